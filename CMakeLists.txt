@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.29)
+project(assay VERSION 0.1.0 LANGUAGES CXX)
+
+option(ASSAY_TESTS "Build the C++ tests" ON)
+option(ASSAY_PYTHON "Build the Python module" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# A fused multiply-add changes bits, so it happens only where the source asks for one.
+add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -fno-semantic-interposition
+                    -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -Wno-psabi)
+add_link_options(LINKER:--as-needed)
+
+find_package(absl CONFIG REQUIRED)
+if(ASSAY_TESTS)
+  find_package(GTest CONFIG REQUIRED)
+  enable_testing()
+endif()
+
+include(cmake/layer.cmake)
+add_subdirectory(support)
+add_subdirectory(manifests)

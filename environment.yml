@@ -1,0 +1,53 @@
+# Everything that building, testing and linting need. The scripts create it in .deps/.
+name: onnx-assay
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain
+  - gxx=16
+  - cmake
+  - ninja
+  - ccache
+  - mold
+  - pkg-config
+  # Libraries
+  - libonnx=1.22
+  - libprotobuf=7.35
+  - libabseil=20260526
+  - libhwy=1.4
+  - sleef=3.9
+  - tbb-devel
+  - yaml-cpp=0.8
+  - nlohmann_json
+  - cli11
+  - inja
+  - re2
+  - pugixml
+  - tomlplusplus
+  - mimalloc
+  - libjpeg-turbo
+  - libpng
+  - libtiff
+  - libwebp-base
+  - openjpeg
+  - zlib
+  - openssl
+  - libzip
+  # Tests; the onnx package carries the official cases
+  - gtest=1.18
+  - mpfr
+  - gmpy2
+  - openblas
+  - python=3.11
+  - onnx=1.22
+  - onnxruntime=1.26=*cpu
+  - pytest
+  - pillow
+  - nanobind
+  - scikit-build-core
+  # Linters
+  - clang-tools=22
+  - ruff
+  - mypy
+  - actionlint

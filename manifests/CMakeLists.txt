@@ -1,0 +1,5 @@
+find_package(yaml-cpp CONFIG REQUIRED)
+find_package(re2 CONFIG REQUIRED)
+
+assay_layer(manifests)
+target_link_libraries(manifests PUBLIC support PRIVATE yaml-cpp::yaml-cpp re2::re2 absl::time)

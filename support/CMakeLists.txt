@@ -1,0 +1,2 @@
+assay_layer(support)
+target_link_libraries(support PUBLIC absl::statusor absl::strings)
