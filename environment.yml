@@ -31,6 +31,7 @@ dependencies:
   - libtiff
   - libwebp-base
   - openjpeg
+  - libutf8proc
   - zlib
   - openssl
   - libzip
@@ -48,6 +49,7 @@ dependencies:
   - scikit-build-core
   # Linters
   - clang-tools=22
+  - clang-22  # the built-in headers that clang-tidy needs
   - ruff
   - mypy
   - actionlint
