@@ -11,6 +11,8 @@
 
 namespace assay {
 
+struct Manifest;
+
 // Chooses how lists are read, and which of their entries hold.
 struct ManifestOptions {
   std::string dialect;                 // empty: recognise it from the file
@@ -52,6 +54,7 @@ class Classifier {
  public:
   static absl::StatusOr<Classifier> load(const std::vector<std::filesystem::path>& files,
                                          const ManifestOptions& options);
+  static absl::StatusOr<Classifier> of(std::vector<Manifest> manifests, const ManifestOptions& options);
 
   TestPlan plan(const TestFacts& test) const;
   Verdict classify(const TestFacts& test, Outcome outcome, std::string_view message, bool passed_in_baseline) const;

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "manifests/classifier.h"
+#include "manifests/manifest.h"
+
+namespace assay {
+
+// Finds the entries that name a test, and tells which of them hold in this run. Safe to use from several threads.
+class Matcher {
+ public:
+  // An entry's id is its place in `entries`, which must outlive the matcher.
+  Matcher(std::vector<const Entry*> entries, const ManifestOptions& options);
+  ~Matcher();
+
+  const Entry& entry(int id) const { return *entries_[id]; }
+
+  // Ascending ids, whether the entries hold or not.
+  std::vector<int> naming(const TestFacts& test) const;
+
+  // Whether the entry's backend, provider and operating system are the run's.
+  bool holds(int id) const { return holds_[id]; }
+
+  // The same, except that a test that carries its backend, as INTERPRETER.abs does, decides for itself.
+  bool holds(int id, const TestFacts& test) const;
+
+  // Those of naming() that hold, the one that wins first: exact names, patterns, rules, and the later among equals.
+  std::vector<int> applying(const TestFacts& test) const;
+
+ private:
+  struct Index;
+  std::vector<const Entry*> entries_;
+  std::vector<bool> holds_;
+  std::unique_ptr<Index> index_;
+};
+
+bool satisfies(const TestFacts& test, const Rule& rule);
+
+// Checks the options, and fills in this machine's system and today's date.
+absl::StatusOr<ManifestOptions> complete(ManifestOptions options);
+
+}  // namespace assay

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "manifests/manifest.h"
+
+namespace assay {
+
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+// Thrown by a reader at a fault that leaves the whole file's meaning in doubt.
+struct ReadError : std::runtime_error {
+  ReadError(int line, const std::string& cause) : std::runtime_error(cause), line(line) {}
+  int line;
+};
+
+// One format of skip list. Both functions get a manifest with only `file` and `text` set.
+struct Dialect {
+  std::string_view name;
+  bool (*recognises)(const Manifest&);
+  void (*read)(Manifest&);
+  // What to write at Entry::name so that it matches this test alone. Null where the format has no patterns.
+  std::string (*spell)(const Entry&, const TestFacts&) = nullptr;
+  // What to write at Entry::item to say that its test passes. Null where removing the entry says so.
+  std::string (*promote)(const Entry&, std::string_view item) = nullptr;
+  bool has_reasons = true;
+};
+
+extern const Dialect kAssayDialect;
+extern const Dialect kNgraphDialect;
+
+}  // namespace assay

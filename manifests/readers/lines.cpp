@@ -1,0 +1,76 @@
+#include "manifests/readers/lines.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "manifests/patterns.h"
+#include "re2/re2.h"
+
+namespace assay {
+namespace {
+
+// The start of the line after the one that holds `offset`; one past the text's end after the last.
+size_t next_line(std::string_view text, size_t offset) {
+  while (offset < text.size() && text[offset] != '\n' && text[offset] != '\r') ++offset;
+  return offset + (text.substr(offset, 2) == "\r\n" ? 2 : 1);
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  do {
+    text = absl::StripAsciiWhitespace(text);
+  } while (absl::ConsumePrefix(&text, kNoBreakSpace) || absl::ConsumeSuffix(&text, kNoBreakSpace));
+  return text;
+}
+
+std::vector<Line> split_lines(std::string_view text, std::string_view comment_marker) {
+  std::vector<Line> lines;
+  for (size_t start = 0, next = 0; start < text.size(); start = next) {
+    next = next_line(text, start);
+    Line line{.number = static_cast<int>(lines.size()) + 1, .text = trim(text.substr(start, next - start))};
+    const size_t marker = line.text.find(comment_marker);
+    line.code = trim(line.text.substr(0, marker));
+    if (marker != std::string_view::npos) line.comment = trim(line.text.substr(marker + comment_marker.size()));
+    lines.push_back(line);
+  }
+  return lines;
+}
+
+Span span_of(const Manifest& manifest, std::string_view part) {
+  const size_t begin = part.begin() - std::string_view(manifest.text).begin();
+  return {begin, begin + part.size()};
+}
+
+Entry entry_at(const Manifest& manifest, int line, std::string_view part) {
+  const Span span = span_of(manifest, part);
+  return {.line = line, .text = std::string(part), .pattern = {std::string(part)}, .item = span, .name = span};
+}
+
+LineIndex::LineIndex(std::string_view text) {
+  for (size_t start = 0; start <= text.size(); start = next_line(text, start)) starts_.push_back(start);
+}
+
+int LineIndex::line_at(size_t offset) const { return std::ranges::upper_bound(starts_, offset) - starts_.begin(); }
+
+std::string extension_of(const Manifest& manifest) {
+  return absl::AsciiStrToLower(std::filesystem::path(manifest.file).extension().string());
+}
+
+bool contains_match(std::string_view text, std::string_view regex) {
+  return RE2::PartialMatch(text, RE2(absl::StrCat("(?m)", regex), RE2::Latin1));
+}
+
+void add_entry(Manifest& manifest, Entry entry) {
+  const std::string fault = entry.pattern.text.empty() ? "the pattern is empty" : pattern_fault(entry.pattern);
+  if (fault.empty()) {
+    manifest.entries.push_back(std::move(entry));
+  } else {
+    manifest.problems.push_back({entry.line, entry.text, fault});
+  }
+}
+
+}  // namespace assay

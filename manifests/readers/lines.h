@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "manifests/manifest.h"
+
+namespace assay {
+
+// Drops white space at both ends, the no-break spaces of text pasted from a web page included.
+std::string_view trim(std::string_view text);
+
+struct Line {
+  int number = 0;
+  std::string_view text;     // trimmed
+  std::string_view code;     // before the comment marker, trimmed
+  std::string_view comment;  // after it, trimmed
+};
+
+// Splits at LF, CRLF or CR. The views point into `text`.
+std::vector<Line> split_lines(std::string_view text, std::string_view comment_marker = "#");
+
+// `part` must be a view into the manifest's text.
+Span span_of(const Manifest& manifest, std::string_view part);
+
+// An entry whose item and name are `part`, a view into the manifest's text.
+Entry entry_at(const Manifest& manifest, int line, std::string_view part);
+
+// Finds the line of a byte.
+class LineIndex {
+ public:
+  explicit LineIndex(std::string_view text);
+  int line_at(size_t offset) const;
+
+ private:
+  std::vector<size_t> starts_;
+};
+
+// The file's extension in lower case: ".json".
+std::string extension_of(const Manifest& manifest);
+
+// Whether a regex, in which ^ and $ stand for the ends of a line, is found in the text.
+bool contains_match(std::string_view text, std::string_view regex);
+
+// Adds the entry, or a problem where its pattern is a regex that cannot be compiled.
+void add_entry(Manifest& manifest, Entry entry);
+
+}  // namespace assay

@@ -1,0 +1,61 @@
+#include "manifests/readers/reasons.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "re2/re2.h"
+
+namespace assay {
+namespace {
+
+// Enough for any explanation, and a bound on what one comment costs each entry below it.
+constexpr size_t kLongestReason = 1000;
+
+bool is_banner_rule(const Line& line) {
+  return line.text.size() > 3 && line.comment.find_first_not_of("#/-=* ") == std::string_view::npos;
+}
+
+bool is_commented_out_entry(std::string_view comment) {
+  static const LazyRE2 kEntry = {R"(["'][^ ]*["'],?.*|[\w./]*_[\w./*]*|\.?\*?[\w.*]*_[\w.*]*|[\w.]+\([^ ]*\).*)"};
+  return RE2::FullMatch(comment, *kEntry);
+}
+
+}  // namespace
+
+std::vector<std::string> reasons_by_line(const std::vector<Line>& lines) {
+  std::vector<std::string> reasons(lines.size() + 2);
+  std::string heading;
+  bool heading_is_open = false;
+  for (const Line& line : lines) {
+    if (!line.code.empty()) {
+      heading_is_open = false;
+    } else if (line.text.empty()) {
+      heading.clear();
+    } else if (is_banner_rule(line)) {
+      heading_is_open = false;
+    } else if (!line.comment.empty() && !is_commented_out_entry(line.comment)) {
+      if (!heading_is_open) heading.clear();
+      if (heading.size() < kLongestReason) absl::StrAppend(&heading, heading.empty() ? "" : " ", line.comment);
+      heading_is_open = true;
+    }
+    reasons[line.number] = line.code.empty() || line.comment.empty() ? heading : line.comment;
+  }
+  return reasons;
+}
+
+void set_reason(Entry& entry, std::string_view reason) {
+  static const LazyRE2 kLink = {R"((https?://[^\s)>"]*[\w/]))"};
+  entry.reason = absl::StripSuffix(trim(reason), ":");
+  RE2::PartialMatch(reason, *kLink, &entry.issue);
+}
+
+EntryStatus status_from_prose(std::string_view prose) {
+  static const LazyRE2 kTemporary = {"(?i)temporar|flaky|sporadic"};
+  static const LazyRE2 kLacking = {
+      "(?i)unsupp|unimplement|(not|n't|n’t|no|never)[ _]+(yet |be |currently |fully )*(supp|implement|allow)|"
+      "no kernel|missing (kernel|op|support)|removed op|cannot cast ngraph node|only .* supported|supports .* only"};
+  const bool lacking = RE2::PartialMatch(prose, *kLacking) && !RE2::PartialMatch(prose, *kTemporary);
+  return lacking ? EntryStatus::kUnsupported : EntryStatus::kDisabled;
+}
+
+}  // namespace assay

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "manifests/manifest.h"
+#include "manifests/readers/lines.h"
+
+namespace assay {
+
+// The reason that comments give each line, by line number: its own trailing comment, or else the comment that
+// heads its block. A block ends at a blank line or at the next comment.
+std::vector<std::string> reasons_by_line(const std::vector<Line>& lines);
+
+// Sets the reason, and the issue that it links to.
+void set_reason(Entry& entry, std::string_view reason);
+
+// `unsupported` where the prose says that something is lacking; `disabled` where it says otherwise, or nothing.
+EntryStatus status_from_prose(std::string_view prose);
+
+}  // namespace assay
