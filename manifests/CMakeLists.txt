@@ -1,5 +1,8 @@
 find_package(yaml-cpp CONFIG REQUIRED)
 find_package(re2 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(tomlplusplus CONFIG REQUIRED)
 
 assay_layer(manifests)
-target_link_libraries(manifests PUBLIC support PRIVATE yaml-cpp::yaml-cpp re2::re2 absl::time absl::flat_hash_map absl::flat_hash_set)
+target_link_libraries(manifests PUBLIC support PRIVATE yaml-cpp::yaml-cpp re2::re2
+                      nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus absl::time absl::flat_hash_map absl::flat_hash_set)

@@ -11,6 +11,13 @@
 #include "re2/re2.h"
 
 namespace assay {
+namespace {
+
+Citation cite(const Manifest& manifest, const Entry& entry) {
+  return {manifest.file, entry.line, entry.text, entry.reason, entry.issue};
+}
+
+}  // namespace
 
 struct Classifier::State {
   std::vector<Manifest> manifests;
@@ -108,7 +115,7 @@ Verdict Classifier::classify(const TestFacts& test, Outcome outcome, std::string
   if (outcome == Outcome::kPass && (entry == nullptr || entry->is_rule())) return verdict;
 
   if (entry != nullptr) {
-    verdict.entry.emplace(manifest->file, entry->line, entry->text, entry->reason, entry->issue);
+    verdict.entry.emplace(cite(*manifest, *entry));
     verdict.test_class = entry->status == EntryStatus::kDisabled ? TestClass::kDisabled : TestClass::kUnsupported;
   }
   if (outcome == Outcome::kPass) {
@@ -127,6 +134,21 @@ Verdict Classifier::classify(const TestFacts& test, Outcome outcome, std::string
   }
   if (!verdict.remark.empty()) verdict.test_class = TestClass::kRegression;
   return verdict;
+}
+
+std::vector<EntryMatch> Classifier::matches(const TestFacts& test) const {
+  std::vector<EntryMatch> matches;
+  if (!state_) return matches;
+  const std::vector<int> applying = state_->matcher->applying(test);
+  const State::Winner winner = state_->winner(applying);
+  if (winner.entry != nullptr)
+    matches.push_back({cite(*winner.manifest, *winner.entry), winner.entry->status, true, true});
+  for (const int id : state_->matcher->naming(test)) {
+    const Entry& entry = state_->matcher->entry(id);
+    if (&entry != winner.entry)
+      matches.push_back({cite(*state_->owners[id], entry), entry.status, std::ranges::count(applying, id) > 0});
+  }
+  return matches;
 }
 
 std::vector<std::string> Classifier::warnings() const {

@@ -12,6 +12,7 @@
 namespace assay {
 
 struct Manifest;
+enum class EntryStatus;
 
 // Chooses how lists are read, and which of their entries hold.
 struct ManifestOptions {
@@ -38,6 +39,14 @@ struct Citation {
   std::string issue;
 };
 
+// An entry that names a test.
+struct EntryMatch {
+  Citation citation;
+  EntryStatus status;
+  bool holds = true;     // false for another backend, provider, platform or opset
+  bool decides = false;  // it gives a failure of the test its class
+};
+
 struct Verdict {
   TestClass test_class = TestClass::kPassing;
   std::optional<Citation> entry;  // the entry that won, even where it does not excuse the failure
@@ -58,6 +67,9 @@ class Classifier {
 
   TestPlan plan(const TestFacts& test) const;
   Verdict classify(const TestFacts& test, Outcome outcome, std::string_view message, bool passed_in_baseline) const;
+
+  // The one that decides comes first.
+  std::vector<EntryMatch> matches(const TestFacts& test) const;
 
   // Lines that a reader could not interpret, each as "file:line: cause".
   std::vector<std::string> warnings() const;

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "manifests/readers/dialect.h"
 #include "manifests/spelling.h"
 #include "support/files.h"
@@ -13,7 +14,11 @@ namespace assay {
 namespace {
 
 // In the order of recognition: the more telling a format, the earlier.
-constexpr std::array kDialects = {&kAssayDialect, &kNgraphDialect};
+constexpr std::array kDialects = {
+    &kAssayDialect,  &kPythonDialect,      &kOnnxruntimeDialect, &kOnnxruntimeOverridesDialect,
+    &kIreeDialect,   &kBurnDialect,        &kOnnx2cDialect,      &kOpenvinoFrontendDialect,
+    &kNgraphDialect, &kGoogleTestDialect,  &kTractDialect,       &kIssueDialect,
+    &kNamesDialect,  &kAllowedNamesDialect};
 
 absl::StatusOr<const Dialect*> choose_dialect(const Manifest& manifest, std::string_view name) {
   const std::string wanted = absl::AsciiStrToLower(name);
@@ -21,8 +26,9 @@ absl::StatusOr<const Dialect*> choose_dialect(const Manifest& manifest, std::str
     if (wanted.empty() ? dialect->recognises(manifest) : dialect->name == wanted) return dialect;
   }
   if (!wanted.empty()) return absl::InvalidArgumentError(unknown_word("dialect", name, dialect_names()));
-  return absl::InvalidArgumentError(
-      absl::StrCat(manifest.file, ": not a skip list of a known dialect; name one with --dialect"));
+  return absl::InvalidArgumentError(absl::StrCat(
+      manifest.file,
+      ": not a skip list of a known dialect; name one with --dialect: ", absl::StrJoin(dialect_names(), ", ")));
 }
 
 }  // namespace

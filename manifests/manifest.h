@@ -17,6 +17,8 @@ struct Dialect;
 struct Span {
   size_t begin = 0;
   size_t end = 0;
+
+  bool empty() const { return begin == end; }
 };
 
 enum class Syntax {
@@ -97,8 +99,10 @@ struct Entry {
 // Entries that stand between separators, or that share a parent.
 struct ItemList {
   char separator = 0;
-  std::vector<Span> items;  // uninterpretable ones too
-  Span owner;               // goes with the last item, where the list may not be empty
+  std::vector<Span> items;      // ascending, with those that are no entry
+  Span owner;                   // goes with the last item, where the list may not be empty
+  std::string_view filler;      // or else this takes the last item's place
+  bool lacks_brackets = false;  // one YAML value that stands for a list
 };
 
 // A line that a reader could not interpret.
@@ -120,6 +124,8 @@ struct Manifest {
   bool is_allow_list = false;  // a test that no entry names is unsupported
   std::optional<double> default_rtol;
   std::optional<double> default_atol;
+
+  std::string_view at(Span span) const { return std::string_view(text).substr(span.begin, span.end - span.begin); }
 };
 
 // An empty `dialect` is recognised from the file's name and content.

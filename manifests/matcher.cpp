@@ -75,7 +75,7 @@ std::vector<int> Matcher::naming(const TestFacts& test) const {
     const auto found = index_->rules_by_op.find(absl::AsciiStrToLower(op));
     if (found != index_->rules_by_op.end()) ids.insert(ids.end(), found->second.begin(), found->second.end());
   }
-  std::erase_if(ids, [&](int id) { return !satisfies(test, entry(id).rule); });
+  std::erase_if(ids, [&](int id) { return entry(id).is_rule() && !satisfies(test, entry(id).rule); });
   std::ranges::sort(ids);
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   return ids;
@@ -88,12 +88,14 @@ bool Matcher::holds(int id, const TestFacts& test) const {
   return !names_a_backend(test.group) && holds(id);
 }
 
+std::pair<int, int> Matcher::rank(int id, const TestFacts& test) const {
+  return {is_exact_name(entry(id).pattern, test) + !entry(id).is_rule(), id};
+}
+
 std::vector<int> Matcher::applying(const TestFacts& test) const {
   std::vector<int> ids = naming(test);
-  std::erase_if(ids, [&](int id) { return !holds(id, test); });
-  std::ranges::sort(ids, std::greater(), [&](int id) {
-    return std::tuple(is_exact_name(entry(id).pattern, test), !entry(id).is_rule(), id);
-  });
+  std::erase_if(ids, [&](int id) { return !holds(id, test) || !satisfies(test, entry(id).rule); });
+  std::ranges::sort(ids, std::greater(), [&](int id) { return rank(id, test); });
   return ids;
 }
 

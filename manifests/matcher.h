@@ -18,7 +18,7 @@ class Matcher {
 
   const Entry& entry(int id) const { return *entries_[id]; }
 
-  // Ascending ids, whether the entries hold or not.
+  // Ascending ids of the patterns that match the test's name and the rules that it satisfies, holding or not.
   std::vector<int> naming(const TestFacts& test) const;
 
   // Whether the entry's backend, provider and operating system are the run's.
@@ -27,7 +27,10 @@ class Matcher {
   // The same, except that a test that carries its backend, as INTERPRETER.abs does, decides for itself.
   bool holds(int id, const TestFacts& test) const;
 
-  // Those of naming() that hold, the one that wins first: exact names, patterns, rules, and the later among equals.
+  // The higher wins: exact names, then patterns, then rules, and the later among equals.
+  std::pair<int, int> rank(int id, const TestFacts& test) const;
+
+  // The entries that hold and match in every respect, the one that wins first.
   std::vector<int> applying(const TestFacts& test) const;
 
  private:

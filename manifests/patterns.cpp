@@ -50,6 +50,31 @@ Syntax glob_or_exact(std::string_view text) {
   return text.find_first_of("*?") == std::string_view::npos ? Syntax::kExact : Syntax::kGlob;
 }
 
+Pattern listed_name(std::string_view text) {
+  std::string name(text);
+  // pytest reports tests/test_conv.py::test_a as test_a of the class tests.test_conv.
+  if (const size_t module_end = text.find(".py::"); module_end != std::string_view::npos) {
+    name = absl::StrCat(absl::StrReplaceAll(text.substr(0, module_end), {{"/", "."}}), text.substr(module_end + 3));
+  }
+  return {name, glob_or_exact(name), NameForm::kAny};
+}
+
+std::string spell_listed_name(const re2::RE2& pattern, const Entry& entry, const TestFacts& test) {
+  const bool has_colons = absl::StrContains(entry.pattern.text, "::");
+  for (const std::string& name : names_in_form(test, entry.pattern.form)) {
+    if (RE2::PartialMatch(name, pattern) && (!has_colons || absl::StrContains(name, "::"))) return name;
+  }
+  return test.name;
+}
+
+std::string spell_device_regex(const re2::RE2& pattern, const Entry&, const TestFacts& test) {
+  // The run says nothing of the test's CUDA twin, so an entry that covers it goes on doing so.
+  if (!test.name.ends_with("_cuda") && RE2::PartialMatch(test.name + "_cuda", pattern)) {
+    return absl::StrCat("^", escape_regex(test.name), "_(cpu|cuda)$");
+  }
+  return absl::StrCat("^", escape_regex(name_in_form(test, NameForm::kDevice)), "$");
+}
+
 std::string escape_regex(std::string_view text) {
   std::string escaped;
   for (const char letter : text) {
@@ -76,13 +101,18 @@ std::string pattern_fault(const Pattern& pattern) {
 std::string_view pattern_stem(const Pattern& pattern) {
   std::string_view stem = pattern.text;
   if (is_regex(pattern)) stem = absl::StripSuffix(absl::StripPrefix(without_anchors(stem), ".*"), ".*");
-  return absl::StripSuffix(absl::StripPrefix(stem, "*"), "*");
+  stem = absl::StripSuffix(absl::StripPrefix(stem, "*"), "*");
+  for (const char* device : {"_(cpu|cuda)", "_cpu", "_cuda"}) stem = absl::StripSuffix(stem, device);
+  const size_t group_end = is_regex(pattern) ? std::string_view::npos : stem.find_last_of(".:");
+  return stem.substr(group_end + 1);
 }
 
 bool is_exact_name(const Pattern& pattern, const TestFacts& test) {
   if (!is_regex(pattern)) return pattern.syntax == Syntax::kExact && !pattern.text.empty();
   const std::string_view literal = without_anchors(pattern.text);
-  return literal.starts_with(test.name) && (literal == test.name || literal == name_in_form(test, pattern.form));
+  if (!literal.starts_with(test.name)) return false;
+  const std::string_view device = literal.substr(test.name.size());
+  return device.empty() || device == "_cpu" || device == "_(cpu|cuda)";
 }
 
 }  // namespace assay

@@ -54,12 +54,7 @@ struct Conversion {
 absl::StatusOr<Conversion> convert_manifest(const std::filesystem::path& file, std::string_view dialect = {});
 
 struct Explanation {
-  struct Match {
-    Citation citation;
-    EntryStatus status;
-    bool holds = true;     // false for another backend, provider, platform or opset
-    bool decides = false;  // it gives a failure of the test its class
-  };
+  using Match = EntryMatch;
   std::vector<Match> matches;  // the one that decides first
   TestPlan plan;
   std::vector<std::string> warnings;

@@ -138,9 +138,10 @@ void read_expectation(const Fields& fields, Entry& entry) {
 
 void read_detail(const std::string& key, const YAML::Node& value, Entry& entry) {
   if (key == "status") {
-    const bool disabled = word_of(value, "status", {"disabled", "unsupported", "allowed"}) == "disabled";
-    entry.status = disabled ? EntryStatus::kDisabled : EntryStatus::kUnsupported;
-    if (absl::AsciiStrToLower(trim(value.Scalar())) == "allowed") entry.status = EntryStatus::kAllowed;
+    const std::string status = word_of(value, "status", {"disabled", "unsupported", "allowed"});
+    for (const EntryStatus choice : {EntryStatus::kDisabled, EntryStatus::kUnsupported, EntryStatus::kAllowed}) {
+      if (status == to_string(choice)) entry.status = choice;
+    }
   } else if (key == "reason") {
     entry.reason = text_of(value, key);
   } else if (key == "issue") {
@@ -180,7 +181,9 @@ void add_names(Manifest& manifest, const Fields& fields, const std::string& key,
   const bool is_flow = names.IsSequence() && names.Style() == YAML::EmitterStyle::Flow;
   // A list that an alias shares with another entry lies outside this one, and is not ours to edit.
   const auto is_inside = [&](Span span) { return shared.item.begin < span.begin && span.end <= shared.item.end; };
-  ItemList list{.separator = is_flow ? ',' : '\0', .owner = shared.item};
+  ItemList list{.separator = is_flow || !names.IsSequence() ? ',' : '\0',
+                .owner = shared.item,
+                .lacks_brackets = !names.IsSequence()};
   for (const YAML::Node& node : items_of(fields, key)) {
     Entry entry = shared;
     entry.line = line_of(node);
@@ -193,7 +196,6 @@ void add_names(Manifest& manifest, const Fields& fields, const std::string& key,
     if (key == "tests" && entry.text.find_first_of(".:") != std::string::npos) entry.pattern.form = NameForm::kAny;
     entry.name = scalar_span(manifest.text, node);
     entry.item = names.IsSequence() && !is_flow ? block_item_span(manifest.text, node) : entry.name;
-    if (!names.IsSequence()) entry.section = "single";
     if (!is_inside(entry.name) || !is_inside(entry.item)) entry.item = entry.name = {};
     entry.list = manifest.lists.size();
     list.items.push_back(entry.item);
@@ -207,6 +209,9 @@ void read_entry(Manifest& manifest, const YAML::Node& node) {
                               "expect", "message", "issue", "expires", "when",   "run",    "tolerance"};
   const Fields fields = fields_of(node, "an entry", kKeys);
   Entry entry{.line = line_of(node), .status = EntryStatus::kTolerance, .item = block_item_span(manifest.text, node)};
+  // Other entries may repeat what an anchor marks, and would change with it.
+  static const LazyRE2 kAnchor = {R"([:\-\[,]\s*&[\w-]+(\s|$))"};
+  if (RE2::PartialMatch(manifest.at(entry.item), *kAnchor)) entry.item = {};
   read_rule(fields, entry);
   read_expectation(fields, entry);
   for (const auto& [key, value] : fields) read_detail(key, value, entry);
@@ -268,12 +273,13 @@ bool recognises(const Manifest& manifest) {
          contains_match(manifest.text, R"re((?i)^(entries\s*:|format\s*:\s*\d)|\A\s*\{\s*"(format|entries)"\s*:)re");
 }
 
-std::string spell(const Entry& entry, const TestFacts& test) {
+std::string spell(const RE2& pattern, const Entry& entry, const TestFacts& test) {
+  // YAML's own words, such as null and false, are shorter than this.
   static const LazyRE2 kPlainScalar = {R"([A-Za-z_][\w./-]{5,})"};
-  std::string name =
-      name_in_form(test, entry.pattern.form == NameForm::kAny ? NameForm::kGoogleTest : entry.pattern.form);
-  if (entry.pattern.syntax == Syntax::kRegexSearch) name = absl::StrCat("^", escape_regex(name), "$");
-  return RE2::FullMatch(name, *kPlainScalar) ? name : absl::StrCat("'", absl::StrReplaceAll(name, {{"'", "''"}}), "'");
+  const bool is_regex = entry.pattern.syntax == Syntax::kRegexSearch;
+  std::string name = (is_regex ? spell_device_regex : spell_listed_name)(pattern, entry, test);
+  if (RE2::FullMatch(name, *kPlainScalar)) return name;
+  return absl::StrCat("'", absl::StrReplaceAll(name, {{"'", "''"}}), "'");
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "manifests/manifest.h"
+#include "manifests/patterns.h"
 
 namespace assay {
 
@@ -22,13 +23,25 @@ struct Dialect {
   bool (*recognises)(const Manifest&);
   void (*read)(Manifest&);
   // What to write at Entry::name so that it matches this test alone. Null where the format has no patterns.
-  std::string (*spell)(const Entry&, const TestFacts&) = nullptr;
-  // What to write at Entry::item to say that its test passes. Null where removing the entry says so.
+  std::string (*spell)(const re2::RE2& pattern, const Entry&, const TestFacts&) = nullptr;
+  // What to write at Entry::item to say that its test passes. Null or empty where removal says so.
   std::string (*promote)(const Entry&, std::string_view item) = nullptr;
-  bool has_reasons = true;
+  bool has_reasons = true;  // whether an entry can be expected to give one
 };
 
 extern const Dialect kAssayDialect;
+extern const Dialect kAllowedNamesDialect;
+extern const Dialect kBurnDialect;
+extern const Dialect kGoogleTestDialect;
+extern const Dialect kIreeDialect;
+extern const Dialect kIssueDialect;
+extern const Dialect kNamesDialect;
 extern const Dialect kNgraphDialect;
+extern const Dialect kOnnx2cDialect;
+extern const Dialect kOnnxruntimeDialect;
+extern const Dialect kOnnxruntimeOverridesDialect;
+extern const Dialect kOpenvinoFrontendDialect;
+extern const Dialect kPythonDialect;
+extern const Dialect kTractDialect;
 
 }  // namespace assay

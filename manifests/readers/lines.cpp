@@ -9,15 +9,11 @@
 #include "re2/re2.h"
 
 namespace assay {
-namespace {
 
-// The start of the line after the one that holds `offset`; one past the text's end after the last.
 size_t next_line(std::string_view text, size_t offset) {
   while (offset < text.size() && text[offset] != '\n' && text[offset] != '\r') ++offset;
   return offset + (text.substr(offset, 2) == "\r\n" ? 2 : 1);
 }
-
-}  // namespace
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
@@ -62,6 +58,10 @@ std::string extension_of(const Manifest& manifest) {
 
 bool contains_match(std::string_view text, std::string_view regex) {
   return RE2::PartialMatch(text, RE2(absl::StrCat("(?m)", regex), RE2::Latin1));
+}
+
+bool has_structured_extension(const Manifest& manifest) {
+  return contains_match(extension_of(manifest), R"(^\.(json[c5]?|toml|xml|html?|py|cmake|[ch](pp|c)?|onnx|pb)$)");
 }
 
 void add_entry(Manifest& manifest, Entry entry) {

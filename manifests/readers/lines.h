@@ -18,6 +18,9 @@ struct Line {
   std::string_view comment;  // after it, trimmed
 };
 
+// Where the line after the one that holds `offset` starts; one past the text's end after the last.
+size_t next_line(std::string_view text, size_t offset);
+
 // Splits at LF, CRLF or CR. The views point into `text`.
 std::vector<Line> split_lines(std::string_view text, std::string_view comment_marker = "#");
 
@@ -42,6 +45,9 @@ std::string extension_of(const Manifest& manifest);
 
 // Whether a regex, in which ^ and $ stand for the ends of a line, is found in the text.
 bool contains_match(std::string_view text, std::string_view regex);
+
+// Whether the file's name says that it is code or structured data, and so no list of lines.
+bool has_structured_extension(const Manifest& manifest);
 
 // Adds the entry, or a problem where its pattern is a regex that cannot be compiled.
 void add_entry(Manifest& manifest, Entry entry);

@@ -8,15 +8,12 @@
 namespace assay {
 namespace {
 
-// Enough for any explanation, and a bound on what one comment costs each entry below it.
-constexpr size_t kLongestReason = 1000;
-
 bool is_banner_rule(const Line& line) {
   return line.text.size() > 3 && line.comment.find_first_not_of("#/-=* ") == std::string_view::npos;
 }
 
 bool is_commented_out_entry(std::string_view comment) {
-  static const LazyRE2 kEntry = {R"(["'][^ ]*["'],?.*|[\w./]*_[\w./*]*|\.?\*?[\w.*]*_[\w.*]*|[\w.]+\([^ ]*\).*)"};
+  static const LazyRE2 kEntry = {R"(["'][^ ]*["'],?.*|[\w./*]*_[\w./*]*|[\w.]*(?:clude|xfail)\(.*)"};
   return RE2::FullMatch(comment, *kEntry);
 }
 
@@ -29,6 +26,7 @@ std::vector<std::string> reasons_by_line(const std::vector<Line>& lines) {
   for (const Line& line : lines) {
     if (!line.code.empty()) {
       heading_is_open = false;
+      if (line.code.ends_with('[') || line.code.ends_with('{') || line.code.starts_with(']')) heading.clear();
     } else if (line.text.empty()) {
       heading.clear();
     } else if (is_banner_rule(line)) {
@@ -47,6 +45,14 @@ void set_reason(Entry& entry, std::string_view reason) {
   static const LazyRE2 kLink = {R"((https?://[^\s)>"]*[\w/]))"};
   entry.reason = absl::StripSuffix(trim(reason), ":");
   RE2::PartialMatch(reason, *kLink, &entry.issue);
+}
+
+std::string platform_in_prose(std::string_view prose) {
+  static const LazyRE2 kPlatform = {
+      R"((?i)\b(mac ?os|osx|windows|win32|android|ios|arm(?:64)?|aarch64|ia32|32.?bit)\b)"};
+  std::string platform;
+  RE2::PartialMatch(prose, *kPlatform, &platform);
+  return platform;
 }
 
 EntryStatus status_from_prose(std::string_view prose) {

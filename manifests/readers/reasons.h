@@ -9,12 +9,18 @@
 
 namespace assay {
 
+// Enough for any explanation, and a bound on what one comment costs each entry below it.
+inline constexpr size_t kLongestReason = 1000;
+
 // The reason that comments give each line, by line number: its own trailing comment, or else the comment that
-// heads its block. A block ends at a blank line or at the next comment.
+// heads its block. A block ends at a blank line, at the next comment, or where a JSON list opens or closes.
 std::vector<std::string> reasons_by_line(const std::vector<Line>& lines);
 
 // Sets the reason, and the issue that it links to.
 void set_reason(Entry& entry, std::string_view reason);
+
+// The platform that the prose blames, such as "MacOS" or "ARM"; empty where it names none.
+std::string platform_in_prose(std::string_view prose);
 
 // `unsupported` where the prose says that something is lacking; `disabled` where it says otherwise, or nothing.
 EntryStatus status_from_prose(std::string_view prose);

@@ -1,0 +1,74 @@
+// A GoogleTest filter, POSITIVE:POSITIVE-NEGATIVE:NEGATIVE, perhaps with its flag and over several lines.
+
+#include "absl/strings/match.h"
+#include "manifests/readers/dialect.h"
+#include "manifests/readers/lines.h"
+#include "manifests/readers/reasons.h"
+#include "re2/re2.h"
+
+namespace assay {
+namespace {
+
+// GoogleTest compares with Suite.name. A pattern that is plainly about an ONNX case needs no suite.
+Pattern pattern_of(std::string_view text) {
+  const bool is_case = (text.starts_with("test_") && !absl::StrContains(text, '.')) || text.ends_with("_cpu");
+  return {std::string(text), glob_or_exact(text), is_case ? NameForm::kAny : NameForm::kGoogleTest};
+}
+
+void read(Manifest& manifest) {
+  static const LazyRE2 kFlag = {R"((?i)^.*gtest_filter\s*=)"};
+  static const LazyRE2 kToken = {R"re([\s:"'\\]*(-?)([^:"'\\-]*))re"};
+  static const LazyRE2 kGlob = {R"([\pL\pN_*?./]+)"};
+  const std::vector<Line> lines = split_lines(manifest.text);
+  const std::vector<std::string> reasons = reasons_by_line(lines);
+  manifest.lists = {{.separator = ':'}, {.separator = ':'}};
+  bool is_negative = false;
+  bool allows_all = false;
+  for (const Line& line : lines) {
+    std::string_view rest = line.code;
+    RE2::Consume(&rest, *kFlag);
+    for (std::string_view dash, glob; !rest.empty() && RE2::Consume(&rest, *kToken, &dash, &glob);) {
+      if (is_negative && !dash.empty()) {
+        manifest.problems.push_back({line.number, std::string(line.code), "GoogleTest splits only at the first '-'"});
+      }
+      is_negative |= !dash.empty();
+      glob = trim(glob);
+      if (glob.empty()) continue;
+      Entry entry = entry_at(manifest, line.number, glob);
+      entry.list = is_negative;
+      manifest.lists[entry.list].items.push_back(entry.item);
+      if (!is_negative && (glob == "*" || glob == "*.*")) {
+        allows_all = true;
+      } else if (!RE2::FullMatch(glob, *kGlob)) {
+        manifest.problems.push_back({line.number, entry.text, "not a GoogleTest pattern"});
+      } else {
+        entry.pattern = pattern_of(glob);
+        set_reason(entry, reasons[line.number]);
+        entry.status = is_negative ? status_from_prose(entry.reason) : EntryStatus::kAllowed;
+        manifest.is_allow_list |= !is_negative;
+        add_entry(manifest, std::move(entry));
+      }
+    }
+  }
+  if (allows_all) manifest.is_allow_list = false;
+}
+
+bool recognises(const Manifest& manifest) {
+  if (has_structured_extension(manifest)) return false;
+  std::string filter;
+  for (const Line& line : split_lines(manifest.text)) {
+    if (absl::StrContainsIgnoreCase(line.code, "gtest_filter=")) return true;
+    filter += line.code;
+    if (!line.code.empty()) filter += '\n';
+  }
+  // Nothing but globs, and either a colon between two of them or a dash where a filter would have it.
+  return contains_match(filter, R"(\A[\w*?./:"'\\\n]*(-[\w*?./:"'\\\n]*)?\z)") &&
+         contains_match(filter, R"([_.*]\w*:\n?[\w/]*[.*]|[_.*]\w*:test_|\A"?-[\w*]|\*-|-[\w/]*[.*])");
+}
+
+}  // namespace
+
+const Dialect kGoogleTestDialect = {
+    .name = "gtest", .recognises = recognises, .read = read, .spell = spell_listed_name, .has_reasons = false};
+
+}  // namespace assay

@@ -1,0 +1,39 @@
+// tract's allow lists: on each line a regex for the whole name, and then options for its own loader.
+
+#include "absl/strings/str_split.h"
+#include "manifests/readers/dialect.h"
+#include "manifests/readers/lines.h"
+#include "re2/re2.h"
+
+namespace assay {
+namespace {
+
+void read(Manifest& manifest) {
+  static const LazyRE2 kOption = {R"(since:\d+|input:.*|not-nnef|onnx-ignore-output-(shape|type))"};
+  manifest.is_allow_list = true;
+  for (const Line& line : split_lines(manifest.text)) {
+    if (line.code.empty()) continue;
+    const std::vector<std::string_view> words = absl::StrSplit(line.code, absl::ByAnyChar(" \t"), absl::SkipEmpty());
+    Entry entry = entry_at(manifest, line.number, words[0]);
+    entry.item = span_of(manifest, line.code);
+    entry.status = EntryStatus::kAllowed;
+    if (escape_regex(entry.text) != entry.text) entry.pattern.syntax = Syntax::kRegexWhole;
+    add_entry(manifest, std::move(entry));
+    for (size_t i = 1; i < words.size(); ++i) {
+      if (RE2::FullMatch(words[i], *kOption)) continue;
+      manifest.problems.push_back({line.number, std::string(words[i]), "not an option of tract's"});
+    }
+  }
+}
+
+// A file without options looks like a deny list, and only tract's own file names tell it apart.
+bool recognises(const Manifest& manifest) {
+  return contains_match(manifest.file, R"((^|/)(node|simple|real|pytorch-(converted|operator))\.txt$)") ||
+         contains_match(manifest.text, R"(^[ \t]*test_\S+[ \t]+(since:\d|input:|not-nnef|onnx-ignore-))");
+}
+
+}  // namespace
+
+const Dialect kTractDialect = {"tract", recognises, read};
+
+}  // namespace assay
