@@ -13,7 +13,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # A fused multiply-add changes bits, so it happens only where the source asks for one.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -fno-semantic-interposition
-                    -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -Wno-psabi)
+                    -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -Wno-psabi
+                    -Wno-array-bounds -Wno-stringop-overflow -Wno-free-nonheap-object)  # false alarms inside std::vector
 add_link_options(LINKER:--as-needed)
 
 find_package(absl CONFIG REQUIRED)
@@ -22,6 +23,14 @@ if(ASSAY_TESTS)
   enable_testing()
 endif()
 
+include(cmake/embed.cmake)
 include(cmake/layer.cmake)
 add_subdirectory(support)
 add_subdirectory(manifests)
+add_subdirectory(reference_ops)
+add_subdirectory(interpreter)
+add_subdirectory(conformance)
+add_subdirectory(cli)
+if(ASSAY_PYTHON)
+  add_subdirectory(python)
+endif()

@@ -1,0 +1,5 @@
+find_package(CLI11 CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(assay ${sources})
+target_link_libraries(assay PRIVATE conformance CLI11::CLI11 absl::str_format)

@@ -1,0 +1,128 @@
+#include "cli/command.h"
+
+#include <CLI/CLI.hpp>
+
+#include "cli/terminal.h"
+#include "conformance/installation.h"
+#include "interpreter/status.h"
+
+namespace assay::cli {
+namespace {
+
+template <class T>
+constexpr bool kIsList = false;
+template <class T>
+constexpr bool kIsList<std::vector<T>> = true;
+
+CLI::App& add_subcommand(CLI::App& program, const Command& command) {
+  const size_t space = command.name.find(' ');
+  if (space == std::string::npos) return *program.add_subcommand(command.name, command.summary);
+  const std::string family = command.name.substr(0, space);
+  CLI::App* parent = program.get_subcommand_no_throw(family);
+  if (parent == nullptr)
+    parent = program.add_subcommand(family, text("Work with a ", family, "."))->require_subcommand(1);
+  parent->footer(text(parent->get_footer().empty() ? "Examples:" : parent->get_footer(), "\n  ", command.example));
+  return *parent->add_subcommand(command.name.substr(space + 1), command.summary);
+}
+
+}  // namespace
+
+template <class T>
+Flags& Flags::option(const std::string& name, T& value, const std::string& placeholder, const std::string& help) {
+  CLI::Option* option = app_->add_option(name, value, help)->option_text(placeholder);
+  // One value an occurrence, so that a flag does not swallow the positional arguments after it.
+  if (kIsList<T> && name.starts_with('-')) option->allow_extra_args(false);
+  if (!kIsList<T> && name.starts_with('-')) option->take_last();
+  return *this;
+}
+
+#define ASSAY_OPTION_TYPE(T) \
+  template Flags& Flags::option(const std::string&, std::type_identity_t<T>&, const std::string&, const std::string&)
+ASSAY_OPTION_TYPE(std::string);
+ASSAY_OPTION_TYPE(std::filesystem::path);
+ASSAY_OPTION_TYPE(int);
+ASSAY_OPTION_TYPE(uint64_t);
+ASSAY_OPTION_TYPE(double);
+ASSAY_OPTION_TYPE(std::optional<double>);
+ASSAY_OPTION_TYPE(std::optional<uint64_t>);
+ASSAY_OPTION_TYPE(std::vector<std::string>);
+ASSAY_OPTION_TYPE(std::vector<std::filesystem::path>);
+
+Flags& Flags::flag(const std::string& name, bool& value, const std::string& help) {
+  app_->add_flag(name, value, help);
+  return *this;
+}
+
+Flags& Flags::each(const std::string& name, const std::string& placeholder, const std::string& help,
+                   const std::function<void(const std::string&)>& take) {
+  const auto take_all = [name, take](const CLI::results_t& values) {
+    for (const std::string& value : values) at_place(text(name, " ", value), [&] { take(value); });
+    return true;
+  };
+  app_->add_option(name, CLI::callback_t(take_all), help)->option_text(placeholder)->take_all();
+  return *this;
+}
+
+Flags& Flags::required() {
+  app_->get_options().back()->required();
+  return *this;
+}
+
+Flags& Flags::one_of(const std::vector<std::string>& choices) {
+  app_->get_options().back()->transform(CLI::IsMember(choices, CLI::ignore_case));
+  return *this;
+}
+
+Flags& Flags::at_least(double least) {
+  app_->get_options().back()->check([least](const std::string& given) {
+    double value = 0;
+    return CLI::detail::lexical_cast(given, value) && value >= least
+               ? ""
+               : text("'", given, "' is not a number of at least ", least);
+  });
+  return *this;
+}
+
+Command::Command(std::string name, std::string summary, std::string example, Action (*define)(Flags&))
+    : name(std::move(name)), summary(std::move(summary)), example(std::move(example)), define(define) {
+  all().push_back(this);
+}
+
+std::vector<const Command*>& Command::all() {
+  static std::vector<const Command*> commands;
+  return commands;
+}
+
+ExitStatus run_command_line(int count, char** arguments) {
+  CLI::App program("A double-precision reference interpreter and conformance harness for ONNX.", "assay");
+  program.set_version_flag("--version", text("assay ", assay_version()));
+  program.require_subcommand(0, 1);
+  program.get_formatter()->enable_footer_formatting(false);
+  std::ranges::sort(Command::all(), {}, &Command::name);
+  std::vector<std::pair<CLI::App*, Command::Action>> actions;
+  for (const Command* command : Command::all()) {
+    Flags flags(*actions.emplace_back(&add_subcommand(program, *command), nullptr)
+                     .first->footer("Example:\n  " + command->example));
+    actions.back().second = command->define(flags);
+  }
+  program.footer(
+      "Example:\n  assay test --backend onnxruntime --manifest skips.yaml\n\nExit status: 0 all is well, 1 a finding, "
+      "2 the command could not do its job.");
+  try {
+    program.parse(count, arguments);
+    for (const auto& [subcommand, action] : actions) {
+      if (subcommand->parsed()) return action();
+    }
+    std::fputs(program.help().c_str(), stderr);
+  } catch (const CLI::Success& request) {
+    program.exit(request);
+    return kAllWell;
+  } catch (const CLI::ParseError& error) {
+    print_error(text(error.what(), " (see --help)"));
+  } catch (...) {
+    print_error(current_exception_status().message());
+  }
+  return kFailure;
+}
+
+}  // namespace assay::cli

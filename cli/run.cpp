@@ -1,0 +1,42 @@
+#include "absl/strings/str_format.h"
+#include "cli/shared_flags.h"
+#include "cli/terminal.h"
+#include "conformance/runs/model_run.h"
+#include "interpreter/status.h"
+
+namespace assay::cli {
+namespace {
+
+Command::Action define(Flags& flags) {
+  static ModelRunOptions options{.run = {.time_limit_seconds = 3600}};
+  static InterpreterFlags interpreter;
+  flags.option("source", options.subject.path, "MODEL|CASE", "A model file, or a case's folder.").required();
+  add_subject_flags(flags, options.subject);
+  flags.option("--output", options.run.outputs, "NAME",
+               "A value to give in place of the model's outputs; it may be an intermediate.");
+  interpreter.add_to(flags);
+  flags.option("--repeat", options.repeat, "N", "Run N times, and time each.").at_least(1);
+  flags
+      .option("--timeout", options.run.time_limit_seconds, "S",
+              "Seconds that a run may take; 3600 by default, 0 for no limit.")
+      .at_least(0);
+  add_out_flag(flags, options.out);
+
+  return [] {
+    interpreter.apply(options.load, options.run);
+    options.run.seed = options.subject.seed.value_or(0);
+    const ModelRun run = value_or_throw(run_model(options));
+    for (const Note& note : run.result.notes) print_line(text(note));
+    for (size_t i = 0; i < run.names.size(); ++i)
+      print_line(text("output_", i, ".pb: '", run.names[i], "' is ", run.result.outputs[i]));
+    print_line(absl::StrFormat("Ran in %.3g s. Outputs and run.json are in %s", std::ranges::min(run.seconds),
+                               options.out.native()));
+    return kAllWell;
+  };
+}
+
+const Command kRun("run", "Run one model on the reference interpreter.",
+                   "assay run model.onnx --input x=x.npy --precision double --out outputs", define);
+
+}  // namespace
+}  // namespace assay::cli

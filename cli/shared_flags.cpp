@@ -1,0 +1,117 @@
+#include "cli/shared_flags.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "cli/terminal.h"
+#include "reference_ops/core/memory.h"
+#include "reference_ops/primitives/parallel.h"
+
+namespace assay::cli {
+namespace {
+
+std::pair<std::string, std::string> split_assignment(const std::string& assignment) {
+  const size_t equals = assignment.find('=');
+  require(equals != std::string::npos && equals > 0, "write it as NAME=VALUE");
+  return {assignment.substr(0, equals), assignment.substr(equals + 1)};
+}
+
+// "512M", "16GiB"; plain numbers are bytes.
+int64_t parse_size(const std::string& given) {
+  const std::string size = absl::AsciiStrToUpper(given);
+  const size_t unit_at = std::min(size.find_first_not_of("0123456789. "), size.size());
+  const std::string unit = size.substr(unit_at);
+  const size_t power = unit.empty() ? 0 : std::string_view("BKMGT").find(unit[0]);
+  double number = 0;
+  const bool known_unit =
+      power != std::string_view::npos && (unit.size() <= 1 || unit.substr(1) == "B" || unit.substr(1) == "IB");
+  require(absl::SimpleAtod(size.substr(0, unit_at), &number) && known_unit, "--max-memory ", given,
+          ": write a size such as 512M or 16G");
+  return static_cast<int64_t>(std::min(number * static_cast<double>(int64_t{1} << (10 * power)), 0x1p62));
+}
+
+}  // namespace
+
+void add_out_flag(Flags& flags, std::filesystem::path& out) {
+  out = kDefaultOut;
+  flags.option("--out", out, "DIR", "Where to write; assay-out by default.");
+}
+
+void add_subject_flags(Flags& flags, SubjectOptions& subject) {
+  flags.each("--input", "NAME=FILE", "An input, as .pb or .npy.",
+             [&](const std::string& given) { subject.inputs.emplace_back(split_assignment(given)); });
+  flags.option("--seed", subject.seed, "N", "Fill the inputs that are not given with seeded random values.");
+  flags.each("--dim", "NAME=SIZE", "The size of a symbolic dimension of a seeded input; 1 by default.",
+             [&](const std::string& given) {
+               const auto [name, size] = split_assignment(given);
+               require(absl::SimpleAtoi(size, &subject.dimensions[name]) && subject.dimensions[name] >= 0, "'", size,
+                       "' is not a size");
+             });
+  flags.option("--data-set", subject.data_set, "K", "Which of a case's data sets to use; 0 by default.").at_least(0);
+}
+
+void add_backend_flags(Flags& flags, BackendOptions& backend) {
+  backend.interrupted = was_interrupted;
+  flags.option("--backend", backend.backend, "B",
+               "reference, onnxruntime, onnx.reference, python:MODULE, worker:COMMAND or exec:COMMAND.");
+  flags.option("--python", backend.python, "PATH", "The Python interpreter that has the backend.");
+  flags
+      .option("--timeout", backend.timeout_seconds, "S",
+              "Seconds that the backend has for one model; 300 by default, 0 for no limit.")
+      .at_least(0);
+}
+
+void add_manifest_flags(Flags& flags, ManifestOptions& options) {
+  flags.option("--dialect", options.dialect, "NAME", "The manifest's dialect, where it is not recognised.");
+  flags.option("--provider,--qualifier", options.providers, "NAME",
+               "A provider section or backend qualifier that holds: DNNL, IE_CPU.");
+  flags.option("--os", options.os, "NAME", "The system that the results come from; this one by default.");
+}
+
+void add_judge_flags(Flags& flags, JudgeOptions& judge) {
+  flags.option("--manifest", judge.manifests, "FILE", "A skip list, in any dialect. Later ones win.");
+  add_manifest_flags(flags, judge.manifest_options);
+  flags.option("--baseline", judge.baseline, "RESULTS", "An earlier run to compare with.");
+  flags.flag("--strict", judge.strict, "Also fail if a listed test passes or its entry has expired.");
+}
+
+void add_compare_flags(Flags& flags, CompareOptions& compare) {
+  flags.option("--compare", compare.rule, "RULE", "onnx (rtol and atol), ulp or rms.").one_of({"onnx", "ulp", "rms"});
+  flags.option("--rtol", compare.rtol, "X", "Replaces each case's relative tolerance.").at_least(0);
+  flags.option("--atol", compare.atol, "X", "Replaces each case's absolute tolerance.").at_least(0);
+  flags.option("--max-ulp", compare.max_ulp, "N", "The limit of --compare ulp; 4 by default.").at_least(0);
+  flags
+      .option("--rms-epsilons", compare.rms_epsilons, "N",
+              "The limit of --compare rms, in epsilons of the type; 80 by default.")
+      .at_least(0);
+}
+
+void InterpreterFlags::add_to(Flags& flags) {
+  flags.option("--precision", precision, "P", "declared rounds after each node; double only where the model asks.")
+      .one_of({"declared", "double"});
+  flags.flag("--strict-models", strict_models, "Refuse a model that bends a rule.");
+  flags.option("--threads", threads, "N", "Threads for the kernels; one for each core by default.").at_least(0);
+  flags.option("--max-memory", max_memory, "SIZE",
+               "The most that tensors may hold, such as 16G; the machine's memory by default.");
+  flags.option("--max-depth", max_depth, "N", "How deep subgraphs and functions may nest; 100 by default.").at_least(0);
+}
+
+void InterpreterFlags::apply(LoadOptions& load, RunOptions& run) const {
+  set_thread_count(threads);
+  if (!max_memory.empty()) set_memory_limit(parse_size(max_memory));
+  load.strict = strict_models;
+  load.max_depth = max_depth;
+  run.precision = precision == "double" ? Precision::kDouble : Precision::kDeclared;
+}
+
+std::vector<std::string> InterpreterFlags::words() const {
+  const InterpreterFlags defaults;
+  std::vector<std::string> words;
+  if (precision != defaults.precision) words.push_back("--precision=" + precision);
+  if (strict_models) words.emplace_back("--strict-models");
+  if (threads != defaults.threads) words.push_back(text("--threads=", threads));
+  if (!max_memory.empty()) words.push_back(text("--max-memory=", parse_size(max_memory)));
+  if (max_depth != defaults.max_depth) words.push_back(text("--max-depth=", max_depth));
+  return words;
+}
+
+}  // namespace assay::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "cli/command.h"
+#include "conformance/runs/subject.h"
+#include "conformance/runs/suite_run.h"
+
+// Flags that several commands have.
+namespace assay::cli {
+
+inline const std::filesystem::path kDefaultOut = "assay-out";
+
+void add_out_flag(Flags& flags, std::filesystem::path& out);
+void add_subject_flags(Flags& flags, SubjectOptions& subject);
+void add_backend_flags(Flags& flags, BackendOptions& backend);
+void add_manifest_flags(Flags& flags, ManifestOptions& options);
+void add_judge_flags(Flags& flags, JudgeOptions& judge);
+void add_compare_flags(Flags& flags, CompareOptions& compare);
+
+// How our own interpreter runs.
+struct InterpreterFlags {
+  void add_to(Flags& flags);
+  // Sets the process-wide ones, and fills in the rest.
+  void apply(LoadOptions& load, RunOptions& run) const;
+  // Those that differ from their defaults, to hand on to a worker.
+  std::vector<std::string> words() const;
+
+  std::string precision = "declared";
+  bool strict_models = false;
+  int threads = 0;
+  std::string max_memory;
+  int max_depth = LoadOptions().max_depth;
+};
+
+}  // namespace assay::cli

@@ -1,0 +1,80 @@
+#include "cli/terminal.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <utility>
+
+namespace assay::cli {
+namespace {
+
+std::atomic<bool> interrupted = false;
+
+void print_to(std::FILE* stream, std::string line) {
+  for (char& c : line) c = static_cast<unsigned char>(c) < ' ' ? ' ' : c;
+  std::fprintf(stream, "%s\n", line.c_str());
+  std::fflush(stream);
+}
+
+}  // namespace
+
+void print_line(std::string_view line) { print_to(stdout, std::string(line)); }
+void print_error(std::string_view message) { print_to(stderr, text("assay: ", message)); }
+void print_warning(std::string_view message) { print_to(stderr, text("assay: warning: ", message)); }
+void print_text(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
+
+void catch_interrupts() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { interrupted = true; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+bool was_interrupted() { return interrupted; }
+
+Progress::Progress() : on_terminal_(isatty(STDOUT_FILENO) != 0), last_(std::chrono::steady_clock::now()) {}
+
+void Progress::advance(int64_t done, int64_t planned) {
+  const auto now = std::chrono::steady_clock::now();
+  if (now - last_ < std::chrono::milliseconds(on_terminal_ ? 50 : 10000)) return;
+  last_ = now;
+  if (!on_terminal_) return print_line(text(done, " of ", planned, " done"));
+  constexpr int64_t kWidth = 40;
+  const int64_t filled = kWidth * done / planned;
+  print_text(text("\r[", std::string(filled, '#'), std::string(kWidth - filled, ' '), "] ", done, "/", planned));
+  std::fflush(stdout);
+  drawn_ = true;
+}
+
+void Progress::clear() {
+  if (std::exchange(drawn_, false)) print_text("\r\033[K");
+}
+
+bool needs_attention(const CaseResult& result) { return result.verdict.fails_run(true); }
+
+void print_case(const CaseResult& result) {
+  if (!needs_attention(result)) return;
+  const Verdict& verdict = result.verdict;
+  std::string line = text(verdict.expired ? "expired" : to_string(verdict.test_class), " ", result.facts.name, ": ",
+                          to_string(result.outcome));
+  if (!result.message.empty()) line += text(": ", result.message.substr(0, 300));
+  if (verdict.entry)
+    line += text(" [", verdict.entry->file, ":", verdict.entry->line, verdict.remark.empty() ? "" : ": ",
+                 verdict.remark, "]");
+  print_line(line);
+}
+
+ExitStatus print_verdict(const Results& results, const std::filesystem::path& out) {
+  for (const CaseResult& result : results.cases) {
+    if (result.flaky) print_line(text("flaky ", result.facts.name, ": it passed on the rerun"));
+  }
+  for (const std::string& name : results.vanished) print_line(text("vanished ", name));
+  print_line(results.headline());
+  print_line(text("Results are in ", out.native(), " (results.json, junit.xml, summary.md, index.html)"));
+  return results.findings().empty() ? kAllWell : kFinding;
+}
+
+}  // namespace assay::cli

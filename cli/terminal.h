@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <string_view>
+
+#include "cli/command.h"
+#include "conformance/results/results.h"
+
+namespace assay::cli {
+
+// Each prints one line: control characters in names and messages become spaces.
+void print_line(std::string_view line);
+void print_error(std::string_view message);
+void print_warning(std::string_view message);
+// As it is.
+void print_text(std::string_view text);
+
+// From now on, Ctrl-C or SIGTERM only makes `was_interrupted` true. A second one ends the process.
+void catch_interrupts();
+bool was_interrupted();
+
+// A bar on a terminal; elsewhere a plain line every few seconds.
+class Progress {
+ public:
+  Progress();
+  ~Progress() { clear(); }
+
+  void advance(int64_t done, int64_t planned);
+  // Makes room for a line of output.
+  void clear();
+
+ private:
+  bool on_terminal_;
+  bool drawn_ = false;
+  std::chrono::steady_clock::time_point last_;
+};
+
+// A line for a case that needs attention; nothing for the rest.
+void print_case(const CaseResult& result);
+bool needs_attention(const CaseResult& result);
+ExitStatus print_verdict(const Results& results, const std::filesystem::path& out);
+
+}  // namespace assay::cli

@@ -1,0 +1,53 @@
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "cli/shared_flags.h"
+#include "cli/terminal.h"
+#include "interpreter/status.h"
+
+namespace assay::cli {
+namespace {
+
+Command::Action define(Flags& flags) {
+  static SuiteOptions options;
+  static InterpreterFlags interpreter;
+  flags.option("suites", options.suites, "SUITE...",
+               "Folders with cases anywhere below them; the official suite by default.");
+  add_backend_flags(flags, options.backend);
+  add_judge_flags(flags, options.judge);
+  flags.option("--filter", options.filters, "GLOB", "Run only the cases whose names match.");
+  flags.each("--shard", "I/N", "Run the I-th of N equal parts, counting from 1.", [](const std::string& given) {
+    const std::pair<std::string, std::string> parts = absl::StrSplit(given, absl::MaxSplits('/', 1));
+    require(absl::SimpleAtoi(parts.first, &options.shard.index) && absl::SimpleAtoi(parts.second, &options.shard.count),
+            "write it as I/N, such as 1/4");
+  });
+  flags.option("--jobs", options.jobs, "N", "Workers to run at once; one for each core by default.").at_least(0);
+  flags.flag("--resume", options.resume, "Finish the run that was killed in the --out folder.");
+  add_compare_flags(flags, options.compare);
+  interpreter.add_to(flags);
+  add_out_flag(flags, options.out);
+
+  return [] {
+    catch_interrupts();
+    Progress progress;
+    options.backend.reference_flags = interpreter.words();
+    options.on_warning = print_warning;
+    options.on_result = [&](const CaseResult& result, int64_t done, int64_t planned) {
+      if (needs_attention(result)) progress.clear();
+      print_case(result);
+      progress.advance(done, planned);
+    };
+    const Results results = value_or_throw(run_suite(options));
+    progress.clear();
+    const ExitStatus verdict = print_verdict(results, options.out);
+    if (results.is_complete()) return verdict;
+    print_error("interrupted: add --resume to finish the run");
+    return kFailure;
+  };
+}
+
+const Command kTest("test", "Run a suite on a backend, and class each failure.",
+                    "assay test --backend onnxruntime --manifest skips.yaml --baseline last-night --out tonight",
+                    define);
+
+}  // namespace
+}  // namespace assay::cli

@@ -1,0 +1,93 @@
+#include "conformance/backends/exec_backend.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "conformance/backends/process.h"
+#include "conformance/backends/serve.h"
+#include "interpreter/status.h"
+#include "interpreter/value_files.h"
+#include "support/files.h"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool can_be_started(const std::string& program) {
+  if (program.find('/') != std::string::npos) return access(program.c_str(), X_OK) == 0;
+  const char* path = std::getenv("PATH");
+  for (const std::string_view folder : absl::StrSplit(path != nullptr ? path : "/usr/bin:/bin", ':')) {
+    if (access((fs::path(folder) / program).c_str(), X_OK) == 0) return true;
+  }
+  return false;
+}
+
+// {inputs} and {outputs} stand for a word each file; the other placeholders may be part of a word.
+std::vector<std::string> fill_in(const std::vector<std::string>& words, const fs::path& model, const fs::path& scratch,
+                                 const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) {
+  std::vector<std::pair<std::string, std::string>> places = {
+      {"{model}", model}, {"{input_dir}", scratch / "in"}, {"{output_dir}", scratch / "out"}};
+  for (size_t i = 0; i < inputs.size(); ++i) places.emplace_back(text("{input_", i, "}"), inputs[i]);
+  for (size_t i = 0; i < outputs.size(); ++i) places.emplace_back(text("{output_", i, "}"), outputs[i]);
+  std::vector<std::string> filled;
+  for (const std::string& word : words) {
+    const std::vector<std::string> parts = word == "{inputs}"    ? inputs
+                                           : word == "{outputs}" ? outputs
+                                                                 : std::vector{absl::StrReplaceAll(word, places)};
+    filled.insert(filled.end(), parts.begin(), parts.end());
+  }
+  return filled;
+}
+
+}  // namespace
+
+ExecBackend::ExecBackend(const std::string& command) : words_(split_command(command)) {
+  require(can_be_started(words_.front()), "'", words_.front(), "' is not a program that can be run");
+  for (const std::string& word : words_) {
+    if (word.find("{model}") != std::string::npos) {
+      // The command has no business with our parent.
+      fcntl(Process::kChannelDescriptor, F_SETFD, FD_CLOEXEC);
+      return;
+    }
+  }
+  invalid("the command has no {model} placeholder");
+}
+
+Reply ExecBackend::run(const Request& request, const fs::path& scratch) const {
+  fs::remove_all(scratch);
+  fs::create_directories(scratch / "in");
+  fs::create_directories(scratch / "out");
+
+  const fs::path model = request.model_path.empty() ? scratch / "model.onnx" : request.model_path;
+  if (request.model_path.empty()) throw_if_error(write_file(model, request.model_bytes));
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  for (const auto& [name, value] : request.inputs) {
+    inputs.push_back(scratch / "in" / text("input_", inputs.size(), ".pb"));
+    throw_if_error(write_value(inputs.back(), value, name));
+  }
+  while (outputs.size() < request.outputs.size())
+    outputs.push_back(scratch / "out" / text("output_", outputs.size(), ".pb"));
+
+  const int status = Process(fill_in(words_, model, scratch, inputs, outputs), -1, -1, false).wait();
+  if (status != 0) {
+    const Outcome outcome = WIFSIGNALED(status)                     ? Outcome::kCrash
+                            : WEXITSTATUS(status) == kRefusedStatus ? Outcome::kRefused
+                                                                    : Outcome::kError;
+    return {outcome, text("the command ", describe_exit(status))};
+  }
+  Reply reply;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    require(fs::exists(outputs[i]), "the command succeeded, but did not write output_", i, ".pb");
+    const std::string bytes = value_or_throw(read_file(outputs[i]));
+    reply.outputs.push_back(at_place(text("output_", i, ".pb"),
+                                     [&] { return value_or_throw(parse_value(bytes, request.outputs[i].type.kind)); }));
+  }
+  return reply;
+}
+
+}  // namespace assay

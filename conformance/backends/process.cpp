@@ -1,0 +1,127 @@
+#include "conformance/backends/process.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <utility>
+
+#include "absl/strings/str_replace.h"
+#include "reference_ops/core/error.h"
+#include "support/files.h"
+
+namespace assay {
+namespace {
+
+// Between fork and exec: only calls that are safe in a signal handler.
+[[noreturn]] void become(char* const* arguments, int output, int channel, bool leader, pid_t parent, int report) {
+  if (leader) setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);
+  // Crashes are routine here, and core dumps would fill the disk.
+  const rlimit no_core{};
+  setrlimit(RLIMIT_CORE, &no_core);
+  // Moved out of the way first, in case they already have one of the low numbers.
+  report = fcntl(report, F_DUPFD_CLOEXEC, 10);
+  channel = channel < 0 ? channel : fcntl(channel, F_DUPFD_CLOEXEC, 10);
+  if (output >= 0) {
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
+  }
+  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  if (channel >= 0) dup2(channel, Process::kChannelDescriptor);
+  execvp(arguments[0], arguments);
+  const int failure = errno;
+  _exit(write(report, &failure, sizeof(failure)) > 0 ? 127 : 126);
+}
+
+}  // namespace
+
+std::vector<std::string> split_command(std::string_view command) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  char quote = 0;
+  for (size_t i = 0; i < command.size(); ++i) {
+    const char c = command[i];
+    if (quote == 0 && std::isspace(static_cast<unsigned char>(c)) != 0) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    if (c == quote || (quote == 0 && (c == '\'' || c == '"'))) {
+      quote = quote == 0 ? c : 0;
+    } else {
+      const bool escapes = c == '\\' && i + 1 < command.size() &&
+                           (quote == 0 || (quote == '"' && std::strchr("\"\\", command[i + 1]) != nullptr));
+      words.back() += escapes ? command[++i] : c;
+    }
+  }
+  require(quote == 0, "the command `", command, "` has an unclosed quote");
+  require(!words.empty(), "the command is empty");
+  return words;
+}
+
+std::string join_command(const std::vector<std::string>& words) {
+  constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
+  std::string line;
+  for (const std::string& word : words) {
+    const bool plain = !word.empty() && word.find_first_not_of(kPlain) == std::string::npos;
+    line += text(line.empty() ? "" : " ", plain ? word : text("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'"));
+  }
+  return line;
+}
+
+Process::Process(const std::vector<std::string>& arguments, int output, int channel, bool leader) : leader_(leader) {
+  std::vector<char*> pointers;
+  pointers.reserve(arguments.size() + 1);
+  for (const std::string& argument : arguments) pointers.push_back(const_cast<char*>(argument.c_str()));
+  pointers.push_back(nullptr);
+  int report[2];
+  require(pipe2(report, O_CLOEXEC) == 0, "cannot make a pipe: ", std::strerror(errno));
+  const pid_t parent = getpid();
+  pid_ = fork();
+  if (pid_ == 0) become(pointers.data(), output, channel, leader, parent, report[1]);
+  int failure = pid_ < 0 ? errno : 0;
+  close(report[1]);
+  while (pid_ > 0 && read(report[0], &failure, sizeof(failure)) < 0 && errno == EINTR) {
+  }
+  close(report[0]);
+  if (pid_ > 0 && failure != 0) waitpid(pid_, nullptr, 0);
+  require(failure == 0, "cannot start '", arguments.front(), "': ", std::strerror(failure));
+}
+
+Process::~Process() {
+  // It has not been reaped, so its number cannot have passed to another process.
+  if (leader_) kill(-pid_, SIGKILL);
+  kill(pid_, SIGKILL);
+  while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+std::optional<int> Process::status(int flags) const {
+  siginfo_t info{};
+  while (waitid(P_PID, pid_, &info, WEXITED | WNOWAIT | flags) < 0 && errno == EINTR) {
+  }
+  if (info.si_pid == 0) return std::nullopt;
+  return info.si_code == CLD_EXITED ? W_EXITCODE(info.si_status, 0) : W_EXITCODE(0, info.si_status);
+}
+
+std::optional<int> Process::poll() { return status(WNOHANG); }
+int Process::wait() { return status(0).value_or(0); }
+
+int64_t Process::resident_bytes() const {
+  const std::string pages = read_file(text("/proc/", pid_, "/statm")).value_or("");
+  const size_t space = pages.find(' ');
+  return space == std::string::npos ? 0 : std::stoll(pages.substr(space)) * sysconf(_SC_PAGESIZE);
+}
+
+std::string describe_exit(int wait_status) {
+  if (WIFEXITED(wait_status)) return text("exited with status ", WEXITSTATUS(wait_status));
+  return text("was killed by signal ", WTERMSIG(wait_status), " (", strsignal(WTERMSIG(wait_status)), ")");
+}
+
+}  // namespace assay

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace assay {
+
+// Splits a command into words as a shell would, quotes and backslashes included, but expands nothing.
+std::vector<std::string> split_command(std::string_view command);
+// The reverse: a line that a shell reads as exactly these words.
+std::string join_command(const std::vector<std::string>& words);
+
+// A child process. It is killed, with all that it started, when this object or this thread ends.
+class Process {
+ public:
+  static constexpr int kChannelDescriptor = 3;
+
+  // `output` becomes its standard output and error, and `channel` its descriptor 3; -1 leaves them as ours.
+  // A `leader` gets a process group of its own. One that cannot be started throws.
+  Process(const std::vector<std::string>& arguments, int output, int channel, bool leader);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  // Its wait status, once it has ended.
+  std::optional<int> poll();
+  int wait();
+  int64_t resident_bytes() const;
+
+ private:
+  std::optional<int> status(int flags) const;
+
+  pid_t pid_;
+  bool leader_;
+};
+
+// "was killed by signal 11 (Segmentation fault)", "exited with status 3".
+std::string describe_exit(int wait_status);
+
+}  // namespace assay

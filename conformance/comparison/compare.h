@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "reference_ops/core/value.h"
+
+namespace assay {
+
+// How far a floating value may stray. Under every rule shapes, types, integers and strings must be equal, NaN equals
+// NaN, and an infinity equals only itself.
+struct Tolerance {
+  enum class Rule {
+    kOnnx,  // |got - want| <= atol + rtol * |want|
+    kUlp,   // at most `max_ulp` representable values apart
+    kRms,   // MIGraphX's: RMS(got - want) / largest magnitude <= `rms_epsilons` times the type's epsilon
+  };
+
+  Rule rule = Rule::kOnnx;
+  double rtol = 1e-3;
+  double atol = 1e-7;
+  double max_ulp = 4;
+  double rms_epsilons = 80;
+};
+
+// Where in a tensor the error lies: its last axis across and the others down, each shrunk to a few cells.
+// A cell is a digit: 0 for no difference, 1 for one within the tolerance, 2 and more for each tenfold step past it.
+struct ErrorMap {
+  Shape shape;
+  int columns = 0;
+  std::string cells;
+};
+
+struct Mismatch {
+  std::string message;
+  std::optional<ErrorMap> map;
+  // Set where every difference is of the size of rounding: a tolerance under which they would pass.
+  std::optional<double> needed_rtol;
+  std::optional<double> needed_atol;
+};
+
+// How many values of `type` lie between the two, counting one end; infinite if only one of them is NaN.
+double ulp_distance(ElementType type, double a, double b);
+
+// `excess[i]` is element i's error over its allowance: more than 1 where it fails.
+ErrorMap map_errors(const Array<double>& excess);
+// Describes the failing elements, if there are any.
+std::optional<Mismatch> describe_excess(const Tensor& got, const Tensor& want, const Array<double>& excess);
+// Null if the two have one type and shape.
+std::optional<Mismatch> compare_layout(const Tensor& got, const Tensor& want);
+
+std::optional<Mismatch> compare(const Value& got, const Value& want, const Tolerance& tolerance);
+
+// The first output that differs, named in the message.
+std::optional<Mismatch> compare_outputs(const std::vector<Value>& got, const std::vector<Value>& want,
+                                        const std::vector<ValueInfo>& declared, const Tolerance& tolerance);
+
+}  // namespace assay

@@ -1,0 +1,67 @@
+#include "conformance/results/judge.h"
+
+#include <re2/re2.h>
+
+#include "conformance/results/results_json.h"
+#include "interpreter/status.h"
+
+namespace assay {
+
+std::string message_pattern(std::string_view message) {
+  static const LazyRE2 kParticulars = {
+      R"('[^' ]*'|(?:/[\w.+-]+){2,}|\[[-\d, ]*\]|-?\b(?:0x[0-9a-f]+|\d[\d.]*(?:e[-+]?\d+)?|nan|inf)\b)"};
+  std::string pattern(message.substr(0, std::min<size_t>(message.find('\n'), 400)));
+  RE2::GlobalReplace(&pattern, *kParticulars, "_");
+  return pattern;
+}
+
+Judge::Judge(const JudgeOptions& options)
+    : options_(options), classifier_(value_or_throw(Classifier::load(options.manifests, options.manifest_options))) {
+  if (options.baseline.empty()) return;
+  for (CaseResult& result : read_results(options.baseline).cases) {
+    std::string name = result.facts.name;
+    baseline_.emplace(std::move(name), std::move(result));
+  }
+}
+
+const CaseResult* Judge::before(const TestFacts& facts) const {
+  const auto [first, last] = baseline_.equal_range(facts.name);
+  for (auto found = first; found != last; ++found) {
+    // A suite may have moved to a folder of another name.
+    if (found->second.facts.group == facts.group || std::next(first) == last) return &found->second;
+  }
+  return nullptr;
+}
+
+bool Judge::failed_before(const CaseResult& result) const {
+  const CaseResult* old = before(result.facts);
+  return old != nullptr && old->outcome == result.outcome && !old->flaky &&
+         message_pattern(old->message) == message_pattern(result.message);
+}
+
+void Judge::judge(CaseResult& result) const {
+  const CaseResult* old = before(result.facts);
+  const bool passed_before = old != nullptr && old->outcome == Outcome::kPass;
+  result.verdict = classifier_.classify(result.facts, result.outcome, result.message, passed_before);
+  result.change = Change::kNone;
+  if (old == nullptr) {
+    if (!options_.baseline.empty()) result.change = Change::kNew;
+  } else if (passed_before != (result.outcome == Outcome::kPass)) {
+    result.change = passed_before ? Change::kBroke : Change::kFixed;
+  } else if (is_failure(result.outcome) && !old->flaky && !failed_before(result)) {
+    result.change = Change::kFailsDifferently;
+  }
+}
+
+void Judge::conclude(Results& results, FunctionRef<bool(const std::string&)> is_gone) const {
+  results.manifests.assign(options_.manifests.begin(), options_.manifests.end());
+  results.strict = options_.strict;
+  results.has_baseline = !options_.baseline.empty();
+  results.vanished.clear();
+  for (auto old = baseline_.begin(); old != baseline_.end(); old = baseline_.upper_bound(old->first)) {
+    if (is_gone(old->first)) results.vanished.push_back(old->first);
+  }
+  results.sort_cases();
+}
+
+}  // namespace assay

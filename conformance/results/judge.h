@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+
+#include "conformance/results/results.h"
+#include "reference_ops/core/function_ref.h"
+
+namespace assay {
+
+struct JudgeOptions {
+  std::vector<std::filesystem::path> manifests;
+  ManifestOptions manifest_options;
+  std::filesystem::path baseline;
+  bool strict = false;
+};
+
+// Says what outcomes mean, under the manifests and against the baseline.
+class Judge {
+ public:
+  explicit Judge(const JudgeOptions& options);
+
+  const Classifier& classifier() const { return classifier_; }
+
+  // Sets the verdict and the change.
+  void judge(CaseResult& result) const;
+  // Whether the baseline has the same failure, so that a rerun would tell nothing new.
+  bool failed_before(const CaseResult& result) const;
+  // Records what the run was judged by, and which of the baseline's tests are gone.
+  void conclude(Results& results, FunctionRef<bool(const std::string& name)> is_gone) const;
+
+ private:
+  const CaseResult* before(const TestFacts& facts) const;
+
+  JudgeOptions options_;
+  Classifier classifier_;
+  std::multimap<std::string, CaseResult> baseline_;
+};
+
+// A message less its numbers, quoted names and paths: what stays the same when one fault strikes again.
+std::string message_pattern(std::string_view message);
+
+}  // namespace assay

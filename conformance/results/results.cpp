@@ -1,0 +1,60 @@
+#include "conformance/results/results.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "absl/time/clock.h"
+
+namespace assay {
+
+std::string_view to_string(Change change) {
+  constexpr std::array<std::string_view, 5> kNames = {"", "broke", "fixed", "fails_differently", "new"};
+  return kNames[static_cast<size_t>(change)];
+}
+
+int64_t Results::count(TestClass test_class) const {
+  return std::ranges::count(cases, test_class, [](const CaseResult& result) { return result.verdict.test_class; });
+}
+
+int64_t Results::count(Outcome outcome) const { return std::ranges::count(cases, outcome, &CaseResult::outcome); }
+
+std::vector<std::string> Results::findings() const {
+  std::vector<std::string> found;
+  const auto add = [&](int64_t count, std::string_view one, std::string_view many) {
+    if (count > 0) found.push_back(text(count, " ", count == 1 ? one : many));
+  };
+  add(planned - std::ssize(cases), "case did not finish", "cases did not finish");
+  add(count(TestClass::kRegression), "regression", "regressions");
+  add(std::ssize(vanished), "test vanished", "tests vanished");
+  if (strict) {
+    add(count(TestClass::kFixed), "listed test passes", "listed tests pass");
+    add(std::ranges::count_if(cases, [](const CaseResult& result) { return result.verdict.expired; }),
+        "test is past its entry's date", "tests are past their entries' dates");
+  }
+  if (planned == 0 && shard.count == 1) found.emplace_back("no case was found");
+  return found;
+}
+
+std::string Results::tally() const {
+  std::vector<std::string> parts;
+  for (const TestClass test_class : kTestClasses) {
+    const int64_t n = count(test_class);
+    if (n > 0)
+      parts.push_back(text(n, " ", to_string(test_class), test_class == TestClass::kRegression && n > 1 ? "s" : ""));
+  }
+  return parts.empty() ? "no cases" : absl::StrJoin(parts, ", ");
+}
+
+std::string Results::headline() const {
+  const std::vector<std::string> found = findings();
+  return found.empty() ? text("PASS: ", tally()) : text("FAIL: ", absl::StrJoin(found, ", "), " (", tally(), ")");
+}
+
+void Results::sort_cases() {
+  std::ranges::stable_sort(cases, {},
+                           [](const CaseResult& result) { return std::tie(result.facts.name, result.facts.group); });
+}
+
+std::string utc_now() { return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone()); }
+
+}  // namespace assay

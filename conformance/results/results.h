@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "conformance/comparison/compare.h"
+#include "manifests/classifier.h"
+
+namespace assay {
+
+// How a case differs from the baseline.
+enum class Change { kNone, kBroke, kFixed, kFailsDifferently, kNew };
+
+std::string_view to_string(Change change);
+
+struct CaseResult {
+  TestFacts facts;
+  std::string folder;  // empty for an imported result
+  Outcome outcome = Outcome::kNotRun;
+  std::string message;
+  std::string log;
+  std::vector<std::string> notes;
+  double seconds = 0;
+  bool flaky = false;  // it failed, then passed on the rerun
+  std::optional<ErrorMap> error_map;
+  std::optional<double> needed_rtol;
+  std::optional<double> needed_atol;
+
+  Verdict verdict;
+  Change change = Change::kNone;
+};
+
+struct Shard {
+  int index = 1;  // from 1
+  int count = 1;
+};
+
+// One run of one backend, or one shard of it: the content of results.json.
+struct Results {
+  std::string assay_version;
+  std::string backend;
+  std::string backend_version;
+  std::string suite;
+  std::string suite_version;
+  std::string started;  // UTC, as 2027-01-02T03:04:05Z
+  double seconds = 0;
+  std::vector<std::string> manifests;
+  std::vector<std::string> repeat_flags;  // what `assay test FOLDER` needs to run a case as it ran here
+  bool strict = false;
+  bool has_baseline = false;
+
+  Shard shard;
+  std::string selection;  // a digest of the names that all shards share out
+  int64_t planned = 0;    // the cases that this run was to hold
+  std::vector<CaseResult> cases;
+  std::vector<std::string> vanished;  // in the baseline, but no longer in the suite
+
+  bool is_complete() const { return std::ssize(cases) == planned; }
+  int64_t count(TestClass test_class) const;
+  int64_t count(Outcome outcome) const;
+  // Why the run fails, a phrase each; none if it is green.
+  std::vector<std::string> findings() const;
+  // "1906 passing, 8 disabled".
+  std::string tally() const;
+  // "PASS: 1906 passing, 8 disabled".
+  std::string headline() const;
+  void sort_cases();
+};
+
+inline constexpr std::array kTestClasses = {TestClass::kPassing,  TestClass::kFixed,   TestClass::kUnsupported,
+                                            TestClass::kDisabled, TestClass::kSkipped, TestClass::kRegression};
+
+std::string utc_now();
+
+}  // namespace assay

@@ -1,0 +1,161 @@
+#include "conformance/results/results_json.h"
+
+#include "conformance/json.h"
+#include "interpreter/status.h"
+
+namespace assay {
+namespace {
+
+// Empty and false fields are left out, which halves the size of a file.
+template <class T>
+void put(Json& json, const char* key, const T& value) {
+  if (value != T()) json[key] = value;
+}
+
+template <class T>
+void get(const Json& json, const char* key, T& value) {
+  const auto found = json.find(key);
+  if (found != json.end() && !found->is_null()) at_place(key, [&] { found->get_to(value); });
+}
+
+// Each names the plain fields once, for writing and for reading.
+template <class Case, class F>
+void for_each_case_field(Case& result, const F& field) {
+  field("group", result.facts.group);
+  field("ops", result.facts.ops);
+  field("types", result.facts.types);
+  field("opset", result.facts.opset);
+  field("folder", result.folder);
+  field("log", result.log);
+  field("notes", result.notes);
+  field("seconds", result.seconds);
+  field("flaky", result.flaky);
+  field("remark", result.verdict.remark);
+  field("expired", result.verdict.expired);
+}
+
+template <class Entry, class F>
+void for_each_entry_field(Entry& entry, const F& field) {
+  field("file", entry.file);
+  field("line", entry.line);
+  field("text", entry.text);
+  field("reason", entry.reason);
+  field("issue", entry.issue);
+}
+
+template <class Run, class F>
+void for_each_run_field(Run& results, const F& field) {
+  field("assay_version", results.assay_version);
+  field("backend", results.backend);
+  field("backend_version", results.backend_version);
+  field("suite", results.suite);
+  field("suite_version", results.suite_version);
+  field("started", results.started);
+  field("seconds", results.seconds);
+  field("manifests", results.manifests);
+  field("repeat_flags", results.repeat_flags);
+  field("strict", results.strict);
+  field("has_baseline", results.has_baseline);
+  field("shard", results.shard.index);
+  field("shards", results.shard.count);
+  field("selection", results.selection);
+  field("planned", results.planned);
+  field("vanished", results.vanished);
+}
+
+auto writer(Json& json) {
+  return [&json](const char* key, const auto& value) { put(json, key, value); };
+}
+
+auto reader(const Json& json) {
+  return [&json](const char* key, auto& value) { get(json, key, value); };
+}
+
+}  // namespace
+
+Json case_to_json(const CaseResult& result) {
+  Json json = {{"name", result.facts.name},
+               {"outcome", to_string(result.outcome)},
+               {"class", to_string(result.verdict.test_class)},
+               {"message", result.message}};
+  for_each_case_field(result, writer(json));
+  put(json, "change", to_string(result.change));
+  if (result.verdict.entry) for_each_entry_field(*result.verdict.entry, writer(json["entry"]));
+  if (result.needed_rtol) json["needs"] = {{"rtol", *result.needed_rtol}, {"atol", result.needed_atol.value_or(0)}};
+  if (const auto& map = result.error_map)
+    json["error_map"] = {{"shape", map->shape}, {"columns", map->columns}, {"cells", map->cells}};
+  return json;
+}
+
+CaseResult case_from_json(const Json& json) {
+  require(json.is_object() && json.contains("name") && json.contains("outcome"), "a case needs a name and an outcome");
+  CaseResult result;
+  get(json, "name", result.facts.name);
+  try {
+    const std::optional<Outcome> outcome = parse_outcome(json.value("outcome", ""));
+    require(outcome.has_value(), to_line(json["outcome"]), " is not an outcome");
+    result.outcome = *outcome;
+    const TestClass unlisted = is_failure(*outcome)         ? TestClass::kRegression
+                               : *outcome == Outcome::kPass ? TestClass::kPassing
+                                                            : TestClass::kSkipped;
+    const std::optional<TestClass> test_class = parse_test_class(json.value("class", std::string(to_string(unlisted))));
+    require(test_class.has_value(), "'", json.value("class", ""), "' is not a class");
+    result.verdict.test_class = *test_class;
+    get(json, "message", result.message);
+    for_each_case_field(result, reader(json));
+    for (const Change change : {Change::kBroke, Change::kFixed, Change::kFailsDifferently, Change::kNew}) {
+      if (json.value("change", "") == to_string(change)) result.change = change;
+    }
+    if (json.contains("entry")) for_each_entry_field(result.verdict.entry.emplace(), reader(json["entry"]));
+    if (json.contains("needs")) {
+      result.needed_rtol = json["needs"].at("rtol").get<double>();
+      result.needed_atol = json["needs"].at("atol").get<double>();
+    }
+    if (const auto map = json.find("error_map"); map != json.end())
+      result.error_map = {map->at("shape"), map->at("columns"), map->at("cells")};
+  } catch (...) {
+    rethrow_at(text("case '", result.facts.name, "'"));
+  }
+  return result;
+}
+
+Json header_to_json(const Results& results) {
+  Json json = {{"format", kResultsFormat},
+               {"complete", results.is_complete()},
+               {"passed", results.findings().empty()},
+               {"verdict", results.headline()}};
+  for_each_run_field(results, [&](const char* key, const auto& value) { json[key] = value; });
+  for (const TestClass test_class : kTestClasses) json["counts"][to_string(test_class)] = results.count(test_class);
+  return json;
+}
+
+Results results_from_json(const Json& json) {
+  check_format(json, kResultsFormat, "a results file");
+  require(json.contains("cases") && json["cases"].is_array(), "it is not a results file: it has no list of cases");
+  Results results;
+  for (const Json& item : json["cases"]) results.cases.push_back(case_from_json(item));
+  results.planned = std::ssize(results.cases);
+  for_each_run_field(results, reader(json));
+  require(results.planned >= std::ssize(results.cases), "it holds more cases than were planned");
+  require(results.shard.index >= 1 && results.shard.index <= results.shard.count, "shard ", results.shard.index, "/",
+          results.shard.count, " does not exist");
+  return results;
+}
+
+std::string serialize_results(const Results& results) {
+  std::string out = "{\n";
+  const Json header = header_to_json(results);
+  for (const auto& [key, value] : header.items()) out += text(" \"", key, "\": ", to_line(value), ",\n");
+  out += " \"cases\": [";
+  for (const CaseResult& result : results.cases)
+    out += text(out.back() == '[' ? "\n  " : ",\n  ", to_line(case_to_json(result)));
+  return out + "\n ]\n}\n";
+}
+
+Results read_results(const std::filesystem::path& path) {
+  const std::filesystem::path file = std::filesystem::is_directory(path) ? path / "results.json" : path;
+  const Json json = read_json(file);
+  return at_place(file.native(), [&] { return results_from_json(json); });
+}
+
+}  // namespace assay

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+
+#include "conformance/results/results.h"
+
+namespace assay {
+
+inline constexpr int kResultsFormat = 1;
+
+nlohmann::json case_to_json(const CaseResult& result);
+CaseResult case_from_json(const nlohmann::json& json);
+
+// All but the cases.
+nlohmann::json header_to_json(const Results& results);
+Results results_from_json(const nlohmann::json& json);
+
+// A case a line, so that two runs can be compared with diff.
+std::string serialize_results(const Results& results);
+// `path` is a results.json, or the folder that holds one.
+Results read_results(const std::filesystem::path& path);
+
+}  // namespace assay

@@ -1,0 +1,104 @@
+#include "conformance/runs/case_run.h"
+
+#include <chrono>
+#include <cmath>
+
+#include "interpreter/status.h"
+
+namespace assay {
+namespace {
+
+constexpr size_t kLongestMessage = 4000;
+
+struct Trial {
+  Request request;
+  std::vector<Value> expected;
+};
+
+Trial prepare(const Case& test, const DataSet& data) {
+  if (!test.model) return {{.model_path = test.model_path}};
+  Trial trial{make_request(*test.model, test.model_path, test.read_inputs(data))};
+  if (test.settings.expect_error) return trial;
+  trial.expected = test.read_outputs(data);
+  const std::vector<ValueInfo>& needed = test.outline.required_inputs;
+  for (size_t i = trial.request.inputs.size(); i < needed.size(); ++i) {
+    require(needed[i].type.kind == ValueKind::kOptional, (test.folder.path / data.name).native(), ": input_", i,
+            ".pb is missing");
+  }
+  return trial;
+}
+
+void record(const Case& test, const Trial& trial, Reply reply, const Tolerance& tolerance, CaseResult& result) {
+  result.outcome = reply.outcome;
+  result.message = reply.message.substr(0, kLongestMessage);
+  result.notes = std::move(reply.notes);
+  if (test.settings.expect_error) {
+    if (reply.outcome == Outcome::kRefused || reply.outcome == Outcome::kError) result.outcome = Outcome::kPass;
+    if (reply.outcome == Outcome::kPass) {
+      result.outcome = Outcome::kMismatch;
+      result.message = "the backend gave a result, but the case expects it to be rejected";
+    }
+  } else if (reply.outcome == Outcome::kPass) {
+    if (std::optional<Mismatch> mismatch =
+            compare_outputs(reply.outputs, trial.expected, test.outline.outputs, tolerance)) {
+      result.outcome = Outcome::kMismatch;
+      result.message = mismatch->message;
+      result.error_map = mismatch->map;
+      result.needed_rtol = mismatch->needed_rtol;
+      result.needed_atol = mismatch->needed_atol;
+    }
+  }
+  if (result.outcome != Outcome::kPass) result.log = std::move(reply.log);
+}
+
+CaseResult broken(CaseResult result, const absl::Status& status) {
+  result.outcome = Outcome::kInvalid;
+  result.message = status.message();
+  return result;
+}
+
+}  // namespace
+
+Tolerance choose_tolerance(const CompareOptions& options, const CaseSettings& settings, const TestPlan& plan) {
+  Tolerance tolerance{.max_ulp = options.max_ulp, .rms_epsilons = options.rms_epsilons};
+  const std::string& rule = options.rule.empty() ? settings.compare : options.rule;
+  require(rule.empty() || rule == "onnx" || rule == "ulp" || rule == "rms", "'", rule, "' is not a way to compare");
+  tolerance.rule = rule == "ulp"   ? Tolerance::Rule::kUlp
+                   : rule == "rms" ? Tolerance::Rule::kRms
+                                   : Tolerance::Rule::kOnnx;
+  tolerance.rtol = plan.rtol.value_or(options.rtol.value_or(settings.rtol.value_or(tolerance.rtol)));
+  tolerance.atol = plan.atol.value_or(options.atol.value_or(settings.atol.value_or(tolerance.atol)));
+  return tolerance;
+}
+
+CaseResult run_case(const CaseFolder& folder, Worker& worker, const Classifier& classifier,
+                    const CompareOptions& options) {
+  const auto started = std::chrono::steady_clock::now();
+  CaseResult result{{folder.name, folder.group}, folder.path};
+  absl::StatusOr<Case> test = guarded([&] { return Case::open(folder); });
+  if (!test.ok()) return broken(result, test.status());
+  result.facts = test->facts();
+  const TestPlan plan = classifier.plan(result.facts);
+  if (!plan.run) return result;
+
+  if (test->data_sets.empty() && test->settings.expect_error) test->data_sets.emplace_back();
+  if (test->data_sets.empty())
+    return broken(result, absl::NotFoundError(text(folder.path.native(), ": it has no test_data_set_0")));
+  for (const DataSet& data : test->data_sets) {
+    Tolerance tolerance;
+    const absl::StatusOr<Trial> trial = guarded([&] {
+      tolerance = choose_tolerance(options, test->settings, plan);
+      return prepare(*test, data);
+    });
+    if (!trial.ok()) return broken(result, trial.status());
+    record(*test, *trial, worker.run(trial->request), tolerance, result);
+    if (result.outcome == Outcome::kPass) continue;
+    if (test->data_sets.size() > 1) result.message = text(data.name, ": ", result.message);
+    break;
+  }
+  result.seconds =
+      std::round(std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - started).count()) / 1e6;
+  return result;
+}
+
+}  // namespace assay

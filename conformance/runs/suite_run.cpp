@@ -1,0 +1,204 @@
+#include "conformance/runs/suite_run.h"
+
+#include <fnmatch.h>
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <thread>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "conformance/installation.h"
+#include "conformance/reports/run_reports.h"
+#include "conformance/results/journal.h"
+#include "interpreter/status.h"
+#include "reference_ops/primitives/parallel.h"
+#include "support/digest.h"
+
+namespace assay {
+namespace {
+
+bool is_selected(const SuiteOptions& options, const std::string& name) {
+  return options.filters.empty() || std::ranges::any_of(options.filters, [&](const std::string& glob) {
+           return fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+         });
+}
+
+std::vector<std::string> repeat_flags(const SuiteOptions& options) {
+  std::vector<std::string> flags = options.backend.reference_flags;
+  const auto add = [&](bool given, const char* flag, const auto& value) {
+    if (given) flags.insert(flags.end(), {flag, text(value)});
+  };
+  const CompareOptions& compare = options.compare;
+  add(options.backend.backend != "reference", "--backend", options.backend.backend);
+  add(!options.backend.python.empty(), "--python", options.backend.python);
+  add(options.backend.timeout_seconds != BackendOptions().timeout_seconds, "--timeout",
+      options.backend.timeout_seconds);
+  add(!compare.rule.empty(), "--compare", compare.rule);
+  add(compare.rtol.has_value(), "--rtol", compare.rtol.value_or(0));
+  add(compare.atol.has_value(), "--atol", compare.atol.value_or(0));
+  add(compare.rule == "ulp", "--max-ulp", compare.max_ulp);
+  add(compare.rule == "rms", "--rms-epsilons", compare.rms_epsilons);
+  return flags;
+}
+
+class SuiteRun {
+ public:
+  explicit SuiteRun(SuiteOptions options) : options_(std::move(options)) {}
+
+  Results run() {
+    const auto started = std::chrono::steady_clock::now();
+    results_ = {.assay_version = assay_version(),
+                .started = utc_now(),
+                .repeat_flags = repeat_flags(options_),
+                .shard = options_.shard};
+    select_cases();
+    if (!options_.out.empty()) lock_.emplace(options_.out);
+
+    const int jobs =
+        std::clamp<int>(options_.jobs > 0 ? options_.jobs : thread_count(), 1, std::max<int>(cases_.size(), 1));
+    std::vector<std::jthread> threads;
+    for (int job = 1; job < jobs; ++job) threads.emplace_back([this] { work(); });
+    work();
+    threads.clear();
+    // What was done before a fault stays in the journal.
+    throw_if_error(failure_);
+
+    for (std::optional<CaseResult>& result : finished_) {
+      if (result) results_.cases.push_back(std::move(*result));
+    }
+    results_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+    judge_->conclude(results_, [&](const std::string& name) {
+      return is_selected(options_, name) && !std::ranges::binary_search(names_, name);
+    });
+    if (journal_) write_run_reports(results_, options_.out);
+    if (journal_ && results_.is_complete()) journal_->discard();
+    return std::move(results_);
+  }
+
+ private:
+  void select_cases() {
+    require(options_.shard.index >= 1 && options_.shard.index <= options_.shard.count, "shard ", options_.shard.index,
+            "/", options_.shard.count, " does not exist: shards count from 1");
+    const bool official = options_.suites.empty();
+    if (official) options_.suites = {official_suite()};
+    for (const std::filesystem::path& suite : options_.suites) {
+      results_.suite += text(results_.suite.empty() ? "" : ", ", official ? "official" : case_folder_at(suite).name);
+    }
+    results_.suite_version = suite_version(options_.suites.front());
+    for (CaseFolder& folder : find_cases(options_.suites)) {
+      if (!is_selected(options_, folder.name)) continue;
+      names_.push_back(folder.name);
+      if ((std::ssize(names_) - 1) % options_.shard.count == options_.shard.index - 1)
+        cases_.push_back(std::move(folder));
+    }
+    require(!names_.empty(), "no case matches the filter ", absl::StrJoin(options_.filters, ", "));
+    results_.selection = short_digest(absl::StrJoin(names_, "\n"));
+    results_.planned = std::ssize(cases_);
+    // Whole models take longest, so they must not come last.
+    std::ranges::stable_partition(cases_, [](const CaseFolder& folder) { return folder.group == "real"; });
+    finished_.resize(cases_.size());
+  }
+
+  // Manifests may depend on the backend's name, which only its greeting gives.
+  void begin(const Greeting& greeting) {
+    results_.backend = greeting.name;
+    results_.backend_version = greeting.version;
+    options_.judge.manifest_options.backend = greeting.name;
+    Judge judge(options_.judge);
+    for (const std::string& warning : judge.classifier().warnings()) {
+      if (options_.on_warning) options_.on_warning(warning);
+    }
+    if (!options_.out.empty()) {
+      const std::string identity =
+          text(greeting.name, " ", greeting.version, " ", results_.selection, " ", options_.shard.index, "/",
+               options_.shard.count, " ", absl::StrJoin(results_.repeat_flags, " "));
+      journal_.emplace(options_.out, identity, options_.resume);
+      recover(judge);
+    }
+    judge_.emplace(std::move(judge));
+  }
+
+  void recover(const Judge& judge) {
+    std::map<std::pair<std::string, std::string>, const CaseResult*> recorded;
+    for (const CaseResult& result : journal_->recovered()) recorded[{result.facts.name, result.facts.group}] = &result;
+    for (size_t i = 0; i < cases_.size() && !recorded.empty(); ++i) {
+      const auto found = recorded.find({cases_[i].name, cases_[i].group});
+      if (found == recorded.end()) continue;
+      judge.judge(finished_[i].emplace(*found->second));
+      ++done_;
+    }
+  }
+
+  bool should_stop() const { return failed_ || (options_.backend.interrupted && options_.backend.interrupted()); }
+
+  void work() {
+    const absl::Status status = guarded([&] {
+      BackendOptions backend = options_.backend;
+      backend.interrupted = [this] { return should_stop(); };
+      Worker worker(backend);
+      if (const std::lock_guard lock(mutex_); !judge_) begin(worker.greeting());
+
+      std::vector<size_t> new_failures;
+      for (size_t i = next_++; i < cases_.size() && !should_stop(); i = next_++) {
+        if (finished_[i]) continue;
+        CaseResult result = run_case(cases_[i], worker, judge_->classifier(), options_.compare);
+        if (result.outcome == Outcome::kNotRun && should_stop()) break;
+        judge_->judge(result);
+        if (deserves_rerun(result)) new_failures.push_back(i);
+        finish(i, std::move(result));
+      }
+      // In a new process, in case an earlier case had damaged this one.
+      if (!new_failures.empty()) worker.retire();
+      for (const size_t i : new_failures) {
+        if (should_stop() ||
+            run_case(cases_[i], worker, judge_->classifier(), options_.compare).outcome != Outcome::kPass)
+          continue;
+        const std::lock_guard lock(mutex_);
+        finished_[i]->flaky = true;
+        if (journal_) journal_->append(*finished_[i]);
+      }
+    });
+    const std::lock_guard lock(mutex_);
+    // A fault that follows from being stopped is not the cause.
+    if (status.ok() || (should_stop() && (judge_ || failed_))) return;
+    failure_ = status;
+    failed_ = true;
+  }
+
+  bool deserves_rerun(const CaseResult& result) const {
+    const bool could_differ = is_failure(result.outcome) && result.outcome != Outcome::kInvalid;
+    return could_differ && result.verdict.test_class == TestClass::kRegression && !judge_->failed_before(result);
+  }
+
+  void finish(size_t i, CaseResult result) {
+    const std::lock_guard lock(mutex_);
+    if (journal_) journal_->append(result);
+    ++done_;
+    if (options_.on_result) options_.on_result(result, done_, results_.planned);
+    finished_[i] = std::move(result);
+  }
+
+  SuiteOptions options_;
+  Results results_;
+  std::vector<std::string> names_;  // of all shards, sorted
+  std::vector<CaseFolder> cases_;
+  std::vector<std::optional<CaseResult>> finished_;
+  std::optional<FolderLock> lock_;
+  std::optional<Judge> judge_;
+  std::optional<Journal> journal_;
+  std::mutex mutex_;
+  std::atomic<size_t> next_ = 0;
+  std::atomic<bool> failed_ = false;
+  absl::Status failure_;
+  int64_t done_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<Results> run_suite(const SuiteOptions& options) {
+  return guarded([&] { return SuiteRun(options).run(); });
+}
+
+}  // namespace assay

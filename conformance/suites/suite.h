@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace assay {
+
+// A folder in ONNX's test layout.
+struct CaseFolder {
+  std::string name;
+  std::string group;  // the name of the folder above
+  std::filesystem::path path;
+};
+
+bool is_case_folder(const std::filesystem::path& path);
+CaseFolder case_folder_at(const std::filesystem::path& path);
+
+// The cases anywhere below the given folders, sorted by name. Two of one name must differ in their group.
+std::vector<CaseFolder> find_cases(const std::vector<std::filesystem::path>& suites);
+
+// The cases that the onnx package of an interpreter ships; ASSAY_SUITE names another folder.
+std::filesystem::path official_suite(const std::string& python = "");
+
+// The ONNX release that a suite comes from; empty where it does not say.
+std::string suite_version(const std::filesystem::path& suite);
+
+}  // namespace assay

@@ -1,0 +1,12 @@
+find_package(protobuf CONFIG REQUIRED)
+find_package(ONNX CONFIG REQUIRED)
+
+assay_layer(interpreter)
+# Nothing refers to a family by name: each registers itself, so the linker must keep them all.
+target_link_libraries(interpreter PUBLIC "$<LINK_LIBRARY:WHOLE_ARCHIVE,reference_ops>" support
+                                         ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+
+find_package(re2 CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
+target_link_libraries(interpreter PRIVATE re2::re2 PkgConfig::utf8proc)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "interpreter/execution/graph.h"
+#include "interpreter/execution/note_log.h"
+
+namespace assay {
+
+// One run of a model.
+class Executor final : public Runtime {
+ public:
+  Executor(const RunOptions& options, NoteLog& notes);
+
+  // `frame` holds the feeds. Gives the values of the `wanted` slots.
+  std::vector<Value> run_main(const Graph& graph, std::vector<Value> frame, const std::vector<int>& wanted);
+
+  Precision precision() const override { return options_.precision; }
+  void note(const NodeSpec& node, NoteKind kind, std::string_view message) override {
+    notes_.add(kind, node.label, message);
+  }
+  std::vector<Value> run(const Subgraph& subgraph, std::vector<Value> inputs) override;
+  uint64_t draw_seed() override;
+
+ private:
+  // `kept` marks the slots that the caller wants; it is given for the main graph alone.
+  void run_steps(const Graph& graph, const std::vector<bool>* kept);
+  void run_step(const Step& step, const std::vector<bool>* kept);
+  void check_clock();
+
+  const RunOptions& options_;
+  NoteLog& notes_;
+  Value* frame_ = nullptr;
+  uint64_t draws_ = 0;
+  double started_;
+  double next_poll_;
+};
+
+}  // namespace assay

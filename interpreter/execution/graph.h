@@ -1,0 +1,40 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "interpreter/execution/signature.h"
+#include "reference_ops/core/registry.h"
+
+// A graph made ready to run. Names have become slots in a frame, an array of values. The main graph and each function
+// call have a frame of their own; a subgraph shares the frame of the graph around it, which is how it sees that scope.
+namespace assay {
+
+inline constexpr int kNoSlot = -1;
+
+struct Step {
+  struct Input {
+    int slot;
+    bool last_use;
+  };
+
+  NodeSpec spec;
+  int position;  // in the model's list of nodes
+  Kernel kernel;
+  const Signature* signature;  // null without a schema
+  std::vector<Input> inputs;
+  std::vector<int> outputs;
+  std::vector<int> released;  // slots that nothing reads after this step
+};
+
+struct Graph : Subgraph {
+  int frame_size = 0;  // 0 for a subgraph
+  std::vector<int> input_slots;
+  std::vector<int> output_slots;
+  std::vector<std::pair<int, Value>> initializers;
+  std::deque<Step> steps;
+  std::unordered_map<std::string, int> slots;  // of the values that it defines itself
+  std::vector<int> leftovers;                  // those of them that no step releases
+};
+
+}  // namespace assay

@@ -1,0 +1,41 @@
+#include "interpreter/formats/message_file.h"
+
+#include <onnx/defs/parser.h>
+#include <onnx/onnx_pb.h>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "interpreter/status.h"
+#include "support/files.h"
+
+namespace assay {
+
+void refuse_message(std::string_view start, std::string_view expected) {
+  require(!start.empty(), "it is empty, not an ONNX ", expected);
+  require(!start.starts_with("version https://git-lfs"), "it is a Git LFS pointer, not an ONNX ", expected,
+          ": run `git lfs pull`");
+  require(!absl::StripLeadingAsciiWhitespace(start).starts_with('<'), "it is a web page or XML, not an ONNX ",
+          expected);
+  invalid("it is truncated, damaged or not an ONNX ", expected);
+}
+
+std::shared_ptr<onnx::ModelProto> parse_model_proto(std::string_view bytes) {
+  auto model = std::make_shared<onnx::ModelProto>();
+  if (bytes.size() > INT_MAX) over_limit("a model file holds at most 2 GiB: store its weights as external data");
+  if (!model->ParseFromString(bytes) || !model->has_graph()) refuse_message(bytes, "model");
+  return model;
+}
+
+std::shared_ptr<onnx::ModelProto> read_model_proto(const std::filesystem::path& path) {
+  const bool is_text = path.extension() == ".onnxtxt";
+  const std::string content = value_or_throw(is_text ? read_text_file(path) : read_file(path));
+  return at_place(path.string(), [&] {
+    if (!is_text) return parse_model_proto(content);
+    auto model = std::make_shared<onnx::ModelProto>();
+    const auto status = onnx::OnnxParser::Parse(*model, content.c_str());
+    require(status.IsOK(), absl::StrReplaceAll(status.ErrorMessage(), {{"\n", " "}, {"\r", ""}}));
+    return model;
+  });
+}
+
+}  // namespace assay

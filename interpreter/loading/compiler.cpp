@@ -1,0 +1,231 @@
+#include "interpreter/loading/compiler.h"
+
+#include <onnx/defs/schema.h>
+
+#include "interpreter/formats/type_proto.h"
+#include "interpreter/loading/attributes.h"
+#include "interpreter/loading/functions.h"
+#include "interpreter/loading/node_order.h"
+#include "interpreter/loading/scope.h"
+#include "interpreter/status.h"
+
+namespace assay {
+namespace {
+
+constexpr std::string_view kVendorDomain = "com.microsoft";
+// Functions that call each other with ever new attributes can multiply without end.
+constexpr int64_t kMaxFunctionNodes = 10'000'000;
+
+// What the nodes of one graph or function, and of its subgraphs, are compiled against.
+struct Context {
+  Opsets opsets;
+  ProtoSource source;
+  int depth = 0;
+};
+
+class Compiler {
+ public:
+  Compiler(LoadOptions options, NoteLog& notes) : options_(std::move(options)), notes_(notes) {}
+
+  void add_local_functions(const onnx::ModelProto& model) {
+    for (const onnx::FunctionProto& function : model.functions()) {
+      const std::string name = function_name(function.domain(), function.name(), function.overload());
+      require(local_functions_.emplace(name, &function).second, "function '", name, "' is defined twice");
+    }
+  }
+
+  std::shared_ptr<const Graph> compile_graph(const onnx::GraphProto& proto, Scope* outer, const Context& context) {
+    auto graph = std::make_shared<Graph>();
+    Scope scope(*graph, outer);
+    if (proto.name().empty()) deviation("", "a graph has no name");
+    for (const onnx::ValueInfoProto& input : proto.input()) {
+      graph->inputs.push_back({input.name(), type_from_proto(input.type())});
+      graph->input_slots.push_back(scope.define(input.name()));
+    }
+    std::set<std::string_view> initialized;
+    const auto initialize = [&](const std::string& name, const Tensor& value) {
+      const bool is_input = initialized.insert(name).second && scope.defines(name);
+      graph->initializers.emplace_back(is_input ? scope.read(name) : scope.define(name), value);
+    };
+    for (const auto& dense : proto.initializer()) initialize(dense.name(), tensor_from_proto(dense, context.source));
+    for (const auto& sparse : proto.sparse_initializer())
+      initialize(sparse.values().name(), tensor_from_proto(sparse, context.source));
+    // Before version 4 of the format, a subgraph too had to list its initializers as inputs.
+    while (outer != nullptr && !graph->inputs.empty() && initialized.contains(graph->inputs.back().name)) {
+      graph->inputs.pop_back();
+      graph->input_slots.pop_back();
+    }
+    add_steps(proto.node(), *graph, scope, context);
+    for (const onnx::ValueInfoProto& output : proto.output()) {
+      graph->outputs.push_back({output.name(), type_from_proto(output.type())});
+      graph->output_slots.push_back(at_place("an output of the graph", [&] { return scope.keep(output.name()); }));
+    }
+    scope.finish();
+    return graph;
+  }
+
+  std::shared_ptr<const Graph> compile_function(const std::shared_ptr<const onnx::FunctionProto>& function,
+                                                const Context& caller) {
+    function_nodes_ += function->node_size();
+    if (function_nodes_ > kMaxFunctionNodes) over_limit("functions expand to more than ", kMaxFunctionNodes, " nodes");
+    auto graph = std::make_shared<Graph>();
+    graph->frame_size = 1;  // never 0, which marks a subgraph
+    Scope scope(*graph, nullptr);
+    for (const std::string& input : function->input()) {
+      graph->inputs.push_back({input});
+      graph->input_slots.push_back(scope.define(input));
+    }
+    add_steps(function->node(), *graph, scope,
+              {opsets_of(*function, caller.opsets), {function, caller.source.folder}, caller.depth + 1});
+    for (const std::string& output : function->output()) {
+      graph->outputs.push_back({output});
+      // A body may leave out an optional output that its caller does not ask for.
+      if (!scope.defines(output)) scope.define(output);
+      graph->output_slots.push_back(scope.keep(output));
+    }
+    scope.finish();
+    return graph;
+  }
+
+ private:
+  static std::string function_name(const std::string& domain, const std::string& name, const std::string& overload) {
+    return qualified_name(domain, name) + (overload.empty() ? "" : ":" + overload);
+  }
+
+  void deviation(const std::string& node, std::string_view message) { notes_.add(NoteKind::kDeviation, node, message); }
+
+  void add_steps(const NodeList& nodes, Graph& graph, Scope& scope, const Context& context) {
+    if (context.depth > options_.max_depth) {
+      over_limit("subgraphs and functions nest more than ", options_.max_depth, " deep (--max-depth)");
+    }
+    const std::vector<int> order = execution_order(nodes);
+    if (!std::ranges::is_sorted(order)) deviation("", "nodes are not in topological order");
+    for (const int position : order) {
+      Step& step = graph.steps.emplace_back();
+      step.position = position;
+      step.spec.label = describe_node(nodes[position], position);
+      try {
+        fill_step(nodes[position], step, scope, context);
+      } catch (...) {
+        rethrow_at(step.spec.label);
+      }
+    }
+  }
+
+  void fill_step(const onnx::NodeProto& node, Step& step, Scope& scope, const Context& context) {
+    step.spec.op = node.op_type();
+    step.spec.domain = canonical_domain(node.domain());
+    for (const std::string& input : node.input()) step.inputs.push_back({input.empty() ? kNoSlot : scope.read(input)});
+
+    const auto local = local_functions_.find(function_name(node.domain(), node.op_type(), node.overload()));
+    if (local != local_functions_.end()) {
+      step.kernel = [body = instantiate(*local->second, node, context)](Node& call) { call_function(*body, call); };
+    } else {
+      bind_operator(node, step, scope, context);
+    }
+
+    for (const std::string& output : node.output()) {
+      if (!scope.defines(output) && scope.is_visible(output))
+        deviation(step.spec.label, text("'", output, "' hides a value of an outer graph"));
+      step.outputs.push_back(output.empty() ? kNoSlot : scope.define(output));
+    }
+  }
+
+  // Calls with equal attributes share one compiled body.
+  std::shared_ptr<const Graph> instantiate(const onnx::FunctionProto& function, const onnx::NodeProto& call,
+                                           const Context& context) {
+    std::string arguments;
+    for (const auto& attribute : call.attribute())
+      arguments += text(attribute.ByteSizeLong(), ":", attribute.SerializeAsString());
+    std::shared_ptr<const Graph>& body = instances_[{&function, arguments}];
+    if (body) return body;
+    require(calling_.insert(&function).second, "function '", function.name(), "' calls itself");
+    body = compile_function(bind_attributes(function, call), context);
+    calling_.erase(&function);
+    return body;
+  }
+
+  const Registry::Entry* find_kernel(const std::string& name, int version) const {
+    const Registry::Entry* own = options_.operators ? options_.operators->find(name, version) : nullptr;
+    return own != nullptr ? own : Registry::built_in().find(name, version);
+  }
+
+  void bind_operator(const onnx::NodeProto& node, Step& step, Scope& scope, const Context& context) {
+    NodeSpec& spec = step.spec;
+    const auto deviates = [&](std::string_view message) { deviation(spec.label, message); };
+    const auto imported = context.opsets.find(spec.domain);
+    if (imported == context.opsets.end()) {
+      require(!spec.domain.empty(),
+              "the model imports no opset, so the operator's version is unknown; it may be truncated");
+      deviates(text("the model does not import domain '", spec.domain, "'; version 1 is assumed"));
+    }
+    const int opset = imported != context.opsets.end() ? imported->second : 1;
+    check_opset_is_known(spec.domain, opset);
+
+    const onnx::OpSchema* schema = nullptr;
+    for (int v = opset; schema == nullptr && v <= newest_opset(spec.domain); ++v)
+      schema = find_schema(spec.domain, spec.op, v);
+    spec.version = schema != nullptr ? schema->since_version() : opset;
+    const Registry::Entry* entry = find_kernel(qualified_name(spec.domain, spec.op), spec.version);
+    if (schema != nullptr) {
+      spec.label = describe_node(node, step.position, spec.version);
+      if (spec.version > opset)
+        deviates(text("the operator came with opset ", spec.version, ", but the model imports ", opset));
+      if (schema->deprecated()) deviates("the operator is deprecated");
+      check_arity(node, *schema, deviates);
+      step.signature = &signature_of(*schema);
+    } else if (entry == nullptr && spec.domain.empty()) {
+      entry = find_kernel(text(kVendorDomain, ".", spec.op), 1);
+      if (entry != nullptr) deviates(text("the operator belongs in domain ", kVendorDomain));
+    }
+
+    const Context inner{context.opsets, context.source, context.depth + 1};
+    spec.attributes = read_attributes(
+        node, schema, context.source,
+        [&](const onnx::GraphProto& body) -> std::shared_ptr<const Subgraph> {
+          return compile_graph(body, &scope, inner);
+        },
+        deviates);
+
+    const bool has_body = schema != nullptr && has_function_body(*schema);
+    if (has_body && (entry == nullptr || options_.prefer_function_bodies)) {
+      step.kernel = function_body_kernel(node, *schema, opset, context);
+    } else if (entry != nullptr) {
+      step.kernel = entry->kernel;
+    } else {
+      unsupported("operator ", qualified_name(spec.domain, spec.op), " of opset ", opset,
+                  schema != nullptr ? " has no kernel" : " is unknown");
+    }
+  }
+
+  // ONNX builds a body from the types and shapes of the inputs, which are known only when the node runs.
+  Kernel function_body_kernel(const onnx::NodeProto& call, const onnx::OpSchema& schema, int opset,
+                              const Context& context) const {
+    LoadOptions options = options_;
+    options.strict = options.prefer_function_bodies = false;
+    return [&call, &schema, opset, context, options](Node& node) {
+      NoteLog ignored(false);
+      call_function(*Compiler(options, ignored).compile_function(function_body(schema, opset, call, node), context),
+                    node);
+    };
+  }
+
+  LoadOptions options_;
+  NoteLog& notes_;
+  std::map<std::string, const onnx::FunctionProto*> local_functions_;
+  std::map<std::pair<const onnx::FunctionProto*, std::string>, std::shared_ptr<const Graph>> instances_;
+  std::set<const onnx::FunctionProto*> calling_;
+  int64_t function_nodes_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<const Graph> compile_model(const std::shared_ptr<const onnx::ModelProto>& model,
+                                           const LoadOptions& options, const std::filesystem::path& folder,
+                                           NoteLog& notes) {
+  Compiler compiler(options, notes);
+  compiler.add_local_functions(*model);
+  return compiler.compile_graph(model->graph(), nullptr, {opsets_of(*model), {model, folder}});
+}
+
+}  // namespace assay

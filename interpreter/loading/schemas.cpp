@@ -1,0 +1,133 @@
+#include "interpreter/loading/schemas.h"
+
+#include <onnx/defs/schema.h>
+
+#include <mutex>
+
+namespace assay {
+namespace {
+
+template <class Imports>
+void add_imports(const Imports& imports, Opsets& opsets) {
+  for (const auto& import : imports) {
+    require(import.version() > 0 && import.version() <= INT_MAX, "opset ", import.version(), " of domain '",
+            import.domain(), "' does not exist");
+    opsets[canonical_domain(import.domain())] = static_cast<int>(import.version());
+  }
+}
+
+void allow(std::string_view spelling, Signature::Parameter& parameter) {
+  const auto [kind, element] = parse_schema_type(spelling);
+  uint64_t& mask = kind == ValueKind::kTensor     ? parameter.tensors
+                   : kind == ValueKind::kSequence ? parameter.sequences
+                   : kind == ValueKind::kOptional ? parameter.optionals
+                                                  : parameter.maps;
+  mask |= uint64_t{1} << static_cast<int>(element);
+}
+
+Signature make_signature(const onnx::OpSchema& schema) {
+  Signature signature;
+  const auto& constraints = schema.typeConstraintParams();
+  for (const auto& input : schema.inputs()) {
+    Signature::Parameter& parameter = signature.parameters.emplace_back(input.GetName());
+    for (size_t i = 0; i < constraints.size() && input.GetIsHomogeneous(); ++i) {
+      if (constraints[i].type_param_str == input.GetTypeStr()) parameter.group = static_cast<int>(i);
+    }
+    for (const auto& type : input.GetTypes()) allow(*type, parameter);
+  }
+  return signature;
+}
+
+// Omitted values at the end of a list do not count.
+template <class Names>
+int used_count(const Names& names) {
+  int count = names.size();
+  while (count > 0 && names[count - 1].empty()) --count;
+  return count;
+}
+
+}  // namespace
+
+std::string canonical_domain(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
+
+std::string qualified_name(const std::string& domain, const std::string& op) {
+  return canonical_domain(domain).empty() ? op : domain + "." + op;
+}
+
+Opsets opsets_of(const onnx::ModelProto& model) {
+  Opsets opsets;
+  // Imports came with version 3 of the format.
+  if (model.ir_version() > 0 && model.ir_version() < 3) opsets[""] = 1;
+  add_imports(model.opset_import(), opsets);
+  return opsets;
+}
+
+Opsets opsets_of(const onnx::FunctionProto& function, Opsets caller) {
+  add_imports(function.opset_import(), caller);
+  return caller;
+}
+
+int newest_opset(const std::string& domain) {
+  const auto& ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
+  const auto range = ranges.find(domain);
+  return range == ranges.end() ? 0 : range->second.second;
+}
+
+void check_opset_is_known(const std::string& domain, int opset) {
+  const int newest = newest_opset(domain);
+  if (newest > 0 && opset > newest) {
+    unsupported("opset ", opset, " of ", domain.empty() ? "ai.onnx" : domain, " is unknown; the newest known is ",
+                newest);
+  }
+}
+
+const onnx::OpSchema* find_schema(const std::string& domain, const std::string& op, int opset) {
+  return onnx::OpSchemaRegistry::Schema(op, opset, domain);
+}
+
+std::vector<const onnx::OpSchema*> all_schemas() {
+  std::map<std::pair<std::string, int>, const onnx::OpSchema*> sorted;
+  for (const onnx::OpSchema& copy : onnx::OpSchemaRegistry::get_all_schemas_with_history()) {
+    sorted[{qualified_name(copy.domain(), copy.Name()), copy.since_version()}] =
+        find_schema(copy.domain(), copy.Name(), copy.since_version());
+  }
+  std::vector<const onnx::OpSchema*> schemas;
+  schemas.reserve(sorted.size());
+  for (const auto& [key, schema] : sorted) schemas.push_back(schema);
+  return schemas;
+}
+
+void check_arity(const onnx::NodeProto& node, const onnx::OpSchema& schema, Deviation deviation) {
+  const int inputs = used_count(node.input());
+  require(inputs <= schema.max_input(), "it has ", inputs, " inputs, but takes at most ", schema.max_input());
+  require(node.input_size() >= schema.min_input(), "it has ", node.input_size(), " inputs, but needs ",
+          schema.min_input());
+  const int outputs = used_count(node.output());
+  require(outputs <= schema.max_output(), "it has ", outputs, " outputs, but gives at most ", schema.max_output());
+  if (node.output_size() < schema.min_output()) deviation(text("it has fewer than ", schema.min_output(), " outputs"));
+  for (int i = 0; i < std::min<int>(node.input_size(), schema.inputs().size()); ++i) {
+    // The kernel refuses if it turns out to need the value.
+    if (node.input(i).empty() && schema.inputs()[i].GetOption() == onnx::OpSchema::Single) {
+      deviation(text("input '", schema.inputs()[i].GetName(), "' is omitted, but is not optional"));
+    }
+  }
+}
+
+std::pair<ValueKind, ElementType> parse_schema_type(std::string_view spelling) {
+  const ValueKind kind = spelling.starts_with("seq")        ? ValueKind::kSequence
+                         : spelling.starts_with("optional") ? ValueKind::kOptional
+                         : spelling.starts_with("map")      ? ValueKind::kMap
+                                                            : ValueKind::kTensor;
+  spelling.remove_prefix(spelling.find_last_of("(, ") + 1);
+  return {kind, parse_element_type(spelling.substr(0, spelling.find(')'))).value_or(ElementType::kUndefined)};
+}
+
+const Signature& signature_of(const onnx::OpSchema& schema) {
+  static std::mutex mutex;
+  static std::map<const onnx::OpSchema*, Signature> signatures;
+  const std::lock_guard lock(mutex);
+  const auto known = signatures.find(&schema);
+  return known != signatures.end() ? known->second : signatures[&schema] = make_signature(schema);
+}
+
+}  // namespace assay

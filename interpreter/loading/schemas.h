@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "interpreter/execution/signature.h"
+#include "reference_ops/core/function_ref.h"
+
+namespace onnx {
+class FunctionProto;
+class ModelProto;
+class NodeProto;
+class OpSchema;
+}  // namespace onnx
+
+namespace assay {
+
+using Deviation = FunctionRef<void(std::string_view)>;
+
+// Version by domain. The default domain is "".
+using Opsets = std::map<std::string, int, std::less<>>;
+
+std::string canonical_domain(const std::string& domain);
+// As the registry and the manifests spell it: "Conv", "ai.onnx.ml.Scaler".
+std::string qualified_name(const std::string& domain, const std::string& op);
+
+Opsets opsets_of(const onnx::ModelProto& model);
+// Domains that the function does not import come from its caller.
+Opsets opsets_of(const onnx::FunctionProto& function, Opsets caller);
+
+// 0 for a domain that ONNX does not define.
+int newest_opset(const std::string& domain);
+// Refuses an opset that is newer than our schemas: any operator might have changed in it.
+void check_opset_is_known(const std::string& domain, int opset);
+
+// The schema in force at `opset`; null if there is none.
+const onnx::OpSchema* find_schema(const std::string& domain, const std::string& op, int opset);
+// Every version of every operator, sorted by name and version.
+std::vector<const onnx::OpSchema*> all_schemas();
+
+void check_arity(const onnx::NodeProto& node, const onnx::OpSchema& schema, Deviation deviation);
+// The outermost kind and the innermost element type of a spelling such as "seq(tensor(float))".
+std::pair<ValueKind, ElementType> parse_schema_type(std::string_view spelling);
+const Signature& signature_of(const onnx::OpSchema& schema);
+
+}  // namespace assay

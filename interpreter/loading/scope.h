@@ -1,0 +1,42 @@
+#pragma once
+
+#include "interpreter/execution/graph.h"
+
+namespace assay {
+
+// Turns the names of one graph into slots while it is compiled, and works out when each value can be freed.
+class Scope {
+ public:
+  // `outer` is null for a graph with a frame of its own.
+  Scope(Graph& graph, Scope* outer) : graph_(graph), outer_(outer), root_(outer != nullptr ? outer->root_ : graph) {}
+
+  int define(const std::string& name);
+  bool defines(const std::string& name) const { return graph_.slots.contains(name); }
+  bool is_visible(const std::string& name) const {
+    return defines(name) || (outer_ != nullptr && outer_->is_visible(name));
+  }
+
+  // Looks a name up for the step that is being added, here or further out.
+  int read(const std::string& name);
+  // The same for an output of the graph, which no step may free.
+  int keep(const std::string& name);
+
+  // Tells each step what it may take and must free.
+  void finish();
+
+ private:
+  struct LastUse {
+    int step = -1;
+    int reads = 0;  // by that step and its subgraphs
+    bool kept = false;
+  };
+
+  int current_step() const { return static_cast<int>(graph_.steps.size()) - 1; }
+
+  Graph& graph_;
+  Scope* outer_;
+  Graph& root_;
+  std::unordered_map<int, LastUse> uses_;
+};
+
+}  // namespace assay

@@ -1,0 +1,70 @@
+#include "interpreter/model.h"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "python/bindings/gil.h"
+#include "python/bindings/values.h"
+
+namespace assay::python {
+namespace {
+
+namespace nb = nanobind;
+
+std::vector<std::string> names_of(const std::vector<ValueInfo>& values) {
+  std::vector<std::string> names;
+  names.reserve(values.size());
+  for (const ValueInfo& value : values) names.push_back(value.name);
+  return names;
+}
+
+Model load(nb::handle source, bool strict, bool function_bodies) {
+  const LoadOptions options{.strict = strict, .prefer_function_bodies = function_bodies};
+  if (!nb::isinstance<nb::bytes>(source))
+    return without_gil([&, path = nb::cast<std::filesystem::path>(source)] { return Model::load(path, options); });
+  const auto bytes = nb::borrow<nb::bytes>(source);
+  return without_gil(
+      [&, content = std::string_view(bytes.c_str(), bytes.size())] { return Model::parse(content, options); });
+}
+
+nb::tuple run(const Model& model, const nb::dict& inputs, std::vector<std::string> outputs,
+              const std::string& precision, bool rounded, uint64_t seed, double timeout) {
+  require(precision == "declared" || precision == "double", "precision is '", precision, "', not declared or double");
+  Feeds feeds;
+  for (const auto& [key, object] : inputs) {
+    const auto name = nb::cast<std::string>(key);
+    const ValueInfo* input = model.find_input(name);
+    feeds[name] = input != nullptr ? to_value(object, input->type) : Value();
+  }
+  const RunOptions options{precision == "double" ? Precision::kDouble : Precision::kDeclared,
+                           std::move(outputs),
+                           rounded,
+                           seed,
+                           timeout,
+                           [] {
+                             const nb::gil_scoped_acquire gil;
+                             return PyErr_CheckSignals() != 0;
+                           }};
+  const RunResult result = without_gil([&] { return model.run(feeds, options); });
+  nb::list values;
+  nb::list notes;
+  for (const Value& value : result.outputs) values.append(to_python(value));
+  for (const Note& note : result.notes)
+    notes.append(nb::make_tuple(std::string(to_string(note.kind)), note.node, note.message));
+  return nb::make_tuple(values, notes);
+}
+
+}  // namespace
+
+void bind_model(nb::module_& module) {
+  using namespace nb::literals;
+  nb::class_<Model>(module, "Model")
+      .def(nb::new_(&load), "source"_a, "strict"_a = false, "function_bodies"_a = false)
+      .def_prop_ro("input_names", [](const Model& model) { return names_of(model.inputs()); })
+      .def_prop_ro("output_names", [](const Model& model) { return names_of(model.outputs()); })
+      .def("run", run, "feeds"_a, "outputs"_a = std::vector<std::string>(), "precision"_a = "declared",
+           "rounded"_a = true, "seed"_a = 0, "timeout"_a = 0.0);
+}
+
+}  // namespace assay::python

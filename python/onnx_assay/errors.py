@@ -1,0 +1,17 @@
+"""What the interpreter raises."""
+
+
+class AssayError(Exception):
+    """The base of the others."""
+
+
+class InvalidError(AssayError, ValueError):
+    """The model or its input has no sensible answer."""
+
+
+class UnsupportedError(AssayError, NotImplementedError):
+    """It has one, which this version cannot give."""
+
+
+class LimitError(AssayError, RuntimeError):
+    """It needs more memory, depth or time than allowed."""

@@ -1,0 +1,52 @@
+#include "reference_ops/control_flow/scan_output.h"
+#include "reference_ops/core/registry.h"
+#include "reference_ops/primitives/convert.h"
+
+namespace assay {
+namespace {
+
+bool is_true(const Value& condition) {
+  const Tensor& flag = condition.tensor();
+  require(flag.size() == 1 && flag.type() == ElementType::kBool, "a condition must be one bool, not ", condition);
+  return element<uint64_t>(flag) != 0;
+}
+
+void loop(Node& node) {
+  const Subgraph& body = node.graph("body");
+  const int carried_count = std::max(node.input_count() - 2, 0);
+  require(std::ssize(body.outputs) > carried_count, "the body has ", body.outputs.size(),
+          " outputs, but must give a condition and ", carried_count, " carried values");
+  const bool counted = node.has_input(0);
+  const bool conditional = node.has_input(1);
+  const int64_t trips = counted ? node.input_integer(0) : 0;
+
+  // The body's inputs: the iteration number, the condition, the carried values.
+  std::vector<Value> state(2);
+  state[1] = conditional ? node.take(1) : make_scalar(ElementType::kBool, uint64_t{1});
+  for (int i = 0; i < carried_count; ++i) state.push_back(node.take(2 + i));
+  std::vector<ScanOutput> scans(body.outputs.begin() + 1 + carried_count, body.outputs.end());
+
+  for (int64_t iteration = 0; !counted || iteration < trips; ++iteration) {
+    if (!is_true(state[1])) {
+      // The table of modes ignores the body's condition where the node has none. With no count either, that could never
+      // end.
+      if (conditional) break;
+      node.unspecified(
+          counted ? "the body's condition is false, but is ignored because the node has no condition input"
+                  : "with neither a count nor a condition input, the loop ends when the body's condition is false");
+      if (!counted) break;
+    }
+    state[0] = make_scalar(ElementType::kInt64, iteration);
+    state = node.run(body, std::move(state));
+    for (size_t i = 0; i < scans.size(); ++i) scans[i].append(state[1 + carried_count + i].tensor());
+    state.resize(1 + carried_count);
+    state.emplace(state.begin());
+  }
+  for (int i = 0; i < carried_count; ++i) node.output(i, std::move(state[2 + i]));
+  for (int i = 0; i < std::ssize(scans); ++i) node.output(carried_count + i, scans[i].finish(node));
+}
+
+const Family kLoop("control flow", [](Registry& registry) { registry.add("Loop", 1, loop); });
+
+}  // namespace
+}  // namespace assay

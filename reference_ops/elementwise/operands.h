@@ -1,0 +1,17 @@
+#pragma once
+
+#include "reference_ops/core/node.h"
+
+namespace assay {
+
+// The two operands of a binary operator, ready for numpy's broadcasting.
+struct BinaryOperands {
+  Tensor a;
+  Tensor b;
+  Shape shape;  // of the result
+};
+
+// Before opset 7 only B broadcasts, only when asked to, and it lines up with A from `axis` on.
+BinaryOperands binary_operands(const Node& node);
+
+}  // namespace assay

@@ -1,0 +1,114 @@
+#include "reference_ops/primitives/elementary.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <numbers>
+#include <string_view>
+
+#include "reference_ops/primitives/instruction_set.h"
+
+// SLEEF's header declares the vector forms only where the whole file is compiled for their instruction set.
+using Vector4 = double __attribute__((vector_size(32)));
+using Vector8 = double __attribute__((vector_size(64)));
+extern "C" {
+#define ASSAY_SLEEF(name, accuracy)                          \
+  double Sleef_finz_##name##d1_##accuracy##purecfma(double); \
+  Vector4 Sleef_finz_##name##d4_##accuracy##avx2(Vector4);   \
+  Vector8 Sleef_finz_##name##d8_##accuracy##avx512f(Vector8);
+ASSAY_ELEMENTARY_FUNCTIONS(ASSAY_SLEEF)
+double Sleef_finz_powd1_u10purecfma(double, double);
+Vector4 Sleef_finz_powd4_u10avx2(Vector4, Vector4);
+Vector8 Sleef_finz_powd8_u10avx512f(Vector8, Vector8);
+}
+
+namespace assay::math {
+namespace {
+
+// Where SLEEF overflows before the function does, another formula takes over.
+struct Guard {
+  double above = std::numeric_limits<double>::infinity();
+  double (*formula)(double) = nullptr;
+};
+
+// e^|x| / 2. The exponent is lowered by 2 ln 2, split so that the subtraction is exact.
+double half_exp(double x) {
+  constexpr double kHigh = 0x1.62e42fefa38p0;
+  constexpr double kLow = 0x1.ef35793c7673p-44;
+  const double quarter = exp(std::fabs(x) - kHigh);
+  return std::isinf(quarter) ? quarter : 2 * std::fma(-kLow, quarter, quarter);
+}
+
+double log_twice(double x) {
+  return x < std::numeric_limits<double>::max() / 2 ? log(2 * x) : log(x) + std::numbers::ln2;
+}
+
+constexpr Guard guard_of(std::string_view name) {
+  if (name == "sinh") return {709, [](double x) { return std::copysign(half_exp(x), x); }};
+  if (name == "cosh") return {709, half_exp};
+  if (name == "asinh") return {1e150, [](double x) { return std::copysign(log_twice(std::fabs(x)), x); }};
+  if (name == "acosh") return {1e150, log_twice};
+  if (name == "log1p") return {1e300, [](double x) { return log(x); }};
+  return {};
+}
+
+#ifdef __x86_64__
+using Loose4 = double __attribute__((vector_size(32), aligned(8), may_alias));
+using Loose8 = double __attribute__((vector_size(64), aligned(8), may_alias));
+
+// Each does the whole vectors, and returns how many values that is.
+template <auto kFunction, class... In>
+[[gnu::target("avx2,fma")]] int64_t by_four(double* out, int64_t count, const In*... in) {
+  for (int64_t i = 0; i + 4 <= count; i += 4) {
+    *reinterpret_cast<Loose4*>(out + i) = kFunction(*reinterpret_cast<const Loose4*>(in + i)...);
+  }
+  return count / 4 * 4;
+}
+
+template <auto kFunction, class... In>
+[[gnu::target("avx512f")]] int64_t by_eight(double* out, int64_t count, const In*... in) {
+  for (int64_t i = 0; i + 8 <= count; i += 8) {
+    *reinterpret_cast<Loose8*>(out + i) = kFunction(*reinterpret_cast<const Loose8*>(in + i)...);
+  }
+  return count / 8 * 8;
+}
+
+template <auto kFour, auto kEight, class... In>
+int64_t by_vectors(double* out, int64_t count, const In*... in) {
+  const InstructionSet set = instruction_set();
+  if (set == InstructionSet::kAvx512) return by_eight<kEight>(out, count, in...);
+  return set == InstructionSet::kAvx2 ? by_four<kFour>(out, count, in...) : 0;
+}
+#define ASSAY_BY_VECTORS(name, accuracy, ...) \
+  by_vectors<Sleef_finz_##name##d4_##accuracy##avx2, Sleef_finz_##name##d8_##accuracy##avx512f>(__VA_ARGS__)
+#else
+#define ASSAY_BY_VECTORS(name, accuracy, ...) 0
+#endif
+
+bool needs_guard(const Guard& guard, const double* in, int64_t count) {
+  return guard.formula != nullptr && std::any_of(in, in + count, [&](double x) { return std::fabs(x) > guard.above; });
+}
+
+}  // namespace
+
+#define ASSAY_DEFINE(name, accuracy)                                                                       \
+  double name(double x) {                                                                                  \
+    constexpr Guard kGuard = guard_of(#name);                                                              \
+    return needs_guard(kGuard, &x, 1) ? kGuard.formula(x) : Sleef_finz_##name##d1_##accuracy##purecfma(x); \
+  }                                                                                                        \
+  void name(const double* in, double* out, int64_t count) {                                                \
+    constexpr Guard kGuard = guard_of(#name);                                                              \
+    int64_t i = needs_guard(kGuard, in, count) ? 0 : ASSAY_BY_VECTORS(name, accuracy, out, count, in);     \
+    for (; i < count; ++i) out[i] = name(in[i]);                                                           \
+  }
+ASSAY_ELEMENTARY_FUNCTIONS(ASSAY_DEFINE)
+
+double pow(double base, double exponent) { return Sleef_finz_powd1_u10purecfma(base, exponent); }
+
+void pow(const double* base, const double* exponent, double* out, int64_t count) {
+  for (int64_t i = ASSAY_BY_VECTORS(pow, u10, out, count, base, exponent); i < count; ++i)
+    out[i] = pow(base[i], exponent[i]);
+}
+
+}  // namespace assay::math

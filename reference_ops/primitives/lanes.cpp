@@ -1,0 +1,147 @@
+#include "reference_ops/primitives/lanes.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/instruction_set.h"
+#include "reference_ops/primitives/parallel.h"
+
+namespace assay {
+namespace {
+
+constexpr size_t kPartials = 16;
+constexpr size_t kLeafLength = 1024;
+
+// Starts from -0, which leaves every term as it is.
+template <class Term>
+double leaf_sum(std::span<const double> values, const Term& term) {
+  double total = -0.0;
+  size_t i = 0;
+  if (values.size() >= kPartials) {
+    double partial[kPartials];
+    for (size_t j = 0; j < kPartials; ++j) partial[j] = term(values[j]);
+    for (i = kPartials; i + kPartials <= values.size(); i += kPartials) {
+      for (size_t j = 0; j < kPartials; ++j) partial[j] += term(values[i + j]);
+    }
+    for (size_t j = 0; j < 8; ++j) partial[j] += partial[j + 8];
+    for (size_t j = 0; j < 4; ++j) partial[j] += partial[j + 4];
+    total = (partial[0] + partial[2]) + (partial[1] + partial[3]);
+  }
+  for (; i < values.size(); ++i) total += term(values[i]);
+  return total;
+}
+
+template <class Term>
+double pairwise_sum(std::span<const double> values, const Term& term) {
+  if (values.empty()) return 0;
+  if (values.size() <= kLeafLength) return vectorized([&] { return leaf_sum(values, term); });
+  const size_t half = std::bit_floor(values.size() - 1);
+  return pairwise_sum(values.first(half), term) + pairwise_sum(values.subspan(half), term);
+}
+
+// An integer that orders doubles as they order themselves. It is its own inverse.
+int64_t ordered(int64_t bits) { return bits ^ static_cast<int64_t>(static_cast<uint64_t>(bits >> 63) >> 1); }
+
+// The least and the greatest value; both NaN if any value is.
+std::pair<double, double> extremes(std::span<const double> values) {
+  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  const auto [low, high] = vectorized([values] {
+    int64_t least = ordered(std::bit_cast<int64_t>(kInfinity));
+    int64_t greatest = ordered(std::bit_cast<int64_t>(-kInfinity));
+    for (const double value : values) {
+      const int64_t key = ordered(std::bit_cast<int64_t>(value));
+      least = std::min(least, key);
+      greatest = std::max(greatest, key);
+    }
+    return std::pair(std::bit_cast<double>(ordered(least)), std::bit_cast<double>(ordered(greatest)));
+  });
+  if (std::isnan(low) || std::isnan(high)) return {std::nan(""), std::nan("")};
+  return {low, high};
+}
+
+template <class T>
+void transpose_tile(const T* from, int64_t rows, int64_t columns, T* to) {
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) to[column * rows + row] = from[row * columns + column];
+  }
+}
+
+}  // namespace
+
+Lanes::Lanes(const Shape& shape, int64_t first, int64_t last)
+    : outer(element_count(shape, 0, first)),
+      length(element_count(shape, first, last)),
+      inner(element_count(shape, last, std::ssize(shape))) {}
+
+template <Arithmetic Out, Arithmetic In>
+Tensor map_lanes(Tensor result, const Tensor& input, const Lanes& lanes,
+                 FunctionRef<void(int64_t, std::span<const In>, std::span<Out>)> formula) {
+  if (result.size() == 0) return result;
+  require(lanes.count() > 0 && input.size() == lanes.count() * lanes.length && result.size() % lanes.count() == 0,
+          "internal fault: lanes do not fit their tensors");
+  const int64_t in_length = lanes.length;
+  const int64_t out_length = result.size() / lanes.count();
+  const int64_t longest = std::max(in_length, out_length);
+
+  // A group is neighbouring lanes that are converted together: whole lanes if they are contiguous, else a strip.
+  const bool contiguous = lanes.inner == 1;
+  const int64_t line = contiguous ? lanes.outer : lanes.inner;
+  const int64_t width =
+      std::min(line, contiguous ? ceil_divide(1024, longest) : std::clamp<int64_t>(16384 / longest, 4, 64));
+  const int64_t groups_per_line = ceil_divide(line, width);
+  parallel_for(lanes.count() / line * groups_per_line, 2 * width * longest, [&](int64_t begin, int64_t end) {
+    const Array<In> in(Tensor(kStorageOf<In>, {contiguous ? 1 : 2, width * in_length}));
+    const Array<Out> out(Tensor(kStorageOf<Out>, {contiguous ? 1 : 2, width * out_length}));
+    In* in_strip = in.data() + width * in_length;
+    Out* out_strip = out.data() + width * out_length;
+    for (int64_t group = begin; group < end; ++group) {
+      const int64_t outer = group / groups_per_line;
+      const int64_t first = group % groups_per_line * width;
+      const int64_t count = std::min(width, line - first);
+      if (contiguous) {
+        read(input, first * in_length, in.span(0, count * in_length));
+      } else {
+        for (int64_t k = 0; k < in_length; ++k) {
+          read(input, (outer * in_length + k) * line + first, std::span(in_strip + k * count, count));
+        }
+        transpose_tile(in_strip, in_length, count, in.data());
+      }
+      for (int64_t i = 0; i < count; ++i) {
+        formula(outer * line + first + i, in.span(i * in_length, in_length), out.span(i * out_length, out_length));
+      }
+      if (contiguous) {
+        write(out.span(0, count * out_length), result, first * out_length);
+      } else {
+        transpose_tile(out.data(), count, out_length, out_strip);
+        for (int64_t k = 0; k < out_length; ++k) {
+          write(std::span(out_strip + k * count, count), result, (outer * out_length + k) * line + first);
+        }
+      }
+    }
+  });
+  return result;
+}
+
+template <class Out, class In>
+using Formula = FunctionRef<void(int64_t, std::span<const In>, std::span<Out>)>;
+template Tensor map_lanes(Tensor, const Tensor&, const Lanes&, Formula<double, double>);
+template Tensor map_lanes(Tensor, const Tensor&, const Lanes&, Formula<int64_t, int64_t>);
+template Tensor map_lanes(Tensor, const Tensor&, const Lanes&, Formula<uint64_t, uint64_t>);
+template Tensor map_lanes(Tensor, const Tensor&, const Lanes&, Formula<int64_t, double>);
+template Tensor map_lanes(Tensor, const Tensor&, const Lanes&, Formula<int64_t, uint64_t>);
+
+double sum(std::span<const double> values) {
+  return pairwise_sum(values, [](double value) { return value; });
+}
+
+double sum_of_squares(std::span<const double> values, double centre) {
+  return pairwise_sum(values, [centre](double value) { return (value - centre) * (value - centre); });
+}
+
+double maximum(std::span<const double> values) { return extremes(values).second; }
+double minimum(std::span<const double> values) { return extremes(values).first; }
+
+}  // namespace assay

@@ -1,0 +1,83 @@
+#include "reference_ops/primitives/parallel.h"
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+namespace assay {
+namespace {
+
+// Below this many elements, handing work to another thread costs more than it saves.
+constexpr double kSmallestShare = 16384;
+// More shares than threads, so that a thread that is held up does not hold up the rest.
+constexpr int kSharesPerThread = 4;
+
+int core_count() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : tbb::info::default_concurrency();
+}
+
+std::atomic<int> threads = core_count();
+thread_local bool saturated = false;
+
+struct Pool {
+  explicit Pool(int size)
+      : size(size), limit(tbb::global_control::max_allowed_parallelism, std::max(size, core_count())), arena(size) {}
+  int size;
+  tbb::global_control limit;
+  tbb::task_arena arena;
+};
+
+// Made on first use: a short run never pays for starting threads.
+std::shared_ptr<Pool> pool() {
+  static std::mutex mutex;
+  static auto* current = new std::shared_ptr<Pool>();
+  const std::lock_guard lock(mutex);
+  if (!*current || (*current)->size != threads) *current = std::make_shared<Pool>(threads);
+  return *current;
+}
+
+class Saturation {
+ public:
+  explicit Saturation(bool now) : before_(std::exchange(saturated, now)) {}
+  ~Saturation() { saturated = before_; }
+
+ private:
+  bool before_;
+};
+
+}  // namespace
+
+int thread_count() { return threads; }
+void set_thread_count(int count) { threads = count > 0 ? count : core_count(); }
+int spare_threads() { return saturated ? 1 : thread_count(); }
+
+void parallel_for(int64_t count, int64_t cost, FunctionRef<void(int64_t, int64_t)> body) {
+  if (count <= 0) return;
+  const int available = spare_threads();
+  const double worthwhile = static_cast<double>(count) * static_cast<double>(cost) / kSmallestShare;
+  auto shares = static_cast<int64_t>(std::min<double>({worthwhile, 1.0 * count, 1.0 * available * kSharesPerThread}));
+  if (available == 1 || shares < 2) return body(0, count);
+  if (shares > available) shares -= shares % available;
+
+  std::atomic<int64_t> next = 0;
+  const auto start_of = [&](int64_t share) { return count / shares * share + std::min(share, count % shares); };
+  const auto work = [&](int64_t) {
+    const Saturation saturation(shares >= available);
+    for (int64_t share = next++; share < shares; share = next++) body(start_of(share), start_of(share + 1));
+  };
+  pool()->arena.execute([&] {
+    // Isolated, so that a waiting thread does not pick up an outer item and with it that item's scratch space.
+    tbb::this_task_arena::isolate(
+        [&] { tbb::parallel_for(int64_t{0}, std::min<int64_t>(shares, available), work, tbb::static_partitioner()); });
+  });
+}
+
+}  // namespace assay

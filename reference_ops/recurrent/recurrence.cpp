@@ -1,0 +1,116 @@
+#include "reference_ops/recurrent/recurrence.h"
+
+#include <algorithm>
+
+#include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/matrix_product.h"
+#include "reference_ops/primitives/parallel.h"
+
+namespace assay {
+namespace {
+
+constexpr int kLengthsInput = 4;
+constexpr int kFirstStateInput = 5;
+
+Tensor shaped_input(const Node& node, int i, std::string_view name, const Shape& shape) {
+  if (!node.has_input(i)) return Tensor::zeros(ElementType::kFloat64, shape);
+  require(node.input(i).shape() == shape, "input '", name, "' has shape ", node.input(i).shape(), ", but needs ",
+          shape);
+  return node.input(i);
+}
+
+Ints read_lengths(const Node& node, int64_t steps, int64_t batch) {
+  Ints lengths(batch, steps);
+  if (node.has_input(kLengthsInput)) lengths = to_integers(shaped_input(node, kLengthsInput, "sequence_lens", {batch}));
+  for (const int64_t length : lengths) {
+    require(length >= 0 && length <= steps, "the sequence length ", length, " is not between 0 and ", steps);
+    if (length < steps || length == 0)
+      node.unspecified("Y is zero past a sequence's length, as is the final state of an empty one");
+  }
+  return lengths;
+}
+
+}  // namespace
+
+Array<double> TimeStep::recur(const Tensor& state, int64_t first, int64_t count) const {
+  Array<double> result(Tensor(ElementType::kFloat64, {batch, count * hidden}));
+  multiply(
+      {batch, hidden, count * hidden, Matrix::row_major(state, 0, hidden),
+       Matrix::row_major(weights, first * hidden, weights.dim(1)), nullptr, 1, 1, Matrix{&bias, first * hidden, 0, 1}},
+      result, 0, count * hidden);
+  return result;
+}
+
+void run_recurrence(Node& node, const CellKind& kind, FunctionRef<void(TimeStep&)> cell) {
+  enum class Direction { kForward, kReverse, kBoth };
+  // GRU-1's schema misspells its own default.
+  const auto direction =
+      static_cast<Direction>(node.choice_index("direction", {"forward", "reverse", "bidirectional", "foward"}) % 3);
+  const int64_t directions = direction == Direction::kBoth ? 2 : 1;
+  const bool batch_first = node.flag("layout");
+  const auto time_first = [&](const Tensor& t) { return batch_first ? transpose(t, {1, 0, 2}) : t; };
+
+  require(node.input(0).rank() == 3 && node.input(1).rank() == 3, "inputs 'X' and 'W' must have rank 3");
+  const Tensor x = time_first(node.input(0));
+  const int64_t steps = x.dim(0);
+  const int64_t batch = x.dim(1);
+  const int64_t hidden = node.integer_or("hidden_size", node.input(2).dim(-1));
+  const int64_t width = checked_multiply(kind.gates, hidden);
+  const Tensor w = shaped_input(node, 1, "W", {directions, width, x.dim(2)});
+  const Tensor r = shaped_input(node, 2, "R", {directions, width, hidden});
+  const Tensor bias = shaped_input(node, 3, "B", {directions, 2 * width});
+  const Ints lengths = read_lengths(node, steps, batch);
+  const std::vector<Activation> activations = read_activations(node, kind.activations, directions);
+
+  const Shape state_shape = batch_first ? Shape{batch, directions, hidden} : Shape{directions, batch, hidden};
+  std::vector<Tensor> initial;
+  std::vector<Array<double>> final_states;
+  for (int s = 0; s < kind.states; ++s) {
+    initial.push_back(
+        time_first(shaped_input(node, kFirstStateInput + s, s == 0 ? "initial_h" : "initial_c", state_shape)));
+    final_states.emplace_back(x.type(), Shape{directions, batch, hidden});
+  }
+  const Array<double> y(x.type(), {steps, directions, batch, hidden});
+
+  parallel_for(y.size() > 0 ? directions : 0, steps * width * hidden, [&](int64_t begin, int64_t end) {
+    for (int64_t d = begin; d < end; ++d) {
+      Tensor projected(ElementType::kFloat64, {steps, batch, width});
+      multiply({steps * batch, x.dim(2), width, Matrix::row_major(x, 0, x.dim(2)),
+                Matrix::row_major(w, d * width * x.dim(2), x.dim(2)).transposed(), nullptr, 1, 1,
+                Matrix{&bias, 2 * d * width, 0, 1}},
+               projected, 0, width);
+      TimeStep step{d,
+                    batch,
+                    hidden,
+                    std::span(activations).subspan(d * kind.activations.size(), kind.activations.size()),
+                    Array<double>(Shape{batch, width}),
+                    {},
+                    transpose(r.part(d * width * hidden, {width, hidden}), {1, 0}),
+                    widen<double>(bias.part((2 * d + 1) * width, {width}))};
+      for (const Tensor& state : initial)
+        step.states.emplace_back(clone(state.part(d * batch * hidden, {batch, hidden}), ElementType::kFloat64));
+
+      const bool reverse = direction == Direction::kReverse || d == 1;
+      for (int64_t done = 0, longest = std::ranges::max(lengths); done < longest; ++done) {
+        // Each entry of the batch walks its own length. One that has finished runs on, but nothing reads its result.
+        const auto time_of = [&](int64_t b) { return reverse ? lengths[b] - 1 - done : done; };
+        for (int64_t b = 0; b < batch; ++b) {
+          if (done < lengths[b]) copy_run(projected, (time_of(b) * batch + b) * width, step.gates, b * width, width);
+        }
+        cell(step);
+        for (int64_t b = 0; b < batch; ++b) {
+          if (done < lengths[b])
+            std::copy_n(&step.states[0][b * hidden], hidden, &y[((time_of(b) * directions + d) * batch + b) * hidden]);
+          for (int s = 0; s < kind.states && done == lengths[b] - 1; ++s) {
+            std::copy_n(&step.states[s][b * hidden], hidden, &final_states[s][(d * batch + b) * hidden]);
+          }
+        }
+      }
+    }
+  });
+  node.output(0, batch_first ? transpose(y, {2, 0, 1, 3}) : Tensor(y));
+  for (int s = 0; s < kind.states; ++s) node.output(1 + s, time_first(final_states[s]));
+}
+
+}  // namespace assay

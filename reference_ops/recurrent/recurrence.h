@@ -1,0 +1,33 @@
+#pragma once
+
+#include "reference_ops/core/node.h"
+#include "reference_ops/recurrent/activation.h"
+
+// What RNN, GRU and LSTM share: layouts, directions, sequence lengths, and the walk through time.
+namespace assay {
+
+// One time step in one direction, for the whole batch. A cell updates `states` from the rest.
+struct TimeStep {
+  int64_t direction;
+  int64_t batch;
+  int64_t hidden;
+  std::span<const Activation> activations;
+  Array<double> gates;                // [batch, gates * hidden]: the input times W, plus its bias
+  std::vector<Array<double>> states;  // each [batch, hidden]: the hidden state, then LSTM's cell state
+  Tensor weights;                     // R transposed: [hidden, gates * hidden]
+  Array<const double> bias;           // R's: [gates * hidden]
+
+  // `state` [batch, hidden] times the columns of R that belong to `count` gates from `first` on, plus their bias.
+  Array<double> recur(const Tensor& state, int64_t first, int64_t count) const;
+};
+
+struct CellKind {
+  int64_t gates;
+  int states;
+  std::vector<std::string> activations;  // the defaults
+};
+
+// Reads the inputs X, W, R, B, sequence_lens and the initial states, and gives the outputs Y and the final states.
+void run_recurrence(Node& node, const CellKind& kind, FunctionRef<void(TimeStep&)> cell);
+
+}  // namespace assay
