@@ -1,17 +1,23 @@
 #include "cli/terminal.h"
+#include "conformance/generation/coverage.h"
 #include "interpreter/operator_table.h"
+#include "interpreter/status.h"
 
 namespace assay::cli {
 namespace {
 
-Command::Action define(Flags&) {
+Command::Action define(Flags& flags) {
+  static std::vector<std::filesystem::path> suites;
+  flags.option("--coverage", suites, "SUITE", "Show instead which operator versions and types this suite uses.");
+
   return [] {
-    print_text(to_markdown(operator_table()));
+    print_text(suites.empty() ? to_markdown(operator_table()) : value_or_throw(coverage_table(suites)));
     return kAllWell;
   };
 }
 
-const Command kOps("ops", "List the operators and versions that the interpreter runs.", "assay ops", define);
+const Command kOps("ops", "List the operators and versions that the interpreter runs.",
+                   "assay ops --coverage generated", define);
 
 }  // namespace
 }  // namespace assay::cli

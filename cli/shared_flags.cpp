@@ -74,8 +74,19 @@ void add_judge_flags(Flags& flags, JudgeOptions& judge) {
   flags.flag("--strict", judge.strict, "Also fail if a listed test passes or its entry has expired.");
 }
 
+void add_accumulator_flag(Flags& flags, std::string& accumulator) {
+  flags
+      .option("--accumulator", accumulator, "TYPE",
+              "The type in which the backend sums, for bounds; float32 by default.")
+      .one_of({"float16", "bfloat16", "float32", "float64"});
+}
+
 void add_compare_flags(Flags& flags, CompareOptions& compare) {
-  flags.option("--compare", compare.rule, "RULE", "onnx (rtol and atol), ulp or rms.").one_of({"onnx", "ulp", "rms"});
+  flags
+      .option("--compare", compare.rule, "RULE",
+              "onnx (rtol and atol), ulp, rms or bound; by default what the case asks for, else onnx.")
+      .one_of({"onnx", "ulp", "rms", "bound"});
+  add_accumulator_flag(flags, compare.accumulator);
   flags.option("--rtol", compare.rtol, "X", "Replaces each case's relative tolerance.").at_least(0);
   flags.option("--atol", compare.atol, "X", "Replaces each case's absolute tolerance.").at_least(0);
   flags.option("--max-ulp", compare.max_ulp, "N", "The limit of --compare ulp; 4 by default.").at_least(0);

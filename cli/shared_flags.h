@@ -14,6 +14,7 @@ void add_subject_flags(Flags& flags, SubjectOptions& subject);
 void add_backend_flags(Flags& flags, BackendOptions& backend);
 void add_manifest_flags(Flags& flags, ManifestOptions& options);
 void add_judge_flags(Flags& flags, JudgeOptions& judge);
+void add_accumulator_flag(Flags& flags, std::string& accumulator);
 void add_compare_flags(Flags& flags, CompareOptions& compare);
 
 // How our own interpreter runs.

@@ -83,3 +83,10 @@ def assert_same(got, want, rtol=0.0, atol=0.0):
 
 def assert_matches_onnxruntime(op, *inputs, rtol=1e-5, atol=1e-6, **rest):
     assert_same(run(op, *inputs, **rest), run_onnxruntime(op, *inputs, **rest), rtol, atol)
+
+
+def bound_fault(got, op, *inputs, accumulator="float32", **rest):
+    """Why `got` (an array, or a list of the node's outputs) lies outside the derived bound; None if it lies within."""
+    model, feeds = model_of(op, *inputs, **rest)
+    outputs = got if isinstance(got, list) else [np.asarray(got)]
+    return onnx_assay.check_against_bounds(model.SerializeToString(), feeds, outputs, accumulator)

@@ -11,9 +11,10 @@ namespace assay {
 // NaN, and an infinity equals only itself.
 struct Tolerance {
   enum class Rule {
-    kOnnx,  // |got - want| <= atol + rtol * |want|
-    kUlp,   // at most `max_ulp` representable values apart
-    kRms,   // MIGraphX's: RMS(got - want) / largest magnitude <= `rms_epsilons` times the type's epsilon
+    kOnnx,   // |got - want| <= atol + rtol * |want|
+    kUlp,    // at most `max_ulp` representable values apart
+    kRms,    // MIGraphX's: RMS(got - want) / largest magnitude <= `rms_epsilons` times the type's epsilon
+    kBound,  // derived from the model and its inputs: see model_bounds.h
   };
 
   Rule rule = Rule::kOnnx;

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "conformance/comparison/model_bounds.h"
 #include "interpreter/status.h"
 
 namespace assay {
@@ -13,9 +14,11 @@ constexpr size_t kLongestMessage = 4000;
 struct Trial {
   Request request;
   std::vector<Value> expected;
+  Tolerance tolerance;
+  std::optional<ModelBounds> bounds;
 };
 
-Trial prepare(const Case& test, const DataSet& data) {
+Trial prepare(const Case& test, const DataSet& data, const CompareOptions& options, const TestPlan& plan) {
   if (!test.model) return {{.model_path = test.model_path}};
   Trial trial{make_request(*test.model, test.model_path, test.read_inputs(data))};
   if (test.settings.expect_error) return trial;
@@ -25,10 +28,18 @@ Trial prepare(const Case& test, const DataSet& data) {
     require(needed[i].type.kind == ValueKind::kOptional, (test.folder.path / data.name).native(), ": input_", i,
             ".pb is missing");
   }
+  trial.tolerance = choose_tolerance(options, test.settings, plan);
+  if (trial.tolerance.rule == Tolerance::Rule::kBound) {
+    at_place("cannot derive bounds", [&] {
+      const Model model = value_or_throw(Model::from_proto(test.model, {}, test.model_path.parent_path()));
+      trial.bounds = bound_model(*test.model, model, {trial.request.inputs.begin(), trial.request.inputs.end()},
+                                 bound_settings_for(options.accumulator));
+    });
+  }
   return trial;
 }
 
-void record(const Case& test, const Trial& trial, Reply reply, const Tolerance& tolerance, CaseResult& result) {
+void record(const Case& test, const Trial& trial, Reply reply, CaseResult& result) {
   result.outcome = reply.outcome;
   result.message = reply.message.substr(0, kLongestMessage);
   result.notes = std::move(reply.notes);
@@ -39,8 +50,10 @@ void record(const Case& test, const Trial& trial, Reply reply, const Tolerance& 
       result.message = "the backend gave a result, but the case expects it to be rejected";
     }
   } else if (reply.outcome == Outcome::kPass) {
-    if (std::optional<Mismatch> mismatch =
-            compare_outputs(reply.outputs, trial.expected, test.outline.outputs, tolerance)) {
+    const std::vector<ValueInfo>& declared = test.outline.outputs;
+    if (const std::optional<Mismatch> mismatch =
+            trial.bounds ? check_outputs(reply.outputs, trial.expected, *trial.bounds, declared)
+                         : compare_outputs(reply.outputs, trial.expected, declared, trial.tolerance)) {
       result.outcome = Outcome::kMismatch;
       result.message = mismatch->message;
       result.error_map = mismatch->map;
@@ -61,11 +74,14 @@ CaseResult broken(CaseResult result, const absl::Status& status) {
 
 Tolerance choose_tolerance(const CompareOptions& options, const CaseSettings& settings, const TestPlan& plan) {
   Tolerance tolerance{.max_ulp = options.max_ulp, .rms_epsilons = options.rms_epsilons};
-  const std::string& rule = options.rule.empty() ? settings.compare : options.rule;
-  require(rule.empty() || rule == "onnx" || rule == "ulp" || rule == "rms", "'", rule, "' is not a way to compare");
-  tolerance.rule = rule == "ulp"   ? Tolerance::Rule::kUlp
-                   : rule == "rms" ? Tolerance::Rule::kRms
-                                   : Tolerance::Rule::kOnnx;
+  // A tolerance that someone wrote down takes the place of the bounds that a case asks for.
+  const bool has_plain_tolerance = plan.rtol || plan.atol || options.rtol || options.atol;
+  std::string rule = options.rule.empty() && !has_plain_tolerance ? settings.compare : options.rule;
+  if (rule.empty() || (rule == "bound" && (plan.rtol || plan.atol))) rule = "onnx";
+  constexpr std::array<std::string_view, 4> kRules = {"onnx", "ulp", "rms", "bound"};
+  const auto known = std::ranges::find(kRules, rule);
+  require(known != kRules.end(), "'", rule, "' is not a way to compare");
+  tolerance.rule = static_cast<Tolerance::Rule>(known - kRules.begin());
   tolerance.rtol = plan.rtol.value_or(options.rtol.value_or(settings.rtol.value_or(tolerance.rtol)));
   tolerance.atol = plan.atol.value_or(options.atol.value_or(settings.atol.value_or(tolerance.atol)));
   return tolerance;
@@ -85,13 +101,9 @@ CaseResult run_case(const CaseFolder& folder, Worker& worker, const Classifier& 
   if (test->data_sets.empty())
     return broken(result, absl::NotFoundError(text(folder.path.native(), ": it has no test_data_set_0")));
   for (const DataSet& data : test->data_sets) {
-    Tolerance tolerance;
-    const absl::StatusOr<Trial> trial = guarded([&] {
-      tolerance = choose_tolerance(options, test->settings, plan);
-      return prepare(*test, data);
-    });
+    const absl::StatusOr<Trial> trial = guarded([&] { return prepare(*test, data, options, plan); });
     if (!trial.ok()) return broken(result, trial.status());
-    record(*test, *trial, worker.run(trial->request), tolerance, result);
+    record(*test, *trial, worker.run(trial->request), result);
     if (result.outcome == Outcome::kPass) continue;
     if (test->data_sets.size() > 1) result.message = text(data.name, ": ", result.message);
     break;

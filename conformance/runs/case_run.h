@@ -8,7 +8,8 @@ namespace assay {
 
 // What the user asks of the comparison. A manifest's tolerance wins over these, and they over the case's own.
 struct CompareOptions {
-  std::string rule;  // onnx, ulp or rms; empty: what the case asks for, else onnx
+  std::string rule;  // onnx, ulp, rms or bound; empty: what the case asks for, else onnx
+  std::string accumulator = "float32";
   std::optional<double> rtol;
   std::optional<double> atol;
   double max_ulp = Tolerance().max_ulp;

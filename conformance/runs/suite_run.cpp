@@ -36,6 +36,7 @@ std::vector<std::string> repeat_flags(const SuiteOptions& options) {
   add(options.backend.timeout_seconds != BackendOptions().timeout_seconds, "--timeout",
       options.backend.timeout_seconds);
   add(!compare.rule.empty(), "--compare", compare.rule);
+  add(compare.accumulator != CompareOptions().accumulator, "--accumulator", compare.accumulator);
   add(compare.rtol.has_value(), "--rtol", compare.rtol.value_or(0));
   add(compare.atol.has_value(), "--atol", compare.atol.value_or(0));
   add(compare.rule == "ulp", "--max-ulp", compare.max_ulp);

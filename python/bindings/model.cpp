@@ -31,12 +31,7 @@ Model load(nb::handle source, bool strict, bool function_bodies) {
 nb::tuple run(const Model& model, const nb::dict& inputs, std::vector<std::string> outputs,
               const std::string& precision, bool rounded, uint64_t seed, double timeout) {
   require(precision == "declared" || precision == "double", "precision is '", precision, "', not declared or double");
-  Feeds feeds;
-  for (const auto& [key, object] : inputs) {
-    const auto name = nb::cast<std::string>(key);
-    const ValueInfo* input = model.find_input(name);
-    feeds[name] = input != nullptr ? to_value(object, input->type) : Value();
-  }
+  const Feeds feeds = to_feeds(model, inputs);
   const RunOptions options{precision == "double" ? Precision::kDouble : Precision::kDeclared,
                            std::move(outputs),
                            rounded,

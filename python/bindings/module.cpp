@@ -6,6 +6,7 @@ namespace assay::python {
 
 namespace nb = nanobind;
 
+void bind_bounds(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_settings(nb::module_& module);
 
@@ -29,6 +30,7 @@ void translate(const std::exception_ptr& thrown, void*) {
 
 NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   nanobind::register_exception_translator(assay::python::translate);
+  assay::python::bind_bounds(module);
   assay::python::bind_model(module);
   assay::python::bind_settings(module);
 }

@@ -133,6 +133,16 @@ Value to_value(nb::handle object, const ValueType& declared) {
   return sequence;
 }
 
+Feeds to_feeds(const Model& model, const nb::dict& inputs) {
+  Feeds feeds;
+  for (const auto& [key, object] : inputs) {
+    const auto name = nb::cast<std::string>(key);
+    const ValueInfo* input = model.find_input(name);
+    feeds[name] = input != nullptr ? to_value(object, input->type) : Value();
+  }
+  return feeds;
+}
+
 nb::object to_python(const Value& value) {
   switch (value.kind()) {
     case ValueKind::kTensor:

@@ -1,0 +1,155 @@
+#include "conformance/comparison/bounded.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <unordered_set>
+
+#include "absl/strings/str_format.h"
+#include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/parallel.h"
+
+namespace assay {
+namespace {
+
+using Kind = Allowance::Kind;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr Tolerance kEqual{.rtol = 0, .atol = 0};
+
+// Rounding to nearest has no bias; truncation shrinks values by half a unit on average.
+constexpr double kBiasLimit = 0.35;
+constexpr size_t kBiasSamples = 256;
+constexpr double kBiasWidestUlps = 2;
+
+bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
+
+// The elements of one output, side by side.
+struct Columns {
+  ElementType type;
+  Array<const double> got;
+  Array<const double> exact;
+  const BoundedOutput& bound;
+
+  double allowed(int64_t i) const { return bound.allowance.worst[i] + (is_floating(type) ? bound.underflow : 0); }
+
+  // Half a step of the type where the backend's unrounded value may lie.
+  double rounding(int64_t i) const { return is_floating(type) ? ulp(type, std::fabs(exact[i]) + allowed(i)) / 2 : 0; }
+
+  double excess(int64_t i) const {
+    if (same(got[i], exact[i]) || allowed(i) == kInfinity) return 0;
+    if (!std::isfinite(exact[i])) return same(got[i], round_to(type, exact[i])) ? 0 : kInfinity;
+    if (std::isfinite(got[i])) return std::fabs(got[i] - exact[i]) / (allowed(i) + rounding(i));
+    // An overflow is right if some allowed value overflows so.
+    return same(got[i], round_to(type, exact[i] + std::copysign(allowed(i), exact[i]))) ? 0 : kInfinity;
+  }
+
+  bool is_measurable(int64_t i) const {
+    return std::isfinite(got[i]) && std::isfinite(exact[i]) && allowed(i) < kInfinity;
+  }
+};
+
+std::optional<std::string> mean_square_fault(const Columns& columns) {
+  if (!columns.bound.allowance.typical || !is_floating(columns.type)) return std::nullopt;
+  const Array<double>& typical = *columns.bound.allowance.typical;
+  double squares = 0;
+  int64_t count = 0;
+  for (int64_t i = 0; i < typical.size(); ++i) {
+    if (!columns.is_measurable(i)) continue;
+    const double ratio =
+        (columns.got[i] - columns.exact[i]) / (typical[i] + columns.bound.underflow + columns.rounding(i));
+    squares += ratio * ratio;
+    ++count;
+  }
+  const double rms = std::sqrt(squares / count);
+  // A few elements may all be unlucky.
+  if (count == 0 || rms <= 1 + 4 / std::sqrt(count)) return std::nullopt;
+  return absl::StrFormat(
+      "each element is within its worst-case bound, but together they err %.3g times as much as rounding can", rms);
+}
+
+std::optional<std::string> bias_fault(const Columns& columns) {
+  if (!is_floating(columns.type) || columns.type == ElementType::kFloat64) return std::nullopt;
+  std::unordered_set<double> seen;
+  double shrinkage = 0;
+  double slack = 0;
+  for (int64_t i = 0; i < columns.exact.size() && seen.size() < 16 * kBiasSamples; ++i) {
+    const double step = ulp(columns.type, columns.exact[i]);
+    if (!columns.is_measurable(i) || columns.allowed(i) > kBiasWidestUlps * step ||
+        !seen.insert(columns.exact[i]).second)
+      continue;
+    shrinkage += (std::fabs(columns.exact[i]) - std::fabs(columns.got[i])) / step;
+    // In float32, what is allowed may be an approximation that leans one way.
+    if (columns.type == ElementType::kFloat32) slack += columns.allowed(i) / step;
+  }
+  if (seen.size() < kBiasSamples || shrinkage - slack <= kBiasLimit * seen.size()) return std::nullopt;
+  return absl::StrFormat("values are smaller than exact by %.2f ULP on average, as if truncated and not rounded",
+                         shrinkage / seen.size());
+}
+
+}  // namespace
+
+BoundVerdict check_bound(const Value& got, const BoundedOutput& bound) {
+  if (bound.allowance.kind == Kind::kAnything) return {};
+  const bool has_elements = got.kind() == ValueKind::kTensor && bound.exact.kind() == ValueKind::kTensor &&
+                            !compare_layout(got.tensor(), bound.exact.tensor());
+  if (bound.allowance.kind == Kind::kExact || !has_elements) {
+    std::optional<Mismatch> mismatch = compare(got, rounded(bound.exact), kEqual);
+    if (!mismatch || !has_elements || !is_floating(got.element_type())) return {mismatch, mismatch ? kInfinity : 0};
+    // Gives the errors a size, and lets a subnormal be flushed.
+    const Tensor want = rounded(bound.exact.tensor());
+    return check_bound(got, {want, {Kind::kBounded, Array<double>(want.shape())}, bound.underflow});
+  }
+
+  const Tensor& exact = bound.exact.tensor();
+  const Columns columns{exact.type(), widen<double>(got.tensor()), widen<double>(exact), bound};
+  const Array<double> excess(exact.shape());
+  parallel_for(exact.size(), 16, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) excess[i] = columns.excess(i);
+  });
+  if (is_integer(exact.type()) && info(exact.type()).bits == 64) {
+    // Doubles cannot tell large neighbours apart.
+    const Array<const uint64_t> a = widen<uint64_t>(got.tensor());
+    const Array<const uint64_t> b = widen<uint64_t>(exact);
+    for (int64_t i = 0; i < exact.size(); ++i)
+      excess[i] = a[i] != b[i] && columns.allowed(i) == 0 ? kInfinity : excess[i];
+  }
+  BoundVerdict verdict{describe_excess(got.tensor(), exact, excess), excess.size() > 0 ? std::ranges::max(excess) : 0,
+                       excess};
+  if (verdict.mismatch) {
+    verdict.mismatch->message += absl::StrFormat(", %.3g times its bound", verdict.worst_ratio);
+    return verdict;
+  }
+  std::optional<std::string> fault = mean_square_fault(columns);
+  if (!fault) fault = bias_fault(columns);
+  if (fault) verdict.mismatch = Mismatch{*fault, map_errors(excess)};
+  return verdict;
+}
+
+Array<double> absolute_tolerance(const BoundedOutput& bound) {
+  const Tensor& exact = bound.exact.tensor();
+  Array<double> tolerance(exact.shape());
+  if (bound.allowance.kind == Kind::kAnything) std::ranges::fill(tolerance, kInfinity);
+  if (bound.allowance.kind != Kind::kBounded) return tolerance;
+  const Columns columns{exact.type(), widen<double>(rounded(exact)), widen<double>(exact), bound};
+  for (int64_t i = 0; i < exact.size(); ++i) {
+    tolerance[i] = columns.is_measurable(i)
+                       ? columns.allowed(i) + columns.rounding(i) + std::fabs(columns.got[i] - columns.exact[i])
+                       : columns.allowed(i);
+  }
+  return tolerance;
+}
+
+BoundedOutput centred_on(const Value& stored, BoundedOutput bound) {
+  const Value ours = rounded(bound.exact);
+  if (bound.allowance.kind == Kind::kAnything || !compare(stored, ours, kEqual)) return bound;
+  const bool comparable = bound.allowance.kind == Kind::kBounded && stored.kind() == ValueKind::kTensor &&
+                          !compare_layout(stored.tensor(), ours.tensor());
+  // A stored value that is itself within the bound came from another correct implementation.
+  if (comparable && !check_bound(stored, bound).mismatch) return bound;
+  if (!comparable) bound.allowance = {};
+  bound.exact = stored;
+  return bound;
+}
+
+}  // namespace assay

@@ -1,0 +1,216 @@
+#include "conformance/generation/draft.h"
+
+#include <onnx/defs/schema.h>
+
+#include <cmath>
+
+#include "absl/strings/str_join.h"
+#include "interpreter/loading/schemas.h"
+#include "reference_ops/primitives/convert.h"
+
+namespace assay {
+namespace {
+
+std::map<std::string, Recipe, std::less<>>& recipes() {
+  static std::map<std::string, Recipe, std::less<>> all;
+  return all;
+}
+
+void same_shape_recipe(Draft& draft) {
+  const Shape shape = draft.shape();
+  for (int i = 0; i < draft.schema().min_input(); ++i) draft.fill(i, shape);
+}
+
+int input_position(const onnx::OpSchema& schema, const std::string& name) {
+  const auto found = std::ranges::find(schema.inputs(), name, &onnx::OpSchema::FormalParameter::GetName);
+  return found == schema.inputs().end() ? -1 : static_cast<int>(found - schema.inputs().begin());
+}
+
+Tensor special_values(ElementType type) {
+  if (is_integer(type)) {
+    const uint64_t top = largest_integer(type);
+    return make_tensor<uint64_t>(type, {5}, {0, 1, top, top - 1, static_cast<uint64_t>(lowest_integer(type))});
+  }
+  const double largest = info(type).largest;
+  const double normal = std::ldexp(1.0, info(type).min_exponent);
+  return make_tensor<double>(
+      type, {14},
+      {NAN, INFINITY, -INFINITY, 0.0, -0.0, largest, -largest, normal, ulp(type, 0), 1, -1, 0.5, -1.5, 2.5});
+}
+
+}  // namespace
+
+Recipes::Recipes(void (*add_recipes)(Recipes&)) { add_recipes(*this); }
+
+void Recipes::add(std::initializer_list<std::string_view> ops, const Recipe& recipe) {
+  for (const std::string_view op : ops) recipes().emplace(op, recipe);
+}
+
+const Recipe& Recipes::find(std::string_view op) {
+  static const Recipe kDefault = same_shape_recipe;
+  const auto found = recipes().find(op);
+  return found == recipes().end() ? kDefault : found->second;
+}
+
+Draft::Draft(const onnx::OpSchema& schema, const std::string& first_type, Flavour flavour, Random random)
+    : schema_(schema), flavour_(flavour), random_(random), output_count_(std::max(schema.min_output(), 1)) {
+  bound_types_[(schema.inputs().empty() ? schema.outputs() : schema.inputs()).front().GetTypeStr()] = first_type;
+}
+
+const std::string& Draft::op() const { return schema_.Name(); }
+int Draft::version() const { return schema_.since_version(); }
+bool Draft::has_attribute(const std::string& name) const { return schema_.attributes().contains(name); }
+bool Draft::has_input(const std::string& name) const { return input_position(schema_, name) >= 0; }
+int Draft::max_inputs() const { return schema_.max_input(); }
+int Draft::max_outputs() const { return schema_.max_output(); }
+void Draft::skip() { throw Skipped(); }
+
+int64_t Draft::axis(int64_t rank) {
+  if (rank == 0) skip();
+  const int64_t axis = between(0, rank - 1);
+  return version() >= 11 && vary() ? axis - rank : axis;
+}
+
+Ints Draft::axes(int64_t rank) {
+  if (rank == 0) skip();
+  Ints chosen = count_up(rank);
+  for (int64_t i = rank - 1; i > 0; --i) std::swap(chosen[i], chosen[between(0, i)]);
+  chosen.resize(between(1, rank));
+  for (int64_t& axis : chosen) axis -= version() >= 11 && vary() ? rank : 0;
+  return chosen;
+}
+
+const std::string& Draft::bound_type(int position, bool is_output) {
+  const auto& parameters = is_output ? schema_.outputs() : schema_.inputs();
+  const auto& parameter = parameters.at(std::min<size_t>(position, parameters.size() - 1));
+  std::string& type = bound_types_[parameter.GetTypeStr()];
+  if (!type.empty()) return type;
+  // The schema's own set is ordered by address.
+  std::set<std::string> allowed;
+  for (const std::string* spelling : parameter.GetTypes()) allowed.insert(*spelling);
+  const auto& first = (schema_.inputs().empty() ? schema_.outputs() : schema_.inputs()).front();
+  for (const std::string& usual :
+       {bound_types_[first.GetTypeStr()], std::string("tensor(float)"), std::string("tensor(int64)")}) {
+    if (is(Flavour::kPlain) && allowed.contains(usual)) return type = usual;
+  }
+  return type = *std::next(allowed.begin(), between(0, std::ssize(allowed) - 1));
+}
+
+ElementType Draft::type(int input) { return parse_schema_type(bound_type(input, false)).second; }
+ValueKind Draft::kind(int input) { return parse_schema_type(bound_type(input, false)).first; }
+ElementType Draft::output_type(int output) { return parse_schema_type(bound_type(output, true)).second; }
+
+Shape Draft::shape(int64_t min_rank, int64_t max_rank) {
+  int64_t rank = is(Flavour::kLowRank) ? min_rank
+                 : is(Flavour::kPlain) ? std::clamp<int64_t>(3, min_rank, max_rank)
+                                       : between(min_rank, max_rank);
+  if (is(Flavour::kEmpty) || is(Flavour::kLarge) || is(Flavour::kSpecial))
+    rank = std::clamp<int64_t>(std::max<int64_t>(rank, 2), min_rank, max_rank);
+  Shape shape(rank);
+  for (int64_t& dim : shape) dim = between(is(Flavour::kPlain) || is(Flavour::kSpecial) ? 2 : 1, rank > 4 ? 3 : 4);
+  if (rank == 0) return shape;
+  if (is(Flavour::kEmpty)) shape[between(0, rank - 1)] = 0;
+  const int64_t least = is(Flavour::kLarge) ? 400 : is(Flavour::kSpecial) ? 24 : 0;
+  while (element_count(shape) < least) {
+    int64_t& dim = shape[std::max(between(0, rank - 1), between(0, rank - 1))];
+    dim = (dim + 2) | 1;
+  }
+  return shape;
+}
+
+int64_t Draft::size() {
+  return is(Flavour::kLarge)     ? 2 * between(3, 9) + 1
+         : is(Flavour::kLowRank) ? 1
+                                 : between(is(Flavour::kPlain) ? 2 : 1, 4);
+}
+
+Shape Draft::broadcastable(const Shape& full) {
+  Shape shape(full.begin() + (vary() ? between(0, std::ssize(full)) : 0), full.end());
+  for (int64_t& dim : shape) dim = vary() && vary() ? 1 : dim;
+  return shape;
+}
+
+Tensor Draft::ordinary(ElementType type, const Shape& shape, double low, double high) {
+  if (type == ElementType::kString) {
+    Tensor strings(type, shape);
+    for (std::string& element : strings.mutable_strings())
+      element = std::array{"a", "B", "cat", "", "two words", "\u00e9t\u00e9"}[between(0, 5)];
+    return strings;
+  }
+  if (info(type).kind == TypeKind::kComplex) {
+    const auto parts = std::make_shared<Tensor>(
+        ordinary(type == ElementType::kComplex64 ? ElementType::kFloat32 : ElementType::kFloat64, joined(shape, {2}),
+                 low, high));
+    return {type, shape, parts->bytes(), parts};
+  }
+  const double top = is_floating(type) ? info(type).largest : static_cast<double>(largest_integer(type));
+  const double bottom = type == ElementType::kFloat8E8M0 ? 0x1p-6
+                        : is_floating(type)              ? -top
+                                                         : static_cast<double>(lowest_integer(type));
+  low = std::clamp(is_floating(type) ? low : std::ceil(low), bottom, top);
+  high = std::clamp(high, low, top);
+  const Array<double> elements(type, shape);
+  for (double& element : elements) {
+    element = is_floating(type) ? random_.real(low, high)
+                                : std::min(std::floor(random_.real(low, std::floor(high) + 1)), std::floor(high));
+  }
+  return rounded(elements);
+}
+
+Tensor Draft::values(ElementType type, const Shape& shape, double low, double high) {
+  Tensor tensor = ordinary(type, shape, low, high);
+  if (!is(Flavour::kSpecial) || !(is_floating(type) || is_integer(type))) return tensor;
+  const Tensor specials = special_values(type);
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    if (random_.chance(0.3))
+      std::copy_n(specials.bytes(between(0, specials.size() - 1)), info(type).bytes, tensor.mutable_bytes(i));
+  }
+  return tensor;
+}
+
+void Draft::input(int i, Value value) {
+  if (i >= std::ssize(inputs_)) inputs_.resize(i + 1);
+  inputs_[i] = {std::move(value)};
+}
+
+void Draft::fill(int i, const Shape& shape, double low, double high) {
+  const std::string spelled = bound_type(i, false);
+  Value value = values(type(i), shape, low, high);
+  if (spelled.find("seq(") != std::string::npos) {
+    Sequence sequence{type(i), {value}};
+    for (int64_t more = between(1, 3); more > 0; --more) sequence.items.emplace_back(values(type(i), shape, low, high));
+    value = sequence;
+  }
+  input(i, kind(i) == ValueKind::kOptional ? Optional{std::make_shared<const Value>(value)} : value);
+}
+
+void Draft::parameter(int i, const Tensor& value) {
+  input(i, converted(value, type(i)));
+  inputs_[i].constant = is(Flavour::kConstant);
+}
+
+void Draft::set(const std::string& name, Attribute value) {
+  const int position = input_position(schema_, name);
+  if (position < 0) {
+    if (has_attribute(name)) attributes_[name] = std::move(value);
+  } else if (const auto* integers = std::get_if<Ints>(&value)) {
+    parameter(position, make_vector(*integers));
+  } else if (const auto* reals = std::get_if<std::vector<double>>(&value)) {
+    parameter(position, make_tensor(ElementType::kFloat64, {std::ssize(*reals)}, *reals));
+  } else if (const auto* integer = std::get_if<int64_t>(&value)) {
+    parameter(position, make_scalar(ElementType::kInt64, *integer));
+  } else if (const auto* real = std::get_if<double>(&value)) {
+    parameter(position, make_scalar(ElementType::kFloat64, *real));
+  } else {
+    parameter(position, std::get<Tensor>(value));
+  }
+}
+
+std::string Draft::spelling(const Value& value) {
+  if (value.kind() == ValueKind::kOptional) return text("optional(", spelling(*value.optional().content), ")");
+  if (value.kind() == ValueKind::kSequence) return text("seq(", info(value.element_type()).onnx_name, "[])");
+  const Shape& shape = value.tensor().shape();
+  return text(info(value.element_type()).onnx_name, shape.empty() ? "" : text("[", absl::StrJoin(shape, ","), "]"));
+}
+
+}  // namespace assay

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "conformance/generation/random.h"
+#include "reference_ops/core/node.h"
+
+namespace onnx {
+class OpSchema;
+}
+
+namespace assay {
+
+// What a generated case is meant to try. It is the last part of the case's name.
+enum class Flavour {
+  kPlain,     // default attributes, no optional inputs, ordinary shapes and values
+  kVaried,    // random attributes, optional inputs and outputs, ranks and broadcasting
+  kConstant,  // the same, with the inputs that carry shapes, axes and the like as initializers
+  kLowRank,   // the lowest rank that the operator allows
+  kEmpty,     // a dimension of 0
+  kLarge,     // odd sizes, long enough to reach vector loops and their tails, and for the statistical tests
+  kSpecial,   // NaN, infinities, zeros of both signs, subnormals, and each type's limits
+};
+
+// A one-node case as a recipe fills it in, for one version of an operator and one type of its first input.
+// A draft that the interpreter refuses, or runs with a deviation, is drawn again a few times and then left out.
+class Draft {
+ public:
+  struct Input {
+    Value value;
+    bool constant = false;
+  };
+
+  Draft(const onnx::OpSchema& schema, const std::string& first_type, Flavour flavour, Random random);
+
+  const std::string& op() const;
+  int version() const;
+  bool is(Flavour flavour) const { return flavour_ == flavour; }
+  Random& random() { return random_; }
+  // True half of the time, but never in a plain case: whether to use an optional feature.
+  bool vary() { return !is(Flavour::kPlain) && random_.chance(); }
+  // The first in a plain case, else any.
+  template <class T>
+  T pick(std::initializer_list<T> options) {
+    return options.begin()[is(Flavour::kPlain) ? 0 : random_.integer(0, std::ssize(options) - 1)];
+  }
+  int64_t between(int64_t low, int64_t high) { return random_.integer(low, high); }
+  // In [0, rank), or from opset 11 on also counted from the end.
+  int64_t axis(int64_t rank);
+  // Between 1 and `rank` different ones, in any order.
+  Ints axes(int64_t rank);
+
+  // What this version of the schema has.
+  bool has_attribute(const std::string& name) const;
+  bool has_input(const std::string& name) const;
+  int max_inputs() const;
+  int max_outputs() const;
+
+  // The type of an input or output: the case's own where the schema ties it to the first input, else one that the
+  // schema allows, drawn once for each type parameter.
+  ElementType type(int input);
+  ValueKind kind(int input);
+  ElementType output_type(int output = 0);
+
+  // Follows the flavour: the lowest rank, a dimension of 0, or some hundreds of elements in odd sizes.
+  Shape shape(int64_t min_rank = 0, int64_t max_rank = 4);
+  // One small dimension, never 0; larger and odd in a large case.
+  int64_t size();
+  // A shape that broadcasts to `full`; `full` itself in a plain case.
+  Shape broadcastable(const Shape& full);
+
+  // Random elements of any type, within the part of [low, high] that the type has.
+  Tensor ordinary(ElementType type, const Shape& shape, double low = -4, double high = 4);
+  // The same, with special values mixed in if the flavour is special.
+  Tensor values(ElementType type, const Shape& shape, double low = -4, double high = 4);
+
+  // Sets an input. Those that are skipped are omitted.
+  void input(int i, Value value);
+  // Sets it to `values` of its type, within a sequence or an optional if its type is one.
+  void fill(int i, const Shape& shape, double low = -4, double high = 4);
+  // For an input that carries a shape, axes, a count: it is converted to the input's type, and is an initializer in a
+  // constant case.
+  void parameter(int i, const Tensor& value);
+  // Sets the attribute or the input (as a parameter) of this name, whichever this version has; else does nothing.
+  void set(const std::string& name, Attribute value);
+  void set(const std::string& name, int value) { set(name, Attribute(int64_t{value})); }
+  void set(const std::string& name, const char* value) { set(name, Attribute(std::string(value))); }
+  // In ONNX's text syntax: "body (float[2] x) => (float[2] y) { y = Identity(x) }". See also `spelling`.
+  void set_graph(const std::string& name, std::string source) { graphs_[name] = std::move(source); }
+  // How many outputs the node has; by default, the schema's least, and at least 1.
+  void outputs(int count) { output_count_ = count; }
+  // Gives up: this flavour makes no sense for the operator.
+  [[noreturn]] static void skip();
+
+  // A value's type in the text syntax, for `set_graph`: "float[2,3]", "seq(int8[2])".
+  static std::string spelling(const Value& value);
+
+  // What the recipe made.
+  struct Skipped {};
+  const onnx::OpSchema& schema() const { return schema_; }
+  const std::vector<Input>& inputs() const { return inputs_; }
+  const std::map<std::string, Attribute>& attributes() const { return attributes_; }
+  const std::map<std::string, std::string>& graphs() const { return graphs_; }
+  int output_count() const { return output_count_; }
+
+ private:
+  const std::string& bound_type(int position, bool is_output);
+
+  const onnx::OpSchema& schema_;
+  Flavour flavour_;
+  Random random_;
+  std::map<std::string, std::string> bound_types_;  // by type parameter
+  std::vector<Input> inputs_;
+  std::map<std::string, Attribute> attributes_;
+  std::map<std::string, std::string> graphs_;
+  int output_count_;
+};
+
+using Recipe = std::function<void(Draft&)>;
+
+// A family's file in recipes/ defines one of these. Operators are named as in the registry.
+// One without a recipe gets random values of one shape for each required input.
+class Recipes {
+ public:
+  explicit Recipes(void (*add_recipes)(Recipes&));
+  void add(std::initializer_list<std::string_view> ops, const Recipe& recipe);
+
+  static const Recipe& find(std::string_view op);
+};
+
+}  // namespace assay

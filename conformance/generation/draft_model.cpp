@@ -1,0 +1,122 @@
+#include "conformance/generation/draft_model.h"
+
+#include <onnx/defs/parser.h>
+#include <onnx/defs/schema.h>
+
+#include "interpreter/formats/tensor_proto.h"
+#include "interpreter/formats/type_proto.h"
+
+namespace assay {
+namespace {
+
+using Proto = onnx::AttributeProto;
+
+// What the other domains' models import of the default one, for their subgraphs.
+constexpr int kCompanionOpset = 21;
+
+// The version of the format that came with an opset.
+int ir_version_of(int opset) {
+  constexpr std::pair<int, int> kFirstOpsets[] = {{28, 14}, {25, 13}, {24, 12}, {23, 11}, {21, 10},
+                                                  {19, 9},  {15, 8},  {12, 7},  {11, 6},  {10, 5}};
+  for (const auto& [first, ir] : kFirstOpsets) {
+    if (opset >= first) return ir;
+  }
+  return 4;  // the first in which an initializer need not be an input
+}
+
+void write_attribute(const Attribute& value, Proto::AttributeType type, Proto& proto) {
+  proto.set_type(type);
+  std::visit(
+      [&]<class T>(const T& given) {
+        if constexpr (std::is_same_v<T, int64_t> || std::is_same_v<T, double>) {
+          type == Proto::FLOAT ? proto.set_f(static_cast<float>(given)) : proto.set_i(static_cast<int64_t>(given));
+        } else if constexpr (std::is_same_v<T, Ints> || std::is_same_v<T, std::vector<double>>) {
+          for (const auto number : given)
+            type == Proto::FLOATS ? proto.add_floats(static_cast<float>(number))
+                                  : proto.add_ints(static_cast<int64_t>(number));
+        } else if constexpr (std::is_same_v<T, std::string>) {
+          proto.set_s(given);
+        } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+          proto.mutable_strings()->Assign(given.begin(), given.end());
+        } else if constexpr (std::is_same_v<T, Tensor>) {
+          tensor_to_proto(given, *proto.mutable_t());
+        } else if constexpr (std::is_same_v<T, ValueType>) {
+          type_to_proto(given, *proto.mutable_tp());
+        } else {
+          invalid("a recipe cannot set attribute '", proto.name(), "' in this way");
+        }
+      },
+      value);
+}
+
+// "X", or "inputs_2" for one of a variadic list.
+std::string formal_name(const std::vector<onnx::OpSchema::FormalParameter>& parameters, size_t i) {
+  const auto& parameter = parameters.at(std::min(i, parameters.size() - 1));
+  return parameter.GetOption() == onnx::OpSchema::Variadic ? text(parameter.GetName(), "_", i + 1 - parameters.size())
+                                                           : parameter.GetName();
+}
+
+}  // namespace
+
+std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const std::string& name, Feeds& feeds) {
+  const onnx::OpSchema& schema = draft.schema();
+  auto model = std::make_shared<onnx::ModelProto>();
+  const int opset = schema.domain().empty()                ? schema.since_version()
+                    : schema.domain() == "ai.onnx.preview" ? 26
+                                                           : kCompanionOpset;
+  model->set_ir_version(ir_version_of(opset));
+  model->set_producer_name("onnx-assay");
+  model->add_opset_import()->set_version(opset);
+  if (!schema.domain().empty()) {
+    auto& import = *model->add_opset_import();
+    import.set_domain(schema.domain());
+    import.set_version(schema.since_version());
+  }
+  onnx::GraphProto& graph = *model->mutable_graph();
+  graph.set_name(name);
+  onnx::NodeProto& node = *graph.add_node();
+  node.set_op_type(schema.Name());
+  if (!schema.domain().empty()) node.set_domain(schema.domain());
+
+  for (size_t i = 0; i < draft.inputs().size(); ++i) {
+    const auto& [value, constant] = draft.inputs()[i];
+    node.add_input(value.present() ? formal_name(schema.inputs(), i) : "");
+    if (constant) {
+      tensor_to_proto(value.tensor(), *graph.add_initializer());
+      graph.mutable_initializer()->rbegin()->set_name(node.input(i));
+    } else if (value.present()) {
+      onnx::ValueInfoProto& input = *graph.add_input();
+      input.set_name(node.input(i));
+      type_to_proto(type_of(value), *input.mutable_type());
+      feeds[input.name()] = value;
+    }
+  }
+  for (int i = 0; i < draft.output_count(); ++i) {
+    const std::string output = formal_name(schema.outputs(), i);
+    node.add_output(std::ranges::count(node.input(), output) > 0 ? output + "_out" : output);
+    graph.add_output()->set_name(node.output(i));
+  }
+  for (const auto& [key, value] : draft.attributes()) {
+    Proto& attribute = *node.add_attribute();
+    attribute.set_name(key);
+    write_attribute(value, schema.attributes().at(key).type, attribute);
+  }
+  for (const auto& [key, source] : draft.graphs()) {
+    Proto& attribute = *node.add_attribute();
+    attribute.set_name(key);
+    attribute.set_type(Proto::GRAPH);
+    const auto status = onnx::OnnxParser::Parse(*attribute.mutable_g(), source.c_str());
+    require(status.IsOK(), "graph '", key, "': ", status.ErrorMessage());
+  }
+  return model;
+}
+
+void declare_outputs(onnx::ModelProto& model, const std::vector<Value>& values) {
+  for (int i = 0; i < std::ssize(values); ++i) {
+    onnx::TypeProto& type = *model.mutable_graph()->mutable_output(i)->mutable_type();
+    type.Clear();
+    type_to_proto(type_of(values[i]), type);
+  }
+}
+
+}  // namespace assay

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace assay {
+
+struct GenerateOptions {
+  std::vector<std::string> ops;  // all if empty
+  uint64_t seed = 0;
+  int rounds = 1;  // more give further varied cases
+  bool force = false;
+  std::filesystem::path out;
+};
+
+struct Generated {
+  int64_t cases = 0;
+  int64_t pairs = 0;  // of operator version and first-input type
+  int64_t covered_pairs = 0;
+  std::vector<std::string> left_out;  // "name: why", for each case that no draft served
+};
+
+// Writes seeded one-node cases with their goldens, a folder for each operator.
+absl::StatusOr<Generated> generate_suite(const GenerateOptions& options);
+
+}  // namespace assay

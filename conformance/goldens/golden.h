@@ -1,0 +1,34 @@
+#pragma once
+
+#include "conformance/comparison/model_bounds.h"
+#include "conformance/runs/subject.h"
+
+namespace assay {
+
+struct GoldenSettings {
+  Precision precision = Precision::kDeclared;
+  bool unrounded = false;      // store floating outputs as float64; implies double precision
+  bool intermediates = false;  // every value of the main graph too
+  std::optional<uint64_t> seed;
+  BoundSettings bounds;
+  LoadOptions load;
+};
+
+using NamedValues = std::vector<std::pair<std::string, Value>>;
+
+// A model's expected outputs for one set of inputs, and how far a correct backend may stray from them.
+struct Golden {
+  NamedValues inputs;  // in the model's order
+  NamedValues outputs;
+  NamedValues unrounded;  // the outputs again as float64, if asked for
+  NamedValues intermediates;
+  ModelBounds bounds;
+  std::vector<Note> notes;
+
+  // The least tolerance under ONNX's rule that admits all that the bounds do.
+  Tolerance plain_tolerance() const;
+};
+
+Golden compute_golden(const Subject& subject, const GoldenSettings& settings);
+
+}  // namespace assay

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "reference_ops/core/registry.h"
+
+namespace assay {
+
+// One node, run by itself in double precision.
+class LoneNode final : public Runtime {
+ public:
+  LoneNode(const NodeSpec& spec, const Kernel& kernel, std::vector<Value> inputs, const std::vector<bool>& wanted)
+      : inputs_(std::move(inputs)), outputs_(wanted.size()) {
+    for (Value& input : inputs_) input_links_.push_back({&input, false});
+    for (size_t i = 0; i < wanted.size(); ++i) output_links_.push_back(wanted[i] ? &outputs_[i] : nullptr);
+    kernel(node_.emplace(spec, input_links_, output_links_, *this));
+  }
+  LoneNode(const LoneNode&) = delete;
+  LoneNode& operator=(const LoneNode&) = delete;
+
+  const Node& node() const { return *node_; }
+  const Value& output(int i) const { return outputs_[i]; }
+  bool met_unspecified() const { return met_unspecified_; }
+
+  Precision precision() const override { return Precision::kDouble; }
+  void note(const NodeSpec&, NoteKind kind, std::string_view) override {
+    met_unspecified_ |= kind == NoteKind::kUnspecified;
+  }
+  std::vector<Value> run(const Subgraph&, std::vector<Value>) override {
+    unsupported("a subgraph cannot run by itself");
+  }
+  uint64_t draw_seed() override { return 0; }
+
+ private:
+  std::vector<Value> inputs_;
+  std::vector<Value> outputs_;
+  std::vector<Node::Input> input_links_;
+  std::vector<Value*> output_links_;
+  std::optional<Node> node_;
+  bool met_unspecified_ = false;
+};
+
+}  // namespace assay
