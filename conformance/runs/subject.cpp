@@ -35,10 +35,12 @@ Subject Subject::open(const SubjectOptions& options) {
   return subject;
 }
 
+std::filesystem::path Subject::folder() const {
+  return model_path.empty() ? model_path : std::filesystem::absolute(model_path).parent_path();
+}
+
 Model Subject::load(const LoadOptions& options) const {
-  return at_place(model_path.native(), [&] {
-    return value_or_throw(Model::from_proto(model, options, std::filesystem::absolute(model_path).parent_path()));
-  });
+  return at_place(model_path.native(), [&] { return value_or_throw(Model::from_proto(model, options, folder())); });
 }
 
 }  // namespace assay

@@ -18,6 +18,8 @@ struct SubjectOptions {
 struct Subject {
   static Subject open(const SubjectOptions& options);
 
+  // Where its external data lies; empty for a model that has no file.
+  std::filesystem::path folder() const;
   // Errors name the file.
   Model load(const LoadOptions& options) const;
 
