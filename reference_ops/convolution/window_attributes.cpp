@@ -44,12 +44,17 @@ Window read_window(const Node& node, const Shape& input, const Shape& kernel) {
       axis.pad_end = total - axis.pad_begin;
       const bool agree = axis.pad_begin == pads[i] && axis.pad_end == pads[rank + i];
       require(agree || (pads[i] == 0 && pads[rank + i] == 0), "attributes 'pads' and 'auto_pad' contradict each other");
+      if (pads[i] != 0 || pads[rank + i] != 0) node.deviation("attribute 'pads' repeats what 'auto_pad' says");
     }
     const int64_t slack = checked_add(axis.input, checked_add(axis.pad_begin, axis.pad_end)) - extent;
     if (node.flag("ceil_mode") && auto_pad == AutoPad::kNotSet) {
       axis.output = ceil_divide(slack, axis.stride) + 1;
       // A window that would start in the end padding is dropped.
-      if (checked_multiply(axis.output - 1, axis.stride) >= axis.input + axis.pad_begin) --axis.output;
+      if (checked_multiply(axis.output - 1, axis.stride) >= axis.input + axis.pad_begin) {
+        --axis.output;
+        const bool text_says_so = node.version() >= 22 && node.spec().op != "LpPool";
+        if (!text_says_so) node.unspecified("a window that would start in the end padding is dropped");
+      }
     } else {
       axis.output = floor_divide(slack, axis.stride) + 1;
     }

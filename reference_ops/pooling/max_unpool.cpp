@@ -1,0 +1,98 @@
+#include <algorithm>
+#include <cstring>
+
+#include "reference_ops/convolution/window_attributes.h"
+#include "reference_ops/core/registry.h"
+#include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/copy.h"
+
+namespace assay {
+namespace {
+
+// The pooling that is being undone, with the smallest input that gives the shape of `x`.
+Window inverted_window(const Node& node, const Tensor& x) {
+  const Shape pooled = spatial_shape(x);
+  const int64_t rank = std::ssize(pooled);
+  const Ints kernel = read_per_axis(node, "kernel_shape", rank, 1, 1);
+  const Ints strides = read_per_axis(node, "strides", rank, 1, 1);
+  const Ints pads = read_per_axis(node, "pads", 2 * rank, 0, 0);
+  Window window;
+  for (int64_t i = 0; i < rank; ++i) {
+    const int64_t padded = checked_add(checked_multiply(pooled[i] - 1, strides[i]), kernel[i]);
+    const int64_t input = checked_add(padded, -checked_add(pads[i], pads[rank + i]));
+    window.axes.push_back({input, kernel[i], strides[i], 1, pads[i], pads[rank + i], pooled[i]});
+  }
+  return window;
+}
+
+// Whether pooling a tensor of `shape` could have given these indices: each then lies in its own window.
+bool lie_in_their_windows(const Ints& indices, const Shape& shape, const Window& window) {
+  for (int64_t i = 0; i < std::ssize(indices); ++i) {
+    int64_t index = indices[i];
+    int64_t position = i;
+    for (size_t a = window.axes.size(); a-- > 0;) {
+      const Window::Axis& axis = window.axes[a];
+      const int64_t tap = index % shape[2 + a] - (position % axis.output * axis.stride - axis.pad_begin);
+      if (tap < 0 || tap >= axis.kernel) return false;
+      index /= shape[2 + a];
+      position /= axis.output;
+    }
+    if (index != position) return false;
+  }
+  return true;
+}
+
+// The shape that the indices count through. The text means the output's. The official data counts through the
+// smallest shape and then pads it, so that reading is kept for indices that fit it and that no pooling would give.
+Shape indexed_shape(const Ints& indices, const Shape& output, const Shape& smallest, const Window& window) {
+  const auto fits = [](int64_t inner, int64_t outer) { return inner > 0 && inner <= outer; };
+  const bool can_pad = !indices.empty() && std::ranges::equal(smallest, output, fits) &&
+                       std::ranges::max(indices) < element_count(smallest);
+  return can_pad && !lie_in_their_windows(indices, output, window) ? smallest : output;
+}
+
+Tensor scattered(const Node& node, const Tensor& x, const Ints& indices, const Shape& shape) {
+  Tensor y = Tensor::zeros(x.type(), x.storage(), shape);
+  scatter_runs(x, indices, 1, y);
+  Tensor read_back = Tensor::like(x, x.shape());
+  gather_runs(y, indices, 1, read_back);
+  if (x.size() > 0 && std::memcmp(read_back.bytes(), x.bytes(), x.byte_size()) != 0) {
+    node.unspecified("of different values with the same index, the last is kept");
+  }
+  return y;
+}
+
+void max_unpool(Node& node) {
+  const Tensor& x = node.input(0);
+  if (!is_numeric(x.type())) unsupported("cannot unpool elements of type ", x.type());
+  require(node.input(1).shape() == x.shape(), "indices of shape ", node.input(1).shape(),
+          " do not fit values of shape ", x.shape());
+  const Ints indices = to_integers(node.input(1));
+  const Window window = inverted_window(node, x);
+  const Shape smallest = joined({x.dim(0), x.dim(1)}, window.input_shape());
+  Shape shape = node.has_input(2) ? node.input_integers(2) : smallest;
+  if (shape.size() == window.axes.size()) {
+    node.deviation("'output_shape' leaves out the batch and channel axes");
+    shape = joined({x.dim(0), x.dim(1)}, shape);
+  }
+  require(shape.size() == smallest.size() && shape[0] == x.dim(0) && shape[1] == x.dim(1), "'output_shape' is ", shape,
+          ", which does not fit values of shape ", x.shape());
+  const int64_t size = element_count(shape);
+  for (const int64_t index : indices) {
+    require(index >= 0 && index < size, "index ", index, " is out of range for an output of shape ", shape);
+  }
+
+  const Shape indexed = shape == smallest ? shape : indexed_shape(indices, shape, smallest, window);
+  const Tensor y = scattered(node, x, indices, indexed);
+  if (indexed == shape) return node.output(y);
+  node.unspecified(
+      "indices that no pooling of 'output_shape' would give count through the smallest output, which is then padded");
+  Tensor padded = Tensor::zeros(x.type(), x.storage(), shape);
+  copy_box(indexed, y, {0, row_major_strides(indexed)}, padded, {0, row_major_strides(shape)});
+  node.output(padded);
+}
+
+const Family kMaxUnpool("pooling", [](Registry& registry) { registry.add("MaxUnpool", 9, max_unpool); });
+
+}  // namespace
+}  // namespace assay
