@@ -1,0 +1,19 @@
+#include "reference_ops/movement/counts.h"
+
+#include <cmath>
+
+#include "reference_ops/primitives/convert.h"
+
+namespace assay {
+
+Ints whole_numbers(const Tensor& tensor) {
+  if (!is_floating(tensor.type())) return to_integers(tensor);
+  Ints numbers;
+  for (const double value : widen<double>(rounded(tensor))) {
+    require(value == std::trunc(value) && std::abs(value) < 0x1p63, value, " is not a whole number of 64 bits");
+    numbers.push_back(static_cast<int64_t>(value));
+  }
+  return numbers;
+}
+
+}  // namespace assay
