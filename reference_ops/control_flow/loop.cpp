@@ -1,15 +1,10 @@
+#include "reference_ops/control_flow/condition.h"
 #include "reference_ops/control_flow/scan_output.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
 namespace {
-
-bool is_true(const Value& condition) {
-  const Tensor& flag = condition.tensor();
-  require(flag.size() == 1 && flag.type() == ElementType::kBool, "a condition must be one bool, not ", condition);
-  return element<uint64_t>(flag) != 0;
-}
 
 void loop(Node& node) {
   const Subgraph& body = node.graph("body");
@@ -28,9 +23,8 @@ void loop(Node& node) {
 
   for (int64_t iteration = 0; !counted || iteration < trips; ++iteration) {
     if (!is_true(state[1])) {
-      // The table of modes ignores the body's condition where the node has none. With no count either, that could never
-      // end.
       if (conditional) break;
+      // ONNX ignores the body's condition where the node has none. With no count either, the loop could never end.
       node.unspecified(
           counted ? "the body's condition is false, but is ignored because the node has no condition input"
                   : "with neither a count nor a condition input, the loop ends when the body's condition is false");

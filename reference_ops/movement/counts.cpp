@@ -16,4 +16,11 @@ Ints whole_numbers(const Tensor& tensor) {
   return numbers;
 }
 
+void check_sequence_lengths(const Ints& lengths, int64_t batch, int64_t steps) {
+  require(std::ssize(lengths) == batch, lengths.size(), " lengths do not fit a batch of ", batch);
+  for (const int64_t length : lengths) {
+    require(length >= 0 && length <= steps, "a sequence length of ", length, " is outside [0, ", steps, "]");
+  }
+}
+
 }  // namespace assay

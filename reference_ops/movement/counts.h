@@ -8,4 +8,7 @@ namespace assay {
 // fraction is an error.
 Ints whole_numbers(const Tensor& tensor);
 
+// Requires a length in [0, steps] for each entry of the batch.
+void check_sequence_lengths(const Ints& lengths, int64_t batch, int64_t steps);
+
 }  // namespace assay

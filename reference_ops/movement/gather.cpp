@@ -1,4 +1,5 @@
 #include "reference_ops/core/registry.h"
+#include "reference_ops/movement/addressing.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copy.h"
 
@@ -17,7 +18,28 @@ void gather(Node& node) {
   node.output(take(data, axis, positions).reshaped(shape));
 }
 
-const Family kGather("gather", [](Registry& registry) { registry.add("Gather", 1, gather); });
+Tensor gathered(const Tensor& data, const Runs& runs) {
+  Tensor result = Tensor::like(data, runs.shape);
+  gather_runs(data, runs.offsets.span(), runs.length, result);
+  return result;
+}
+
+void gather_elements(Node& node) {
+  const Tensor& data = node.input(0);
+  node.output(gathered(data, runs_along_axis(data.shape(), node.input(1), node.integer("axis"))));
+}
+
+void gather_nd(Node& node) {
+  const Tensor& data = node.input(0);
+  if (node.input(1).dim(-1) == 0) node.deviation("the index tuples are empty, so each selects everything");
+  node.output(gathered(data, runs_at_tuples(data.shape(), node.input(1), node.integer_or("batch_dims", 0))));
+}
+
+const Family kGather("gather", [](Registry& registry) {
+  registry.add("Gather", 1, gather);
+  registry.add("GatherElements", 11, gather_elements);
+  registry.add("GatherND", 11, gather_nd);
+});
 
 }  // namespace
 }  // namespace assay

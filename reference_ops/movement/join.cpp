@@ -1,4 +1,6 @@
 #include "reference_ops/core/registry.h"
+#include "reference_ops/movement/counts.h"
+#include "reference_ops/movement/parts.h"
 #include "reference_ops/primitives/copy.h"
 
 namespace assay {
@@ -6,7 +8,49 @@ namespace {
 
 void concat(Node& node) { node.output(concatenate(node.inputs(), node.integer_or("axis", 1))); }
 
-const Family kJoin("join", [](Registry& registry) { registry.add("Concat", 1, concat); });
+// Empty where the node lists none.
+Ints listed_lengths(const Node& node) {
+  if (!node.has_input(1)) return node.integers_or("split", {});
+  const Ints lengths = node.version() == 1 ? whole_numbers(node.input(1)) : node.input_integers(1);
+  require(node.integers_or("split", lengths) == lengths, "input 'split' contradicts attribute 'split'");
+  if (lengths.empty()) node.deviation("input 'split' is empty, and is taken as omitted");
+  return lengths;
+}
+
+Ints part_lengths(const Node& node, int64_t size) {
+  const int64_t count = node.output_count();
+  const bool counted = node.has("num_outputs");
+  require(count > 0, "it has no output");
+  require(node.integer_or("num_outputs", count) == count, "attribute 'num_outputs' is ",
+          node.integer_or("num_outputs", count), ", but it has ", count, " outputs");
+  Ints lengths = listed_lengths(node);
+  if (node.version() >= 18 && counted != lengths.empty()) {
+    node.deviation("exactly one of 'split' and 'num_outputs' must be given");
+  }
+  if (!lengths.empty()) {
+    require(std::ssize(lengths) == count, "lengths ", lengths, " do not fit its ", count, " outputs");
+    return lengths;
+  }
+  require(counted || size % count == 0, "a dimension of ", size, " does not split into ", count, " equal parts");
+  lengths = chunk_lengths(size, std::max<int64_t>(ceil_divide(size, count), 1));
+  if (size > 0 && (count - 1) * lengths[0] > size) {
+    node.unspecified("more parts than the last must be smaller; the first ones are filled, and the rest are empty");
+  }
+  lengths.resize(count);
+  return lengths;
+}
+
+void split(Node& node) {
+  const Tensor& x = node.input(0);
+  const int64_t axis = node.integer_or("axis", 0);
+  int output = 0;
+  for (Tensor& part : split_axis(x, axis, part_lengths(node, x.dim(axis)))) node.output(output++, std::move(part));
+}
+
+const Family kJoin("join and split", [](Registry& registry) {
+  registry.add("Concat", 1, concat);
+  registry.add("Split", 1, split);
+});
 
 }  // namespace
 }  // namespace assay

@@ -3,6 +3,7 @@
 
 #include "reference_ops/core/memory.h"
 #include "reference_ops/core/registry.h"
+#include "reference_ops/movement/counts.h"
 #include "reference_ops/primitives/copy.h"
 
 namespace assay {
@@ -62,13 +63,8 @@ void reverse_sequence(Node& node) {
   require((batch_axis == 0 && time_axis == 1) || (batch_axis == 1 && time_axis == 0),
           "of 'batch_axis' and 'time_axis', one must be 0 and the other 1");
   require(x.rank() >= 2, "the input must have 2 or more dimensions, not shape ", x.shape());
-  const int64_t steps = x.dim(time_axis);
   const Ints lengths = node.input_integers(1);
-  require(std::ssize(lengths) == x.dim(batch_axis), lengths.size(), " lengths do not fit a batch of ",
-          x.dim(batch_axis));
-  for (const int64_t length : lengths) {
-    require(length >= 0 && length <= steps, "a sequence length of ", length, " is outside [0, ", steps, "]");
-  }
+  check_sequence_lengths(lengths, x.dim(batch_axis), x.dim(time_axis));
   if (x.size() == 0) return node.output(x);
 
   const Ints strides = row_major_strides(x.shape());

@@ -1,0 +1,133 @@
+#include <algorithm>
+
+#include "reference_ops/core/memory.h"
+#include "reference_ops/core/registry.h"
+#include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/copy.h"
+
+namespace assay {
+namespace {
+
+enum class Mode { kConstant, kReflect, kEdge, kWrap };
+
+// What is added to each end of one axis; a negative amount crops.
+struct Margin {
+  int64_t before = 0;
+  int64_t after = 0;
+};
+
+// The box of the input that survives the cropping, and the shape of the output.
+struct Padding {
+  Padding(const Shape& shape, const std::vector<Margin>& margins) {
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const auto [before, after] = margins[axis];
+      const int64_t size = shape[axis];
+      padded.push_back(checked_add(checked_add(before, after), size));
+      require(padded.back() >= 0, "pads ", before, " and ", after, " remove more than the ", size, " of axis ", axis);
+      first.push_back(-std::clamp<int64_t>(before, -size, 0));
+      kept.push_back(std::max<int64_t>(size - first.back() + std::min<int64_t>(after, 0), 0));
+      place.push_back(std::max<int64_t>(before, 0));
+    }
+  }
+
+  Ints first;  // of the box in the input
+  Shape kept;
+  Ints place;  // of the box in the output
+  Shape padded;
+};
+
+Layout box_at(const Ints& corner, const Shape& shape) {
+  const Ints strides = row_major_strides(shape);
+  return {offset_of(corner, strides), strides};
+}
+
+Tensor pad_with(const Tensor& fill, const Tensor& x, const Padding& padding) {
+  Tensor y = extract(stored_as(fill, common_storage(x, fill)), padding.padded, {0, Ints(x.rank(), 0)});
+  if (element_count(padding.kept) > 0) {
+    copy_box(padding.kept, x, box_at(padding.first, x.shape()), y, box_at(padding.place, y.shape()));
+  }
+  return y;
+}
+
+// The element of an axis of `size` that appears at `position`, which may lie outside the axis.
+int64_t source_of(Mode mode, int64_t position, int64_t size) {
+  if (mode == Mode::kEdge || size == 1) return std::clamp<int64_t>(position, 0, size - 1);
+  const int64_t period = mode == Mode::kWrap ? size : 2 * (size - 1);
+  const int64_t phase = position - floor_divide(position, period) * period;
+  return phase < size ? phase : period - phase;
+}
+
+Tensor pad_from_itself(const Node& node, Mode mode, const Tensor& x, const Padding& padding) {
+  if (element_count(padding.padded) == 0) return Tensor::like(x, padding.padded);
+  require(element_count(padding.kept) > 0, "no element of shape ", x.shape(), " is left to pad with");
+  check_memory(element_count(padding.padded), info(x.storage()).bytes);
+  Tensor y = padding.kept == x.shape() ? x : extract(x, padding.kept, box_at(padding.first, x.shape()));
+  bool order_matters = false;
+  // The last axis moves single elements, so it goes first, while there are fewest.
+  for (int64_t axis = x.rank() - 1; axis >= 0; --axis) {
+    if (padding.padded[axis] == padding.kept[axis]) continue;
+    Array<int64_t> sources(Shape{padding.padded[axis]});
+    for (int64_t i = 0; i < sources.size(); ++i) {
+      const int64_t position = i - padding.place[axis];
+      sources[i] = position;
+      if (position >= 0 && position < padding.kept[axis]) continue;
+      sources[i] = source_of(mode, position, padding.kept[axis]);
+      order_matters |= padding.first[axis] + sources[i] != source_of(mode, padding.first[axis] + position, x.dim(axis));
+    }
+    y = take(y, axis, sources.span());
+  }
+  if (order_matters) node.unspecified("an axis that is both cropped and padded is cropped first");
+  return y;
+}
+
+std::vector<Margin> margins_of(const Node& node, int64_t rank) {
+  const Ints pads =
+      node.version() >= 11 ? node.input_integers(1) : node.integers(node.version() == 1 ? "paddings" : "pads");
+  const Ints axes = node.has_input(3) ? normalize_axes(node.input_integers(3), rank) : count_up(rank);
+  require(pads.size() == 2 * axes.size(), "pads ", pads, " do not give two numbers for each of ", axes.size(), " axes");
+  std::vector<Margin> margins(rank);
+  for (size_t i = 0; i < axes.size(); ++i) margins[axes[i]] = {pads[i], pads[axes.size() + i]};
+  return margins;
+}
+
+Tensor fill_of(const Node& node, ElementType type) {
+  if (node.has("value") && is_numeric(type)) return make_scalar(type, node.real("value"));
+  if (node.has_input(2)) {
+    if (node.input(2).size() > 0) return node.input_scalar(2);
+    node.deviation("input 'constant_value' is empty, and is taken as omitted");
+  }
+  if (type == ElementType::kFloat8E8M0) node.unspecified("float8e8m0 has no zero, so its least value pads");
+  return Tensor::zeros(type, {});
+}
+
+void pad(Node& node) {
+  const Tensor& x = node.input(0);
+  const Mode mode = node.choice<Mode>("mode", {"constant", "reflect", "edge", "wrap"});
+  if (mode == Mode::kWrap && node.version() < 19) node.deviation("mode 'wrap' came with opset 19");
+  const Padding padding(x.shape(), margins_of(node, x.rank()));
+  node.output(mode == Mode::kConstant ? pad_with(fill_of(node, x.type()), x, padding)
+                                      : pad_from_itself(node, mode, x, padding));
+}
+
+void center_crop_pad(Node& node) {
+  const Tensor& x = node.input(0);
+  const Ints sizes = node.input_integers(1);
+  const Ints axes = normalize_axes(node.integers_or("axes", count_up(x.rank())), x.rank());
+  require(sizes.size() == axes.size(), "shape ", sizes, " does not fit axes ", axes);
+  std::vector<Margin> margins(x.rank());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    require(sizes[i] >= 0, "shape ", sizes, " has a negative dimension");
+    // Whether it is added or removed, the odd element is at the end.
+    const int64_t change = sizes[i] - x.dim(axes[i]);
+    margins[axes[i]] = {change / 2, change - change / 2};
+  }
+  node.output(pad_with(Tensor::zeros(x.type(), {}), x, Padding(x.shape(), margins)));
+}
+
+const Family kPad("padding", [](Registry& registry) {
+  registry.add("Pad", 1, pad);
+  registry.add("CenterCropPad", 18, center_crop_pad);
+});
+
+}  // namespace
+}  // namespace assay

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "reference_ops/core/tensor.h"
+
+namespace assay {
+
+// The lengths of the chunks that cover `size`: all are `chunk`, but the last may be shorter.
+Ints chunk_lengths(int64_t size, int64_t chunk);
+
+// Cuts a tensor into parts whose lengths must add up to the whole axis.
+std::vector<Tensor> split_axis(const Tensor& tensor, int64_t axis, const Ints& lengths);
+
+}  // namespace assay

@@ -1,0 +1,99 @@
+#include "reference_ops/movement/scatter_reduction.h"
+
+#include <cmath>
+#include <cstring>
+#include <functional>
+
+#include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/copy.h"
+
+namespace assay {
+namespace {
+
+// Calls `combine(target, source)` with the positions of each pair of elements in the data and the updates.
+template <class F>
+void for_each_update(const Runs& runs, const F& combine) {
+  const int64_t length = runs.length;
+  int64_t source = 0;
+  for (const int64_t offset : runs.offsets) {
+    for (int64_t i = 0; i < length; ++i) combine(offset + i, source + i);
+    source += length;
+  }
+}
+
+template <class T, class F>
+Tensor fold(const Tensor& data, const Runs& runs, const Tensor& updates, const F& combine) {
+  const Array<T> result(clone(data, kStorageOf<T>));
+  const Array<const T> offered = widen<T>(updates);
+  for_each_update(runs, [out = result.data(), in = offered.data(), &combine](int64_t target, int64_t source) {
+    out[target] = combine(out[target], in[source]);
+  });
+  return result;
+}
+
+Tensor fold_extremes(const Node& node, bool largest, const Tensor& data, const Runs& runs, const Tensor& updates) {
+  bool met_nan = false;
+  const Tensor result = with_arithmetic(data.type(), [&]<class T>() {
+    return fold<T>(data, runs, updates, [&](T held, T offered) {
+      if constexpr (std::is_floating_point_v<T>) {
+        if (std::isunordered(held, offered)) {
+          met_nan = true;
+          return held + offered;
+        }
+        if (held == offered) return std::signbit(held) == largest ? offered : held;
+      }
+      return largest ? std::max(held, offered) : std::min(held, offered);
+    });
+  });
+  if (met_nan) node.unspecified("a maximum or minimum that meets NaN is NaN");
+  return result;
+}
+
+// The same bits as elements of another type.
+Tensor reinterpreted(const Tensor& tensor, ElementType type) {
+  Tensor result(type, {tensor.byte_size() / info(type).bytes});
+  std::memcpy(result.mutable_bytes(), tensor.bytes(), tensor.byte_size());
+  return result;
+}
+
+Tensor fold_complex(bool adds, const Tensor& data, const Runs& runs, const Tensor& updates) {
+  const ElementType part = data.type() == ElementType::kComplex64 ? ElementType::kFloat32 : ElementType::kFloat64;
+  const Array<double> result(stored_as(reinterpreted(data, part), ElementType::kFloat64));
+  const Array<const double> offered = widen<double>(reinterpreted(updates, part));
+  for_each_update(runs, [&](int64_t target, int64_t source) {
+    const double a = result[2 * target];
+    const double b = result[2 * target + 1];
+    const double c = offered[2 * source];
+    const double d = offered[2 * source + 1];
+    result[2 * target] = adds ? a + c : a * c - b * d;
+    result[2 * target + 1] = adds ? b + d : a * d + b * c;
+  });
+  return reinterpreted(rounded(result), data.type()).reshaped(data.shape());
+}
+
+Tensor join_strings(const Node& node, const Tensor& data, const Runs& runs, const Tensor& updates) {
+  node.unspecified("adding strings joins them, in the order of the updates");
+  Tensor result = clone(data, data.storage());
+  for_each_update(runs, [out = result.mutable_strings(), in = updates.strings()](int64_t target, int64_t source) {
+    out[target] += in[source];
+  });
+  return result;
+}
+
+}  // namespace
+
+Tensor scatter_reduced(const Node& node, ScatterReduction reduction, const Tensor& data, const Runs& runs,
+                       const Tensor& updates) {
+  const bool adds = reduction == ScatterReduction::kAdd;
+  const bool compares = !adds && reduction != ScatterReduction::kMul;
+  const TypeKind kind = info(data.type()).kind;
+  if (kind == TypeKind::kString && adds) return join_strings(node, data, runs, updates);
+  if (kind == TypeKind::kComplex && !compares) return fold_complex(adds, data, runs, updates);
+  require(is_numeric(data.type()), "reduction '", node.string("reduction"), "' has no meaning for ", data.type());
+  if (compares) return fold_extremes(node, reduction == ScatterReduction::kMax, data, runs, updates);
+  return with_ring(data.type(), [&]<class T>() {
+    return adds ? fold<T>(data, runs, updates, std::plus()) : fold<T>(data, runs, updates, std::multiplies());
+  });
+}
+
+}  // namespace assay
