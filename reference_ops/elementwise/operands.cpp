@@ -18,4 +18,13 @@ BinaryOperands binary_operands(const Node& node) {
   return {a, b.reshaped(joined(b.shape(), Shape(a.rank() - axis - b.rank(), 1))), a.shape()};
 }
 
+Tensor allocate_like_input(const Node& node) { return node.allocate(node.input(0).type(), node.input(0).shape()); }
+
+Tensor allocate_real_result(const Node& node) {
+  const ElementType type = node.input(0).type();
+  if (!is_floating(type) && !is_integer(type)) refuse_arithmetic(type);
+  if (is_integer(type)) node.unspecified("a real result for an integer is computed in float64 and truncated");
+  return allocate_like_input(node);
+}
+
 }  // namespace assay

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/map_words.h"
 #include "reference_ops/primitives/parallel.h"
 #include "reference_ops/primitives/strided.h"
 
@@ -34,8 +35,8 @@ class OperandReader {
 
   // `block` is the same from call to call, and `first` says that it holds nothing yet.
   const void* read(int64_t begin, int64_t count, Block& block, bool first) const {
-    return read_as_ == ElementType::kFloat64 ? read_typed<double>(begin, count, block, first)
-                                             : read_typed<uint64_t>(begin, count, block, first);
+    if (read_as_ == ElementType::kFloat64) return read_typed<double>(begin, count, block, first);
+    return with_word(read_as_, [&]<class Word>() { return read_typed<Word>(begin, count, block, first); });
   }
 
  private:
@@ -44,7 +45,7 @@ class OperandReader {
     T* out = reinterpret_cast<T*>(block.bytes);
     if (!widened_) {
       if (tensor_->storage() == read_as_) return tensor_->bytes(begin);
-      decode(tensor_->storage(), tensor_->bytes(begin), count, out);
+      if constexpr (Arithmetic<T>) decode(tensor_->storage(), tensor_->bytes(begin), count, out);
       return out;
     }
     const T* in = reinterpret_cast<const T*>(tensor_->bytes());
@@ -81,6 +82,8 @@ void map_untyped(Tensor& result, ElementType computed_as, std::span<const MapOpe
   std::array<OperandReader, kMaxOperands> readers;
   for (size_t i = 0; i < operands.size(); ++i) readers[i].open(operands[i], result);
 
+  // A double always passes through `write`, which makes all NaNs alike.
+  const bool direct = computed_as == result.storage() && computed_as != ElementType::kFloat64;
   const int64_t cost = kMapBlock * std::ssize(operands);
   parallel_for(ceil_divide(result.size(), kMapBlock), cost, [&](int64_t first, int64_t last) {
     std::array<Block, kMaxOperands> blocks;
@@ -90,7 +93,8 @@ void map_untyped(Tensor& result, ElementType computed_as, std::span<const MapOpe
       const int64_t begin = block * kMapBlock;
       const int64_t count = std::min(kMapBlock, result.size() - begin);
       for (size_t i = 0; i < operands.size(); ++i) in[i] = readers[i].read(begin, count, blocks[i], block == first);
-      formula(count, out.bytes, in.data());
+      formula(count, direct ? result.mutable_bytes(begin) : out.bytes, in.data());
+      if (direct) continue;
       with_arithmetic(computed_as,
                       [&]<class T>() { write(std::span(reinterpret_cast<T*>(out.bytes), count), result, begin); });
     }

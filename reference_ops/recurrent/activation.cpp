@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "reference_ops/elementwise/activation_formulas.h"
 #include "reference_ops/primitives/elementary.h"
 #include "reference_ops/primitives/instruction_set.h"
 
@@ -32,50 +33,44 @@ const std::array<Known, 11> kKnown = {{{"Relu"},
                                        {"Softsign"},
                                        {"Softplus"}}};
 
-void sigmoid(std::span<double> values) {
-  constexpr size_t kBlock = 256;
-  std::array<double, kBlock> small;
-  for (size_t start = 0; start < values.size(); start += kBlock) {
-    vectorized([&, x = &values[start], count = std::min(kBlock, values.size() - start)] {
-      for (size_t i = 0; i < count; ++i) small[i] = -std::fabs(x[i]);
-      math::exp(small.data(), small.data(), count);
-      for (size_t i = 0; i < count; ++i) x[i] = (x[i] < 0 ? small[i] : 1) / (1 + small[i]);
-    });
-  }
-}
-
-double apply(const Activation& f, double x) {
-  switch (f.kind) {
-    case Kind::kRelu:
-      return x < 0 ? 0 : x;
-    case Kind::kAffine:
-      return std::fma(f.alpha, x, f.beta);
-    case Kind::kLeakyRelu:
-      return x < 0 ? f.alpha * x : x;
-    case Kind::kThresholdedRelu:
-      return x < f.alpha ? 0 : x;
-    case Kind::kScaledTanh:
-      return f.alpha * math::tanh(f.beta * x);
-    case Kind::kHardSigmoid:
-      return std::clamp(std::fma(f.alpha, x, f.beta), 0.0, 1.0);
-    case Kind::kElu:
-      return x < 0 ? f.alpha * math::expm1(x) : x;
-    case Kind::kSoftsign:
-      return std::isinf(x) ? std::copysign(1.0, x) : x / (1 + std::fabs(x));
-    default:
-      return std::max(x, 0.0) + math::log1p(math::exp(-std::fabs(x)));
-  }
+template <class F>
+void replace_each(std::span<double> values, const F& formula) {
+  vectorized([&] {
+    for (double& x : values) x = formula(x);
+  });
 }
 
 }  // namespace
 
 void Activation::operator()(std::span<double> values) const {
-  if (clip) {
-    for (double& x : values) x = std::clamp(x, -*clip, *clip);
+  if (clip) replace_each(values, [limit = *clip](double x) { return std::clamp(x, -limit, limit); });
+  switch (kind) {
+    case Kind::kRelu:
+      return replace_each(values, [](double x) { return formulas::relu(x); });
+    case Kind::kTanh:
+      return math::tanh(values.data(), values.data(), std::ssize(values));
+    case Kind::kSigmoid:
+      return formulas::sigmoid(values, values);
+    case Kind::kAffine:
+      return replace_each(values, [*this](double x) { return std::fma(alpha, x, beta); });
+    case Kind::kLeakyRelu:
+      return replace_each(values, [*this](double x) { return formulas::leaky_relu(x, alpha); });
+    case Kind::kThresholdedRelu:
+      // Unlike the operator of that name, it lets alpha itself pass.
+      return replace_each(values, [*this](double x) { return x < alpha ? 0 : x; });
+    case Kind::kScaledTanh:
+      replace_each(values, [*this](double x) { return beta * x; });
+      math::tanh(values.data(), values.data(), std::ssize(values));
+      return replace_each(values, [*this](double x) { return alpha * x; });
+    case Kind::kHardSigmoid:
+      return replace_each(values, [*this](double x) { return formulas::hard_sigmoid(x, alpha, beta); });
+    case Kind::kElu:
+      return formulas::elu(values, values, alpha);
+    case Kind::kSoftsign:
+      return replace_each(values, [](double x) { return formulas::softsign(x); });
+    case Kind::kSoftplus:
+      return formulas::softplus(values, values);
   }
-  if (kind == Kind::kSigmoid) return sigmoid(values);
-  if (kind == Kind::kTanh) return math::tanh(values.data(), values.data(), std::ssize(values));
-  for (double& x : values) x = apply(*this, x);
 }
 
 std::vector<Activation> read_activations(const Node& node, const std::vector<std::string>& defaults,

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+
+#include "reference_ops/primitives/map.h"
+
+namespace assay {
+
+// Looks out, in the same pass as a formula, for operands that call for a note or an error.
+template <class Condition>
+class Watch {
+ public:
+  explicit Watch(Condition condition) : condition_(condition) {}
+
+  bool met() const { return met_; }
+
+  // For a formula on blocks.
+  template <class... In>
+  void check(int64_t count, const In*... in) {
+    const Condition condition = condition_;
+    int64_t hits = 0;
+    for (int64_t i = 0; i < count; ++i) hits |= condition(in[i]...) ? 1 : 0;
+    if (hits != 0) met_.store(true, std::memory_order_relaxed);
+  }
+
+  // As `assay::map`.
+  template <Arithmetic Out, Arithmetic... In, class F, class... Tensors>
+  Tensor map(Tensor result, const F& formula, const Tensors&... operands) {
+    const auto loop = [&](int64_t count, Out* __restrict out, const In*... in) {
+      const F local = formula;
+      for (int64_t i = 0; i < count; ++i) out[i] = static_cast<Out>(local(in[i]...));
+      check(count, in...);
+    };
+    return map_blocks<Out, In...>(std::move(result), loop, operands...);
+  }
+
+ private:
+  Condition condition_;
+  std::atomic<bool> met_ = false;
+};
+
+// For kernels that are written once for integers and reals.
+template <Arithmetic T>
+constexpr bool is_nan(T value) {
+  return value != value;  // NOLINT(misc-redundant-expression)
+}
+
+}  // namespace assay
