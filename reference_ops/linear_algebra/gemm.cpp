@@ -1,0 +1,80 @@
+#include <algorithm>
+#include <cmath>
+
+#include "reference_ops/core/registry.h"
+#include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/map.h"
+#include "reference_ops/primitives/matrix_product.h"
+
+namespace assay {
+namespace {
+
+// A or B, as the product reads it.
+struct Factor {
+  Factor(const Tensor& tensor, bool transposed) : tensor(tensor), transposed(transposed) {
+    require(tensor.rank() == 2, "an operand of shape ", tensor.shape(), " is not a matrix");
+  }
+
+  Shape shape() const { return {tensor.dim(transposed ? 1 : 0), tensor.dim(transposed ? 0 : 1)}; }
+  Tensor copied() const { return transposed ? transpose(tensor, {1, 0}) : tensor; }
+  Matrix in_place() const {
+    const Matrix stored = Matrix::row_major(tensor, 0, tensor.dim(1));
+    return transposed ? stored.transposed() : stored;
+  }
+
+  const Tensor& tensor;
+  bool transposed;
+};
+
+bool is_whole(double value) { return std::isfinite(value) && value == std::trunc(value); }
+
+// A whole number, modulo 2^64.
+uint64_t wrapped(double value) {
+  const auto magnitude = static_cast<uint64_t>(std::fmod(std::fabs(value), 0x1p64));
+  return value < 0 ? 0 - magnitude : magnitude;
+}
+
+Tensor exact_gemm(Tensor result, const Factor& a, const Factor& b, const Tensor& c, double alpha, double beta) {
+  const Tensor product = matmul(Tensor(ElementType::kUint64, result.shape()), a.copied(), b.copied());
+  const auto combine = [p = wrapped(alpha), q = wrapped(beta)](uint64_t ab, uint64_t term) {
+    return p * ab + q * term;
+  };
+  return map<uint64_t, uint64_t, uint64_t>(std::move(result), combine, product, c);
+}
+
+void gemm(Node& node) {
+  const Factor a(node.input(0), node.flag("transA"));
+  const Factor b(node.input(1), node.flag("transB"));
+  const Shape shape = matmul_shape(a.shape(), b.shape());
+  const ElementType type = a.tensor.type();
+  if (!is_numeric(type)) refuse_arithmetic(type);
+  const Tensor c = node.has_input(2) ? node.input(2) : Tensor::zeros(type, {});
+  const Ints c_strides = broadcast_strides(c.shape(), shape);
+  if (node.version() < 7 && !node.flag("broadcast") && node.has_input(2) && c.shape() != shape) {
+    node.deviation("C is broadcast, but 'broadcast' is not set");
+  }
+  const double alpha = node.real("alpha");
+  const double beta = node.has_input(2) ? node.real("beta") : 0;
+
+  Tensor y = node.allocate(type, shape);
+  if (!is_floating(type)) {
+    if (is_whole(alpha) && is_whole(beta)) return node.output(exact_gemm(std::move(y), a, b, c, alpha, beta));
+    node.unspecified("with a fractional alpha or beta, integers are computed in double and rounded toward zero");
+  }
+  MatrixProduct product = {shape[0], a.shape()[1], shape[1], a.in_place(), b.in_place()};
+  product.alpha = alpha;
+  product.beta = beta;
+  if (beta != 0) {
+    product.addend = Matrix{&c, 0, c_strides[0], c_strides[1]};
+  } else if (!std::ranges::all_of(widen<double>(c), [](double value) { return std::isfinite(value); })) {
+    node.unspecified("beta is 0, so C is ignored although it is not finite");
+  }
+  multiply(product, y, 0, shape[1]);
+  node.output(y);
+}
+
+const Family kGemm("matrix products", [](Registry& registry) { registry.add("Gemm", 1, gemm); });
+
+}  // namespace
+}  // namespace assay

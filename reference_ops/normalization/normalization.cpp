@@ -1,0 +1,182 @@
+#include <algorithm>
+#include <cmath>
+
+#include "reference_ops/core/registry.h"
+#include "reference_ops/normalization/moments.h"
+#include "reference_ops/normalization/parameters.h"
+#include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/instruction_set.h"
+#include "reference_ops/reduction/reduced_axes.h"
+
+namespace assay {
+namespace {
+
+// Standardizes each group of channels of each instance. There is a scale and a bias for each of `parts` equal parts of
+// an instance: its channels or its groups.
+void normalize_groups(Node& node, int64_t groups, int64_t parts) {
+  const Tensor& x = node.input(0);
+  const Array<const double> scale = parameter(node, 1, {parts});
+  const Array<const double> bias = parameter(node, 2, {parts});
+  const double epsilon = node.real("epsilon");
+  if (x.size() == 0) return node.output(x);
+  const int64_t parts_per_group = parts / groups;
+  const Lanes lanes({x.dim(0) * groups, x.size() / x.dim(0) / groups}, 1);
+  const int64_t length = lanes.length / parts_per_group;
+  const auto normalize = [&](int64_t lane, std::span<const double> in, std::span<double> y) {
+    standardize(in, y, Centre::kMean, epsilon);
+    const int64_t first = lane % groups * parts_per_group;
+    for (int64_t i = 0; i < parts_per_group; ++i) {
+      scale_and_shift(y.subspan(i * length, length), scale[first + i], bias[first + i]);
+    }
+  };
+  node.output(map_lanes<double, double>(node.allocate(x.type(), x.shape()), x, lanes, normalize));
+}
+
+void instance_normalization(Node& node) {
+  const int64_t channels = floating_input(node, 2).dim(1);
+  normalize_groups(node, channels, channels);
+}
+
+// It sets the type of the saved statistics. The arithmetic is in double whatever it says.
+ElementType stash_type(const Node& node) {
+  const ElementType type = element_type_from_number(node.integer_or("stash_type", 1));
+  require(is_floating(type), "attribute 'stash_type' is ", type, ", not a floating type");
+  return type;
+}
+
+void group_normalization(Node& node) {
+  const int64_t channels = floating_input(node, 2).dim(1);
+  const int64_t groups = node.integer("num_groups");
+  require(groups > 0 && channels % groups == 0, "cannot divide ", channels, " channels into ", groups, " groups");
+  stash_type(node);
+  const int64_t given = node.input(1).size();
+  int64_t parts = node.version() < 21 ? groups : channels;
+  if (given != parts && (given == groups || given == channels)) {
+    node.deviation(
+        text("scale and bias are per ", given == groups ? "group, as before" : "channel, as from", " opset 21"));
+    parts = given;
+  }
+  normalize_groups(node, groups, parts);
+}
+
+// A scale or bias that broadcasts to the input, as a row for each lane.
+class LaneOperand {
+ public:
+  LaneOperand(const Tensor& operand, const Shape& shape, int64_t axis) : outer_(shape.begin(), shape.begin() + axis) {
+    broadcast_strides(operand.shape(), shape);
+    if (element_count(shape) == 0) return;
+    Shape rows = joined(Shape(shape.size() - operand.rank(), 1), operand.shape());
+    std::copy(shape.begin() + axis, shape.end(), rows.begin() + axis);
+    values_ = widen<double>(broadcast_to(operand, rows));
+    if (element_count(rows, 0, axis) > 1) strides_ = broadcast_strides(rows, shape);
+  }
+
+  const double* row(int64_t lane) const {
+    return values_.data() + (strides_.empty() ? 0 : offset_of(unravel(lane, outer_), strides_));
+  }
+
+ private:
+  Shape outer_;
+  Ints strides_;  // empty where all lanes share one row
+  Array<const double> values_;
+};
+
+// LayerNormalization, and RMSNormalization, which centres on zero.
+void normalize_layers(Node& node, Centre centre) {
+  const Tensor& x = floating_input(node);
+  const ElementType type = node.input(1).type();
+  require(is_floating(type), "the scale is ", type, ", not a floating type");
+  const int64_t axis = normalize_axis(node.integer("axis"), x.rank());
+  const LaneOperand scale(node.input(1), x.shape(), axis);
+  const LaneOperand bias(node.has_input(2) ? node.input(2) : make_scalar(ElementType::kFloat64, -0.0), x.shape(), axis);
+  const double epsilon = node.real("epsilon");
+
+  const bool saves = node.wants_output(1) || node.wants_output(2);
+  Shape saved_shape = x.shape();
+  std::fill(saved_shape.begin() + axis, saved_shape.end(), saves ? 1 : 0);
+  const Array<double> mean(stash_type(node), saved_shape);
+  const Array<double> inverse_deviation(mean.type(), saved_shape);
+  if (x.size() == 0 && mean.size() > 0) {
+    node.unspecified("the statistics of no values are NaN");
+    for (int64_t i = 0; i < mean.size(); ++i) mean[i] = inverse_deviation[i] = std::nan("");
+  }
+
+  const auto normalize = [&](int64_t lane, std::span<const double> in, std::span<double> y) {
+    const Standardized statistics = standardize(in, y, centre, epsilon);
+    vectorized([y, factor = scale.row(lane), shift = bias.row(lane)] {
+      for (size_t i = 0; i < y.size(); ++i) y[i] = y[i] * factor[i] + shift[i];
+    });
+    if (!saves) return;
+    mean[lane] = statistics.mean;
+    inverse_deviation[lane] = statistics.inverse_deviation;
+  };
+  node.output(
+      map_lanes<double, double>(node.allocate(type, x.shape()), x, Lanes(x.shape(), axis, x.rank()), normalize));
+  node.output(1, Tensor(mean));
+  node.output(2, Tensor(inverse_deviation));
+}
+
+void divide(std::span<double> y, double divisor) {
+  vectorized([=] {
+    for (double& value : y) value /= divisor;
+  });
+}
+
+void mean_variance_normalization(Node& node) {
+  // Not in the text, but in the function body, which adds it to the standard deviation.
+  constexpr double kEpsilon = 1e-9F;
+  const Tensor& x = floating_input(node);
+  const Reduction plan = plan_reduction(x, reduced_axes(node), false);
+  const auto normalize = [](int64_t, std::span<const double> in, std::span<double> y) {
+    const Moments moments = deviations(in, y, Centre::kMean, 0);
+    divide(y, std::sqrt(moments.mean_square) + kEpsilon * moments.scale);
+  };
+  node.output(in_original_order(
+      map_lanes<double, double>(node.allocate(x.type(), plan.input.shape()), plan.input, plan.lanes, normalize), plan));
+}
+
+// Each writes `x` to `y`, scaled where its norm would leave double's range, and gives the norm of `y`.
+double l1_norm(std::span<const double> x, std::span<double> y) {
+  const auto norm_at = [=](double scale) {
+    vectorized([=] {
+      for (size_t i = 0; i < x.size(); ++i) y[i] = std::fabs(x[i] * scale);
+    });
+    const double norm = sum(y);
+    vectorized([=] {
+      for (size_t i = 0; i < x.size(); ++i) y[i] = x[i] * scale;
+    });
+    return norm;
+  };
+  const double norm = norm_at(1);
+  return std::isinf(norm) ? norm_at(0x1p-64) : norm;
+}
+
+double l2_norm(std::span<const double> x, std::span<double> y) {
+  deviations(x, y, Centre::kZero, 0);
+  return std::sqrt(sum_of_squares(y));
+}
+
+void lp_normalization(Node& node) {
+  const Tensor& x = floating_input(node);
+  const int64_t p = node.integer("p");
+  require(p == 1 || p == 2, "attribute 'p' is ", p, ", not 1 or 2");
+  const auto normalize = [p](int64_t, std::span<const double> in, std::span<double> y) {
+    const double norm = p == 1 ? l1_norm(in, y) : l2_norm(in, y);
+    if (norm != 0) divide(y, norm);
+  };
+  const Lanes lanes(x.shape(), normalize_axis(node.integer("axis"), x.rank()));
+  node.output(map_lanes<double, double>(node.allocate(x.type(), x.shape()), x, lanes, normalize));
+}
+
+const Family kNormalization("normalization", [](Registry& registry) {
+  registry.add("InstanceNormalization", 1, instance_normalization);
+  registry.add("GroupNormalization", 18, group_normalization);
+  registry.add("LayerNormalization", 17, [](Node& node) { normalize_layers(node, Centre::kMean); });
+  registry.add("RMSNormalization", 23, [](Node& node) { normalize_layers(node, Centre::kZero); });
+  registry.add("MeanVarianceNormalization", 9, mean_variance_normalization);
+  registry.add("LpNormalization", 1, lp_normalization);
+});
+
+}  // namespace
+}  // namespace assay
