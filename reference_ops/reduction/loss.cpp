@@ -1,0 +1,91 @@
+#include "reference_ops/core/registry.h"
+#include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/reduction/softmax.h"
+
+namespace assay {
+namespace {
+
+constexpr int64_t kIgnored = -1;
+
+// The class of each sample, or kIgnored.
+Ints target_classes(const Node& node) {
+  const Tensor& scores = node.input(0);
+  require(is_floating(scores.type()), "the input is ", scores.type(), ", not a floating type");
+  require(scores.rank() >= 2, "the input has shape ", scores.shape(), ", but needs a batch axis and a class axis");
+  Shape samples = scores.shape();
+  samples.erase(samples.begin() + 1);
+  require(node.input(1).shape() == samples, "the targets have shape ", node.input(1).shape(), ", not ", samples);
+
+  const bool ignores = node.has("ignore_index");
+  const int64_t ignored = node.integer_or("ignore_index", 0);
+  const int64_t classes = scores.dim(1);
+  Ints targets = to_integers(node.input(1));
+  for (int64_t& target : targets) {
+    if (ignores && target == ignored) {
+      target = kIgnored;
+    } else {
+      require(target >= 0 && target < classes, "target ", target, " is out of range for ", classes, " classes");
+    }
+  }
+  return targets;
+}
+
+// Weighs and reduces the log-probability that each sample gives to its target.
+void output_loss(Node& node, const Ints& targets, const Array<const double>& log_probability) {
+  enum class Over { kMean, kSum, kNone };
+  const auto reduction = node.choice<Over>("reduction", {"mean", "sum", "none"});
+  const Tensor& scores = node.input(0);
+  const bool weighted = node.has_input(2);
+  const Array<const double> class_weight = weighted ? widen<double>(node.input(2)) : Array<const double>();
+  require(!weighted || class_weight.shape() == Shape{scores.dim(1)}, "weights of shape ", class_weight.shape(),
+          " do not fit ", scores.dim(1), " classes");
+
+  const Array<double> loss(scores.type(), node.input(1).shape());
+  const Array<double> weight(loss.shape());
+  for (int64_t i = 0; i < loss.size(); ++i) {
+    if (targets[i] == kIgnored) continue;
+    weight[i] = weighted ? class_weight[targets[i]] : 1;
+    loss[i] = -log_probability[i] * weight[i];
+  }
+  if (reduction == Over::kNone) return node.output(Tensor(loss));
+  const double divisor = reduction == Over::kMean ? sum(weight.span()) : 1;
+  if (divisor == 0) node.unspecified("the samples' weights sum to zero, and the mean is divided by that");
+  node.output(make_scalar(ElementType::kFloat64, sum(loss.span()) / divisor).declared_as(scores.type()));
+}
+
+void negative_log_likelihood_loss(Node& node) {
+  const Tensor& input = node.input(0);
+  const Ints targets = target_classes(node);
+  const Lanes lanes(input.shape(), 1);
+  Ints offsets = targets;
+  for (int64_t i = 0; i < std::ssize(targets); ++i) {
+    if (targets[i] != kIgnored)
+      offsets[i] = (i / lanes.inner * lanes.length + targets[i]) * lanes.inner + i % lanes.inner;
+  }
+  Tensor picked = Tensor::zeros(input.type(), input.storage(), {std::ssize(targets)});
+  gather_runs(input, offsets, 1, picked);
+  output_loss(node, targets, widen<double>(picked));
+}
+
+void softmax_cross_entropy_loss(Node& node) {
+  const Tensor& scores = node.input(0);
+  const Ints targets = target_classes(node);
+  const Array<double> picked(Shape{std::ssize(targets)});
+  const auto log_softmax = [&](int64_t sample, std::span<const double> x, std::span<double> y) {
+    log_softmax_lane(x, y);
+    if (targets[sample] != kIgnored) picked[sample] = y[targets[sample]];
+  };
+  node.output(1, map_lanes<double, double>(node.allocate(scores.type(), scores.shape()), scores,
+                                           Lanes(scores.shape(), 1), log_softmax));
+  output_loss(node, targets, widen<double>(picked));
+}
+
+const Family kLoss("losses", [](Registry& registry) {
+  registry.add("NegativeLogLikelihoodLoss", 12, negative_log_likelihood_loss);
+  registry.add("SoftmaxCrossEntropyLoss", 12, softmax_cross_entropy_loss);
+});
+
+}  // namespace
+}  // namespace assay

@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <atomic>
+
+#include "reference_ops/core/memory.h"
+#include "reference_ops/core/registry.h"
+#include "reference_ops/primitives/copy.h"
+#include "reference_ops/reduction/extreme_position.h"
+#include "reference_ops/reduction/reduced_axes.h"
+#include "reference_ops/reduction/sort_key.h"
+
+namespace assay {
+namespace {
+
+void arg_extreme(Node& node, Extreme extreme) {
+  const Reduction plan = plan_reduction(node.input(0), {node.integer("axis")}, node.flag("keepdims"));
+  require(plan.lanes.length > 0 || plan.lanes.count() == 0, "an empty axis has no extreme element");
+  const Tie tie = node.flag("select_last_index") ? Tie::kLast : Tie::kFirst;
+  std::atomic<bool> met_nan = false;
+  with_arithmetic(plan.input.type(), [&]<class T>() {
+    const auto locate = [&](int64_t, std::span<const T> lane, std::span<int64_t> out) {
+      out[0] = extreme_position(lane, extreme, tie);
+      if (std::isnan(lane[out[0]])) met_nan = true;
+    };
+    node.output(map_lanes<int64_t, T>(Tensor(ElementType::kInt64, plan.shape), plan.input, plan.lanes, locate));
+  });
+  if (met_nan) node.unspecified("NaN counts as the extreme value");
+}
+
+// Writes the positions of the lane's best values, the best first, and says whether the lane has a NaN.
+template <class T>
+bool select_best(std::span<const T> lane, bool largest, std::span<int64_t> positions) {
+  const size_t k = positions.size();
+  const size_t room = std::min(lane.size(), 2 * k + 16);
+  const uint64_t flip = largest ? ~uint64_t{0} : 0;
+  // Key and position: the lesser pair is the better. Whenever they fill their room, all but the best k are dropped.
+  std::vector<std::pair<uint64_t, int64_t>> candidates;
+  candidates.reserve(room);
+  const auto keep_best = [&] {
+    std::nth_element(candidates.begin(), candidates.begin() + (k - 1), candidates.end());
+    candidates.resize(k);
+    return candidates.back().first;
+  };
+  uint64_t worst_kept = ~uint64_t{0};
+  bool has_nan = false;
+  for (size_t i = 0; i < lane.size(); ++i) {
+    has_nan |= std::isnan(lane[i]);
+    const uint64_t key = sort_key(lane[i]) ^ flip;
+    if (key >= worst_kept && i >= room) continue;
+    candidates.emplace_back(key, i);
+    if (candidates.size() == room) worst_kept = keep_best();
+  }
+  keep_best();
+  std::sort(candidates.begin(), candidates.end());
+  for (size_t i = 0; i < k; ++i) positions[i] = candidates[i].second;
+  return has_nan;
+}
+
+Tensor values_at(const Tensor& x, const Lanes& lanes, const Array<int64_t>& positions) {
+  Tensor values = Tensor::like(x, positions.shape());
+  if (values.size() == 0) return values;
+  const Array<int64_t> offsets(positions.shape());
+  const int64_t k = positions.size() / lanes.count();
+  for (int64_t outer = 0, at = 0; outer < lanes.outer; ++outer) {
+    for (int64_t rank = 0; rank < k; ++rank) {
+      for (int64_t i = 0; i < lanes.inner; ++i, ++at) {
+        offsets[at] = (outer * lanes.length + positions[at]) * lanes.inner + i;
+      }
+    }
+  }
+  gather_runs(x, offsets.span(), 1, values);
+  return values;
+}
+
+int64_t requested_count(const Node& node) {
+  if (node.version() < 10) return node.integer("k");
+  const Ints given = node.input_integers(1);
+  require(given.size() == 1, "K must hold one value, not ", given.size());
+  return given[0];
+}
+
+void top_k(Node& node) {
+  const Tensor& x = node.input(0);
+  const int64_t axis = normalize_axis(node.integer("axis"), x.rank());
+  const Lanes lanes(x.shape(), axis);
+  const int64_t k = requested_count(node);
+  require(k >= 0 && k <= lanes.length, "cannot take the top ", k, " of ", lanes.length, " elements");
+  Shape shape = x.shape();
+  shape[axis] = k;
+  if (x.size() > 0) check_memory(k, 4 * sizeof(int64_t));
+
+  const bool largest = node.integer_or("largest", 1) != 0;
+  std::atomic<bool> met_nan = false;
+  const Array<int64_t> positions(with_arithmetic(x.type(), [&]<class T>() {
+    const auto select = [&](int64_t, std::span<const T> lane, std::span<int64_t> out) {
+      if (select_best(lane, largest, out)) met_nan = true;
+    };
+    return map_lanes<int64_t, T>(Tensor(ElementType::kInt64, shape), x, lanes, select);
+  }));
+  node.output(0, values_at(x, lanes, positions));
+  node.output(1, Tensor(positions));
+  if (met_nan) node.unspecified("NaN ranks above infinity");
+  if (node.integer_or("sorted", 1) == 0 && k > 1) node.unspecified("the result is sorted although 'sorted' is 0");
+}
+
+const Family kRanking("ranking", [](Registry& registry) {
+  registry.add("ArgMax", 1, [](Node& node) { arg_extreme(node, Extreme::kGreatest); });
+  registry.add("ArgMin", 1, [](Node& node) { arg_extreme(node, Extreme::kLeast); });
+  registry.add("TopK", 1, top_k);
+});
+
+}  // namespace
+}  // namespace assay
