@@ -6,3 +6,12 @@ find_package(tomlplusplus CONFIG REQUIRED)
 assay_layer(manifests)
 target_link_libraries(manifests PUBLIC support PRIVATE yaml-cpp::yaml-cpp re2::re2
                       nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus absl::time absl::flat_hash_map absl::flat_hash_set)
+
+# googletest/ has targets of its own, so that this one needs no GoogleTest.
+get_target_property(sources manifests SOURCES)
+list(FILTER sources EXCLUDE REGEX "/manifests/googletest/[^/]*$")
+set_target_properties(manifests PROPERTIES SOURCES "${sources}")
+find_package(GTest CONFIG QUIET)
+if(GTest_FOUND)
+  add_subdirectory(googletest)
+endif()

@@ -19,6 +19,14 @@ bool starts_comment(std::string_view text) { return text.starts_with('#') || tex
 
 bool is_blank_or_comment(std::string_view text) { return trim(text).empty() || starts_comment(trim(text)); }
 
+// The spaces before a line's last item would otherwise trail once it is gone.
+void drop_exposed_blanks(LineChange& line) {
+  const size_t old_end = line.before.find_last_not_of("\r\n");
+  if (old_end == kNone || is_blank(line.before[old_end])) return;
+  const size_t begin = line.after.find_last_not_of(" \t\r\n") + 1;
+  line.after.erase(begin, line.after.find_first_of("\r\n", begin) - begin);
+}
+
 // Marks bytes to delete and text to insert, all at the offsets of the original.
 class Editor {
  public:
@@ -73,6 +81,7 @@ class Editor {
         if (!is_deleted_[i] || text_[i] == '\r' || text_[i] == '\n') line.after += text_[i];
       }
       if (is_touched && !is_inserted && is_blank_or_comment(line.after)) line.after.clear();
+      if (is_touched) drop_exposed_blanks(line);
     }
     return lines;
   }

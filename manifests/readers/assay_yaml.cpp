@@ -204,11 +204,11 @@ void add_names(Manifest& manifest, const Fields& fields, const std::string& key,
   manifest.lists.push_back(std::move(list));
 }
 
-void read_entry(Manifest& manifest, const YAML::Node& node) {
+void read_entry(Manifest& manifest, const YAML::Node& node, Span span) {
   static const Words kKeys = {"tests",  "regex",   "ops",   "types",   "opsets", "status", "reason",
                               "expect", "message", "issue", "expires", "when",   "run",    "tolerance"};
   const Fields fields = fields_of(node, "an entry", kKeys);
-  Entry entry{.line = line_of(node), .status = EntryStatus::kTolerance, .item = block_item_span(manifest.text, node)};
+  Entry entry{.line = line_of(node), .status = EntryStatus::kTolerance, .item = span};
   // Other entries may repeat what an anchor marks, and would change with it.
   static const LazyRE2 kAnchor = {R"([:\-\[,]\s*&[\w-]+(\s|$))"};
   if (RE2::PartialMatch(manifest.at(entry.item), *kAnchor)) entry.item = {};
@@ -236,6 +236,17 @@ void read_entry(Manifest& manifest, const YAML::Node& node) {
   }
 }
 
+void read_entries(Manifest& manifest, const YAML::Node& entries) {
+  const bool is_flow = entries.Style() == YAML::EmitterStyle::Flow;
+  ItemList list{.separator = is_flow ? ',' : '\0'};
+  for (const YAML::Node& node : entries) {
+    list.items.push_back(is_flow ? flow_map_span(manifest.text, node) : block_item_span(manifest.text, node));
+    read_entry(manifest, node, list.items.back());
+  }
+  // After the lists of names, so that it is tidied once they have taken their entries with them.
+  manifest.lists.push_back(std::move(list));
+}
+
 // Comes before any other check, because a newer format may have keys that this one lacks.
 void check_format(const YAML::Node& root) {
   if (!root.IsMap()) fail(root, "expected 'format: 1' and 'entries:'");
@@ -252,13 +263,13 @@ void check_format(const YAML::Node& root) {
 
 void read(Manifest& manifest) {
   try {
-    for (const YAML::Node& root : YAML::LoadAll(manifest.text)) {
+    for (const YAML::Node& root : load_documents(manifest.text)) {
       if (root.IsNull()) continue;
       check_format(root);
       const Fields fields = fields_of(root, "the manifest", {"format", "entries"});
       if (!fields.contains("entries")) continue;
       if (!fields.at("entries").IsSequence()) fail(fields.at("entries"), "'entries' must be a list");
-      for (const YAML::Node& node : fields.at("entries")) read_entry(manifest, node);
+      read_entries(manifest, fields.at("entries"));
     }
   } catch (const YAML::Exception& error) {
     const bool is_alias = error.msg.find("anchor") != std::string::npos || error.msg.find("alias") != std::string::npos;

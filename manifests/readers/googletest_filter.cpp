@@ -17,7 +17,7 @@ Pattern pattern_of(std::string_view text) {
 
 void read(Manifest& manifest) {
   static const LazyRE2 kFlag = {R"((?i)^.*gtest_filter\s*=)"};
-  static const LazyRE2 kToken = {R"re([\s:"'\\]*(-?)([^:"'\\-]*))re"};
+  static const LazyRE2 kToken = {R"re([\s:"'\\]*(-?)([^:"'\\-]*))re", RE2::Latin1};
   static const LazyRE2 kGlob = {R"([\pL\pN_*?./]+)"};
   const std::vector<Line> lines = split_lines(manifest.text);
   const std::vector<std::string> reasons = reasons_by_line(lines);

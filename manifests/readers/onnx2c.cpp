@@ -46,8 +46,8 @@ class CallReader {
     heading_is_open_ = false;
     if (!RE2::Consume(&rest, *kCall, &hashes, &function, &name, &accuracy) ||
         (!accuracy.empty() && !(absl::SimpleAtod(accuracy, &atol) && std::isfinite(atol) && atol >= 0))) {
-      manifest_.problems.push_back(
-          {line.number, std::string(line.text), "its arguments are not a name and an accuracy"});
+      manifest_.problems.push_back({line.number, std::string(line.text),
+                                    "not applied: only a call with a name, and perhaps an accuracy, is read"});
       heading_.clear();
       return;
     }

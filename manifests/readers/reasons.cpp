@@ -25,6 +25,7 @@ std::vector<std::string> reasons_by_line(const std::vector<Line>& lines) {
   bool heading_is_open = false;
   for (const Line& line : lines) {
     if (!line.code.empty()) {
+      if (line.code.ends_with(':') && !heading_is_open) heading.clear();
       heading_is_open = false;
       if (line.code.ends_with('[') || line.code.ends_with('{') || line.code.starts_with(']')) heading.clear();
     } else if (line.text.empty()) {

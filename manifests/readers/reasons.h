@@ -13,7 +13,7 @@ namespace assay {
 inline constexpr size_t kLongestReason = 1000;
 
 // The reason that comments give each line, by line number: its own trailing comment, or else the comment that
-// heads its block. A block ends at a blank line, at the next comment, or where a JSON list opens or closes.
+// heads its block. A block ends at a blank line, at the next comment, or where a JSON list or a Python block does.
 std::vector<std::string> reasons_by_line(const std::vector<Line>& lines);
 
 // Sets the reason, and the issue that it links to.

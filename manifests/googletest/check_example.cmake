@@ -1,0 +1,17 @@
+# Runs the example program EXAMPLE under manifests, from the project's root.
+function(expect status pattern)
+  execute_process(COMMAND ${EXAMPLE} ${ARGN} RESULT_VARIABLE result OUTPUT_VARIABLE output ERROR_VARIABLE output)
+  if(NOT result STREQUAL status OR NOT output MATCHES "${pattern}")
+    message(SEND_ERROR "${ARGN}: expected status ${status} and '${pattern}', got ${result}:\n${output}")
+  endif()
+endfunction()
+
+set(ours --manifest=test_data/manifests/googletest.yaml)
+set(ngraph --manifest=test_data/manifests/googletest.manifest)
+set(sound --gtest_filter=-Broken*)
+expect(0 "1 passing, 1 fixed, 1 unsupported, 1 disabled" ${ours} ${sound})
+expect(1 "fixed: INTERPRETER/Widths.holds/0" ${ours} ${sound} --manifest-strict)
+expect(1 "outside any test" ${ours})
+expect(1 "regression: INTERPRETER.add_wraps" --gtest_filter=*add*)
+expect(0 "MANIFEST . 1 passing\n" ${ngraph} ${sound} --manifest-skip)
+expect(2 "absent.yaml" --manifest=absent.yaml)

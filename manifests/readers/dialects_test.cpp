@@ -1,0 +1,175 @@
+#include <algorithm>
+#include <random>
+
+#include "manifests/audit.h"
+#include "manifests/rewrite.h"
+#include "manifests/testing.h"
+
+namespace assay {
+namespace {
+
+using enum Outcome;
+using testing::HasSubstr;
+
+Manifest sample(const std::string& name) { return value_of(read_manifest("test_data/manifests/before/" + name)); }
+
+std::vector<int> problem_lines(const Manifest& manifest) {
+  std::vector<int> lines(manifest.problems.size());
+  std::ranges::transform(manifest.problems, lines.begin(), &Problem::line);
+  return lines;
+}
+
+TEST(Dialects, OnnxruntimeSearchesTheNameWithItsDevice) {
+  const Manifest list = parsed("f.jsonc", R"json({"current_failing_tests": ["^test_a*", "b_cpu", "^test_c$", "d_cuda",
+      7, "(?!x)"], "current_failing_tests_OPENVINO_CPU_FP16": ["e"], "failing_permanently": [["opset1[01]", "f"]],
+      "curent_failing_tests": ["g"]})json");
+  EXPECT_THAT(problem_lines(list), testing::ElementsAre(2, 2, 3));
+  EXPECT_EQ(class_of(list, {"test_z"}), "disabled");
+  EXPECT_EQ(class_of(list, {"xb"}), "disabled");
+  EXPECT_EQ(class_of(list, {"d"}), "regression");
+  EXPECT_EQ(class_of(list, {"d_cuda"}), "disabled");
+  EXPECT_EQ(class_of(list, {"e"}), "regression");
+  EXPECT_EQ(class_of(list, {"e"}, kError, {.providers = {"OPENVINO_CPU_FP32"}}), "disabled");
+  EXPECT_EQ(class_of(list, {.name = "f", .opset = 11}), "unsupported");
+  EXPECT_EQ(class_of(list, {.name = "f", .opset = 12}), "regression");
+  EXPECT_EQ(class_of(list, {"g"}), "regression");
+}
+
+TEST(Dialects, TolerancesChangeThePlanAndNotTheClass) {
+  const Classifier overrides = value_of(Classifier::of({sample("onnxruntime-overrides.jsonc")}, {}));
+  EXPECT_EQ(overrides.plan({"test_cos"}).atol, 5e-4);
+  EXPECT_EQ(overrides.plan({"test_cosh"}).atol, 1e-5);
+  EXPECT_EQ(overrides.classify({"test_cos"}, kMismatch, "", false).test_class, TestClass::kRegression);
+  EXPECT_EQ(value_of(Classifier::of({sample("onnx2c.cmake")}, {})).plan({"test_cos"}).atol, 0.005);
+}
+
+TEST(Dialects, AllowListsCallTheRestUnsupported) {
+  EXPECT_EQ(class_of(sample("tract.txt"), {"test_abs"}), "regression");
+  EXPECT_EQ(class_of(sample("tract.txt"), {"test_cast_ab"}), "unsupported");
+  EXPECT_EQ(class_of(sample("onnx2c.cmake"), {"test_det"}), "disabled");
+  EXPECT_EQ(class_of(sample("onnx2c.cmake"), {"test_sin"}), "unsupported");
+  EXPECT_EQ(class_of(sample("burn.toml"), {"test_sin"}), "regression");
+  EXPECT_EQ(class_of(value_of(parse_manifest("a", "test_a*", "allowed-names")), {"test_b"}), "unsupported");
+  const Manifest filter = parsed("filter", "CPU.*:GPU.add-CPU.sub\n");
+  EXPECT_EQ(class_of(filter, {"add", "CPU"}), "regression");
+  EXPECT_EQ(class_of(filter, {"sub", "CPU"}), "disabled");
+  EXPECT_EQ(class_of(filter, {"sub", "GPU"}), "unsupported");
+}
+
+TEST(Dialects, PythonIsReadAndNotRun) {
+  const Manifest list =
+      parsed("t.py",
+             "t.exclude('test_abs')\nt.include(r'test_a\\w')\nt.exclude(f'{x}')\n"
+             "t.exclude('a' + b)\n# t.include('test_neg')\n@pytest.mark.xfail('test_add')\ndef f(): pass\n");
+  EXPECT_THAT(problem_lines(list), testing::ElementsAre(3, 4));
+  EXPECT_EQ(class_of(list, {"test_abs"}), "disabled");
+  EXPECT_EQ(class_of(list, {"test_add"}), "regression");
+  EXPECT_EQ(class_of(list, {"test_neg"}), "unsupported");
+  EXPECT_FALSE(parsed("t.py", "if getenv('MODELS'):\n  t.include('a')\n").is_allow_list);
+  EXPECT_TRUE(parsed("t.py", "if testname:\n  t.include(testname)\nelse:\n  t.include('a')\n").is_allow_list);
+  EXPECT_EQ(class_of(sample("python.txt"), {"test_neg"}, kError, {.os = "windows"}), "disabled");
+  EXPECT_EQ(class_of(sample("python.txt"), {"test_neg"}, kError, {.os = "linux"}), "regression");
+}
+
+TEST(Dialects, HeadingsAndCommentsGiveReasons) {
+  const Manifest issue = sample("issue.txt");
+  EXPECT_EQ(issue.entries[0].reason, "Dynamic shapes are not supported: cast");
+  EXPECT_EQ(class_of(issue, {"test_cast_b"}), "unsupported");
+  EXPECT_EQ(class_of(issue, {"test_det"}), "disabled");
+  EXPECT_EQ(sample("onnxruntime.jsonc").entries[0].issue, "https://example.org/1");
+  EXPECT_EQ(sample("onnxruntime.jsonc").entries[1].reason, "");
+  EXPECT_EQ(sample("onnx2c.cmake").entries[2].reason, "Needs a pivot");
+  EXPECT_EQ(sample("burn.toml").entries[0].reason, "no \"Abs\" # yet");
+}
+
+TEST(Dialects, NamesMatchImportedSpellings) {
+  const Manifest list = parsed("a.txt", "Node::test_a_cpu\ntests/test_conv.py::test_Conv[*] # NaN\ntest_b.*\n");
+  EXPECT_EQ(class_of(list, {"test_a", "Node"}), "disabled");
+  EXPECT_EQ(class_of(list, {"test_a", "Real"}), "regression");
+  EXPECT_EQ(class_of(list, {"test_Conv[float16]", "tests.test_conv"}), "disabled");
+  EXPECT_THAT(problem_lines(list), testing::ElementsAre(3));
+}
+
+TEST(Dialects, RefuseWhatTheyCannotRead) {
+  EXPECT_THAT(error_of("a.jsonc", "{\n\"current_failing_tests\": [\n\"a\" \"b\"]}"),
+              HasSubstr("a.jsonc:3: not valid JSON"));
+  EXPECT_THAT(error_of("a.json", "{\"skip_run_tests\": " + std::string(9999, '[')), HasSubstr("nested too deeply"));
+  EXPECT_THAT(error_of("a.yaml", "{entries: []},\n"), HasSubstr("a.yaml:1: not valid YAML"));
+  EXPECT_EQ(parsed("a", "--gtest_filter=-A.\xC3:A.b").problems.size(), 1);
+  EXPECT_THAT(error_of("a.toml", "[a]\nstatus = pass\n"), HasSubstr("a.toml:2: not valid TOML"));
+  EXPECT_THAT(error_of("a.py", "\nt.exclude('a)\n"), HasSubstr("a.py:2: a string is not closed"));
+  EXPECT_THAT(error_of("a.txt", "<html>\n<p>Not found</p>\n"), HasSubstr("not a skip list"));
+  EXPECT_THAT(error_of("a.txt", std::string("t\0e\0", 4)), HasSubstr("UTF-16"));
+  EXPECT_THAT(parse_manifest("a", "", "trakt").status().message(), HasSubstr("did you mean 'tract'?"));
+}
+
+TEST(Dialects, DamagedFilesAreReadOrRefusedByName) {
+  std::mt19937 random(3);
+  const std::string letters = "\"'\\\n\r #/*,:-[]{}()&x\xC3";
+  for (const auto& file : std::filesystem::directory_iterator("test_data/manifests/before")) {
+    const std::string original = value_of(read_file(file));
+    for (int round = 0; round < 60; ++round) {
+      std::string text = original;
+      for (int i = 0; i < 2; ++i)
+        text.replace(random() % text.size(), random() % 3, 1, letters[random() % letters.size()]);
+      if (round % 4 == 0) text.resize(random() % text.size());
+      const absl::StatusOr<Manifest> manifest = parse_manifest("damaged", text, file.path().stem().string());
+      const absl::Status status =
+          manifest.ok()
+              ? rewrite_manifest(*manifest, value_of(audit_manifest(*manifest, sample_run(), {}, true)).entries)
+                    .status()
+              : manifest.status();
+      EXPECT_TRUE(status.ok() || status.message().starts_with("damaged:")) << status;
+    }
+  }
+}
+
+TEST(Dialects, RealListsHaveTheirKnownCounts) {
+  const std::filesystem::path folder = "../shared/skiplists";
+  if (!std::filesystem::exists(folder)) GTEST_SKIP() << "other projects' lists are not at " << folder;
+  const std::pair<const char*, size_t> lists[] = {{"ngraph/cpu.manifest", 152},
+                                                  {"ngraph/eval.manifest", 663},
+                                                  {"ngraph/gcpu.manifest", 12},
+                                                  {"ngraph/gpu.manifest", 559},
+                                                  {"ngraph/interpreter.manifest", 160},
+                                                  {"ngraph/mlir.manifest", 1310},
+                                                  {"openvino/interpreter-2020-10.manifest", 115},
+                                                  {"openvino/interpreter-2021-06.manifest", 111},
+                                                  {"openvino/ie-2021-06.manifest", 1307},
+                                                  {"openvino/frontend-interpreter.manifest", 38},
+                                                  {"openvino/frontend-ie.manifest", 277},
+                                                  {"openvino/frontend-onnx.manifest", 3},
+                                                  {"onnxruntime/onnx_backend_test_series_filters.jsonc", 820},
+                                                  {"onnxruntime/onnx_backend_test_series_overrides.jsonc", 10},
+                                                  {"onnxruntime/2023-09/onnx_backend_test_series_filters.jsonc", 606},
+                                                  {"onnxruntime/2023-09/onnx_backend_test_series_overrides.jsonc", 5},
+                                                  {"iree/onnx_ops_cpu_llvm_sync_O0.json", 316},
+                                                  {"iree/onnx_ops_cpu_llvm_sync_O2.json", 315},
+                                                  {"iree/onnx_ops_gpu_cuda_O0.json", 478},
+                                                  {"iree/onnx_ops_gpu_hip_rdna3_O0.json", 345},
+                                                  {"iree/onnx_ops_gpu_hip_rdna3_O3.json", 340},
+                                                  {"iree/onnx_ops_gpu_hip_rdna4_O3.json", 339},
+                                                  {"iree/onnx_ops_gpu_vulkan_rdna3_O0.json", 355},
+                                                  {"iree/onnx_models_cpu_llvm_task.json", 19},
+                                                  {"iree-test-suites/onnx_ops_cpu_llvm_sync.json", 5},
+                                                  {"tract/node.txt", 833},
+                                                  {"tract/pytorch-converted.txt", 77},
+                                                  {"tract/pytorch-operator.txt", 34},
+                                                  {"tract/simple.txt", 7},
+                                                  {"burn-onnx/expectations.toml", 1615},
+                                                  {"onnx-tests/xfails-ort.txt", 207},
+                                                  {"onnx-tests/xfails-reference.txt", 24},
+                                                  {"onnx-tests/skips-ort.txt", 2},
+                                                  {"onnx-mlir/all_test_names.txt", 1694},
+                                                  {"migraphx/issue-88.txt", 126},
+                                                  {"onnx2c/CMakeLists.txt", 378 + 57 + 48}};
+  for (const auto& [file, count] : lists)
+    EXPECT_EQ(value_of(read_manifest(folder / file)).entries.size(), count) << file;
+  const Manifest interpreter = value_of(read_manifest(folder / "openvino/interpreter-2020-10.manifest"));
+  EXPECT_EQ(
+      std::ranges::count(interpreter.entries, "INTERPRETER", [](const Entry& entry) { return entry.when.fixture; }),
+      82);
+}
+
+}  // namespace
+}  // namespace assay
