@@ -8,6 +8,7 @@
 #include <map>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -261,6 +262,15 @@ void check_format(const YAML::Node& root) {
   }
 }
 
+// The parser's own words for these do not tell a person what to change.
+std::string_view likely_slip(std::string_view text) {
+  if (absl::StrContains(text, '\r') && !absl::StrContains(text, '\n')) return " (its lines end in CR alone)";
+  if (contains_match(text, R"(^ *\t)")) return " (indent with spaces, not tabs)";
+  if (contains_match(text, R"((^ *|[:-])\xC2\xA0)")) return " (it has no-break spaces)";
+  if (contains_match(text, "^```")) return " (remove the ``` lines)";
+  return contains_match(text, R"([-:,\[]\s*\*)") ? " (quote a glob that starts with *)" : "";
+}
+
 void read(Manifest& manifest) {
   try {
     for (const YAML::Node& root : load_documents(manifest.text)) {
@@ -272,9 +282,8 @@ void read(Manifest& manifest) {
       read_entries(manifest, fields.at("entries"));
     }
   } catch (const YAML::Exception& error) {
-    const bool is_alias = error.msg.find("anchor") != std::string::npos || error.msg.find("alias") != std::string::npos;
     throw ReadError(std::max(error.mark.line, 0) + 1,
-                    absl::StrCat("not valid YAML: ", error.msg, is_alias ? " (quote a glob that starts with *)" : ""));
+                    absl::StrCat("not valid YAML: ", error.msg, likely_slip(manifest.text)));
   }
 }
 

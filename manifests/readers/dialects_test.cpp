@@ -82,6 +82,14 @@ TEST(Dialects, HeadingsAndCommentsGiveReasons) {
   EXPECT_EQ(sample("burn.toml").entries[0].reason, "no \"Abs\" # yet");
 }
 
+TEST(Dialects, PastedTextReadsAsTypedText) {
+  const Manifest pasted = parsed("a.txt", "Not\u00A0supported\r\x1B[31mFAILED\x1B[0m test_a_cpu\r-\u00A0test_b\r");
+  ASSERT_EQ(pasted.entries.size(), 2);
+  EXPECT_EQ(pasted.entries[0].reason, "Not supported");
+  EXPECT_EQ(class_of(pasted, {"test_a"}), "unsupported");
+  EXPECT_THAT(error_of("a.yaml", "entries:\n  - tests: a\n\tstatus: disabled\n"), HasSubstr("not tabs"));
+}
+
 TEST(Dialects, NamesMatchImportedSpellings) {
   const Manifest list = parsed("a.txt", "Node::test_a_cpu\ntests/test_conv.py::test_Conv[*] # NaN\ntest_b.*\n");
   EXPECT_EQ(class_of(list, {"test_a", "Node"}), "disabled");

@@ -9,7 +9,8 @@
 namespace assay {
 namespace {
 
-const LazyRE2 kMarkup = {R"((?:[-*+>|]\s+|•\s*|\d+[.)]\s+|\[[ xX]\]\s*|(?:FAILED|FAIL|ERROR):?\s+)*)"};
+const LazyRE2 kMarkup = {
+    R"((?:[\s\x{A0}]|\x1B\[[\d;]*m|[-*+>|][\s\x{A0}]|•|\d+[.)][\s\x{A0}]|\[[ xX]\]\s*|(?:FAILED|FAIL|ERROR):?)*)"};
 const LazyRE2 kName = {R"((\*\*|`|)(?:[\w/.]+\.py::)?((?:\w+(?:::|\.))?test_[\pL\pN_*?]+)`?)"};
 
 std::string_view without_decoration(std::string_view text) {
@@ -50,7 +51,7 @@ class IssueReader {
   // A first heading that has no tests of its own is the title of all.
   void read_heading(std::string_view text) {
     static const LazyRE2 kSaysNothing = {R"((?i)(the )?((fail(ing|ed)|affected|broken) )?(tests?|cases|failures))"};
-    if (text.empty() || RE2::FullMatch(text, *kSaysNothing)) return;
+    if (text.empty() || RE2::FullMatch(as_typed(text), *kSaysNothing)) return;
     if (title_.empty() && manifest_.entries.empty()) title_ = heading_;
     heading_ = text.substr(0, kLongestReason);
   }
@@ -79,7 +80,7 @@ class IssueReader {
   static EntryStatus status_of(const std::vector<std::string_view>& parts) {
     static const LazyRE2 kFault = {"(?i)wrong|mismatch|incorrect|crash|segfault|accuracy|precision|temporar|flaky"};
     for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-      if (status_from_prose(*part) == EntryStatus::kUnsupported) return EntryStatus::kUnsupported;
+      if (status_from_prose(as_typed(*part)) == EntryStatus::kUnsupported) return EntryStatus::kUnsupported;
       if (RE2::PartialMatch(*part, *kFault)) break;
     }
     return EntryStatus::kDisabled;
@@ -105,7 +106,7 @@ bool recognises(const Manifest& manifest) {
     std::string_view rest = line.code;
     RE2::Consume(&rest, *kMarkup);
     has_name |= RE2::Consume(&rest, *kName);
-    has_prose |= RE2::FullMatch(line.code, *kProse);
+    has_prose |= RE2::FullMatch(as_typed(line.code), *kProse);
   }
   return has_name && has_prose;
 }

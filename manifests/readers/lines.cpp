@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "manifests/patterns.h"
 #include "re2/re2.h"
@@ -16,11 +17,19 @@ size_t next_line(std::string_view text, size_t offset) {
 }
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+  static const LazyRE2 kColoured = {R"((?s)(?:\x1B\[[\d;]*m|\s)*(.*?)(?:\x1B\[[\d;]*m|\s)*)", RE2::Latin1};
+  if (text.find('\x1B') != std::string_view::npos) RE2::FullMatch(text, *kColoured, &text);
   do {
     text = absl::StripAsciiWhitespace(text);
   } while (absl::ConsumePrefix(&text, kNoBreakSpace) || absl::ConsumeSuffix(&text, kNoBreakSpace));
   return text;
+}
+
+std::string as_typed(std::string_view text) {
+  static const LazyRE2 kColourCode = {R"(\x1B\[[\d;]*m)", RE2::Latin1};
+  std::string typed = absl::StrReplaceAll(trim(text), {{kNoBreakSpace, " "}});
+  RE2::GlobalReplace(&typed, *kColourCode, "");
+  return typed;
 }
 
 std::vector<Line> split_lines(std::string_view text, std::string_view comment_marker) {
@@ -57,7 +66,7 @@ std::string extension_of(const Manifest& manifest) {
 }
 
 bool contains_match(std::string_view text, std::string_view regex) {
-  return RE2::PartialMatch(text, RE2(absl::StrCat("(?m)", regex), RE2::Latin1));
+  return RE2::PartialMatch(absl::StrReplaceAll(text, {{"\r", "\n"}}), RE2(absl::StrCat("(?m)", regex), RE2::Latin1));
 }
 
 bool has_structured_extension(const Manifest& manifest) {

@@ -8,8 +8,13 @@
 
 namespace assay {
 
-// Drops white space at both ends, the no-break spaces of text pasted from a web page included.
+inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+
+// Drops white space at both ends, with what pasting brings: a page's no-break spaces and a terminal's colour codes.
 std::string_view trim(std::string_view text);
+
+// The same, and within the text too.
+std::string as_typed(std::string_view text);
 
 struct Line {
   int number = 0;

@@ -44,8 +44,8 @@ std::vector<std::string> reasons_by_line(const std::vector<Line>& lines) {
 
 void set_reason(Entry& entry, std::string_view reason) {
   static const LazyRE2 kLink = {R"((https?://[^\s)>"]*[\w/]))"};
-  entry.reason = absl::StripSuffix(trim(reason), ":");
-  RE2::PartialMatch(reason, *kLink, &entry.issue);
+  entry.reason = absl::StripSuffix(as_typed(reason), ":");
+  RE2::PartialMatch(entry.reason, *kLink, &entry.issue);
 }
 
 std::string platform_in_prose(std::string_view prose) {
