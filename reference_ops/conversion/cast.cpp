@@ -1,8 +1,11 @@
 #include "reference_ops/conversion/cast.h"
 
+#include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "reference_ops/conversion/number_text.h"
 #include "reference_ops/core/registry.h"
@@ -17,29 +20,68 @@ Saturation::Saturation(const Node& node, ElementType type)
       // Until version 24 of Cast, to whose tables the others refer, infinity became NaN in the types with one zero.
       keeps_infinity_(info(type).specials == Specials::kNanIsMinusZero && node.version() < 24) {}
 
+void note_lost_nan(const Node& node, ElementType type) {
+  if (info(type).specials == Specials::kNone) node.unspecified(text("NaN becomes minus zero in ", type));
+}
+
 namespace {
+
+// A magnitude as `power * (1 + fraction)`. Only the fraction's place beside 0 and 1/2 is exact.
+struct Binade {
+  double power;
+  double fraction;
+};
+
+Binade binade_of(double x) {
+  constexpr uint64_t kExponentBits = uint64_t{0x7FF} << 52;
+  const auto power = std::bit_cast<double>(std::bit_cast<uint64_t>(x) & kExponentBits);
+  return {std::isnan(x) ? x : power, std::fabs(x) / power - 1};
+}
+
+// Not by way of double, which could move a large integer onto a power of two or a midpoint.
+template <std::integral T>
+Binade binade_of(T x) {
+  const uint64_t magnitude = std::cmp_less(x, 0) ? 0 - static_cast<uint64_t>(x) : x;
+  const uint64_t power = std::bit_floor(magnitude);
+  return {static_cast<double>(power), magnitude == power ? 0 : magnitude - power < power / 2 ? 0.25 : 0.5};
+}
 
 Tensor cast_to_e8m0(const Node& node, const Tensor& x) {
   enum class Rounding { kUp, kDown, kNearest };
+  constexpr double kSmallest = 0x1p-127, kLargest = 0x1p127;
   const auto rounding = node.choice<Rounding>("round_mode", {"up", "down", "nearest"});
   const bool saturate = node.integer_or("saturate", 1) != 0;
-  const Array<const double> in = widen<double>(x);
-  const Array<double> out(ElementType::kFloat8E8M0, x.shape());
-  bool negative = false;
-  for (int64_t i = 0; i < x.size(); ++i) {
-    negative |= std::signbit(in[i]) && !std::isnan(in[i]);
-    const double magnitude = std::fabs(in[i]);
-    if (magnitude >= 0x1p-127 && magnitude <= 0x1p127) {
-      const double below = std::ldexp(1.0, std::ilogb(magnitude));
-      const bool up =
-          rounding == Rounding::kUp ? magnitude > below : rounding == Rounding::kNearest && magnitude >= 1.5 * below;
-      out[i] = up ? 2 * below : below;
-    } else {
-      out[i] = !saturate || std::isnan(magnitude) ? std::nan("") : magnitude < 1 ? 0x1p-127 : 0x1p127;
-    }
-  }
+  std::atomic<bool> negative = false;
+  const auto formula = [&]<class T>(T value) {
+    if (std::signbit(value) && !std::isnan(value)) negative.store(true, std::memory_order_relaxed);
+    const auto [power, fraction] = binade_of(value);
+    if (power < kSmallest) return saturate ? kSmallest : std::nan("");
+    if (power > kLargest || (power == kLargest && fraction > 0)) return saturate ? kLargest : std::nan("");
+    const bool up = rounding == Rounding::kUp ? fraction > 0 : rounding == Rounding::kNearest && fraction >= 0.5;
+    return up ? 2 * power : power;
+  };
+  // Rounded first, because the value feeds a step.
+  Tensor result = with_arithmetic(x.type(), [&]<class T>() {
+    return map<double, T>(Tensor(ElementType::kFloat8E8M0, x.shape()), formula, rounded(x));
+  });
   if (negative) node.unspecified("a negative value is cast to float8_e8m0fnu by its magnitude");
-  return rounded(out);
+  return result;
+}
+
+Tensor cast_to_narrow_float(const Node& node, const Tensor& x, ElementType to) {
+  std::atomic<bool> met_nan = false;
+  const auto formula = [&met_nan, saturation = Saturation(node, to)](int64_t count, double* out, const double* in) {
+    const Saturation saturate = saturation;
+    int64_t nans = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      out[i] = saturate(in[i]);
+      nans += std::isnan(in[i]) ? 1 : 0;
+    }
+    if (nans > 0) met_nan = true;
+  };
+  Tensor result = map_blocks<double, double>(Tensor(to, x.shape()), formula, x);
+  if (met_nan) note_lost_nan(node, to);
+  return result;
 }
 
 Tensor cast_real_to_integer(const Node& node, const Tensor& x, ElementType to) {
@@ -66,12 +108,13 @@ Tensor cast_real_to_integer(const Node& node, const Tensor& x, ElementType to) {
 Tensor cast(const Node& node, const Tensor& x, ElementType to) {
   if (to == ElementType::kString) {
     if (x.type() == to) return x;
-    if (!is_integer(x.type())) node.unspecified("a number is written with the fewest digits that read back as it");
+    if (!is_integer(x.type()))
+      node.unspecified("a number is written as the shortest plain decimal that reads back as the same float or double");
     return numbers_to_text(x);
   }
   if (x.type() == ElementType::kString) return cast(node, text_to_numbers(node, x, to), to);
   if (to == ElementType::kFloat8E8M0) return cast_to_e8m0(node, x);
-  if (is_floating(to) && info(to).bits == 8) return map<double, double>(Tensor(to, x.shape()), Saturation(node, to), x);
+  if (is_floating(to) && info(to).bits <= 8) return cast_to_narrow_float(node, x, to);
   if (is_floating(x.type()) && is_integer(to)) return cast_real_to_integer(node, x, to);
   return converted(to == ElementType::kBool ? rounded(x) : x, to);
 }
@@ -87,10 +130,27 @@ void cast_to_numbered_type(Node& node) {
 }
 void cast_like(Node& node) { node.output(cast(node, node.input(0), node.input(1).type())); }
 
+void bit_cast(Node& node) {
+  const Tensor x = rounded(node.input(0));
+  const ElementType to = element_type_from_number(node.integer("to"));
+  require(x.type() != ElementType::kString && to != ElementType::kString, "strings have no bit pattern");
+  require(info(to).bits == info(x.type()).bits, "cannot read the ", info(x.type()).bits, " bits of ", x.type(),
+          " as the ", info(to).bits, " of ", to);
+  Tensor result(to, x.shape());
+  const std::span bytes(result.mutable_bytes(), result.byte_size());
+  std::copy_n(x.bytes(), bytes.size(), bytes.begin());
+  if (to == ElementType::kBool && std::ranges::any_of(bytes, [](std::byte code) { return code > std::byte{1}; })) {
+    node.unspecified("a byte other than 0 and 1 becomes true, and loses its bit pattern");
+    for (std::byte& code : bytes) code = std::min(code, std::byte{1});
+  }
+  node.output(std::move(result));
+}
+
 const Family kCast("cast", [](Registry& registry) {
   registry.add("Cast", 1, cast_to_named_type);
   registry.add("Cast", 6, cast_to_numbered_type);
   registry.add("CastLike", 15, cast_like);
+  registry.add("BitCast", 26, bit_cast);
 });
 
 }  // namespace

@@ -19,4 +19,7 @@ class Saturation {
   bool keeps_infinity_;
 };
 
+// To be called where a NaN was cast to the floating type `type`, which may have none.
+void note_lost_nan(const Node& node, ElementType type);
+
 }  // namespace assay

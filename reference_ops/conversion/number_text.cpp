@@ -14,6 +14,8 @@
 namespace assay {
 namespace {
 
+constexpr std::string_view kSpaces = " \t\r\n";
+
 template <class T>
 std::string plain_decimal(T value) {
   if (std::isnan(value)) return "NaN";
@@ -29,7 +31,7 @@ double parse_real(const std::string& number, int rounding) {
   const double value = strtod_l(number.c_str(), &end, kPlainLocale);
   std::fesetround(FE_TONEAREST);
   const std::string_view rest = std::string_view(number).substr(end - number.c_str());
-  require(end != number.c_str() && rest.find_first_not_of(" \t\r\n") == std::string_view::npos, "'", number,
+  require(end != number.c_str() && rest.find_first_not_of(kSpaces) == std::string_view::npos, "'", number,
           "' is not a number");
   return value;
 }
@@ -40,14 +42,28 @@ double parse_to_odd(const std::string& number) {
   return (std::bit_cast<uint64_t>(below) & 1) != 0 ? below : parse_real(number, FE_UPWARD);
 }
 
-// The low 64 bits of a decimal integer.
-std::optional<uint64_t> parse_integer(std::string_view number) {
-  const bool negative = number.starts_with('-');
-  if (negative || number.starts_with('+')) number.remove_prefix(1);
+struct Integer {
+  bool negative;
+  uint64_t magnitude = 0;  // its low 64 bits
+  bool overflowed = false;
+
+  bool fits(ElementType type) const {
+    return !overflowed &&
+           magnitude <= (negative ? 0 - static_cast<uint64_t>(lowest_integer(type)) : largest_integer(type));
+  }
+};
+
+std::optional<Integer> parse_integer(std::string_view number) {
+  number = number.substr(0, number.find_last_not_of(kSpaces) + 1);
+  number.remove_prefix(std::min(number.size(), number.find_first_not_of(kSpaces)));
+  Integer value{number.starts_with('-')};
+  if (value.negative || number.starts_with('+')) number.remove_prefix(1);
   if (number.empty() || number.find_first_not_of("0123456789") != std::string_view::npos) return std::nullopt;
-  uint64_t value = 0;
-  for (const char digit : number) value = value * 10 + (digit - '0');
-  return negative ? 0 - value : value;
+  for (const char digit : number) {
+    value.overflowed |= __builtin_mul_overflow(value.magnitude, 10, &value.magnitude);
+    value.overflowed |= __builtin_add_overflow(value.magnitude, digit - '0', &value.magnitude);
+  }
+  return value;
 }
 
 }  // namespace
@@ -77,7 +93,10 @@ Tensor text_to_numbers(const Node& node, const Tensor& strings, ElementType type
   }
   const Array<uint64_t> integers(strings.shape());
   std::ranges::transform(strings.strings(), integers.begin(), [&](const std::string& number) {
-    if (const std::optional<uint64_t> exact = parse_integer(number)) return *exact;
+    if (const std::optional<Integer> exact = parse_integer(number)) {
+      if (!exact->fits(type)) node.unspecified(text("a value outside the range of ", type, " wraps"));
+      return exact->negative ? 0 - exact->magnitude : exact->magnitude;
+    }
     node.unspecified("text that is not an integer is cast to one by truncation");
     return element<uint64_t>(make_scalar(ElementType::kFloat64, parse_real(number, FE_TOWARDZERO)));
   });

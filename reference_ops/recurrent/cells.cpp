@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <atomic>
+#include <cmath>
 
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
@@ -13,46 +15,95 @@ void add_to(Row sums, std::span<const double> terms) {
   for (size_t j = 0; j < sums.size(); ++j) sums[j] += terms[j];
 }
 
+void multiply_by(Row products, std::span<const double> factors) {
+  for (size_t j = 0; j < products.size(); ++j) products[j] *= factors[j];
+}
+
+void rnn(Node& node) {
+  run_recurrence(node, {1, 1, {"Tanh"}}, [](TimeStep& step) {
+    const Array<double> recurred = step.recur(step.states[0], 0, 1);
+    for (const int64_t b : step.running) {
+      const Row state = TimeStep::row(step.states[0], b);
+      std::ranges::copy(step.gate(b, 0), state.begin());
+      add_to(state, TimeStep::row(recurred, b));
+      step.activations[0](state);
+    }
+  });
+}
+
+void gru(Node& node) {
+  enum Gate { kUpdate, kReset, kCandidate };
+  const bool linear_before_reset = node.flag("linear_before_reset");
+  run_recurrence(node, {3, 1, {"Sigmoid", "Tanh"}}, [&](TimeStep& step) {
+    const Activation &f = step.activations[0], &g = step.activations[1];
+    const Array<double>& states = step.states[0];
+    const Array<double> recurred = step.recur(states, kUpdate, 2);
+    const Array<double> reset_states(states.shape());
+    for (const int64_t b : step.running) {
+      add_to(step.gate(b, kUpdate, 2), TimeStep::row(recurred, b));
+      f(step.gate(b, kUpdate, 2));
+      std::ranges::transform(TimeStep::row(states, b), step.gate(b, kReset), &reset_states[b * step.hidden],
+                             std::multiplies());
+    }
+    const Array<double> memory = step.recur(linear_before_reset ? states : reset_states, kCandidate, 1);
+    for (const int64_t b : step.running) {
+      const Row update = step.gate(b, kUpdate), candidate = step.gate(b, kCandidate), state = TimeStep::row(states, b);
+      if (linear_before_reset) multiply_by(TimeStep::row(memory, b), step.gate(b, kReset));
+      add_to(candidate, TimeStep::row(memory, b));
+      g(candidate);
+      for (int64_t j = 0; j < step.hidden; ++j) state[j] = (1 - update[j]) * candidate[j] + update[j] * state[j];
+    }
+  });
+}
+
 void lstm(Node& node) {
+  enum Gate { kInput, kOutput, kForget, kCandidate };
   constexpr int kPeepholeInput = 7;
   const bool has_peepholes = node.has_input(kPeepholeInput);
   const Array<const double> peepholes =
       has_peepholes ? widen<double>(node.input(kPeepholeInput)) : Array<const double>();
   if (has_peepholes) {
-    const Shape shape = {node.input(2).dim(0), 3 * node.input(2).dim(-1)};
+    const Shape shape = {node.input(2).dim(0), checked_multiply(3, node.input(2).dim(-1))};
     require(peepholes.shape() == shape, "input 'P' has shape ", peepholes.shape(), ", but needs ", shape);
   }
   const bool coupled = node.flag("input_forget");
   if (coupled) node.unspecified("coupled gates are taken to mean that the forget gate is 1 minus the input gate");
 
+  std::atomic<bool> clipped_cell = false;
   run_recurrence(node, {4, 2, {"Sigmoid", "Tanh", "Tanh"}}, [&](TimeStep& step) {
     const int64_t n = step.hidden;
     const Activation &f = step.activations[0], &g = step.activations[1], &h = step.activations[2];
-    add_to(step.gates.span(), step.recur(step.states[0], 0, 4).span());
-    for (int64_t b = 0; b < step.batch; ++b) {
-      const auto gate = [&](int64_t which) { return step.gates.span((4 * b + which) * n, n); };
-      const Row input = gate(0), output = gate(1), forget = gate(2), candidate = gate(3);
-      const Row state = step.states[0].span(b * n, n), cell = step.states[1].span(b * n, n);
-      const auto open = [&](int64_t which) {
-        const Row sums = gate(which);
-        for (int64_t j = 0; j < n && has_peepholes; ++j)
+    const Array<double> recurred = step.recur(step.states[0], 0, 4);
+    for (const int64_t b : step.running) {
+      const Row state = TimeStep::row(step.states[0], b), cell = TimeStep::row(step.states[1], b);
+      const auto open = [&](Gate which) {
+        const Row sums = step.gate(b, which);
+        for (int64_t j = 0; j < n && has_peepholes; ++j) {
           sums[j] += peepholes[(3 * step.direction + which) * n + j] * cell[j];
+        }
         f(sums);
+        return sums;
       };
-      open(0);
-      open(2);
+      add_to(step.gate(b, 0, 4), TimeStep::row(recurred, b));
+      const Row input = open(kInput), forget = open(kForget), candidate = step.gate(b, kCandidate);
       g(candidate);
-      for (int64_t j = 0; j < n; ++j)
+      for (int64_t j = 0; j < n; ++j) {
         cell[j] = (coupled ? 1 - input[j] : forget[j]) * cell[j] + input[j] * candidate[j];
-      open(1);
+      }
+      if (h.clip && std::ranges::any_of(cell, [&](double c) { return std::fabs(c) > *h.clip; })) clipped_cell = true;
       std::ranges::copy(cell, state.begin());
       h(state);
-      for (int64_t j = 0; j < n; ++j) state[j] *= output[j];
+      multiply_by(state, open(kOutput));
     }
   });
+  if (clipped_cell) node.unspecified("'clip' bounds the input of every activation, the cell state's included");
 }
 
-const Family kRecurrent("recurrent", [](Registry& registry) { registry.add("LSTM", 1, lstm); });
+const Family kRecurrent("recurrent", [](Registry& registry) {
+  registry.add("RNN", 1, rnn);
+  registry.add("GRU", 1, gru);
+  registry.add("LSTM", 1, lstm);
+});
 
 }  // namespace
 }  // namespace assay

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "reference_ops/core/memory.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copy.h"
 #include "reference_ops/primitives/matrix_product.h"
@@ -21,13 +22,16 @@ Tensor shaped_input(const Node& node, int i, std::string_view name, const Shape&
 }
 
 Ints read_lengths(const Node& node, int64_t steps, int64_t batch) {
+  check_memory(batch, sizeof(int64_t));
   Ints lengths(batch, steps);
   if (node.has_input(kLengthsInput)) lengths = to_integers(shaped_input(node, kLengthsInput, "sequence_lens", {batch}));
   for (const int64_t length : lengths) {
     require(length >= 0 && length <= steps, "the sequence length ", length, " is not between 0 and ", steps);
-    if (length < steps || length == 0)
-      node.unspecified("Y is zero past a sequence's length, as is the final state of an empty one");
   }
+  if (batch > 0 && std::ranges::min(lengths) < steps && node.wants_output(0)) {
+    node.unspecified("Y is zero past a sequence's length");
+  }
+  if (batch > 0 && std::ranges::min(lengths) == 0) node.unspecified("the final state of an empty sequence is zero");
   return lengths;
 }
 
@@ -52,6 +56,7 @@ void run_recurrence(Node& node, const CellKind& kind, FunctionRef<void(TimeStep&
   const auto time_first = [&](const Tensor& t) { return batch_first ? transpose(t, {1, 0, 2}) : t; };
 
   require(node.input(0).rank() == 3 && node.input(1).rank() == 3, "inputs 'X' and 'W' must have rank 3");
+  if (!is_floating(node.input(0).type())) unsupported("cannot run on elements of type ", node.input(0).type());
   const Tensor x = time_first(node.input(0));
   const int64_t steps = x.dim(0);
   const int64_t batch = x.dim(1);
@@ -60,7 +65,6 @@ void run_recurrence(Node& node, const CellKind& kind, FunctionRef<void(TimeStep&
   const Tensor w = shaped_input(node, 1, "W", {directions, width, x.dim(2)});
   const Tensor r = shaped_input(node, 2, "R", {directions, width, hidden});
   const Tensor bias = shaped_input(node, 3, "B", {directions, 2 * width});
-  const Ints lengths = read_lengths(node, steps, batch);
   const std::vector<Activation> activations = read_activations(node, kind.activations, directions);
 
   const Shape state_shape = batch_first ? Shape{batch, directions, hidden} : Shape{directions, batch, hidden};
@@ -72,6 +76,7 @@ void run_recurrence(Node& node, const CellKind& kind, FunctionRef<void(TimeStep&
     final_states.emplace_back(x.type(), Shape{directions, batch, hidden});
   }
   const Array<double> y(x.type(), {steps, directions, batch, hidden});
+  const Ints lengths = hidden > 0 ? read_lengths(node, steps, batch) : Ints();
 
   parallel_for(y.size() > 0 ? directions : 0, steps * width * hidden, [&](int64_t begin, int64_t end) {
     for (int64_t d = begin; d < end; ++d) {
@@ -87,21 +92,22 @@ void run_recurrence(Node& node, const CellKind& kind, FunctionRef<void(TimeStep&
                     Array<double>(Shape{batch, width}),
                     {},
                     transpose(r.part(d * width * hidden, {width, hidden}), {1, 0}),
-                    widen<double>(bias.part((2 * d + 1) * width, {width}))};
+                    widen<double>(bias.part((2 * d + 1) * width, {width})),
+                    count_up(batch)};
       for (const Tensor& state : initial)
         step.states.emplace_back(clone(state.part(d * batch * hidden, {batch, hidden}), ElementType::kFloat64));
 
       const bool reverse = direction == Direction::kReverse || d == 1;
       for (int64_t done = 0, longest = std::ranges::max(lengths); done < longest; ++done) {
-        // Each entry of the batch walks its own length. One that has finished runs on, but nothing reads its result.
+        // Each entry of the batch walks its own length.
+        std::erase_if(step.running, [&](int64_t b) { return done == lengths[b]; });
         const auto time_of = [&](int64_t b) { return reverse ? lengths[b] - 1 - done : done; };
-        for (int64_t b = 0; b < batch; ++b) {
-          if (done < lengths[b]) copy_run(projected, (time_of(b) * batch + b) * width, step.gates, b * width, width);
+        for (const int64_t b : step.running) {
+          copy_run(projected, (time_of(b) * batch + b) * width, step.gates, b * width, width);
         }
         cell(step);
-        for (int64_t b = 0; b < batch; ++b) {
-          if (done < lengths[b])
-            std::copy_n(&step.states[0][b * hidden], hidden, &y[((time_of(b) * directions + d) * batch + b) * hidden]);
+        for (const int64_t b : step.running) {
+          std::copy_n(&step.states[0][b * hidden], hidden, &y[((time_of(b) * directions + d) * batch + b) * hidden]);
           for (int s = 0; s < kind.states && done == lengths[b] - 1; ++s) {
             std::copy_n(&step.states[s][b * hidden], hidden, &final_states[s][(d * batch + b) * hidden]);
           }

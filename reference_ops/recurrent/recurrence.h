@@ -16,7 +16,15 @@ struct TimeStep {
   std::vector<Array<double>> states;  // each [batch, hidden]: the hidden state, then LSTM's cell state
   Tensor weights;                     // R transposed: [hidden, gates * hidden]
   Array<const double> bias;           // R's: [gates * hidden]
+  Ints running;                       // the entries of the batch whose sequences have not ended
 
+  // The share of batch entry `b`, in `count` gates from `first` on or in an array of rows.
+  std::span<double> gate(int64_t b, int64_t first, int64_t count = 1) const {
+    return row(gates, b).subspan(first * hidden, count * hidden);
+  }
+  static std::span<double> row(const Array<double>& rows, int64_t b) {
+    return rows.span(b * rows.shape()[1], rows.shape()[1]);
+  }
   // `state` [batch, hidden] times the columns of R that belong to `count` gates from `first` on, plus their bias.
   Array<double> recur(const Tensor& state, int64_t first, int64_t count) const;
 };

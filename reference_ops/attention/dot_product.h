@@ -1,0 +1,49 @@
+#pragma once
+
+#include "reference_ops/attention/heads.h"
+
+// The two matrix products of scaled dot-product attention, a tile of the scores at a time.
+namespace assay {
+
+// Keys [first, last).
+struct KeyRange {
+  int64_t first, last;
+
+  int64_t size() const { return last - first; }
+};
+
+// Neighbouring queries of one head.
+struct QueryBlock {
+  static constexpr int64_t kMostRows = 128;
+
+  int64_t entry, head, first, rows;
+};
+
+class DotProductAttention {
+ public:
+  // Reads the attributes `scale` and `softmax_precision`.
+  DotProductAttention(const Node& node, Heads q, Heads k, Heads v);
+
+  // [batch, query heads, queries, keys]
+  Shape score_shape() const { return {queries.batch, queries.heads, queries.length, keys.length}; }
+  // Where a block's rows start in a tensor of that shape.
+  int64_t score_offset(const QueryBlock& block) const {
+    return ((block.entry * queries.heads + block.head) * queries.length + block.first) * keys.length;
+  }
+
+  // On several threads at once.
+  void for_each_block(FunctionRef<void(const QueryBlock&)> visit) const;
+  // Writes `block.rows` rows of `range.size()` scaled products, from `offset` on.
+  void score(const QueryBlock& block, KeyRange range, Tensor& scores, int64_t offset) const;
+  // Writes the block's rows of `result`: the values of `range` under `weights`.
+  void mix(const QueryBlock& block, KeyRange range, const Matrix& weights, Heads& result) const;
+
+  Heads queries, keys, values;
+  ElementType softmax_type;  // undefined where the model names none
+
+ private:
+  int64_t group_;
+  double scale_;
+};
+
+}  // namespace assay

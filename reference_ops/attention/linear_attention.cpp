@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <cmath>
+
+#include "reference_ops/attention/heads.h"
+#include "reference_ops/core/registry.h"
+#include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/instruction_set.h"
+#include "reference_ops/primitives/parallel.h"
+
+namespace assay {
+namespace {
+
+constexpr int kStateInput = 3;
+constexpr int kDecayInput = 4;
+constexpr int kBetaInput = 5;
+
+using Vector = std::span<double>;
+
+// The state of one head: a row for each element of a key, a column for each element of a value.
+struct State {
+  double* elements;
+  size_t columns;
+
+  void scale_rows(Vector factors) const {
+    for_each_element(factors, [](double factor, double& element, size_t) { element *= factor; });
+  }
+  void add_outer_product(Vector key, Vector value) const {
+    for_each_element(key, [value](double k, double& element, size_t j) { element = std::fma(k, value[j], element); });
+  }
+  // sums = weights^T S
+  void retrieve(Vector weights, Vector sums) const {
+    std::ranges::fill(sums, 0);
+    for_each_element(weights, [sums](double w, double& element, size_t j) { sums[j] = std::fma(w, element, sums[j]); });
+  }
+
+  template <class F>
+  void for_each_element(Vector per_row, F visit) const {
+    vectorized([per_row, visit, start = elements, width = columns] {
+      for (size_t i = 0; i < per_row.size(); ++i) {
+        const double of_row = per_row[i];
+        for (size_t j = 0; j < width; ++j) visit(of_row, start[i * width + j], j);
+      }
+    });
+  }
+};
+
+// `decay` or `beta`, whose last dimension is the number of heads or else `other_width`.
+std::optional<Heads> read_gate(const Node& node, int i, std::string_view name, bool needed, const Heads& keys,
+                               int64_t other_width) {
+  require(node.has_input(i) == needed, "update rule '", node.string("update_rule"), needed ? "' needs" : "' takes no",
+          " input '", name, "'");
+  if (!needed) return std::nullopt;
+  const Tensor& gate = node.input(i);
+  const Shape per_head = {keys.batch, keys.length, keys.heads}, other = {keys.batch, keys.length, other_width};
+  require(gate.shape() == per_head || gate.shape() == other, "input '", name, "' has shape ", gate.shape(),
+          ", but needs ", per_head, " or ", other);
+  return Heads(gate.dim(2) == 1 ? broadcast_to(gate, per_head) : gate, keys.heads);
+}
+
+void linear_attention(Node& node) {
+  enum class Rule { kLinear, kGated, kDelta, kGatedDelta };
+  const auto rule = node.choice<Rule>("update_rule", {"linear", "gated", "delta", "gated_delta"});
+  const Heads queries = read_heads(node, 0, "q_num_heads");
+  const Heads keys = read_heads(node, 1, "kv_num_heads");
+  const Heads values = read_heads(node, 2, "kv_num_heads");
+  require(queries.is_packed() && keys.is_packed() && values.is_packed(), "query, key and value must have rank 3");
+  require(queries.length == keys.length, "there are ", queries.length, " queries for ", keys.length, " keys");
+  const int64_t group = group_size(queries, keys, values);
+  const auto decay = read_gate(node, kDecayInput, "decay", rule == Rule::kGated || rule == Rule::kGatedDelta, keys,
+                               keys.heads * keys.size);
+  const auto beta = read_gate(node, kBetaInput, "beta", rule == Rule::kDelta || rule == Rule::kGatedDelta, keys, 1);
+  const double scale = node.real("scale") != 0 ? node.real("scale") : default_scale(queries);
+
+  const Shape state_shape = {keys.batch, keys.heads, keys.size, values.size};
+  const Tensor past =
+      node.has_input(kStateInput) ? node.input(kStateInput) : Tensor::zeros(keys.tensor.type(), state_shape);
+  require(past.shape() == state_shape, "input 'past_state' has shape ", past.shape(), ", but needs ", state_shape);
+  const Array<double> states(clone(past, ElementType::kFloat64));
+  Heads y = queries.allocate_like(node, values.size);
+
+  const int64_t state_size = keys.size * values.size;
+  parallel_for(y.tensor.size() > 0 ? keys.batch * keys.heads : 0, checked_multiply(keys.length, state_size),
+               [&](int64_t begin, int64_t end) {
+                 const Array<double> key_sized(Shape{keys.size}), value_sized(Shape{2, values.size});
+                 const Vector weights = key_sized.span(), value = value_sized.span(0, values.size),
+                              sums = value_sized.span(values.size, values.size);
+                 for (int64_t i = begin; i < end; ++i) {
+                   const int64_t entry = i / keys.heads, head = i % keys.heads;
+                   const State state{states.data() + i * state_size, value.size()};
+                   for (int64_t t = 0; t < keys.length; ++t) {
+                     if (decay && keys.size > 0) {
+                       read(decay->tensor, decay->offset(entry, head, t), weights.first(decay->size));
+                       math::exp(weights.data(), weights.data(), decay->size);
+                       std::fill(weights.begin() + decay->size, weights.end(), weights[0]);
+                       state.scale_rows(weights);
+                     }
+                     read(keys.tensor, keys.offset(entry, head, t), weights);
+                     read(values.tensor, values.offset(entry, head, t), value);
+                     if (beta) {
+                       const auto rate = element<double>(beta->tensor, beta->offset(entry, head, t));
+                       state.retrieve(weights, sums);
+                       for (size_t j = 0; j < value.size(); ++j) value[j] = rate * (value[j] - sums[j]);
+                     }
+                     state.add_outer_product(weights, value);
+                     for (int64_t reader = head * group; reader < (head + 1) * group; ++reader) {
+                       read(queries.tensor, queries.offset(entry, reader, t), weights);
+                       state.retrieve(weights, sums);
+                       for (double& sum : sums) sum *= scale;
+                       write(sums, y.tensor, y.offset(entry, reader, t));
+                     }
+                   }
+                 }
+               });
+  node.output(0, y.tensor);
+  node.output(1, states);
+}
+
+const Family kLinearAttention("linear attention",
+                              [](Registry& registry) { registry.add("LinearAttention", 27, linear_attention); });
+
+}  // namespace
+}  // namespace assay

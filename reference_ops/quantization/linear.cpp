@@ -1,0 +1,87 @@
+#include "reference_ops/quantization/linear.h"
+
+#include <atomic>
+#include <cmath>
+
+#include "reference_ops/conversion/cast.h"
+#include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/map.h"
+
+namespace assay {
+namespace {
+
+// `measure(count, steps, x, scale)` says how many steps of the scale each value is from zero.
+template <class Measure>
+Tensor nearest_codes(const Node& node, const Tensor& x, const Quantization& to, const Measure& measure) {
+  const ElementType type = to.zero_point.type();
+  const bool integral = is_integer(type);
+  if (info(type).bits > 32 || type == ElementType::kFloat8E8M0 || !(integral || is_floating(type))) {
+    unsupported("cannot quantize to ", type);
+  }
+  const double lowest = integral ? static_cast<double>(lowest_integer(type)) : 0;
+  const double largest = integral ? static_cast<double>(largest_integer(type)) : 0;
+  const Saturation saturation(node, type);
+  std::atomic<bool> met_nan = false;
+  const auto formula = [&](int64_t count, double* y, const double* in, const double* scale, const double* zero) {
+    measure(count, y, in, scale);
+    int64_t nans = 0;
+    for (int64_t i = 0; i < count; ++i) nans += std::isnan(y[i]) ? 1 : 0;
+    if (nans > 0) met_nan = true;
+    if (integral) {
+      const double low = lowest, high = largest;
+      for (int64_t i = 0; i < count; ++i) {
+        const double code = std::nearbyint(std::isnan(y[i]) ? 0 : y[i]) + zero[i];
+        y[i] = code < low ? low : code > high ? high : code;
+      }
+    } else {
+      const Saturation saturate = saturation;
+      for (int64_t i = 0; i < count; ++i) y[i] = saturate(y[i] + zero[i]);
+    }
+  };
+  Tensor codes =
+      map_blocks<double, double, double, double>(Tensor(type, x.shape()), formula, x, to.scale, to.zero_point);
+  if (met_nan && integral) node.unspecified("NaN is quantized to the zero point");
+  if (met_nan && !integral) note_lost_nan(node, type);
+  return codes;
+}
+
+}  // namespace
+
+Tensor zero_point_or_zero(const Node& node, int i, ElementType type) {
+  // Adding minus zero changes nothing, not even the sign of a zero.
+  return node.has_input(i) ? node.input(i) : make_scalar(type, -0.0);
+}
+
+Tensor per_tensor(const Tensor& parameter, std::string_view name) {
+  require(parameter.size() == 1, "input '", name, "' must be a scalar, not of shape ", parameter.shape());
+  return parameter.reshaped({});
+}
+
+ElementType quotient_type(ElementType scale_type) {
+  return is_floating(scale_type) && scale_type != ElementType::kFloat8E8M0 ? scale_type : ElementType::kFloat64;
+}
+
+Tensor quantize(const Node& node, const Tensor& x, const Quantization& to, ElementType precision) {
+  return nearest_codes(node, rounded(x), {converted(rounded(to.scale), precision), to.zero_point},
+                       [precision](int64_t count, double* steps, const double* in, const double* scale) {
+                         for (int64_t i = 0; i < count; ++i) steps[i] = in[i] / scale[i];
+                         round_to(precision, std::span(steps, count));
+                       });
+}
+
+Tensor requantize(const Node& node, const Tensor& sums, const Tensor& factor, const Tensor& zero_point) {
+  return nearest_codes(node, sums, {factor, zero_point},
+                       [precision = factor.type()](int64_t count, double* steps, const double* in, const double* by) {
+                         for (int64_t i = 0; i < count; ++i) steps[i] = in[i] * by[i];
+                         round_to(precision, std::span(steps, count));
+                       });
+}
+
+Tensor dequantize(Tensor result, const Tensor& codes, const Quantization& from) {
+  if (info(codes.type()).bits > 32) unsupported("cannot dequantize ", codes.type());
+  // A zero point of either zero is subtracted as plus zero, which keeps the sign of a zero code.
+  const auto formula = [](double code, double scale, double zero) { return (code - (zero + 0.0)) * scale; };
+  return map<double, double, double, double>(std::move(result), formula, codes, from.scale, from.zero_point);
+}
+
+}  // namespace assay

@@ -1,0 +1,130 @@
+#include <functional>
+
+#include "reference_ops/convolution/conv.h"
+#include "reference_ops/core/registry.h"
+#include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/convolve.h"
+#include "reference_ops/primitives/map.h"
+#include "reference_ops/primitives/matrix_product.h"
+#include "reference_ops/quantization/linear.h"
+
+// Matrix products and convolutions of quantized operands. Their sums are exact.
+namespace assay {
+namespace {
+
+// Codes minus their zero point. Padding them with zeros pads the codes with the zero point.
+Tensor centred(const Tensor& codes, const Tensor& zero_point) {
+  if (info(codes.type()).bits > 8) unsupported("cannot multiply quantized elements of type ", codes.type());
+  const ElementType wide = is_floating(codes.type()) ? ElementType::kFloat64 : ElementType::kInt16;
+  return map<double, double, double>(Tensor(wide, codes.shape()), std::minus(), codes, zero_point);
+}
+
+Tensor integer_input(const Node& node, int i) {
+  if (!is_integer(node.input(i).type()))
+    unsupported("input ", i, " is ", node.input(i).type(), ", not an integer type");
+  return node.input(i);
+}
+
+// left * right / output, each step rounded as float32 would: the product of two scales underflows a narrower type.
+Tensor scale_factor(const Tensor& left, const Tensor& right, const Tensor& output) {
+  const ElementType type = output.type() == ElementType::kFloat64 ? output.type() : ElementType::kFloat32;
+  const Shape shape = broadcast_shapes(left.shape(), right.shape());
+  const Tensor product =
+      map<double, double, double>(Tensor(type, shape), std::multiplies(), rounded(left), rounded(right));
+  return map<double, double, double>(Tensor(type, shape), std::divides(), product, rounded(output));
+}
+
+// The operands of numpy's matmul: a vector is a row on the left and a column on the right.
+class MatrixOperands {
+ public:
+  MatrixOperands(const Tensor& a, const Tensor& b)
+      : left_(a.rank() == 1 ? a.reshaped({1, a.size()}) : a),
+        right_(b.rank() == 1 ? b.reshaped({b.size(), 1}) : b),
+        shape_(matmul_shape(left_.shape(), right_.shape())),
+        result_shape_(shape_) {
+    if (a.rank() == 1) result_shape_.erase(result_shape_.end() - 2);
+    if (b.rank() == 1) result_shape_.pop_back();
+  }
+
+  Tensor per_row(const Tensor& parameter) const {
+    return fitted(parameter.rank() == 1 ? parameter.reshaped({parameter.size(), 1}) : parameter, left_, -1, "row");
+  }
+  Tensor per_column(const Tensor& parameter) const {
+    return fitted(parameter.rank() == 1 ? parameter.reshaped({1, parameter.size()}) : parameter, right_, -2, "column");
+  }
+
+  Tensor product(ElementType type, const Tensor& left_zero, const Tensor& right_zero) const {
+    return matmul(Tensor(type, shape_), centred(left_, per_row(left_zero)), centred(right_, per_column(right_zero)));
+  }
+  const Shape& result_shape() const { return result_shape_; }
+
+ private:
+  static Tensor fitted(const Tensor& parameter, const Tensor& operand, int64_t summed_axis, std::string_view line) {
+    if (parameter.size() == 1) return parameter.reshaped({});
+    require(parameter.dim(summed_axis) == 1 && broadcast_shapes(parameter.shape(), operand.shape()) == operand.shape(),
+            "a scale or zero point of shape ", parameter.shape(), " is not one for each ", line, " of ",
+            operand.shape());
+    return parameter;
+  }
+
+  Tensor left_, right_;
+  Shape shape_, result_shape_;
+};
+
+void mat_mul_integer(Node& node) {
+  const Tensor a = integer_input(node, 0), b = integer_input(node, 1);
+  const MatrixOperands operands(a, b);
+  const Tensor product = operands.product(ElementType::kInt32, zero_point_or_zero(node, 2, a.type()),
+                                          zero_point_or_zero(node, 3, b.type()));
+  node.output(product.reshaped(operands.result_shape()));
+}
+
+void qlinear_mat_mul(Node& node) {
+  const MatrixOperands operands(node.input(0), node.input(3));
+  const Tensor sums = operands.product(ElementType::kFloat64, node.input(2), node.input(5));
+  const Tensor factor = scale_factor(operands.per_row(node.input(1)), operands.per_column(node.input(4)),
+                                     per_tensor(node.input(6), "y_scale"));
+  node.output(
+      requantize(node, sums, factor, per_tensor(node.input(7), "y_zero_point")).reshaped(operands.result_shape()));
+}
+
+// A parameter of the weights, in a shape whose first axis of `rank` is that of the output channels.
+Tensor per_map(const Tensor& parameter, std::string_view name, const Tensor& w, int64_t rank) {
+  if (parameter.size() == 1) return parameter.reshaped({});
+  require(parameter.shape() == Shape{w.dim(0)}, "input '", name, "' must be a scalar or of shape [", w.dim(0),
+          "], not ", parameter.shape());
+  return parameter.reshaped(joined(parameter.shape(), Shape(rank - 1, 1)));
+}
+
+Tensor convolve_codes(const Node& node, ElementType type, const Tensor& x, const Tensor& x_zero, const Tensor& w,
+                      const Tensor& w_zero, const Tensor* bias) {
+  const ConvGeometry geometry = conv_geometry(node, x, w, bias);
+  return convolve(Tensor(type, geometry.shape), centred(x, per_tensor(x_zero, "x_zero_point")),
+                  centred(w, per_map(w_zero, "w_zero_point", w, w.rank())), bias, geometry.window, geometry.groups);
+}
+
+void conv_integer(Node& node) {
+  const Tensor x = integer_input(node, 0), w = integer_input(node, 1);
+  node.output(convolve_codes(node, ElementType::kInt32, x, zero_point_or_zero(node, 2, x.type()), w,
+                             zero_point_or_zero(node, 3, w.type()), nullptr));
+}
+
+void qlinear_conv(Node& node) {
+  const Tensor& w = node.input(3);
+  const Tensor sums = convolve_codes(node, ElementType::kFloat64, node.input(0), node.input(2), w, node.input(5),
+                                     node.has_input(8) ? &node.input(8) : nullptr);
+  const Tensor factor =
+      scale_factor(per_tensor(node.input(1), "x_scale"), per_map(node.input(4), "w_scale", w, w.rank() - 1),
+                   per_tensor(node.input(6), "y_scale"));
+  node.output(requantize(node, sums, factor, per_tensor(node.input(7), "y_zero_point")));
+}
+
+const Family kQuantizedProducts("quantized products", [](Registry& registry) {
+  registry.add("MatMulInteger", 10, mat_mul_integer);
+  registry.add("QLinearMatMul", 10, qlinear_mat_mul);
+  registry.add("ConvInteger", 10, conv_integer);
+  registry.add("QLinearConv", 10, qlinear_conv);
+});
+
+}  // namespace
+}  // namespace assay

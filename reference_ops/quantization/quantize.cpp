@@ -1,0 +1,107 @@
+#include <algorithm>
+#include <cmath>
+
+#include "reference_ops/core/memory.h"
+#include "reference_ops/core/registry.h"
+#include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/quantization/linear.h"
+
+namespace assay {
+namespace {
+
+// A scale or zero point, per tensor, per axis or per block, in a shape that broadcasts to that of `x`.
+Tensor spread(const Node& node, const Tensor& parameter, const Tensor& x) {
+  const int64_t block = node.integer_or("block_size", 0);
+  require(block >= 0, "attribute 'block_size' is negative");
+  if (parameter.size() == 1 && (block == 0 || parameter.rank() != x.rank())) return parameter.reshaped({});
+  if (!node.has("axis")) node.deviation("this version has no per-axis parameters; axis 1 is assumed");
+  const int64_t axis = normalize_axis(node.integer_or("axis", 1), x.rank());
+  if (block == 0) {
+    require(parameter.shape() == Shape{x.dim(axis)}, "a parameter of shape ", parameter.shape(), " does not fit axis ",
+            axis, " of ", x.shape());
+    return parameter.reshaped(joined(parameter.shape(), Shape(x.rank() - axis - 1, 1)));
+  }
+  Shape blocked = x.shape();
+  blocked[axis] = ceil_divide(x.dim(axis), block);
+  require(parameter.shape() == blocked, "blocks of ", block, " need parameters of shape ", blocked, ", not ",
+          parameter.shape());
+  if (x.size() == 0) return Tensor::like(parameter, x.shape());
+  check_memory(x.dim(axis), sizeof(int64_t));
+  Ints blocks = count_up(x.dim(axis));
+  for (int64_t& position : blocks) position /= block;
+  return take(parameter, axis, blocks);
+}
+
+Quantization read_quantization(const Node& node, ElementType code_type) {
+  const Tensor& x = node.input(0);
+  const Tensor& scale = node.input(1);
+  const Tensor zero_point = zero_point_or_zero(node, 2, code_type);
+  if (node.has_input(2) && zero_point.size() != scale.size()) {
+    node.deviation("the scale and the zero point have different shapes");
+  }
+  return {spread(node, scale, x), spread(node, zero_point, x)};
+}
+
+ElementType type_attribute(const Node& node, std::string_view name, ElementType fallback) {
+  return node.flag(name) ? element_type_from_number(node.integer(name)) : fallback;
+}
+
+void quantize_linear(Node& node) {
+  const ElementType to =
+      type_attribute(node, "output_dtype", node.has_input(2) ? node.input(2).type() : ElementType::kUint8);
+  require(!node.has_input(2) || node.input(2).type() == to,
+          "attribute 'output_dtype' contradicts the zero point's type");
+  const ElementType precision = type_attribute(node, "precision", quotient_type(node.input(1).type()));
+  require(quotient_type(precision) == precision, "attribute 'precision' is ", precision,
+          ", which cannot hold a quotient");
+  node.output(quantize(node, node.input(0), read_quantization(node, to), precision));
+}
+
+void dequantize_linear(Node& node) {
+  const Tensor& x = node.input(0);
+  const ElementType to = type_attribute(node, "output_dtype", node.input(1).type());
+  require(quotient_type(to) == to, "the output cannot be ", to, "; attribute 'output_dtype' must name a floating type");
+  node.output(dequantize(node.allocate(to, x.shape()), x, read_quantization(node, x.type())));
+}
+
+// The least and the greatest of the elements and zero; both NaN if any element is.
+std::pair<double, double> range_with_zero(const Tensor& x) {
+  constexpr int64_t kBlock = 2048;
+  std::vector<double> values(2 + std::min(kBlock, x.size()));
+  for (int64_t start = 0; start < x.size(); start += kBlock) {
+    const std::span block = std::span(values).first(2 + std::min(kBlock, x.size() - start));
+    read(x, start, block.subspan(2));
+    std::tie(values[0], values[1]) = std::pair(minimum(block), maximum(block));
+  }
+  return {values[0], values[1]};
+}
+
+void dynamic_quantize_linear(Node& node) {
+  constexpr double kLargestCode = 255;
+  constexpr ElementType kScaleType = ElementType::kFloat32;
+  const Tensor x = rounded(node.input(0));
+  const auto [low, high] = range_with_zero(x);
+  // A range that overflows float32 still has a scale that does not.
+  const double range = std::isinf(round_to(kScaleType, high - low)) ? high - low : round_to(kScaleType, high - low);
+  const double scale = round_to(kScaleType, range / kLargestCode);
+  const double origin = round_to(kScaleType, -low / scale);
+  if (scale == 0 || !std::isfinite(scale)) {
+    node.unspecified("the scale is zero or not finite, and a code or zero point whose formula gives NaN is 0");
+  }
+  const double zero_point = std::isnan(origin) ? 0 : std::nearbyint(std::clamp(origin, 0.0, kLargestCode));
+  const Quantization to{make_scalar(kScaleType, scale), make_scalar(ElementType::kUint8, zero_point)};
+  node.output(0, quantize(node, x, to, kScaleType));
+  node.output(1, to.scale);
+  node.output(2, to.zero_point);
+}
+
+const Family kQuantize("quantization", [](Registry& registry) {
+  registry.add("QuantizeLinear", 10, quantize_linear);
+  registry.add("DequantizeLinear", 10, dequantize_linear);
+  registry.add("DynamicQuantizeLinear", 11, dynamic_quantize_linear);
+});
+
+}  // namespace
+}  // namespace assay
