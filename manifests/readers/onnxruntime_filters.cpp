@@ -23,8 +23,8 @@ constexpr int kHighestOpset = 99;
 
 // The names that switch on the section with this suffix.
 Names providers_of(std::string_view suffix) {
-  const Names cpu = {"OPENVINO_CPU", "OPENVINO_CPU_FP32", "OPENVINO_CPU_FP16"};
-  const Names gpu = {"OPENVINO_GPU", "OPENVINO_GPU_FP32", "OPENVINO_GPU_FP16"};
+  Names cpu = {"OPENVINO_CPU", "OPENVINO_CPU_FP32", "OPENVINO_CPU_FP16"};
+  Names gpu = {"OPENVINO_GPU", "OPENVINO_GPU_FP32", "OPENVINO_GPU_FP16"};
   const std::string name = absl::AsciiStrToUpper(suffix);
   if (std::ranges::count(cpu, name) > 0) return cpu;
   if (name == gpu[0]) return gpu;
