@@ -73,6 +73,8 @@ void gated(In x, Out y, bool opens_upward, const Gate& gate) {
 
 // Beyond this, Gelu and Mish equal x to the last bit, and Gelu of -x is zero.
 constexpr double kSaturated = 40;
+// Nearer to zero a function equals its tangent, which is safe from underflow on the way.
+constexpr double kLinearBelow = 0x1p-60;
 
 // (a + 0.8) e^(a^2/2) P(Z > a) - 0.4 for a standard normal Z and 0 <= a <= 40. It stays under 0.08, so its own
 // roundings hardly show in the sum with 0.4. The polynomial in (a - 5) / (a + 5) interpolates it at 23 Chebyshev nodes.
@@ -85,10 +87,11 @@ double normal_tail_excess(double a) {
       -0.016968689512420504,  0.029219743342019683,    -0.035972113423137296,   0.026179127838029743,
       0.007816606048762723,   -0.06286077078120642,    0.046131968855036495};
   const double t = (a - 5) / (a + 5);
-  double sum = 0;
+  // Even and odd powers apart, so that the processor has two chains to work on.
+  std::array<double, 2> sums = {};
 #pragma GCC unroll 23
-  for (const double coefficient : kCoefficients) sum = std::fma(sum, t, coefficient);
-  return sum;
+  for (size_t i = 0; i < kCoefficients.size(); ++i) sums[i % 2] = std::fma(sums[i % 2], t * t, kCoefficients[i]);
+  return std::fma(sums[1], t, sums[0]);
 }
 
 double minus_magnitude(double x) { return -std::fabs(x); }
@@ -113,10 +116,10 @@ void softplus(In x, Out y) {
 }
 
 void elu(In x, Out y, double alpha, double gamma) {
-  // Where e^x - 1 is x, that is not left to a function that may be one subnormal off.
-  around(
-      math::expm1, x, y, [](double value) { return value; },
-      [=](double value, double e) { return value < 0 ? alpha * (value > -0x1p-60 ? value : e) : gamma * value; });
+  const auto finish = [=](double value, double e) {
+    return (value < 0 ? alpha : gamma) * (value < -kLinearBelow ? e : value);
+  };
+  around(math::expm1, x, y, [](double value) { return value; }, finish);
 }
 
 void celu(In x, Out y, double alpha) {
@@ -127,7 +130,7 @@ void celu(In x, Out y, double alpha) {
         // A negative alpha makes the exponent positive, which magnifies its rounding.
         const double lost =
             std::isfinite(quotient) && std::isfinite(e) ? std::fma(-quotient, alpha, value) * (e + 1) : 0;
-        return value < 0 && std::fabs(quotient) > 0x1p-60 ? std::fma(alpha, e, lost) : value;
+        return value < 0 && std::fabs(quotient) > kLinearBelow ? std::fma(alpha, e, lost) : value;
       });
 }
 
@@ -154,7 +157,7 @@ void gelu(In x, Out y) {
   around_exp(x, y, exponent, [=](double value, PowerOfE e) {
     const double a = magnitude(value);
     const double tail = rounded_quotient(e.scaled * exact_sum(0.4, normal_tail_excess(a)) * a, exact_sum(a, 0.8));
-    return a < 0x1p-60 ? value / 2 : std::copysign(relu(value) - tail * e.scale, value);
+    return a < kLinearBelow ? value / 2 : std::copysign(relu(value) - tail * e.scale, value);
   });
 }
 

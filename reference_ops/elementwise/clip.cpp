@@ -41,12 +41,13 @@ void clip_as(Node& node) {
     return node.output(map<T, T>(allocate_like_input(node), [=](T) { return nan; }, x));
   }
   const auto formula = [=](T value) { return std::min(std::max(value, low), high); };
-  if (!kReal || (min && max)) return node.output(map<T, T>(allocate_like_input(node), formula, x));
+  if (!kReal || (min && max)) return output_keeping_nan<T>(node, allocate_like_input(node), formula, x);
   // The text clips an infinity to the default bound, and the function body does not.
-  Watch beyond_default(
-      [=, no_min = !min, no_max = !max](T value) { return (no_min & (value < low)) | (no_max & (value > high)); });
-  node.output(beyond_default.template map<T, T>(allocate_like_input(node), formula, x));
-  if (beyond_default.met()) node.unspecified("an omitted bound clips infinity to the largest finite value");
+  const double lowest = min ? -INFINITY : low;
+  const double highest = max ? INFINITY : high;
+  Watch open([=](double value) { return !(value >= lowest && value <= highest); });
+  node.output(open.template map<T, T>(allocate_like_input(node), formula, x));
+  if (open.met()) node.unspecified("NaN stays NaN, and an omitted bound clips infinity to the largest finite value");
 }
 
 void clip(Node& node) {

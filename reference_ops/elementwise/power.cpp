@@ -1,3 +1,4 @@
+#include <bit>
 #include <cmath>
 #include <optional>
 #include <utility>
@@ -69,14 +70,19 @@ uint64_t integer_power(Base x, Exponent y) {
   }
 }
 
+bool power_fits(ElementType type, double base, double exponent) {
+  const bool plainly_small = exponent == std::trunc(exponent) && std::fabs(base) < 0x1p63 &&
+                             exponent * std::bit_width(static_cast<uint64_t>(std::fabs(base))) < info(type).bits - 1;
+  if (plainly_small) return true;
+  const double power = math::pow(base, exponent);
+  return power >= static_cast<double>(lowest_integer(type)) && power < static_cast<double>(largest_integer(type)) + 1;
+}
+
 template <class Base, Arithmetic Exponent>
 void power_of_integers(Node& node, const Tensor& result, const Tensor& x, const Tensor& y) {
-  const double limit = static_cast<double>(largest_integer(x.type()));
   Watch pole([](Base base, Exponent exponent) { return base == 0 && static_cast<double>(exponent) < 0; });
   Watch negative([](Base, Exponent exponent) { return static_cast<double>(exponent) < 0; });
-  Watch out_of_range([=](Base base, Exponent exponent) {
-    return std::is_same_v<Exponent, double> && !(std::fabs(math::pow(base, exponent)) <= limit);
-  });
+  Watch out_of_range([type = x.type()](Base base, Exponent exponent) { return !power_fits(type, base, exponent); });
   const auto block = [&](int64_t count, uint64_t* z, const Base* bases, const Exponent* exponents) {
     for (int64_t i = 0; i < count; ++i) z[i] = integer_power(bases[i], exponents[i]);
     pole.check(count, bases, exponents);

@@ -14,7 +14,7 @@ namespace {
 
 void relu(Node& node) {
   with_arithmetic(node.input(0).type(), [&]<class T>() {
-    node.output(map<T, T>(allocate_like_input(node), [](T x) { return formulas::relu(x); }, node.input(0)));
+    output_keeping_nan<T>(node, allocate_like_input(node), [](T x) { return formulas::relu(x); }, node.input(0));
   });
 }
 
@@ -57,7 +57,7 @@ void hard_sigmoid(Node& node) {
   const auto formula = [alpha = node.real("alpha"), beta = node.real("beta")](double x) {
     return formulas::hard_sigmoid(x, alpha, beta);
   };
-  node.output(map<double, double>(allocate_real_result(node), formula, node.input(0)));
+  output_keeping_nan<double>(node, allocate_real_result(node), formula, node.input(0));
 }
 
 // These two jump at a threshold, so the side is chosen by the value as its declared type holds it.

@@ -30,9 +30,7 @@ void abs(Node& node) {
 void sign(Node& node) {
   with_arithmetic(node.input(0).type(), [&]<class T>() {
     const auto formula = [](T x) { return is_nan(x) ? x : x > 0 ? T{1} : x == 0 ? T{0} : static_cast<T>(-1); };
-    Watch nan([](T x) { return is_nan(x); });
-    node.output(nan.template map<T, T>(allocate_like_input(node), formula, rounded(node.input(0))));
-    if (nan.met()) node.unspecified("the sign of NaN is NaN");
+    output_keeping_nan<T>(node, allocate_like_input(node), formula, rounded(node.input(0)));
   });
 }
 

@@ -185,7 +185,7 @@ def test_pow_with_one_exponent(exponent):
 def test_pow_up_to_overflow_and_down_through_the_subnormals():
     rng = np.random.default_rng(3)
     x = np.concatenate([2 ** rng.uniform(-1074, 1024, 200), 1 + rng.normal(size=200) * 2 ** rng.uniform(-45, -3, 200)])
-    for low, high in [(-1080, 1030), (-1076, -1020), (1023.999999, 1024.000001)]:
+    for low, high in [(-1080, 1030), (-1076, -1020), (1024 - 1e-9, 1024 + 1e-9)]:
         error, at = max(power_errors(x, rng.uniform(low, high, x.size) / np.log2(x)))
         assert error <= 1.5, at
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "reference_ops/core/node.h"
 #include "reference_ops/primitives/map.h"
 
 namespace assay {
@@ -19,8 +20,8 @@ class Watch {
   void check(int64_t count, const In*... in) {
     const Condition condition = condition_;
     int64_t hits = 0;
-    for (int64_t i = 0; i < count; ++i) hits |= condition(in[i]...) ? 1 : 0;
-    if (hits != 0) met_.store(true, std::memory_order_relaxed);
+    for (int64_t i = 0; i < count; ++i) hits += condition(in[i]...) ? 1 : 0;
+    if (hits != 0) met_ = true;
   }
 
   // As `assay::map`.
@@ -28,8 +29,13 @@ class Watch {
   Tensor map(Tensor result, const F& formula, const Tensors&... operands) {
     const auto loop = [&](int64_t count, Out* __restrict out, const In*... in) {
       const F local = formula;
-      for (int64_t i = 0; i < count; ++i) out[i] = static_cast<Out>(local(in[i]...));
-      check(count, in...);
+      const Condition condition = condition_;
+      int64_t hits = 0;
+      for (int64_t i = 0; i < count; ++i) {
+        out[i] = static_cast<Out>(local(in[i]...));
+        hits += condition(in[i]...) ? 1 : 0;
+      }
+      if (hits != 0) met_ = true;
     };
     return map_blocks<Out, In...>(std::move(result), loop, operands...);
   }
@@ -43,6 +49,14 @@ class Watch {
 template <Arithmetic T>
 constexpr bool is_nan(T value) {
   return value != value;  // NOLINT(misc-redundant-expression)
+}
+
+// Hands over `formula` of each element of `x`. ONNX defines it by comparisons, which do not say what becomes of NaN.
+template <Arithmetic T, class F>
+void output_keeping_nan(Node& node, const Tensor& result, const F& formula, const Tensor& x) {
+  Watch nan([](T value) { return is_nan(value); });
+  node.output(nan.template map<T, T>(result, formula, x));
+  if (nan.met()) node.unspecified("NaN stays NaN");
 }
 
 }  // namespace assay

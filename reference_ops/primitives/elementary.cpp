@@ -1,6 +1,7 @@
 #include "reference_ops/primitives/elementary.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -104,11 +105,27 @@ bool needs_guard(const Guard& guard, const double* in, int64_t count) {
   }
 ASSAY_ELEMENTARY_FUNCTIONS(ASSAY_DEFINE)
 
-double pow(double base, double exponent) { return Sleef_finz_powd1_u10purecfma(base, exponent); }
+double pow(double base, double exponent) {
+  const double power = Sleef_finz_powd1_u10purecfma(base, exponent);
+  if (!std::isinf(power) || base == 0 || std::isinf(base) || std::isinf(exponent)) return power;
+  // SLEEF overflows a millionth too early, so a sliver of the exponent is split off.
+  const double lower = exponent * (1 - 0x1p-20);
+  const double most = Sleef_finz_powd1_u10purecfma(std::fabs(base), lower);
+  if (std::isinf(most)) return power;
+  return std::copysign(std::fma(most, expm1((exponent - lower) * log(std::fabs(base))), most), power);
+}
 
 void pow(const double* base, const double* exponent, double* out, int64_t count) {
-  for (int64_t i = ASSAY_BY_VECTORS(pow, u10, out, count, base, exponent); i < count; ++i)
-    out[i] = pow(base[i], exponent[i]);
+  // By way of a block, since the guard needs the operands, which `out` may overwrite.
+  constexpr int64_t kBlock = 64;
+  for (int64_t start = 0; start < count; start += kBlock) {
+    std::array<double, kBlock> powers;
+    const int64_t size = std::min(kBlock, count - start);
+    const int64_t done = ASSAY_BY_VECTORS(pow, u10, powers.data(), size, base + start, exponent + start);
+    for (int64_t i = 0; i < size; ++i) {
+      out[start + i] = i < done && !std::isinf(powers[i]) ? powers[i] : pow(base[start + i], exponent[start + i]);
+    }
+  }
 }
 
 }  // namespace assay::math
