@@ -36,6 +36,10 @@ void add_out_flag(Flags& flags, std::filesystem::path& out) {
   flags.option("--out", out, "DIR", "Where to write; assay-out by default.");
 }
 
+void add_night_flag(Flags& flags, std::string& night) {
+  flags.option("--night", night, "DATE", "The night that the run belongs to in a report; its start time by default.");
+}
+
 void add_subject_flags(Flags& flags, SubjectOptions& subject) {
   flags.each("--input", "NAME=FILE", "An input, as .pb or .npy.",
              [&](const std::string& given) { subject.inputs.emplace_back(split_assignment(given)); });

@@ -24,6 +24,7 @@ Command::Action define(Flags& flags) {
   flags.flag("--resume", options.resume, "Finish the run that was killed in the --out folder.");
   add_compare_flags(flags, options.compare);
   interpreter.add_to(flags);
+  add_night_flag(flags, options.night);
   add_out_flag(flags, options.out);
 
   return [] {

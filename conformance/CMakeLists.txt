@@ -10,4 +10,5 @@ target_link_libraries(conformance PUBLIC interpreter manifests
 set(ASSAY_DEFAULT_PYTHON ${Python_EXECUTABLE} CACHE STRING "The interpreter whose onnx package holds the official suite")
 set_source_files_properties(installation.cpp PROPERTIES COMPILE_DEFINITIONS
   "ASSAY_VERSION=\"${PROJECT_VERSION}\";ASSAY_DEFAULT_PYTHON=\"${ASSAY_DEFAULT_PYTHON}\"")
-assay_embed(conformance backends/python_worker.py)
+file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} reports/pages/*)
+assay_embed(conformance backends/python_worker.py ${pages})

@@ -35,8 +35,10 @@ Json read_json(const std::filesystem::path& path) {
 
 std::string to_line(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
+std::string to_text(const Json& json) { return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
 void write_json(const std::filesystem::path& path, const Json& json) {
-  throw_if_error(write_file(path, json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n"));
+  throw_if_error(write_file(path, to_text(json)));
 }
 
 void check_format(const Json& json, int newest, std::string_view what) {

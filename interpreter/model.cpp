@@ -120,6 +120,13 @@ absl::StatusOr<Model> Model::from_proto(const std::shared_ptr<const onnx::ModelP
 const std::vector<ValueInfo>& Model::inputs() const { return state_->required_inputs; }
 const std::vector<ValueInfo>& Model::outputs() const { return state_->graph->outputs; }
 
+std::vector<std::string> Model::value_names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, slot] : state_->graph->slots) names.push_back(name);
+  std::ranges::sort(names);
+  return names;
+}
+
 const ValueInfo* Model::find_input(std::string_view name) const {
   const auto position = state_->input_positions.find(name);
   return position == state_->input_positions.end() ? nullptr : &state_->graph->inputs[position->second];

@@ -75,6 +75,8 @@ class Model {
   // Of any input; null if there is none of that name.
   const ValueInfo* find_input(std::string_view name) const;
   const std::vector<ValueInfo>& outputs() const;
+  // Of every value of the main graph: inputs, initializers and the outputs of its nodes. Sorted.
+  std::vector<std::string> value_names() const;
 
   absl::StatusOr<RunResult> run(const Feeds& feeds, const RunOptions& options = {}) const;
 

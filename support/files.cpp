@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 
 namespace assay {
@@ -44,6 +45,13 @@ absl::StatusOr<std::string> read_text_file(const std::filesystem::path& path) {
   absl::StatusOr<std::string> text = read_file(path);
   if (text.ok() && text->starts_with("\xEF\xBB\xBF")) text->erase(0, 3);
   return text;
+}
+
+std::string plain_file_name(std::string_view text) {
+  constexpr size_t kLongest = 200;
+  std::string name(text.substr(0, kLongest));
+  for (char& c : name) c = absl::ascii_isalnum(c) || c == '-' || c == '.' ? c : '_';
+  return name.empty() || name.front() == '.' ? "_" + name : name;
 }
 
 absl::Status write_file(const std::filesystem::path& path, std::string_view content) {

@@ -17,4 +17,7 @@ absl::StatusOr<std::string> read_text_file(const std::filesystem::path& path);
 // Creates missing folders, follows a link and keeps the file's permissions.
 absl::Status write_file(const std::filesystem::path& path, std::string_view content);
 
+// Any text as a name that stays inside its folder: letters, digits and "_-.", with no leading dot.
+std::string plain_file_name(std::string_view text);
+
 }  // namespace assay

@@ -72,6 +72,23 @@ BoundedOutput measured_bound(const Value& declared, const Value& wide, double dr
   return {declared, {Allowance::Kind::kBounded, worst}};
 }
 
+ModelBounds measure_against(const RunResult& wide, const Model& model, const Feeds& feeds) {
+  ModelBounds bounds;
+  const RunResult declared = value_or_throw(model.run(feeds));
+  const bool has_doubles =
+      std::ranges::any_of(feeds, [](const auto& feed) { return feed.second.element_type() == ElementType::kFloat64; });
+  const absl::StatusOr<RunResult> moved = has_doubles ? model.run(nudged(feeds)) : declared;
+  const bool is_open = std::ranges::count(declared.notes, NoteKind::kUnspecified, &Note::kind) > 0;
+  for (size_t i = 0; i < declared.outputs.size(); ++i) {
+    const Value& output = declared.outputs[i];
+    bounds.drift.push_back(
+        std::max(largest_gap(output, wide.outputs[i]), moved.ok() ? largest_gap(output, moved->outputs[i]) : 0));
+    bounds.outputs.push_back(measured_bound(output, wide.outputs[i], bounds.drift[i]));
+    if (is_open) bounds.outputs.back().allowance = {Allowance::Kind::kAnything};
+  }
+  return bounds;
+}
+
 }  // namespace
 
 BoundSettings bound_settings_for(const std::string& accumulator) {
@@ -107,19 +124,12 @@ ModelBounds bound_model(const onnx::ModelProto& proto, const Model& model, const
     return bounds;
   }
 
-  const RunResult declared = value_or_throw(model.run(feeds));
-  const bool has_doubles =
-      std::ranges::any_of(feeds, [](const auto& feed) { return feed.second.element_type() == ElementType::kFloat64; });
-  const absl::StatusOr<RunResult> moved = has_doubles ? model.run(nudged(feeds)) : declared;
-  const bool is_open = std::ranges::count(declared.notes, NoteKind::kUnspecified, &Note::kind) > 0;
-  for (size_t i = 0; i < declared.outputs.size(); ++i) {
-    const Value& output = declared.outputs[i];
-    bounds.drift.push_back(
-        std::max(largest_gap(output, wide.outputs[i]), moved.ok() ? largest_gap(output, moved->outputs[i]) : 0));
-    bounds.outputs.push_back(measured_bound(output, wide.outputs[i], bounds.drift[i]));
-    if (is_open) bounds.outputs.back().allowance = {Allowance::Kind::kAnything};
-  }
-  return bounds;
+  return measure_against(wide, model, feeds);
+}
+
+ModelBounds measure_bounds(const Model& model, const Feeds& feeds) {
+  return measure_against(value_or_throw(model.run(feeds, {.precision = Precision::kDouble, .round_outputs = false})),
+                         model, feeds);
 }
 
 std::optional<Mismatch> check_outputs(const std::vector<Value>& got, const std::vector<Value>& stored,

@@ -21,6 +21,9 @@ BoundSettings bound_settings_for(const std::string& accumulator);
 ModelBounds bound_model(const onnx::ModelProto& proto, const Model& model, const Feeds& feeds,
                         const BoundSettings& settings);
 
+// Measured ones, whatever the model.
+ModelBounds measure_bounds(const Model& model, const Feeds& feeds);
+
 // The first output that lies outside its bound. `stored` may be empty.
 std::optional<Mismatch> check_outputs(const std::vector<Value>& got, const std::vector<Value>& stored,
                                       const ModelBounds& bounds, const std::vector<ValueInfo>& declared);

@@ -25,8 +25,6 @@ void add_values(const NamedValues& values, const std::string& prefix, FileSet& f
     files[text(prefix, i, ".pb")] = value_or_throw(serialize_value(values[i].second, values[i].first));
 }
 
-std::string pretty(const Json& json) { return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n"; }
-
 }  // namespace
 
 FileSet case_files(const Subject& subject, const std::vector<Golden>& goldens, const GoldenSettings& settings) {
@@ -49,7 +47,7 @@ FileSet case_files(const Subject& subject, const std::vector<Golden>& goldens, c
     data["rtol"] = std::max(data["rtol"].get<double>(), tolerance.rtol);
     data["atol"] = std::max(data["atol"].get<double>(), tolerance.atol);
   }
-  files["data.json"] = pretty(data);
+  files["data.json"] = to_text(data);
   add_provenance(goldens, settings, files);
   return files;
 }
@@ -69,7 +67,7 @@ void add_provenance(const std::vector<Golden>& goldens, const GoldenSettings& se
       if (std::ranges::count(json["notes"], Json(text(note))) == 0) json["notes"].push_back(text(note));
     }
   }
-  files["provenance.json"] = pretty(json);
+  files["provenance.json"] = to_text(json);
 }
 
 void check_may_write(const fs::path& folder, bool replace) {

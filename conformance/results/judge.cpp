@@ -1,24 +1,15 @@
 #include "conformance/results/judge.h"
 
-#include <re2/re2.h>
-
-#include "conformance/results/results_json.h"
+#include "conformance/results/import.h"
 #include "interpreter/status.h"
+#include "manifests/causes.h"
 
 namespace assay {
-
-std::string message_pattern(std::string_view message) {
-  static const LazyRE2 kParticulars = {
-      R"('[^' ]*'|(?:/[\w.+-]+){2,}|\[[-\d, ]*\]|-?\b(?:0x[0-9a-f]+|\d[\d.]*(?:e[-+]?\d+)?|nan|inf)\b)"};
-  std::string pattern(message.substr(0, std::min<size_t>(message.find('\n'), 400)));
-  RE2::GlobalReplace(&pattern, *kParticulars, "_");
-  return pattern;
-}
 
 Judge::Judge(const JudgeOptions& options)
     : options_(options), classifier_(value_or_throw(Classifier::load(options.manifests, options.manifest_options))) {
   if (options.baseline.empty()) return;
-  for (CaseResult& result : read_results(options.baseline).cases) {
+  for (CaseResult& result : import_results(options.baseline).cases) {
     std::string name = result.facts.name;
     baseline_.emplace(std::move(name), std::move(result));
   }
@@ -36,7 +27,7 @@ const CaseResult* Judge::before(const TestFacts& facts) const {
 bool Judge::failed_before(const CaseResult& result) const {
   const CaseResult* old = before(result.facts);
   return old != nullptr && old->outcome == result.outcome && !old->flaky &&
-         message_pattern(old->message) == message_pattern(result.message);
+         message_shape(old->message) == message_shape(result.message);
 }
 
 void Judge::judge(CaseResult& result) const {

@@ -37,7 +37,4 @@ class Judge {
   std::multimap<std::string, CaseResult> baseline_;
 };
 
-// A message less its numbers, quoted names and paths: what stays the same when one fault strikes again.
-std::string message_pattern(std::string_view message);
-
 }  // namespace assay

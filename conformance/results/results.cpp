@@ -50,11 +50,24 @@ std::string Results::headline() const {
   return found.empty() ? text("PASS: ", tally()) : text("FAIL: ", absl::StrJoin(found, ", "), " (", tally(), ")");
 }
 
+std::string Results::title() const {
+  return text(backend, backend_version.empty() ? "" : " ", backend_version, " on ", suite,
+              suite_version.empty() ? "" : " ", suite_version);
+}
+
+std::vector<TestRecord> Results::records() const {
+  std::vector<TestRecord> records;
+  records.reserve(cases.size());
+  for (const CaseResult& result : cases)
+    records.push_back({result.facts, result.outcome, result.message, result.needed_rtol, result.needed_atol});
+  return records;
+}
+
 void Results::sort_cases() {
   std::ranges::stable_sort(cases, {},
                            [](const CaseResult& result) { return std::tie(result.facts.name, result.facts.group); });
 }
 
-std::string utc_now() { return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone()); }
+std::string utc_now() { return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::Now(), absl::UTCTimeZone()); }
 
 }  // namespace assay

@@ -7,6 +7,7 @@
 
 #include "conformance/comparison/compare.h"
 #include "manifests/classifier.h"
+#include "manifests/test_record.h"
 
 namespace assay {
 
@@ -45,7 +46,9 @@ struct Results {
   std::string suite;
   std::string suite_version;
   std::string started;  // UTC, as 2027-01-02T03:04:05Z
+  std::string night;    // a label that the shards and backends of one night share; may be empty
   double seconds = 0;
+  std::vector<std::string> suite_folders;
   std::vector<std::string> manifests;
   std::vector<std::string> repeat_flags;  // what `assay test FOLDER` needs to run a case as it ran here
   bool strict = false;
@@ -66,6 +69,12 @@ struct Results {
   std::string tally() const;
   // "PASS: 1906 passing, 8 disabled".
   std::string headline() const;
+  // "onnxruntime 1.26.0 on official 1.22.0".
+  std::string title() const;
+  // The night, or failing that the start.
+  std::string label() const { return night.empty() ? started : night; }
+  // As the manifest layer takes them.
+  std::vector<TestRecord> records() const;
   void sort_cases();
 };
 

@@ -50,7 +50,9 @@ void for_each_run_field(Run& results, const F& field) {
   field("backend_version", results.backend_version);
   field("suite", results.suite);
   field("suite_version", results.suite_version);
+  field("suite_folders", results.suite_folders);
   field("started", results.started);
+  field("night", results.night);
   field("seconds", results.seconds);
   field("manifests", results.manifests);
   field("repeat_flags", results.repeat_flags);

@@ -52,6 +52,7 @@ class SuiteRun {
     const auto started = std::chrono::steady_clock::now();
     results_ = {.assay_version = assay_version(),
                 .started = utc_now(),
+                .night = options_.night,
                 .repeat_flags = repeat_flags(options_),
                 .shard = options_.shard};
     select_cases();
@@ -85,6 +86,7 @@ class SuiteRun {
     const bool official = options_.suites.empty();
     if (official) options_.suites = {official_suite()};
     for (const std::filesystem::path& suite : options_.suites) {
+      results_.suite_folders.push_back(case_folder_at(suite).path);
       results_.suite += text(results_.suite.empty() ? "" : ", ", official ? "official" : case_folder_at(suite).name);
     }
     results_.suite_version = suite_version(options_.suites.front());
@@ -108,9 +110,7 @@ class SuiteRun {
     results_.backend_version = greeting.version;
     options_.judge.manifest_options.backend = greeting.name;
     Judge judge(options_.judge);
-    for (const std::string& warning : judge.classifier().warnings()) {
-      if (options_.on_warning) options_.on_warning(warning);
-    }
+    if (options_.on_warning) std::ranges::for_each(judge.classifier().warnings(), options_.on_warning);
     if (!options_.out.empty()) {
       const std::string identity =
           text(greeting.name, " ", greeting.version, " ", results_.selection, " ", options_.shard.index, "/",

@@ -15,6 +15,7 @@ struct SuiteOptions {
   JudgeOptions judge;
   std::filesystem::path out;  // nothing is written if empty
   bool resume = false;
+  std::string night;
 
   // Called from the workers' threads, one call at a time.
   std::function<void(const CaseResult& result, int64_t done, int64_t planned)> on_result;

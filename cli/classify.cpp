@@ -1,0 +1,33 @@
+#include "cli/shared_flags.h"
+#include "cli/terminal.h"
+#include "conformance/runs/classify_run.h"
+#include "interpreter/status.h"
+
+namespace assay::cli {
+namespace {
+
+Command::Action define(Flags& flags) {
+  static ClassifyOptions options{.on_warning = print_warning};
+  flags
+      .option("results", options.results, "RESULTS",
+              "JUnit XML, GoogleTest XML or JSON, the scoreboard's report.json, or results.json.")
+      .required();
+  add_judge_flags(flags, options.judge);
+  flags.option("--backend", options.backend, "NAME", "The backend that the results come from.");
+  flags.option("--suite", options.suites, "SUITE",
+               "Where to find each test's operators and types; the official suite by default.");
+  add_night_flag(flags, options.night);
+  add_out_flag(flags, options.out);
+
+  return [] {
+    const Results results = value_or_throw(classify_results(options));
+    for (const CaseResult& result : results.cases) print_case(result);
+    return print_verdict(results, options.out);
+  };
+}
+
+const Command kClassify("classify", "Class the failures of a run that another tool made.",
+                        "assay classify junit.xml --manifest unit_test.manifest", define);
+
+}  // namespace
+}  // namespace assay::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "cli/shared_flags.h"
+#include "conformance/diagnosis/triage_run.h"
+
+namespace assay::cli {
+
+// Call `settle_evidence_flags` once they are parsed.
+inline void add_evidence_flags(Flags& flags, EvidenceOptions& evidence) {
+  evidence.suite.backend.backend.clear();
+  flags.option("--results", evidence.results, "RESULTS",
+               "A run to judge by: ours, or any that `assay classify` reads.");
+  add_backend_flags(flags, evidence.suite.backend);
+  flags.option("--suite", evidence.suite.suites, "SUITE", "The tests that exist; the official suite by default.");
+  flags.option("--filter", evidence.suite.filters, "GLOB", "With --backend, run only the cases whose names match.");
+  flags.option("--jobs", evidence.suite.jobs, "N", "Workers to run at once; one for each core by default.").at_least(0);
+  add_compare_flags(flags, evidence.suite.compare);
+}
+
+inline void settle_evidence_flags(EvidenceOptions& evidence) {
+  evidence.live = !evidence.suite.backend.backend.empty();
+  require(!evidence.live || evidence.results.empty(), "give either --results or --backend, not both");
+}
+
+}  // namespace assay::cli

@@ -1,0 +1,82 @@
+#include "cli/evidence_flags.h"
+#include "cli/terminal.h"
+#include "conformance/suites/facts.h"
+#include "interpreter/status.h"
+#include "support/files.h"
+
+namespace assay::cli {
+namespace {
+
+// A manifest goes to standard output, or to a file that does not exist yet.
+struct Destination {
+  void add_to(Flags& flags) {
+    flags.option("--out", file, "FILE", "Where to write; standard output by default.");
+    flags.flag("--force", force, "Replace the file if it exists.");
+  }
+
+  ExitStatus write(const std::string& manifest) const {
+    require(file.empty() || force || !std::filesystem::exists(file), file.native(),
+            " exists: add --force to replace it");
+    file.empty() ? print_text(manifest) : throw_if_error(write_file(file, manifest));
+    return kAllWell;
+  }
+
+  std::filesystem::path file;
+  bool force = false;
+};
+
+Command::Action define_init(Flags& flags) {
+  static EvidenceOptions evidence;
+  static Destination destination;
+  flags.option("run", evidence.results, "RESULTS", "The same as --results.");
+  add_evidence_flags(flags, evidence);
+  destination.add_to(flags);
+  return [] {
+    settle_evidence_flags(evidence);
+    require(evidence.live || !evidence.results.empty(), "give --results or --backend");
+    return destination.write(initial_manifest(value_or_throw(gather_evidence(evidence, true)).records));
+  };
+}
+
+Command::Action define_convert(Flags& flags) {
+  static std::filesystem::path file;
+  static std::string dialect;
+  static Destination destination;
+  flags.option("manifest", file, "MANIFEST", "A skip list, in any dialect.").required();
+  flags.option("--dialect", dialect, "NAME", "Its dialect, where that is not recognised.");
+  destination.add_to(flags);
+  return [] {
+    const Conversion conversion = value_or_throw(convert_manifest(file, dialect));
+    std::ranges::for_each(conversion.warnings, print_warning);
+    return destination.write(conversion.text);
+  };
+}
+
+Command::Action define_explain(Flags& flags) {
+  static std::string name;
+  static std::vector<std::filesystem::path> files;
+  static std::vector<std::filesystem::path> suites;
+  static ManifestOptions options;
+  flags.option("test", name, "TEST", "A test's name.").required();
+  flags.option("--manifest", files, "FILE", "A skip list, in any dialect. Later ones win.").required();
+  add_manifest_flags(flags, options);
+  flags.option("--backend", options.backend, "NAME", "The backend's name; reference by default.");
+  flags.option("--suite", suites, "SUITE",
+               "Where to find the test's operators and types; the official suite by default.");
+  return [] {
+    const Explanation explanation = value_or_throw(explain_test(files, facts_of_test(name, suites), options));
+    std::ranges::for_each(explanation.warnings, print_warning);
+    print_text(explanation.text);
+    return kAllWell;
+  };
+}
+
+const Command kInit("manifest init", "Make a compact manifest, with reasons, from a first run.",
+                    "assay manifest init --backend onnxruntime --out skips.yaml", define_init);
+const Command kConvert("manifest convert", "Turn a list of any dialect into ours.",
+                       "assay manifest convert unit_test.manifest --out skips.yaml", define_convert);
+const Command kExplain("manifest explain", "Show the lines that catch a test.",
+                       "assay manifest explain test_det_2d --manifest skips.yaml", define_explain);
+
+}  // namespace
+}  // namespace assay::cli

@@ -1,0 +1,52 @@
+#include "cli/evidence_flags.h"
+#include "cli/terminal.h"
+#include "interpreter/status.h"
+
+namespace assay::cli {
+namespace {
+
+constexpr size_t kCausesShown = 10;
+
+void print_triage(const Triage& triage) {
+  for (const Problem& problem : triage.problems)
+    print_warning(text(triage.file, ":", problem.line, ": ", problem.cause));
+  for (const EntryAudit& audit : triage.entries) {
+    for (const Finding& finding : audit.findings) {
+      // Some dialects have no place for a reason, so that these would drown the rest.
+      if (finding.kind != FindingKind::kNoReason)
+        print_line(text(triage.file, ":", audit.entry.line, ": ", to_string(finding.kind), ": ", audit.entry.text, ": ",
+                        finding.detail));
+    }
+  }
+  for (size_t i = 0; i < std::min(kCausesShown, triage.causes.size()); ++i) {
+    print_line(text("cause: ", triage.causes[i].title, ": ", triage.causes[i].tests.size(), " tests"));
+  }
+  print_text(triage.diff);
+  if (!triage.diff.empty())
+    print_line(triage.written ? text("Wrote ", triage.file) : "Add --write to make these changes.");
+  print_line(triage_headline(triage));
+}
+
+Command::Action define(Flags& flags) {
+  static TriageRunOptions options;
+  flags.option("manifest", options.manifest, "MANIFEST", "A skip list, in any dialect.").required();
+  add_evidence_flags(flags, options.evidence);
+  add_manifest_flags(flags, options.triage.manifest);
+  flags.flag("--write", options.triage.write, "Remove stale and duplicate entries, and narrow broad ones.");
+  flags.flag("--remove-dead", options.triage.remove_dead, "Remove entries that match nothing too.");
+  add_out_flag(flags, options.out);
+
+  return [] {
+    settle_evidence_flags(options.evidence);
+    const Triage triage = value_or_throw(run_triage(options));
+    print_triage(triage);
+    print_line(text("Results are in ", options.out.native(), " (triage.json, summary.md, index.html)"));
+    return triage.has_findings() ? kFinding : kAllWell;
+  };
+}
+
+const Command kTriage("triage", "Say of each entry of a skip list whether it is still true.",
+                      "assay triage skips.jsonc --backend onnxruntime --write", define);
+
+}  // namespace
+}  // namespace assay::cli

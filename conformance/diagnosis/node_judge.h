@@ -1,0 +1,42 @@
+#pragma once
+
+#include "conformance/diagnosis/diff.h"
+
+namespace assay {
+
+// Holds the reference's run of a model, and judges a backend's values against it node by node.
+class NodeJudge {
+ public:
+  NodeJudge(const Subject& subject, const BoundSettings& settings);
+
+  const Model& model() const { return model_; }
+  const Feeds& reference() const { return reference_; }
+  // Positions of the nodes that compute something, in the order of execution.
+  const std::vector<int>& order() const { return order_; }
+  // What those nodes give, in the same order.
+  std::vector<std::string> computed_names() const;
+
+  // Where `shown` lacks a node's input, the nodes back to the values that it has are judged as one group.
+  Diff judge(const Feeds& shown) const;
+
+ private:
+  struct Judged {
+    std::vector<int> positions;
+    std::vector<std::pair<std::string, BoundedOutput>> bounds;
+  };
+
+  Judged bound_node(int position, const Feeds& shown, const Feeds& values) const;
+
+  const Subject& subject_;
+  BoundSettings settings_;
+  Model model_;
+  Feeds reference_;
+  std::vector<int> order_;
+  std::map<int, const NodeSpec*> specs_;
+  std::map<std::string, int, std::less<>> producers_;
+};
+
+// A node's name, or failing that its first output's.
+std::string node_name(const onnx::ModelProto& model, int position);
+
+}  // namespace assay

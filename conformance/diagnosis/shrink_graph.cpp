@@ -1,0 +1,93 @@
+#include "conformance/diagnosis/model_edits.h"
+#include "conformance/diagnosis/shrink_steps.h"
+#include "interpreter/loading/node_order.h"
+#include "reference_ops/primitives/convert.h"
+
+namespace assay {
+namespace {
+
+// What the body of a Loop or Scan is given on its first iteration; nothing for the branch of an If.
+std::vector<Value> first_inputs(const onnx::NodeProto& node, const Feeds& values) {
+  std::vector<Value> inputs;
+  if (node.op_type() == "If") return inputs;
+  for (const std::string& name : node.input()) inputs.push_back(name.empty() ? Value() : values.at(name));
+  if (node.op_type() == "Loop" && inputs.size() >= 2) {
+    inputs[0] = make_scalar(ElementType::kInt64, int64_t{0});
+    inputs[1] = make_scalar(ElementType::kBool, int64_t{1});
+  }
+  const auto scanned = std::ranges::find(node.attribute(), "num_scan_inputs", &onnx::AttributeProto::name);
+  for (int64_t i = 0; scanned != node.attribute().end() && i < std::min(scanned->i(), std::ssize(inputs)); ++i) {
+    Value& input = inputs[inputs.size() - 1 - i];
+    if (input.tensor().size() > 0)
+      input = input.tensor().part(0, {input.tensor().shape().begin() + 1, input.tensor().shape().end()});
+  }
+  return inputs;
+}
+
+}  // namespace
+
+// Delta debugging: keeps one part, or drops one, at ever finer grain.
+bool drop_nodes(const Subject& subject, Accept accept) {
+  const std::vector<int> order = execution_order(subject.model->graph().node());
+  const size_t count = order.size();
+  if (count < 2) return false;
+  const Feeds values = all_values(subject, subject.load({}));
+  for (size_t parts = 2; parts < 2 * count; parts *= 2) {
+    const size_t grain = std::min(parts, count);
+    for (const bool keep : {true, false}) {
+      for (size_t part = 0; part < grain && (keep || grain > 2); ++part) {
+        std::vector<int> positions;
+        for (size_t i = 0; i < count; ++i) {
+          if ((i * grain / count == part) == keep) positions.push_back(order[i]);
+        }
+        if (accept(extract_nodes(subject, positions, values))) return true;
+      }
+    }
+  }
+  return false;
+}
+
+bool open_bodies(const Subject& subject, Accept accept) {
+  if (subject.model->functions_size() > 0) {
+    Subject inlined = editable_copy(subject);
+    inline_functions(inlined, false);
+    if (inlined.model->functions_size() < subject.model->functions_size() && accept(inlined)) return true;
+  }
+  for (const onnx::NodeProto& node : subject.model->graph().node()) {
+    for (const onnx::AttributeProto& attribute : node.attribute()) {
+      if (!attribute.has_g()) continue;
+      Subject body = editable_copy(subject);
+      body.feeds = all_values(subject, subject.load({}));
+      const std::vector<Value> inputs = first_inputs(node, body.feeds);
+      if (std::ssize(inputs) != attribute.g().input_size()) continue;
+      *body.model->mutable_graph() = attribute.g();
+      for (size_t i = 0; i < inputs.size(); ++i) body.feeds[attribute.g().input(i).name()] = inputs[i];
+      if (accept(body)) return true;
+    }
+  }
+  return false;
+}
+
+bool drop_optional_parts(const Subject& subject, Accept accept) {
+  const auto accepts_edit = [&](const auto& edit) {
+    Subject copy = editable_copy(subject);
+    edit(*copy.model->mutable_graph());
+    return accept(copy);
+  };
+  const onnx::GraphProto& graph = subject.model->graph();
+  for (int i = 0; i < graph.output_size() && graph.output_size() > 1; ++i) {
+    if (accepts_edit([i](onnx::GraphProto& g) { g.mutable_output()->DeleteSubrange(i, 1); })) return true;
+  }
+  for (int n = 0; n < graph.node_size(); ++n) {
+    if (graph.node(n).input_size() > 1 &&
+        accepts_edit([n](onnx::GraphProto& g) { g.mutable_node(n)->mutable_input()->RemoveLast(); }))
+      return true;
+    for (int i = 0; i < graph.node(n).attribute_size(); ++i) {
+      if (accepts_edit([n, i](onnx::GraphProto& g) { g.mutable_node(n)->mutable_attribute()->DeleteSubrange(i, 1); }))
+        return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace assay

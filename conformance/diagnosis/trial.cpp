@@ -1,0 +1,25 @@
+#include "conformance/diagnosis/trial.h"
+
+#include "conformance/diagnosis/model_edits.h"
+#include "interpreter/status.h"
+
+namespace assay {
+
+std::optional<Reply> try_on_backend(Subject& subject, Worker& worker, const BoundSettings& settings) {
+  const absl::StatusOr<ModelBounds> bounds =
+      guarded([&] { return bound_model(*subject.model, subject.load({}), subject.feeds, settings); });
+  if (!bounds.ok() || bounds->outputs.empty()) return std::nullopt;
+  std::vector<Value> outputs;
+  for (const BoundedOutput& output : bounds->outputs) outputs.push_back(output.exact);
+  declare_output_types(subject, outputs, true);
+
+  Reply reply = worker.run(make_request(*subject.model, {}, subject.feeds));
+  if (reply.outcome != Outcome::kPass) return reply;
+  if (const std::optional<Mismatch> mismatch = check_outputs(reply.outputs, {}, *bounds, subject.outline.outputs)) {
+    reply.outcome = Outcome::kMismatch;
+    reply.message = mismatch->message;
+  }
+  return reply;
+}
+
+}  // namespace assay

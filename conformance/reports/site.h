@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+
+#include "conformance/results/results.h"
+
+namespace assay {
+
+// Reads results (files, or folders with results.json anywhere below), merges their shards, and writes the reports of
+// the one run that this gives, or else a site over all backends and nights. Gives each backend's latest run.
+absl::StatusOr<std::vector<Results>> write_site(const std::vector<std::filesystem::path>& sources,
+                                                const std::filesystem::path& out);
+
+}  // namespace assay

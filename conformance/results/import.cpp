@@ -1,0 +1,177 @@
+#include "conformance/results/import.h"
+
+#include <re2/re2.h>
+
+#include <pugixml.hpp>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
+#include "absl/time/time.h"
+#include "conformance/installation.h"
+#include "conformance/json.h"
+#include "conformance/results/results_json.h"
+#include "interpreter/status.h"
+#include "support/files.h"
+
+namespace assay {
+namespace {
+
+constexpr size_t kLongestText = 4000;
+
+// Other tools say only that a test failed; its message often says how.
+Outcome failure_from(const std::string& message) {
+  static const LazyRE2 kTimeout = {R"((?i)\btime ?out\b|timed out)"};
+  static const LazyRE2 kCrash = {
+      R"((?i)segfault|segmentation fault|\bSIG[A-Z]{3,4}\b|crashed|subprocess (aborted|killed))"};
+  static const LazyRE2 kMismatch = {
+      R"((?i)not equal|mismatch|not close|all_?close|expected equality|incorrect shape|difference between)"};
+  static const LazyRE2 kRefusal = {
+      R"((?i)not_?implemented|not implemented|unimplemented|unsupported|not supported|NotSupposedToImplement)"};
+  if (RE2::PartialMatch(message, *kCrash)) return Outcome::kCrash;
+  if (RE2::PartialMatch(message, *kTimeout)) return Outcome::kTimeout;
+  if (RE2::PartialMatch(message, *kMismatch)) return Outcome::kMismatch;
+  return RE2::PartialMatch(message, *kRefusal) ? Outcome::kRefused : Outcome::kError;
+}
+
+class Importer {
+ public:
+  void add(std::string_view group, std::string_view name, CaseResult result) {
+    require(!name.empty(), "a test has no name");
+    absl::ConsumePrefix(&name, "DISABLED_");
+    absl::ConsumePrefix(&group, "DISABLED_");
+    if (name.starts_with("test_")) absl::ConsumeSuffix(&name, "_cpu");
+    result.facts = {std::string(name), std::string(group)};
+    result.message = std::string(absl::StripAsciiWhitespace(result.message).substr(0, kLongestText));
+
+    // A test may be reported again: rerun, or failing in its teardown. One failure makes it a failure.
+    const auto [known, is_new] =
+        positions_.emplace(std::pair(result.facts.name, result.facts.group), results_.cases.size());
+    if (is_new) return results_.cases.push_back(std::move(result));
+    CaseResult& earlier = results_.cases[known->second];
+    const bool flaky = std::min(earlier.outcome, result.outcome) == Outcome::kPass &&
+                       is_failure(std::max(earlier.outcome, result.outcome));
+    if (!is_failure(earlier.outcome) && result.outcome != Outcome::kNotRun) earlier = std::move(result);
+    earlier.flaky |= flaky;
+  }
+
+  void set_start(const std::string& stamp) {
+    for (const char* format : {absl::RFC3339_full, "%Y-%m-%dT%H:%M:%E*S", "%m/%d/%Y %H:%M:%S"}) {
+      absl::Time time;
+      if (absl::ParseTime(format, stamp, &time, nullptr))
+        results_.started = absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
+    }
+  }
+
+  Results finish() {
+    require(!results_.cases.empty(), "it holds no test");
+    results_.planned = std::ssize(results_.cases);
+    results_.sort_cases();
+    return std::move(results_);
+  }
+
+ private:
+  Results results_{.assay_version = assay_version(), .suite = "imported tests", .started = utc_now()};
+  std::map<std::pair<std::string, std::string>, size_t> positions_;
+};
+
+CaseResult read_junit_case(pugi::xml_node test) {
+  CaseResult result{.outcome = Outcome::kPass, .seconds = test.attribute("time").as_double()};
+  const std::string_view status = test.attribute("status").value();
+  if (status == "notrun" || status == "disabled" || test.attribute("result").value() == std::string_view("skipped"))
+    result.outcome = Outcome::kNotRun;
+  if (status == "fail") result.outcome = Outcome::kError;
+  for (const pugi::xml_node child : test.children()) {
+    const std::string_view tag = child.name();
+    const std::string_view type = child.attribute("type").value();
+    const std::string message = child.attribute("message").value();
+    const bool flaky = tag == "flakyFailure" || tag == "flakyError";
+    // pytest reports an expected failure as skipped, though it ran.
+    const bool ran_and_failed = type == "pytest.xfail" && !message.starts_with("[NOTRUN]");
+    if (tag == "system-out" || tag == "system-err") result.log += child.text().get();
+    if ((tag != "failure" && tag != "error" && tag != "skipped" && !flaky) || !result.message.empty()) continue;
+    result.message = message.empty() ? child.text().get() : message;
+    result.flaky = flaky;
+    result.outcome = parse_outcome(type).value_or(tag == "skipped" && !ran_and_failed ? Outcome::kNotRun
+                                                                                      : failure_from(result.message));
+  }
+  result.log.erase(0, result.outcome == Outcome::kPass ? std::string::npos
+                                                       : result.log.size() - std::min(result.log.size(), kLongestText));
+  return result;
+}
+
+Results import_xml(const std::string& source) {
+  pugi::xml_document document;
+  const pugi::xml_parse_result parsed = document.load_buffer(source.data(), source.size());
+  require(parsed, "line ",
+          1 + std::count(source.begin(), source.begin() + std::min<size_t>(parsed.offset, source.size()), '\n'), ": ",
+          parsed.description());
+  Importer importer;
+  importer.set_start(document.select_node("//@timestamp").attribute().value());
+  for (const pugi::xpath_node& found : document.select_nodes("//testcase")) {
+    std::string_view name = found.node().attribute("name").value();
+    std::string_view group = found.node().attribute("classname").value();
+    if (group == name || group.empty()) {
+      // CTest gives GoogleTest's whole "Fixture.test" as both.
+      const size_t dot = name.find('.');
+      group = dot == std::string_view::npos ? "" : name.substr(0, dot);
+      name.remove_prefix(dot + 1);
+    } else if (const size_t runner = group.rfind(".OnnxBackend"); runner != std::string_view::npos) {
+      group.remove_prefix(runner + 1);
+    }
+    importer.add(group, name, read_junit_case(found.node()));
+  }
+  return importer.finish();
+}
+
+Results import_googletest(const Json& json) {
+  Importer importer;
+  importer.set_start(json.value("timestamp", ""));
+  for (const Json& suite : json["testsuites"]) {
+    for (const Json& test : suite.at("testsuite")) {
+      const bool ran = test.at("status") == "RUN" && test.value("result", "COMPLETED") == "COMPLETED";
+      CaseResult result{.outcome = ran ? Outcome::kPass : Outcome::kNotRun,
+                        .seconds = std::strtod(test.value("time", "0").c_str(), nullptr)};
+      if (!test.value("failures", Json::array()).empty()) {
+        result.message = test["failures"][0].value("failure", "");
+        result.outcome = failure_from(result.message);
+      }
+      importer.add(suite.value("name", ""), test.value("name", ""), result);
+    }
+  }
+  return importer.finish();
+}
+
+Results import_scoreboard(const Json& json) {
+  Importer importer;
+  importer.set_start(json.value("date", ""));
+  for (const auto& [list, outcome] :
+       {std::pair("passed", Outcome::kPass), {"failed", Outcome::kError}, {"skipped", Outcome::kNotRun}}) {
+    for (const std::string& full : json.value(list, std::vector<std::string>())) {
+      const size_t split = full.rfind("::");
+      const std::string group = split == std::string::npos ? "" : full.substr(0, split);
+      importer.add(group.substr(group.rfind(':') + 1), full.substr(split == std::string::npos ? 0 : split + 2),
+                   {.outcome = outcome, .message = is_failure(outcome) ? "failed; the report gives no reason" : ""});
+    }
+  }
+  return importer.finish();
+}
+
+}  // namespace
+
+Results import_results(const std::filesystem::path& path) {
+  if (std::filesystem::is_directory(path)) return read_results(path);
+  const std::string source = value_or_throw(read_text_file(path));
+  return at_place(path.native(), [&] {
+    const std::string_view start = absl::StripLeadingAsciiWhitespace(source);
+    require(!start.empty(), "it is empty");
+    if (!start.starts_with('{') && !start.starts_with('[')) return import_xml(source);
+    const Json json = parse_json(source);
+    if (json.contains("testsuites")) return import_googletest(json);
+    if (!json.contains("format") && json.contains("passed") && json["passed"].is_array())
+      return import_scoreboard(json);
+    require(json.contains("format"), "it is not results.json, a GoogleTest report or a scoreboard report");
+    return results_from_json(json);
+  });
+}
+
+}  // namespace assay

@@ -1,0 +1,42 @@
+#include "conformance/runs/classify_run.h"
+
+#include <unordered_set>
+
+#include "conformance/reports/run_reports.h"
+#include "conformance/results/import.h"
+#include "conformance/results/journal.h"
+#include "conformance/suites/facts.h"
+#include "interpreter/status.h"
+
+namespace assay {
+
+absl::StatusOr<Results> classify_results(const ClassifyOptions& options) {
+  return guarded([&] {
+    Results results = import_results(options.results);
+    if (results.backend.empty() || !options.suites.empty()) add_facts(results.cases, list_suite(options.suites));
+    if (!options.backend.empty()) results.backend = options.backend;
+    if (results.backend.empty()) results.backend = "imported";
+    if (!options.night.empty()) results.night = options.night;
+
+    JudgeOptions settings = options.judge;
+    settings.manifest_options.backend = results.backend;
+    const Judge judge(settings);
+    if (options.on_warning) std::ranges::for_each(judge.classifier().warnings(), options.on_warning);
+    std::unordered_set<std::string> names;
+    for (CaseResult& result : results.cases) {
+      judge.judge(result);
+      names.insert(result.facts.name);
+    }
+    // One shard cannot tell a test that is gone from one that another shard has.
+    judge.conclude(results, [&](const std::string& name) {
+      return results.shard.count == 1 && results.is_complete() && !names.contains(name);
+    });
+    if (!options.out.empty()) {
+      const FolderLock lock(options.out);
+      write_run_reports(results, options.out);
+    }
+    return results;
+  });
+}
+
+}  // namespace assay
