@@ -29,9 +29,13 @@ class Scope {
     int step = -1;
     int reads = 0;  // by that step and its subgraphs
     bool kept = false;
+    bool own = false;                        // or else a value of an outer graph
+    std::vector<Step::Input*> branch_reads;  // where that step is an If, the last read in each of its branches
   };
 
   int current_step() const { return static_cast<int>(graph_.steps.size()) - 1; }
+
+  bool is_branch() const;
 
   Graph& graph_;
   Scope* outer_;
