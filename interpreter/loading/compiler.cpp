@@ -8,6 +8,7 @@
 #include "interpreter/loading/node_order.h"
 #include "interpreter/loading/scope.h"
 #include "interpreter/status.h"
+#include "reference_ops/primitives/convert.h"
 
 namespace assay {
 namespace {
@@ -22,6 +23,18 @@ struct Context {
   ProtoSource source;
   int depth = 0;
 };
+
+// The position of a list of integers that stands among the attributes, though it is the required input that the node
+// lacks; or -1.
+int misplaced_input(const onnx::NodeProto& node, const onnx::OpSchema& schema) {
+  if (node.input_size() >= std::min<int>(schema.min_input(), schema.inputs().size()) || has_function_body(schema))
+    return -1;
+  const std::string& name = schema.inputs()[node.input_size()].GetName();
+  for (int i = 0; i < node.attribute_size(); ++i) {
+    if (node.attribute(i).name() == name && node.attribute(i).type() == onnx::AttributeProto::INTS) return i;
+  }
+  return -1;
+}
 
 class Compiler {
  public:
@@ -172,6 +185,15 @@ class Compiler {
       if (spec.version > opset)
         deviates(text("the operator came with opset ", spec.version, ", but the model imports ", opset));
       if (schema->deprecated()) deviates("the operator is deprecated");
+      if (const int misplaced = misplaced_input(node, *schema); misplaced >= 0) {
+        const onnx::AttributeProto& list = node.attribute(misplaced);
+        deviates(text("input '", list.name(), "' is given as an attribute"));
+        step.inputs.push_back({scope.add_constant(make_vector({list.ints().begin(), list.ints().end()}))});
+        onnx::NodeProto repaired = node;
+        repaired.add_input(list.name());
+        repaired.mutable_attribute()->DeleteSubrange(misplaced, 1);
+        return bind_operator(repaired, step, scope, context);
+      }
       check_arity(node, *schema, deviates);
       step.signature = &signature_of(*schema);
     } else if (entry == nullptr && spec.domain.empty()) {

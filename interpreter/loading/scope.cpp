@@ -10,6 +10,10 @@ int Scope::define(const std::string& name) {
   return slot;
 }
 
+int Scope::add_constant(Value value) {
+  return graph_.initializers.emplace_back(root_.frame_size++, std::move(value)).first;
+}
+
 int Scope::read(const std::string& name) {
   const auto own = graph_.slots.find(name);
   require(own != graph_.slots.end() || outer_ != nullptr, "'", name, "' is not defined");

@@ -11,6 +11,8 @@ class Scope {
   Scope(Graph& graph, Scope* outer) : graph_(graph), outer_(outer), root_(outer != nullptr ? outer->root_ : graph) {}
 
   int define(const std::string& name);
+  // A slot with no name that always holds `value`.
+  int add_constant(Value value);
   bool defines(const std::string& name) const { return graph_.slots.contains(name); }
   bool is_visible(const std::string& name) const {
     return defines(name) || (outer_ != nullptr && outer_->is_visible(name));
