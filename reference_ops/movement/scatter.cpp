@@ -28,10 +28,11 @@ bool holds_every_update(const Tensor& result, const Runs& runs, const Tensor& up
          std::memcmp(held.bytes(), stored_as(updates, held.storage()).bytes(), held.byte_size()) == 0;
 }
 
-void scatter(Node& node, const Runs& runs) {
+void scatter(Node& node) {
+  const Runs runs = scatter_targets(node);
   const Tensor updates = node.input(2);
   require(updates.shape() == runs.shape, "the updates must have shape ", runs.shape, ", not ", updates.shape());
-  const auto reduction = node.choice<ScatterReduction>("reduction", {"none", "add", "mul", "max", "min"});
+  const ScatterReduction reduction = reduction_of(node);
   if (reduction >= ScatterReduction::kMax && node.version() < 18) {
     node.deviation("reductions 'max' and 'min' came with opset 18");
   }
@@ -42,12 +43,6 @@ void scatter(Node& node, const Runs& runs) {
   if (!holds_every_update(result, runs, updates)) node.unspecified("of several updates to one element, the last wins");
   node.output(std::move(result));
 }
-
-void scatter_elements(Node& node) {
-  scatter(node, runs_along_axis(node.input(0).shape(), node.input(1), node.integer("axis")));
-}
-
-void scatter_nd(Node& node) { scatter(node, runs_at_tuples(node.input(0).shape(), node.input(1), 0)); }
 
 // Where the update of each batch entry begins, in a cache of `capacity` steps.
 Ints first_steps(const Node& node, int64_t batch, int64_t steps, int64_t capacity) {
@@ -88,9 +83,9 @@ void tensor_scatter(Node& node) {
 }
 
 const Family kScatter("scatter", [](Registry& registry) {
-  registry.add("Scatter", 9, scatter_elements);
-  registry.add("ScatterElements", 11, scatter_elements);
-  registry.add("ScatterND", 11, scatter_nd);
+  registry.add("Scatter", 9, scatter);
+  registry.add("ScatterElements", 11, scatter);
+  registry.add("ScatterND", 11, scatter);
   registry.add("TensorScatter", 24, tensor_scatter);
 });
 

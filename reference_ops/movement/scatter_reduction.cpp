@@ -10,17 +10,6 @@
 namespace assay {
 namespace {
 
-// Calls `combine(target, source)` with the positions of each pair of elements in the data and the updates.
-template <class F>
-void for_each_update(const Runs& runs, const F& combine) {
-  const int64_t length = runs.length;
-  int64_t source = 0;
-  for (const int64_t offset : runs.offsets) {
-    for (int64_t i = 0; i < length; ++i) combine(offset + i, source + i);
-    source += length;
-  }
-}
-
 template <class T, class F>
 Tensor fold(const Tensor& data, const Runs& runs, const Tensor& updates, const F& combine) {
   const Array<T> result(clone(data, kStorageOf<T>));
@@ -81,6 +70,16 @@ Tensor join_strings(const Node& node, const Tensor& data, const Runs& runs, cons
 }
 
 }  // namespace
+
+ScatterReduction reduction_of(const Node& node) {
+  return node.choice<ScatterReduction>("reduction", {"none", "add", "mul", "max", "min"});
+}
+
+Runs scatter_targets(const Node& node) {
+  const Shape& data = node.input(0).shape();
+  return node.has("axis") ? runs_along_axis(data, node.input(1), node.integer("axis"))
+                          : runs_at_tuples(data, node.input(1), 0);
+}
 
 Tensor scatter_reduced(const Node& node, ScatterReduction reduction, const Tensor& data, const Runs& runs,
                        const Tensor& updates) {
