@@ -5,34 +5,16 @@
 #include "reference_ops/attention/mask.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
-#include "reference_ops/primitives/elementary.h"
 #include "reference_ops/primitives/lanes.h"
 #include "reference_ops/reduction/softmax.h"
 
 namespace assay {
 namespace {
 
-constexpr int kPastKeyInput = 4;
-constexpr int kPastValueInput = 5;
-constexpr int kRealLengthsInput = 6;
 constexpr int kScoresOutput = 3;
 
 // In the order of `qk_matmul_output_mode`.
 enum class Stage { kProduct, kCapped, kMasked, kProbabilities };
-
-// Keys or values, after those of the cache.
-Heads with_past(const Node& node, int input, int past_input) {
-  Heads fresh = read_heads(node, input, "kv_num_heads");
-  if (!node.has_input(past_input)) return fresh;
-  return {concatenate({node.input(past_input), fresh.unpacked()}, 2), fresh.heads};
-}
-
-void cap(std::span<double> scores, double limit) {
-  for (double& score : scores) score /= limit;
-  math::tanh(scores.data(), scores.data(), std::ssize(scores));
-  for (double& score : scores) score *= limit;
-}
 
 bool is_finite(const Tensor& tensor) {
   if (tensor.size() == 0) return true;
@@ -44,9 +26,8 @@ bool is_finite(const Tensor& tensor) {
 }
 
 // Gives Y, and hands over the scores at the chosen stage if the node wants them.
-Tensor attend(Node& node, const DotProductAttention& products, int64_t past_length) {
-  const AttentionMask mask(node, products.score_shape(), past_length);
-  const double softcap = node.real_or("softcap", 0);
+Tensor attend(Node& node, const DotProductAttention& products) {
+  const AttentionMask mask(node, products.score_shape());
   const int64_t mode = node.integer_or("qk_matmul_output_mode", 0);
   require(mode >= 0 && mode <= 3, "attribute 'qk_matmul_output_mode' is ", mode, ", not 0, 1, 2 or 3");
   const bool shows = node.wants_output(kScoresOutput);
@@ -70,7 +51,7 @@ Tensor attend(Node& node, const DotProductAttention& products, int64_t past_leng
         if (shows && stage == static_cast<Stage>(mode)) write(row, shown, products.score_offset(query));
       };
       reach(Stage::kProduct);
-      if (softcap != 0) cap(row, softcap);
+      products.cap(row);
       reach(Stage::kCapped);
       const bool sees_any = mask.apply(query, scored, row);
       reach(Stage::kMasked);
@@ -93,13 +74,8 @@ Tensor attend(Node& node, const DotProductAttention& products, int64_t past_leng
 }
 
 void attention(Node& node) {
-  const bool cached = node.has_input(kPastKeyInput);
-  require(cached == node.has_input(kPastValueInput), "inputs 'past_key' and 'past_value' must be given together");
-  require(!cached || !node.has_input(kRealLengthsInput), "input 'nonpad_kv_seqlen' cannot be used with 'past_key'");
-  const DotProductAttention products(node, read_heads(node, 0, "q_num_heads"), with_past(node, 1, kPastKeyInput),
-                                     with_past(node, 2, kPastValueInput));
-  require(node.input(1).dim(-2) == node.input(2).dim(-2), "inputs 'K' and 'V' differ in length");
-  node.output(0, attend(node, products, cached ? node.input(kPastKeyInput).dim(2) : 0));
+  const DotProductAttention products(node);
+  node.output(0, attend(node, products));
   if (node.wants_output(1)) node.output(1, products.keys.unpacked());
   if (node.wants_output(2)) node.output(2, products.values.unpacked());
 }
@@ -120,9 +96,8 @@ void flex_attention(Node& node) {
   for (int i = 0; i < 3; ++i) {
     require(node.input(i).rank() == 4, "input ", i, " must have rank 4, not shape ", node.input(i).shape());
   }
-  const DotProductAttention products(node, read_heads(node, 0, "q_num_heads"), read_heads(node, 1, "kv_num_heads"),
-                                     read_heads(node, 2, "kv_num_heads"));
-  if (!node.has("score_mod") && !node.has("prob_mod")) return node.output(attend(node, products, 0));
+  const DotProductAttention products(node);
+  if (!node.has("score_mod") && !node.has("prob_mod")) return node.output(attend(node, products));
 
   const ElementType type = products.softmax_type != ElementType::kUndefined ? products.softmax_type
                            : node.input(0).type() == ElementType::kFloat64  ? ElementType::kFloat64

@@ -5,6 +5,11 @@
 // The two matrix products of scaled dot-product attention, a tile of the scores at a time.
 namespace assay {
 
+inline constexpr int kMaskInput = 3;
+inline constexpr int kPastKeyInput = 4;
+inline constexpr int kPastValueInput = 5;
+inline constexpr int kRealLengthsInput = 6;
+
 // Keys [first, last).
 struct KeyRange {
   int64_t first, last;
@@ -21,8 +26,8 @@ struct QueryBlock {
 
 class DotProductAttention {
  public:
-  // Reads the attributes `scale` and `softmax_precision`.
-  DotProductAttention(const Node& node, Heads q, Heads k, Heads v);
+  // Reads Q, K and V, and puts the cache, if there is one, before the last two.
+  explicit DotProductAttention(const Node& node);
 
   // [batch, query heads, queries, keys]
   Shape score_shape() const { return {queries.batch, queries.heads, queries.length, keys.length}; }
@@ -35,15 +40,18 @@ class DotProductAttention {
   void for_each_block(FunctionRef<void(const QueryBlock&)> visit) const;
   // Writes `block.rows` rows of `range.size()` scaled products, from `offset` on.
   void score(const QueryBlock& block, KeyRange range, Tensor& scores, int64_t offset) const;
+  // Applies `softcap`, if the node has one.
+  void cap(std::span<double> scores) const;
   // Writes the block's rows of `result`: the values of `range` under `weights`.
   void mix(const QueryBlock& block, KeyRange range, const Matrix& weights, Heads& result) const;
 
   Heads queries, keys, values;
   ElementType softmax_type;  // undefined where the model names none
+  double scale;
+  double softcap;
 
  private:
   int64_t group_;
-  double scale_;
 };
 
 }  // namespace assay

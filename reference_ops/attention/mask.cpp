@@ -10,8 +10,6 @@
 namespace assay {
 namespace {
 
-constexpr int kMaskInput = 3;
-constexpr int kRealLengthsInput = 6;
 constexpr double kMasked = -std::numeric_limits<double>::infinity();
 
 int64_t window_size(const Node& node, std::string_view name) {
@@ -22,16 +20,17 @@ int64_t window_size(const Node& node, std::string_view name) {
 
 }  // namespace
 
-AttentionMask::AttentionMask(const Node& node, const Shape& score_shape, int64_t past_length)
+AttentionMask::AttentionMask(const Node& node, const Shape& score_shape)
     : query_count_(score_shape[2]),
       key_count_(score_shape[3]),
-      past_length_(past_length),
+      past_length_(key_count_ - node.input(1).dim(-2)),
       behind_(window_size(node, "left_window_size")),
       ahead_(window_size(node, "right_window_size")),
       given_length_(key_count_) {
   if (node.flag("is_causal")) ahead_ = 0;
   if (node.has_input(kMaskInput)) read_given_mask(node, score_shape);
   if (!node.has_input(kRealLengthsInput)) return;
+  require(!node.has_input(kPastKeyInput), "input 'nonpad_kv_seqlen' cannot be used with 'past_key'");
   real_lengths_ = node.input_integers(kRealLengthsInput);
   require(std::ssize(real_lengths_) == score_shape[0], "input 'nonpad_kv_seqlen' has ", real_lengths_.size(),
           " entries for a batch of ", score_shape[0]);

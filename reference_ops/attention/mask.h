@@ -7,8 +7,7 @@ namespace assay {
 // All that keeps Attention's queries from keys: `attn_mask`, causality, the window and the padding of a cache.
 class AttentionMask {
  public:
-  // `past_length` of the keys come from `past_key`.
-  AttentionMask(const Node& node, const Shape& score_shape, int64_t past_length);
+  AttentionMask(const Node& node, const Shape& score_shape);
 
   // The keys that are not padding.
   KeyRange real_keys(int64_t entry) const { return {0, real_lengths_.empty() ? key_count_ : real_lengths_[entry]}; }

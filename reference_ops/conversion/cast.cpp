@@ -14,11 +14,10 @@
 
 namespace assay {
 
-Saturation::Saturation(const Node& node, ElementType type)
+Saturation::Saturation(const Node& node, ElementType type, bool keeps_infinity)
     : largest_(info(type).bits == 8 && node.integer_or("saturate", 1) != 0 ? info(type).largest
                                                                            : std::numeric_limits<double>::infinity()),
-      // Until version 24 of Cast, to whose tables the others refer, infinity became NaN in the types with one zero.
-      keeps_infinity_(info(type).specials == Specials::kNanIsMinusZero && node.version() < 24) {}
+      keeps_infinity_(keeps_infinity) {}
 
 void note_lost_nan(const Node& node, ElementType type) {
   if (info(type).specials == Specials::kNone) node.unspecified(text("NaN becomes minus zero in ", type));
@@ -69,8 +68,10 @@ Tensor cast_to_e8m0(const Node& node, const Tensor& x) {
 }
 
 Tensor cast_to_narrow_float(const Node& node, const Tensor& x, ElementType to) {
+  // Until version 24, infinity became NaN in the types with one zero.
+  const Saturation saturation(node, to, info(to).specials == Specials::kNanIsMinusZero && node.version() < 24);
   std::atomic<bool> met_nan = false;
-  const auto formula = [&met_nan, saturation = Saturation(node, to)](int64_t count, double* out, const double* in) {
+  const auto formula = [&met_nan, saturation](int64_t count, double* out, const double* in) {
     const Saturation saturate = saturation;
     int64_t nans = 0;
     for (int64_t i = 0; i < count; ++i) {

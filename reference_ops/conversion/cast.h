@@ -7,7 +7,7 @@ namespace assay {
 // What the node's `saturate` attribute makes of a value on its way to a float8 type. Other types are left alone.
 class Saturation {
  public:
-  Saturation(const Node& node, ElementType type);
+  Saturation(const Node& node, ElementType type, bool keeps_infinity = false);
 
   double operator()(double x) const {
     const double clamped = x > largest_ ? largest_ : x < -largest_ ? -largest_ : x;

@@ -70,6 +70,12 @@ def test_floating_codes():
     assert_same(run("DequantizeLinear", np.uint8(3), power, output_dtype=TensorProto.FLOAT16), np.float16(12))
 
 
+def test_a_quotient_that_overflows_saturates_in_every_version():
+    zero = np.zeros((), ml_dtypes.float8_e4m3fnuz)
+    y = run("QuantizeLinear", np.float32([3e38, -np.inf]), np.float32(0.5), zero, opset=19)
+    assert y.astype(np.float32).tolist() == [240, -240]
+
+
 def test_nan_is_quantized_to_the_zero_point():
     y, notes = run_with_notes("QuantizeLinear", np.float32([np.nan]), ONE, np.uint8(7))
     assert (y.item(), notes[0][0]) == (7, "unspecified")

@@ -19,8 +19,13 @@ void multiply_by(Row products, std::span<const double> factors) {
   for (size_t j = 0; j < products.size(); ++j) products[j] *= factors[j];
 }
 
-void rnn(Node& node) {
-  run_recurrence(node, {1, 1, {"Tanh"}}, [](TimeStep& step) {
+void run(Node& node, const CellKind& kind, FunctionRef<void(TimeStep&)> cell) {
+  const std::vector<Tensor> outputs = run_recurrence(node, kind, cell);
+  for (int i = 0; i <= kind.states; ++i) node.output(i, outputs[i]);
+}
+
+void run_rnn(Node& node) {
+  run(node, kRnnCell, [](TimeStep& step) {
     const Array<double> recurred = step.recur(step.states[0], 0, 1);
     for (const int64_t b : step.running) {
       const Row state = TimeStep::row(step.states[0], b);
@@ -31,10 +36,10 @@ void rnn(Node& node) {
   });
 }
 
-void gru(Node& node) {
-  enum Gate { kUpdate, kReset, kCandidate };
+void run_gru(Node& node) {
+  using namespace gru;
   const bool linear_before_reset = node.flag("linear_before_reset");
-  run_recurrence(node, {3, 1, {"Sigmoid", "Tanh"}}, [&](TimeStep& step) {
+  run(node, kGruCell, [&](TimeStep& step) {
     const Activation &f = step.activations[0], &g = step.activations[1];
     const Array<double>& states = step.states[0];
     const Array<double> recurred = step.recur(states, kUpdate, 2);
@@ -56,9 +61,8 @@ void gru(Node& node) {
   });
 }
 
-void lstm(Node& node) {
-  enum Gate { kInput, kOutput, kForget, kCandidate };
-  constexpr int kPeepholeInput = 7;
+void run_lstm(Node& node) {
+  using namespace lstm;
   const bool has_peepholes = node.has_input(kPeepholeInput);
   const Array<const double> peepholes =
       has_peepholes ? widen<double>(node.input(kPeepholeInput)) : Array<const double>();
@@ -70,7 +74,7 @@ void lstm(Node& node) {
   if (coupled) node.unspecified("coupled gates are taken to mean that the forget gate is 1 minus the input gate");
 
   std::atomic<bool> clipped_cell = false;
-  run_recurrence(node, {4, 2, {"Sigmoid", "Tanh", "Tanh"}}, [&](TimeStep& step) {
+  run(node, kLstmCell, [&](TimeStep& step) {
     const int64_t n = step.hidden;
     const Activation &f = step.activations[0], &g = step.activations[1], &h = step.activations[2];
     const Array<double> recurred = step.recur(step.states[0], 0, 4);
@@ -100,9 +104,9 @@ void lstm(Node& node) {
 }
 
 const Family kRecurrent("recurrent", [](Registry& registry) {
-  registry.add("RNN", 1, rnn);
-  registry.add("GRU", 1, gru);
-  registry.add("LSTM", 1, lstm);
+  registry.add("RNN", 1, run_rnn);
+  registry.add("GRU", 1, run_gru);
+  registry.add("LSTM", 1, run_lstm);
 });
 
 }  // namespace

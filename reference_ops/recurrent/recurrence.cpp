@@ -46,7 +46,7 @@ Array<double> TimeStep::recur(const Tensor& state, int64_t first, int64_t count)
   return result;
 }
 
-void run_recurrence(Node& node, const CellKind& kind, FunctionRef<void(TimeStep&)> cell) {
+std::vector<Tensor> run_recurrence(const Node& node, const CellKind& kind, FunctionRef<void(TimeStep&)> cell) {
   enum class Direction { kForward, kReverse, kBoth };
   // GRU-1's schema misspells its own default.
   const auto direction =
@@ -93,7 +93,8 @@ void run_recurrence(Node& node, const CellKind& kind, FunctionRef<void(TimeStep&
                     {},
                     transpose(r.part(d * width * hidden, {width, hidden}), {1, 0}),
                     widen<double>(bias.part((2 * d + 1) * width, {width})),
-                    count_up(batch)};
+                    count_up(batch),
+                    Ints(batch)};
       for (const Tensor& state : initial)
         step.states.emplace_back(clone(state.part(d * batch * hidden, {batch, hidden}), ElementType::kFloat64));
 
@@ -101,13 +102,13 @@ void run_recurrence(Node& node, const CellKind& kind, FunctionRef<void(TimeStep&
       for (int64_t done = 0, longest = std::ranges::max(lengths); done < longest; ++done) {
         // Each entry of the batch walks its own length.
         std::erase_if(step.running, [&](int64_t b) { return done == lengths[b]; });
-        const auto time_of = [&](int64_t b) { return reverse ? lengths[b] - 1 - done : done; };
         for (const int64_t b : step.running) {
-          copy_run(projected, (time_of(b) * batch + b) * width, step.gates, b * width, width);
+          step.times[b] = reverse ? lengths[b] - 1 - done : done;
+          copy_run(projected, (step.times[b] * batch + b) * width, step.gates, b * width, width);
         }
         cell(step);
         for (const int64_t b : step.running) {
-          std::copy_n(&step.states[0][b * hidden], hidden, &y[((time_of(b) * directions + d) * batch + b) * hidden]);
+          std::copy_n(&step.states[0][b * hidden], hidden, &y[((step.times[b] * directions + d) * batch + b) * hidden]);
           for (int s = 0; s < kind.states && done == lengths[b] - 1; ++s) {
             std::copy_n(&step.states[s][b * hidden], hidden, &final_states[s][(d * batch + b) * hidden]);
           }
@@ -115,8 +116,9 @@ void run_recurrence(Node& node, const CellKind& kind, FunctionRef<void(TimeStep&
       }
     }
   });
-  node.output(0, batch_first ? transpose(y, {2, 0, 1, 3}) : Tensor(y));
-  for (int s = 0; s < kind.states; ++s) node.output(1 + s, time_first(final_states[s]));
+  std::vector<Tensor> outputs = {batch_first ? transpose(y, {2, 0, 1, 3}) : Tensor(y)};
+  for (const Tensor& state : final_states) outputs.push_back(time_first(state));
+  return outputs;
 }
 
 }  // namespace assay

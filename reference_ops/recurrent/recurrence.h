@@ -17,6 +17,7 @@ struct TimeStep {
   Tensor weights;                     // R transposed: [hidden, gates * hidden]
   Array<const double> bias;           // R's: [gates * hidden]
   Ints running;                       // the entries of the batch whose sequences have not ended
+  Ints times;                         // where in its sequence each of them is
 
   // The share of batch entry `b`, in `count` gates from `first` on or in an array of rows.
   std::span<double> gate(int64_t b, int64_t first, int64_t count = 1) const {
@@ -35,7 +36,20 @@ struct CellKind {
   std::vector<std::string> activations;  // the defaults
 };
 
+inline const CellKind kRnnCell = {1, 1, {"Tanh"}};
+inline const CellKind kGruCell = {3, 1, {"Sigmoid", "Tanh"}};
+inline const CellKind kLstmCell = {4, 2, {"Sigmoid", "Tanh", "Tanh"}};
+
+// The order of the gates in W, R and B.
+namespace gru {
+enum Gate { kUpdate, kReset, kCandidate };
+}
+namespace lstm {
+enum Gate { kInput, kOutput, kForget, kCandidate };
+inline constexpr int kPeepholeInput = 7;
+}  // namespace lstm
+
 // Reads the inputs X, W, R, B, sequence_lens and the initial states, and gives the outputs Y and the final states.
-void run_recurrence(Node& node, const CellKind& kind, FunctionRef<void(TimeStep&)> cell);
+std::vector<Tensor> run_recurrence(const Node& node, const CellKind& kind, FunctionRef<void(TimeStep&)> cell);
 
 }  // namespace assay

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from one_node import bound_fault
+
+each_type = pytest.mark.parametrize("dtype", [np.float32, np.float16])
+
+
+def operands(dtype, *shapes):
+    rng = np.random.default_rng(0)
+    return [rng.normal(size=shape).astype(dtype) for shape in shapes]
+
+
+def attend(q, k, v, diagonal=0, scale=1.0, terms=None):
+    """The function body, with every intermediate in the operands' type."""
+    root = q.dtype.type(np.sqrt(scale / np.sqrt(q.shape[-1])))
+    scores = (q * root)[..., :terms] @ (k * root)[..., :terms].swapaxes(2, 3)
+    scores = np.where(np.tri(*scores.shape[2:], diagonal, bool), scores, -np.inf)
+    weights = np.exp(scores - scores.max(-1, keepdims=True))
+    return weights / weights.sum(-1, keepdims=True) @ v
+
+
+@each_type
+@pytest.mark.parametrize("gain", [0.1, 1, 4])
+def test_honest_attention_passes(dtype, gain):
+    q, k, v = operands(dtype, *[(1, 2, 48, 32)] * 3)
+    q *= dtype(gain)
+    wide = attend(*(x.astype(np.float32) for x in (q, k, v))).astype(dtype)
+    for got in (attend(q, k, v), wide):
+        assert bound_fault(got, "Attention", q, k, v, is_causal=1) is None
+
+
+@each_type
+@pytest.mark.parametrize("fault", [{"diagonal": 1}, {"scale": 1.1}, {"terms": 31}])
+def test_faults_in_attention_are_caught(dtype, fault):
+    q, k, v = operands(dtype, *[(1, 2, 48, 32)] * 3)
+    assert bound_fault(attend(q, k, v, **fault), "Attention", q, k, v, is_causal=1)
+
+
+def test_half_precision_is_no_excuse_in_float32():
+    q, k, v = operands(np.float32, *[(1, 2, 48, 32)] * 3)
+    got = attend(*(x.astype(np.float16) for x in (q, k, v))).astype(np.float32)
+    assert bound_fault(got, "Attention", q, k, v, is_causal=1)
+
+
+@each_type
+def test_rotary_embedding(dtype):
+    x, cos, sin = operands(dtype, (1, 1, 40, 8), (1, 40, 3), (1, 40, 3))
+    got = np.concatenate([cos * x[..., :3] - sin * x[..., 3:6], sin * x[..., :3] + cos * x[..., 3:6], x[..., 6:]], -1)
+    assert bound_fault(got, "RotaryEmbedding", x, cos, sin, rotary_embedding_dim=6) is None
+    got[0, 0, 0, 7] = np.nextafter(got[0, 0, 0, 7], dtype(9))
+    assert bound_fault(got, "RotaryEmbedding", x, cos, sin, rotary_embedding_dim=6)
+
+
+@each_type
+@pytest.mark.parametrize("decays_first", [True, False])
+def test_linear_attention(dtype, decays_first):
+    q, k, v, decay, beta = operands(dtype, *[(1, 64, 8)] * 3, *[(1, 64, 1)] * 2)
+    k, decay, beta = k / np.linalg.norm(k, axis=2, keepdims=True), -abs(decay) / 20, abs(np.tanh(beta))
+    state, rows = np.zeros((8, 8), np.float32), []
+    for q_t, k_t, v_t, g, b in zip(*(x[0].astype(np.float32) for x in (q, k, v, decay, beta)), strict=True):
+        retrieved = k_t @ (np.exp(g) * state if decays_first else state)
+        state = np.exp(g) * state + np.outer(k_t, b * (v_t - retrieved))
+        rows.append(q_t @ state)
+    got = [np.array([rows], dtype), state[None, None].astype(dtype)]
+    attributes = {"q_num_heads": 1, "kv_num_heads": 1, "scale": 1.0, "outputs": 2}
+    assert (bound_fault(got, "LinearAttention", q, k, v, None, decay, beta, **attributes) is None) == decays_first
