@@ -22,7 +22,8 @@ void around(Elementary function, In x, Out y, const Argument& argument, const Fi
       alignas(64) std::array<double, kBlock> inner;
       for (size_t i = 0; i < count; ++i) inner[i] = argument(in[i]);
       function(inner.data(), inner.data(), count);
-      for (size_t i = 0; i < count; ++i) inner[i] = finish(in[i], inner[i]);
+      const Finish local = finish;  // what it captures then stays in registers
+      for (size_t i = 0; i < count; ++i) inner[i] = local(in[i], inner[i]);
       std::copy_n(inner.data(), count, out);
     });
   }

@@ -209,3 +209,14 @@ def test_bits_are_the_same_on_every_instruction_set(op, attributes, instruction_
         onnx_assay.use_instruction_set(name)
         results.add(loaded.run(feeds)[0][0].tobytes())
     assert len(results) == 1
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.int32, np.int64])
+def test_words_match_numpy_across_blocks_and_threads(dtype, instruction_sets):
+    rng = np.random.default_rng(5)
+    a, b = (rng.integers(-(2**62), 2**62, shape).astype(dtype) for shape in [(301, 1, 67), (9, 67)])
+    condition = rng.random((301, 9, 1)) < 0.5
+    for name in instruction_sets:
+        onnx_assay.use_instruction_set(name)
+        assert_same(run("Mul", a, b), a * b)
+        assert_same(run("Where", condition, a, b), np.where(condition, a, b))

@@ -13,8 +13,13 @@ struct Range {
   double high = 4;
 };
 
-// Wide enough to set every bit of a narrow integer.
-constexpr Range kManyBits = {-0x1p40, 0x1p40};
+// Every bit of a narrow integer; 64-bit ones cross 2^32, and often share their upper half.
+constexpr Range kManyBits = {-0x1p33, 0x1p33};
+
+// Integers often span their type: vector code that compares or converts only part of a word is right on small ones.
+Range range_for(Draft& draft, Range usual = {}) {
+  return is_integer(draft.type(0)) && draft.random().chance() ? kManyBits : usual;
+}
 
 // Before opset 7 only B broadcasts, when asked to, as one element or as a run of A's axes.
 Shape old_style_operand(Draft& draft, const Shape& full) {
@@ -50,15 +55,18 @@ void coarsen(Draft& draft, int i) {
                        [](double x) { return std::fabs(x) > 0.1 && std::fabs(x) < 8 ? std::round(2 * x) / 2 : x; });
 }
 
-void arithmetic(Draft& draft) { two_operands(draft); }
+void arithmetic(Draft& draft) {
+  const Range range = range_for(draft);
+  two_operands(draft, range, range);
+}
 
 void division(Draft& draft) {
-  two_operands(draft, {-100, 100}, {-9, 9});
+  two_operands(draft, range_for(draft, {-100, 100}), {-9, 9});
   const bool real = is_floating(draft.type(0));
   if (real || draft.vary()) draft.set("fmod", 1);
   if (real) return;
   // Zero has no quotient, and that of the lowest integer by -1 does not fit.
-  const bool avoids_minus_one = draft.op() == "Div" && draft.is(Flavour::kSpecial);
+  const bool avoids_minus_one = draft.op() == "Div";
   change_input<int64_t>(draft, 1, [=](int64_t b) { return b == 0 || (b == -1 && avoids_minus_one) ? 3 : b; });
 }
 
@@ -77,7 +85,8 @@ void power(Draft& draft) {
 }
 
 void comparison(Draft& draft) {
-  two_operands(draft, {-2, 2}, {-2, 2});
+  const Range range = range_for(draft, {-2, 2});
+  two_operands(draft, range, range);
   coarsen(draft, 0);
   coarsen(draft, 1);
 }
@@ -99,7 +108,10 @@ void variadic(Draft& draft) {
   const Shape full = draft.shape();
   const int64_t count = draft.pick({2, 1, 3, 7});
   const int64_t whole = draft.between(0, count - 1);
-  for (int i = 0; i < count; ++i) draft.fill(i, i == whole || draft.version() < 8 ? full : draft.broadcastable(full));
+  const Range range = range_for(draft);
+  for (int i = 0; i < count; ++i) {
+    draft.fill(i, i == whole || draft.version() < 8 ? full : draft.broadcastable(full), range.low, range.high);
+  }
 }
 
 // A varied case draws from `wide`, which reaches the tails.
@@ -111,7 +123,8 @@ Recipe unary(Range usual, Range wide) {
 }
 
 void step(Draft& draft) {
-  draft.fill(0, draft.shape());
+  const Range range = range_for(draft);
+  draft.fill(0, draft.shape(), range.low, range.high);
   if (draft.vary()) coarsen(draft, 0);
 }
 
@@ -145,7 +158,8 @@ void prelu(Draft& draft) {
 }
 
 void clip(Draft& draft) {
-  draft.fill(0, draft.shape(), -6, 6);
+  const Range range = range_for(draft, {-6, 6});
+  draft.fill(0, draft.shape(), range.low, range.high);
   const bool has_negatives = is_floating(draft.type(0)) || is_signed(draft.type(0));
   // Only the newest text says what bounds that cross mean.
   const bool crosses = draft.version() >= 13 && draft.vary() && draft.vary();
@@ -165,7 +179,7 @@ const Recipes kElementwise([](Recipes& recipes) {
   recipes.add({"BitShift"}, bit_shift);
   recipes.add({"Where"}, where);
   recipes.add({"Max", "Min", "Sum", "Mean"}, variadic);
-  recipes.add({"Floor", "Ceil", "Round", "Sign"}, step);
+  recipes.add({"Floor", "Ceil", "Round", "Sign", "Abs", "Neg"}, step);
   recipes.add({"IsNaN", "IsInf"}, classification);
   recipes.add({"Sqrt", "Log"}, unary({0, 4}, {0, 1000}));
   recipes.add({"Acosh"}, unary({1, 4}, {1, 1000}));
