@@ -66,12 +66,16 @@ constexpr auto kOnEach = [](In x, Out y) {
 
 void sigmoid(Node& node) {
   // 1/2 + x/4 - x^3/48
-  activate(node, &formulas::sigmoid, {-0x1p-15, 0x1p-15, 0.5, 0.25, -1});
+  activate(node, [](In x, Out y) { formulas::sigmoid(x, y); }, {-0x1p-15, 0x1p-15, 0.5, 0.25, -1});
 }
 
-void softplus(Node& node) { activate(node, &formulas::softplus); }
+void softplus(Node& node) {
+  activate(node, [](In x, Out y) { formulas::softplus(x, y); });
+}
 void softsign(Node& node) { activate<at_infinity>(node, kOnEach<formulas::softsign>); }
-void mish(Node& node) { activate<at_minus_infinity>(node, &formulas::mish); }
+void mish(Node& node) {
+  activate<at_minus_infinity>(node, [](In x, Out y) { formulas::mish(x, y); });
+}
 
 void hard_swish(Node& node) {
   activate<at_minus_infinity>(node, kOnEach<formulas::hard_swish>, half_x_plus_square(1.0 / 6));
@@ -79,7 +83,8 @@ void hard_swish(Node& node) {
 
 void gelu(Node& node) {
   const bool exact = node.choice_index("approximate", {"none", "tanh"}) == 0;
-  activate<at_minus_infinity>(node, exact ? &formulas::gelu : &formulas::gelu_tanh, half_x_plus_square(0.4));
+  const auto formula = [=](In x, Out y) { exact ? formulas::gelu(x, y) : formulas::gelu_tanh(x, y); };
+  activate<at_minus_infinity>(node, formula, half_x_plus_square(0.4));
 }
 
 void swish(Node& node) {

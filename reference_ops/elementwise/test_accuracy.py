@@ -6,11 +6,10 @@ import math
 import gmpy2
 import ml_dtypes
 import numpy as np
+import onnx_assay
 import pytest
 from gmpy2 import mpfr
 from one_node import assert_same, model_of, run
-
-import onnx_assay
 
 SAMPLES = 60
 
@@ -38,11 +37,10 @@ def selu(x, alpha=1.67326319217681884765625, gamma=1.05070102214813232421875):
     return single(gamma) * (x if x > 0 else single(alpha) * gmpy2.expm1(x))
 
 
-ELEMENTARY = {
-    op: getattr(gmpy2, op.lower())
-    for op in ("Sqrt", "Exp", "Log", "Erf", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan")
-    + ("Sinh", "Cosh", "Tanh", "Asinh", "Acosh", "Atanh")
-} | {"Reciprocal": lambda x: 1 / x}
+TRIGONOMETRIC = ["Sin", "Cos", "Tan", "Asin", "Acos", "Atan"]
+HYPERBOLIC = [op + "h" for op in TRIGONOMETRIC]
+ELEMENTARY = {op: getattr(gmpy2, op.lower()) for op in ["Sqrt", "Exp", "Log", "Erf", *TRIGONOMETRIC, *HYPERBOLIC]}
+ELEMENTARY["Reciprocal"] = lambda x: 1 / x
 
 ACTIVATIONS = {
     "Sigmoid": sigmoid,

@@ -17,7 +17,7 @@ Tensor select_numbers(const Tensor& condition, const Tensor& x, const Tensor& y,
 
 // first, first + 1, ... in the shape of `tensor`.
 Tensor positions_of(const Tensor& tensor, int64_t first) {
-  const Array<int64_t> positions(tensor.shape());
+  Array<int64_t> positions(tensor.shape());
   for (int64_t& position : positions) position = first++;
   return positions;
 }
