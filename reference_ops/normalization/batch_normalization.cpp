@@ -1,3 +1,5 @@
+#include "reference_ops/normalization/batch_normalization.h"
+
 #include <cmath>
 
 #include "reference_ops/core/registry.h"
@@ -8,19 +10,6 @@
 
 namespace assay {
 namespace {
-
-bool is_training(const Node& node) {
-  bool wants_statistics = false;
-  for (int i = 1; i < node.output_count(); ++i) wants_statistics |= node.wants_output(i);
-  const bool training = node.version() >= 14  ? node.flag("training_mode")
-                        : node.version() >= 7 ? wants_statistics
-                                              : !node.flag("is_test");
-  require(training || !wants_statistics, "only training mode has outputs other than Y");
-  if (training && !wants_statistics && node.version() < 7) {
-    node.unspecified("'is_test' is 0 but Y is the only output; the batch's own statistics are used");
-  }
-  return training;
-}
 
 // The shape of the statistics: one for each channel or, where `spatial` is 0, for each element of a sample.
 Shape feature_shape(const Node& node, const Tensor& x, bool training) {
@@ -90,7 +79,7 @@ Tensor train(Node& node, const Operands& in) {
 
 void batch_normalization(Node& node) {
   const Tensor& x = floating_input(node, 1);
-  const bool training = is_training(node);
+  const bool training = normalizes_by_batch(node);
   const Shape features = feature_shape(node, x, training);
   const int64_t positions = element_count(x.shape(), std::min(1 + std::ssize(features), x.rank()), x.rank());
   const Operands in = {x.reshaped({x.dim(0), element_count(features), positions}),
@@ -107,4 +96,18 @@ const Family kBatchNormalization("normalization", [](Registry& registry) {
 });
 
 }  // namespace
+
+bool normalizes_by_batch(const Node& node) {
+  bool wants_statistics = false;
+  for (int i = 1; i < node.output_count(); ++i) wants_statistics |= node.wants_output(i);
+  const bool training = node.version() >= 14  ? node.flag("training_mode")
+                        : node.version() >= 7 ? wants_statistics
+                                              : !node.flag("is_test");
+  require(training || !wants_statistics, "only training mode has outputs other than Y");
+  if (training && !wants_statistics && node.version() < 7) {
+    node.unspecified("'is_test' is 0 but Y is the only output; the batch's own statistics are used");
+  }
+  return training;
+}
+
 }  // namespace assay

@@ -50,19 +50,6 @@ double log_of_shifted_sum(std::span<const double> x, double top) {
   return math::log1p(others);
 }
 
-// Before opset 13 the input is a matrix, whose rows hold all dimensions from `axis` on.
-Lanes softmax_lanes(const Node& node) {
-  const Tensor& x = node.input(0);
-  if (x.rank() == 0) {
-    node.deviation("the input is a scalar, taken as one row of one element");
-    return {x.shape(), 0, 0};
-  }
-  const int64_t given = node.integer("axis");
-  const bool flattens = node.version() < 13;
-  const int64_t axis = flattens && given == x.rank() ? given : normalize_axis(given, x.rank());
-  return {x.shape(), axis, flattens ? x.rank() : axis + 1};
-}
-
 void along_axis(Node& node, FunctionRef<void(std::span<const double>, std::span<double>)> formula) {
   const Tensor& x = node.input(0);
   require(is_floating(x.type()), "the input is ", x.type(), ", not a floating type");
@@ -89,6 +76,18 @@ const Family kSoftmax("softmax", [](Registry& registry) {
 });
 
 }  // namespace
+
+Lanes softmax_lanes(const Node& node) {
+  const Tensor& x = node.input(0);
+  if (x.rank() == 0) {
+    node.deviation("the input is a scalar, taken as one row of one element");
+    return {x.shape(), 0, 0};
+  }
+  const int64_t given = node.integer("axis");
+  const bool flattens = node.version() < 13;
+  const int64_t axis = flattens && given == x.rank() ? given : normalize_axis(given, x.rank());
+  return {x.shape(), axis, flattens ? x.rank() : axis + 1};
+}
 
 void softmax_lane(std::span<const double> x, std::span<double> y) {
   const double top = maximum(x);

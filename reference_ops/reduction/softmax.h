@@ -2,10 +2,16 @@
 
 #include <span>
 
-// The softmax family's formulas for one lane. `x` and `y` have the same length, and may be the same.
 namespace assay {
 
-// All NaN where the greatest value is not finite, as in a row that is masked out entirely.
+class Node;
+struct Lanes;
+
+// Those of a Softmax, LogSoftmax or Hardmax node. Before opset 13 a lane holds all dimensions from `axis` on.
+Lanes softmax_lanes(const Node& node);
+
+// `x` and `y` have the same length, and may be the same. The result is all NaN where the greatest value is not finite,
+// as in a row that is masked out entirely.
 void softmax_lane(std::span<const double> x, std::span<double> y);
 void log_softmax_lane(std::span<const double> x, std::span<double> y);
 

@@ -1,0 +1,87 @@
+#include "absl/strings/str_split.h"
+#include "conformance/generation/draft.h"
+
+namespace assay {
+namespace {
+
+// One of them is 0 in an empty case.
+Shape sizes(Draft& draft, int64_t count) {
+  Shape shape(count);
+  for (int64_t& dim : shape) dim = draft.is(Flavour::kLowRank) ? draft.between(1, 3) : draft.size();
+  if (draft.is(Flavour::kEmpty)) shape[draft.between(0, count - 1)] = 0;
+  return shape;
+}
+
+// ONNX does not say what an integer product gives when it overflows.
+void fill_factor(Draft& draft, int input, const Shape& shape) {
+  const ElementType type = draft.type(input);
+  if (is_floating(type)) return draft.fill(input, shape);
+  const double high = info(type).bits == 8 ? 1 : 4;
+  draft.input(input, draft.ordinary(type, shape, -high, high));
+}
+
+void mat_mul(Draft& draft) {
+  const Shape size = sizes(draft, 3);
+  Shape batch(draft.pick({0, 1, 2}));
+  for (int64_t& dim : batch) dim = draft.between(1, 3);
+  for (const int input : {0, 1}) {
+    const bool is_vector = draft.is(Flavour::kLowRank) || (draft.vary() && draft.vary());
+    fill_factor(draft, input,
+                is_vector ? Shape{size[1]} : joined(draft.broadcastable(batch), {size[input], size[input + 1]}));
+  }
+}
+
+void gemm(Draft& draft) {
+  const Shape size = sizes(draft, 3);
+  for (const int input : {0, 1}) {
+    const bool transposed = draft.vary();
+    if (transposed) draft.set(input == 0 ? "transA" : "transB", 1);
+    fill_factor(draft, input, transposed ? Shape{size[input + 1], size[input]} : Shape{size[input], size[input + 1]});
+  }
+  for (const char* name : {"alpha", "beta"}) {
+    if (draft.vary())
+      draft.set(name, is_floating(draft.type(0)) ? draft.pick({0.5, -1.25, 0.0}) : draft.pick({2.0, 3.0}));
+  }
+  if (draft.version() >= 11 && !draft.vary()) return;
+  const Shape full = {size[0], size[2]};
+  const Shape addend = draft.broadcastable(full);
+  if (addend != full) draft.set("broadcast", 1);
+  fill_factor(draft, 2, addend);
+}
+
+void einsum(Draft& draft) {
+  const std::string equation =
+      draft.is(Flavour::kLowRank)
+          ? draft.pick({",->", "i,i", "i->", "i,->i"})
+          : draft.pick({"ij,jk->ik", "ij,jk", "ji", "ijk->ki", "ii->i", "ii", "kij, kjl -> kil", "...ij,...jk->...ik",
+                        "...ii->...i", "i...j,j", "i,j->ij", "ij,ij->i", "ij,jk,kl->il", "ijk,ilk->lji", "ijj,ik->k"});
+  draft.set("equation", equation);
+  const Shape size = sizes(draft, 4);
+  Shape hidden(draft.between(0, 2));
+  for (int64_t& dim : hidden) dim = draft.between(1, 3);
+  const std::string operands = equation.substr(0, equation.find("->"));
+  int input = 0;
+  for (const std::string_view term : absl::StrSplit(operands, ',')) {
+    Shape shape;
+    for (size_t i = 0; i < term.size(); ++i) {
+      if (i == term.find("...")) shape = joined(shape, hidden);
+      if (term[i] >= 'i') shape.push_back(size[term[i] - 'i']);
+    }
+    fill_factor(draft, input++, shape);
+  }
+}
+
+void det(Draft& draft) {
+  const int64_t n = draft.is(Flavour::kLarge) ? 5 : draft.size();
+  draft.fill(0, joined(draft.shape(0, 2), {n, n}), -2, 2);
+}
+
+const Recipes kLinearAlgebra([](Recipes& recipes) {
+  recipes.add({"MatMul"}, mat_mul);
+  recipes.add({"Gemm"}, gemm);
+  recipes.add({"Einsum"}, einsum);
+  recipes.add({"Det"}, det);
+});
+
+}  // namespace
+}  // namespace assay

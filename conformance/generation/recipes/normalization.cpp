@@ -1,0 +1,97 @@
+#include "conformance/generation/draft.h"
+
+namespace assay {
+namespace {
+
+// A small spread gives epsilon a say in the result.
+Shape fill_input(Draft& draft, const Shape& shape) {
+  const double spread = draft.pick({4.0, 0.25, 0.03125});
+  draft.fill(0, shape, -spread, spread);
+  if (draft.vary()) draft.set("epsilon", draft.pick({0x1p-7, 0x1p-10, 0x1p-20}));
+  return shape;
+}
+
+void fill_parameter(Draft& draft, int input, const Shape& shape, double low = -2, double high = 2) {
+  draft.input(input, draft.ordinary(draft.type(input), shape, low, high));
+}
+
+void batch(Draft& draft) {
+  const Shape shape = fill_input(draft, draft.shape(draft.version() >= 9 ? 1 : draft.version() == 1 ? 4 : 2));
+  const bool spatial = draft.version() != 7 || !draft.vary();
+  if (!spatial) draft.set("spatial", 0);
+  const Shape features = shape.size() == 1 ? Shape{1}
+                         : spatial         ? Shape{shape[1]}
+                                           : Shape(shape.begin() + 1, shape.end());
+  for (const int input : {1, 2, 3}) fill_parameter(draft, input, features);
+  fill_parameter(draft, 4, features, 0.001, draft.pick({2.0, 0.01}));
+  draft.set("consumed_inputs", Ints{0, 0, 0, 1, 1});
+  const bool training = !draft.is(Flavour::kEmpty) && draft.vary();
+  draft.set("is_test", training ? 0 : 1);
+  if (!training) return;
+  draft.set("training_mode", 1);
+  draft.outputs(draft.max_outputs());
+  if (draft.vary()) draft.set("momentum", 0.75);
+}
+
+void groups(Draft& draft) {
+  Shape shape = draft.shape(draft.version() == 1 ? 4 : 3);
+  if (draft.has_attribute("num_groups")) {
+    // The function body's Reshape would read a dimension of 0 as one to keep.
+    if (draft.is(Flavour::kEmpty)) Draft::skip();
+    draft.set("num_groups", shape[1]);
+    shape[1] *= draft.pick({2, 1, 3});
+  }
+  fill_input(draft, shape);
+  for (const int input : {1, 2}) fill_parameter(draft, input, {shape[1]});
+  if (draft.vary()) draft.set("stash_type", draft.pick({1, 11}));
+}
+
+void layers(Draft& draft) {
+  const Shape shape = fill_input(draft, draft.shape(1));
+  const int64_t rank = std::ssize(shape);
+  const int64_t axis = draft.is(Flavour::kPlain) ? -1 : draft.axis(rank);
+  if (axis != -1) draft.set("axis", axis);
+  const Shape normalized(shape.begin() + normalize_axis(axis, rank), shape.end());
+  const auto fill_broadcast = [&](int input) {
+    const Shape& full = draft.vary() && draft.vary() ? shape : normalized;
+    fill_parameter(draft, input, draft.vary() ? draft.broadcastable(full) : full);
+  };
+  fill_broadcast(1);
+  const bool saves = draft.max_outputs() > 1;
+  if (draft.has_input("B") && draft.vary()) fill_broadcast(2);
+  if (saves) draft.outputs(draft.pick({1, 2, 3}));
+  if (draft.vary() && draft.vary()) draft.set("stash_type", saves ? 16 : 11);
+}
+
+void mean_variance(Draft& draft) {
+  const Shape shape = fill_input(draft, draft.shape(draft.is(Flavour::kPlain) ? 4 : 1));
+  if (!draft.is(Flavour::kPlain)) draft.set("axes", draft.axes(std::ssize(shape)));
+}
+
+void lp(Draft& draft) {
+  const Shape shape = fill_input(draft, draft.shape(1));
+  if (draft.is(Flavour::kPlain)) return;
+  draft.set("axis", draft.axis(std::ssize(shape)));
+  draft.set("p", draft.between(1, 2));
+}
+
+void local_response(Draft& draft) {
+  draft.fill(0, draft.shape(draft.vary() ? 3 : 4));
+  draft.set("size", draft.pick({3, 1, 2, 4, 5, 9}));
+  if (draft.is(Flavour::kPlain)) return;
+  draft.set("alpha", draft.pick({0.5, 0.015625, 2.0}));
+  if (draft.vary()) draft.set("beta", draft.pick({0.5, 1.0, 1.25}));
+  if (draft.vary()) draft.set("bias", draft.pick({0.5, 2.0}));
+}
+
+const Recipes kNormalization([](Recipes& recipes) {
+  recipes.add({"BatchNormalization"}, batch);
+  recipes.add({"InstanceNormalization", "GroupNormalization"}, groups);
+  recipes.add({"LayerNormalization", "RMSNormalization"}, layers);
+  recipes.add({"MeanVarianceNormalization"}, mean_variance);
+  recipes.add({"LpNormalization"}, lp);
+  recipes.add({"LRN"}, local_response);
+});
+
+}  // namespace
+}  // namespace assay

@@ -1,0 +1,103 @@
+#include <numeric>
+
+#include "reference_ops/linear_algebra/einsum_equation.h"
+#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/reduction/bound_terms.h"
+
+namespace assay {
+namespace {
+
+using namespace bound_terms;
+
+void mat_mul(ErrorBudget& budget) { budget.sum_of_products({0, 1}, {}, budget.node().input(0).dim(-1)); }
+
+void gemm(ErrorBudget& budget) {
+  const Node& node = budget.node();
+  if (!is_floating(node.input(0).type())) return;
+  const int64_t depth = node.input(0).dim(node.flag("transA") ? 0 : 1);
+  const double alpha = node.real("alpha");
+  const double beta = node.real("beta");
+  if (alpha == 1 && beta >= 0) return budget.sum_of_products({0, 1}, {2}, depth);
+
+  // The shared rule assumes positive constants, and alpha may be applied to either operand or to the sum.
+  const auto widest_product = [&](bool uncertain) {
+    std::vector<std::pair<int, Tensor>> inputs;
+    for (const int i : {0, 1}) {
+      inputs.emplace_back(
+          i, each(std::plus(), magnitudes(node.input(i)), uncertain ? uncertainty_of(budget, i) : real(0)));
+    }
+    if (node.has_input(2)) inputs.emplace_back(2, Tensor::zeros(ElementType::kFloat64, node.input(2).shape()));
+    return magnitudes(budget.evaluate(inputs));
+  };
+  const Tensor product = widest_product(false);
+  const Tensor widest = budget.uncertainty(0) || budget.uncertainty(1) ? widest_product(true) : product;
+  allow_both(budget, 0, [&](Figure figure) {
+    const auto error = [=, lost = budget.sum_unit() * (figure.steps(depth) + 2), limit = sum_limit(budget)](
+                           double ab, double wide, double c) {
+      const double size = ab + std::fabs(beta * c);
+      return size > limit || ab > limit * std::fabs(alpha) ? kNoDemand : lost * size + figure.share() * (wide - ab);
+    };
+    return each(error, product, widest, node.has_input(2) ? node.input(2) : real(0));
+  });
+}
+
+void einsum(ErrorBudget& budget) {
+  const Node& node = budget.node();
+  const ElementType type = node.input(0).type();
+  if (!is_floating(type)) return;
+  const EinsumEquation equation(node);
+  double terms = 1;
+  for (const auto& [label, size] : equation.sizes) terms *= std::ranges::count(equation.output, label) > 0 ? 1 : size;
+  if (terms == 1 && node.input_count() == 1) return static_cast<void>(budget.uncertainty(0));
+
+  std::vector<int> operands(node.input_count());
+  std::iota(operands.begin(), operands.end(), 0);
+  budget.sum_of_products(operands, {}, static_cast<int64_t>(std::min(terms, 0x1p60)) + node.input_count());
+  // Any part of the contraction may be taken first, and leave the range by itself.
+  double peak = terms;
+  std::vector<std::pair<int, Tensor>> sizes;
+  for (const int i : operands) {
+    sizes.emplace_back(i, magnitudes(node.input(i)));
+    peak *= std::max(maximum(widen<double>(sizes.back().second).span()), 1.0);
+  }
+  budget.allow(0, real(peak <= budget.overflow() ? peak * smallest_normal(budget) : kNoDemand));
+  if (node.input_count() <= 2) return;
+  // Pairwise contraction keeps its intermediates in the model's type.
+  budget.allow(0, each(std::multiplies(), budget.evaluate(sizes), real((node.input_count() - 2) * ulp(type, 1) / 2)));
+}
+
+// Elimination gives the determinant of a matrix whose columns, or rows, have each moved by a few units of their norm.
+// Hadamard's inequality bounds the effect, which is sharp for small matrices only.
+void det(ErrorBudget& budget) {
+  const Tensor x = budget.input(0);
+  const int64_t n = x.dim(-1);
+  const Array<const double> rows = widen<double>(total_of_squares(x, {x.rank() - 1}));
+  const Array<const double> columns = widen<double>(total_of_squares(x, {x.rank() - 2}));
+  const Array<const double> exact = budget.exact();
+  const Array<double> error(exact.shape());
+  for (int64_t i = 0; i < error.size(); ++i) {
+    double by_rows = 1, by_columns = 1, peak = 1;
+    for (int64_t k = i * n; k < (i + 1) * n; ++k) {
+      by_rows *= std::sqrt(rows[k]);
+      by_columns *= std::sqrt(columns[k]);
+      peak *= std::sqrt(std::max({rows[k], columns[k], 1.0}));
+    }
+    // Some add the pivots' logarithms.
+    const double of_logarithms = exact[i] == 0 ? 0 : std::fabs(exact[i] * math::log(std::fabs(exact[i])));
+    const double rounding = budget.unit() * (n + 2) * (2 * n * std::max(by_rows, by_columns) + of_logarithms);
+    error[i] = 2 * peak < budget.overflow() ? rounding + peak * smallest_normal(budget) : kNoDemand;
+  }
+  budget.allow(0, error);
+  budget.covers_unspecified();
+}
+
+const BoundRules kLinearAlgebra([](BoundRules& rules) {
+  rules.add({"MatMul"}, mat_mul);
+  rules.add({"Gemm"}, gemm);
+  rules.add({"Einsum"}, einsum);
+  rules.add({"Det"}, det);
+});
+
+}  // namespace
+}  // namespace assay
