@@ -14,4 +14,13 @@ struct ConvGeometry {
 // Checks the operands of Conv, or of an operator with its attributes, against each other. `bias` may be null.
 ConvGeometry conv_geometry(const Node& node, const Tensor& x, const Tensor& w, const Tensor* bias);
 
+// The spatial shape of the weights, checked against `kernel_shape`.
+Shape kernel_of(const Node& node, const Tensor& w);
+
+// Input `i`, checked to have a value for each map; null where it is omitted.
+const Tensor* bias_of(const Node& node, int i, int64_t maps);
+
+// Sums are made in double, which would not keep integers exact.
+void require_floating(const Tensor& x);
+
 }  // namespace assay

@@ -23,43 +23,52 @@ Ints read_per_axis(const Node& node, std::string_view name, int64_t count, int64
   return values;
 }
 
-Window read_window(const Node& node, const Shape& input, const Shape& kernel) {
+int64_t extent(const Window::Axis& axis) { return checked_add(checked_multiply(axis.kernel - 1, axis.dilation), 1); }
+
+Window read_window_steps(const Node& node, const Shape& input, const Shape& kernel) {
   const int64_t rank = std::ssize(input);
   require(kernel.size() == input.size(), "a kernel of shape ", kernel, " does not fit spatial shape ", input);
   const Ints strides = read_per_axis(node, "strides", rank, 1, 1);
   const Ints dilations = read_per_axis(node, "dilations", rank, 1, 1);
   const Ints pads = read_per_axis(node, "pads", 2 * rank, 0, 0);
-  const AutoPad auto_pad = read_auto_pad(node);
-
   Window window;
   for (int64_t i = 0; i < rank; ++i) {
     require(kernel[i] > 0, "the kernel's shape ", kernel, " must be positive");
-    Window::Axis axis{input[i], kernel[i], strides[i], dilations[i], pads[i], pads[rank + i]};
-    const int64_t extent = checked_add(checked_multiply(axis.kernel - 1, axis.dilation), 1);
+    window.axes.push_back({input[i], kernel[i], strides[i], dilations[i], pads[i], pads[rank + i]});
+  }
+  return window;
+}
+
+void pad_automatically(const Node& node, Window::Axis& axis, int64_t begin, int64_t total) {
+  if (axis.pad_begin != 0 || axis.pad_end != 0) {
+    require(axis.pad_begin == begin && axis.pad_end == total - begin,
+            "attributes 'pads' and 'auto_pad' contradict each other");
+    node.deviation("attribute 'pads' repeats what 'auto_pad' says");
+  }
+  axis.pad_begin = begin;
+  axis.pad_end = total - begin;
+}
+
+Window read_window(const Node& node, const Shape& input, const Shape& kernel) {
+  Window window = read_window_steps(node, input, kernel);
+  const AutoPad auto_pad = read_auto_pad(node);
+  for (Window::Axis& axis : window.axes) {
     if (auto_pad != AutoPad::kNotSet) {
       const int64_t last_start = (ceil_divide(axis.input, axis.stride) - 1) * axis.stride;
-      const int64_t total =
-          auto_pad == AutoPad::kValid ? 0 : std::max<int64_t>(0, checked_add(last_start, extent) - axis.input);
-      axis.pad_begin = auto_pad == AutoPad::kSameLower ? total - total / 2 : total / 2;
-      axis.pad_end = total - axis.pad_begin;
-      const bool agree = axis.pad_begin == pads[i] && axis.pad_end == pads[rank + i];
-      require(agree || (pads[i] == 0 && pads[rank + i] == 0), "attributes 'pads' and 'auto_pad' contradict each other");
-      if (pads[i] != 0 || pads[rank + i] != 0) node.deviation("attribute 'pads' repeats what 'auto_pad' says");
+      const int64_t needed = auto_pad == AutoPad::kValid ? 0 : checked_add(last_start - axis.input, extent(axis));
+      const int64_t total = std::max<int64_t>(0, needed);
+      pad_automatically(node, axis, auto_pad == AutoPad::kSameLower ? total - total / 2 : total / 2, total);
     }
-    const int64_t slack = checked_add(axis.input, checked_add(axis.pad_begin, axis.pad_end)) - extent;
-    if (node.flag("ceil_mode") && auto_pad == AutoPad::kNotSet) {
-      axis.output = ceil_divide(slack, axis.stride) + 1;
-      // A window that would start in the end padding is dropped.
-      if (checked_multiply(axis.output - 1, axis.stride) >= axis.input + axis.pad_begin) {
-        --axis.output;
-        const bool text_says_so = node.version() >= 22 && node.spec().op != "LpPool";
-        if (!text_says_so) node.unspecified("a window that would start in the end padding is dropped");
-      }
-    } else {
-      axis.output = floor_divide(slack, axis.stride) + 1;
+    const int64_t padded = checked_add(axis.input, checked_add(axis.pad_begin, axis.pad_end));
+    const int64_t slack = padded - extent(axis);
+    const bool rounds_up = node.flag("ceil_mode") && auto_pad == AutoPad::kNotSet;
+    axis.output = (rounds_up ? ceil_divide(slack, axis.stride) : floor_divide(slack, axis.stride)) + 1;
+    if (rounds_up && checked_multiply(axis.output - 1, axis.stride) >= axis.input + axis.pad_begin) {
+      --axis.output;
+      const bool text_says_so = node.version() >= 22 && node.spec().op != "LpPool";
+      if (!text_says_so) node.unspecified("a window that would start in the end padding is dropped");
     }
-    require(axis.output >= 0, "a window of extent ", extent, " does not fit a padded input of ", slack + extent);
-    window.axes.push_back(axis);
+    require(axis.output >= 0, "a window of extent ", extent(axis), " does not fit a padded input of ", padded);
   }
   return window;
 }

@@ -1,189 +1,107 @@
-#include <algorithm>
-#include <cmath>
-
+#include "reference_ops/core/memory.h"
 #include "reference_ops/core/registry.h"
-#include "reference_ops/image/resize_axis.h"
+#include "reference_ops/image/interpolation.h"
+#include "reference_ops/image/resize_plan.h"
+#include "reference_ops/primitives/complex_parts.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copy.h"
-#include "reference_ops/primitives/lanes.h"
-#include "reference_ops/primitives/map.h"
 
 namespace assay {
 namespace {
 
-using Axes = std::vector<ResizeAxis>;
+// The resampling of one axis.
+struct Pass {
+  int64_t axis;
+  WeightedSums sums;
+  bool only_picks = true;  // each position copies an element, or lies outside
+  bool changes = false;
+};
 
-Axes unchanged_axes(const Tensor& x) {
-  Axes axes;
-  for (const int64_t size : x.shape()) axes.push_back({size, size});
-  return axes;
-}
-
-Array<const double> real_list(const Tensor& list, std::string_view name, size_t count) {
-  require(list.rank() == 1 && list.size() == count, "'", name, "' has shape ", list.shape(), ", but needs ", count,
-          " values");
-  return widen<double>(rounded(list));
-}
-
-void apply_scales(const Tensor& given, const Ints& chosen, Axes& axes) {
-  const Array<const double> scales = real_list(given, "scales", chosen.size());
-  for (size_t i = 0; i < chosen.size(); ++i) {
-    ResizeAxis& axis = axes[chosen[i]];
-    require(scales[i] > 0 && std::isfinite(scales[i]), "the scale ", scales[i], " is not a positive number");
-    const double exact = axis.input * (axis.end - axis.start) * scales[i];
-    const double length = std::floor(exact < 0x1p24 ? round_to(ElementType::kFloat32, exact) : exact);
-    require(length >= 0 && length < 0x1p62, "the scale ", scales[i], " gives a length of ", length);
-    axis.output = static_cast<int64_t>(length);
-    axis.scale_numerator = scales[i];
-    axis.scale_is_given = true;
+// Axes that shrink go first, which keeps the intermediate results small. The last axis, which cannot use vectors, is
+// resampled when they are smallest.
+std::vector<Pass> plan_passes(const ResizePlan& plan) {
+  const auto shrinks = [&](int64_t axis) { return plan.axes[axis].output < plan.axes[axis].input; };
+  Ints order = count_up(std::ssize(plan.axes));
+  std::ranges::reverse(std::ranges::stable_partition(order, shrinks));
+  std::vector<Pass> passes;
+  for (const int64_t axis : order) {
+    if (!plan.axes[axis].is_resizable) continue;
+    Pass pass{axis, resize_sums(plan.rule, plan.axes[axis])};
+    pass.changes = pass.sums.size() != plan.axes[axis].input;
+    for (int64_t p = 0; p < pass.sums.size(); ++p) {
+      const auto terms = pass.sums.terms(p);
+      const bool picks = terms.size() == 1 && terms[0].weight == 1;
+      pass.only_picks &= picks || terms.empty();
+      pass.changes |= !picks || terms[0].source != p;
+    }
+    if (pass.changes) passes.push_back(std::move(pass));
   }
+  return passes;
 }
 
-void apply_sizes(const Node& node, const Ints& sizes, const Ints& chosen, Axes& axes) {
-  enum class Policy { kStretch, kNotLarger, kNotSmaller };
-  const auto policy = node.choice<Policy>("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
-  require(sizes.size() == chosen.size(), "'sizes' is ", sizes, ", but needs ", chosen.size(), " values");
-  element_count(sizes);
-  size_t ruling = 0;
-  const auto ratio = [&](size_t i) { return 1.0 * sizes[i] / axes[chosen[i]].input; };
-  for (size_t i = 0; i < chosen.size(); ++i) {
-    if (policy == Policy::kNotLarger ? ratio(i) < ratio(ruling) : ratio(i) > ratio(ruling)) ruling = i;
+Tensor pick(const Tensor& x, const Pass& pass) {
+  Ints positions(pass.sums.size());
+  for (int64_t p = 0; p < pass.sums.size(); ++p) {
+    if (!pass.sums.terms(p).empty()) positions[p] = pass.sums.terms(p)[0].source;
   }
-  for (size_t i = 0; i < chosen.size(); ++i) {
-    const size_t from = policy == Policy::kStretch ? i : ruling;
-    const int64_t base = axes[chosen[from]].input;
-    ResizeAxis& axis = axes[chosen[i]];
-    axis.scale_numerator = sizes[from];
-    axis.scale_denominator = base;
-    require(from == i || base > 0, "an empty input has no aspect ratio");
-    axis.output = from == i ? sizes[i] : checked_add(checked_multiply(sizes[from], axis.input), base / 2) / base;
-  }
-}
-
-// Resamples one axis. The result is stored unrounded.
-Tensor interpolate(const Tensor& x, int64_t axis, const ResizeTaps& taps) {
-  Shape shape = x.shape();
-  shape[axis] = std::ssize(taps.firsts) - 1;
-  return map_lanes<double, double>(Tensor(x.type(), ElementType::kFloat64, shape), x, Lanes(x.shape(), axis),
-                                   [&](int64_t, std::span<const double> in, std::span<double> out) {
-                                     for (size_t p = 0; p < out.size(); ++p) {
-                                       double total = -0.0;
-                                       for (int64_t i = taps.firsts[p]; i < taps.firsts[p + 1]; ++i)
-                                         total += taps.weights[i] * in[taps.sources[i]];
-                                       out[p] = total;
-                                     }
-                                   });
-}
-
-Tensor pick_nearest(const Tensor& x, int64_t axis, const ResizeTaps& taps) {
-  Ints positions(taps.firsts.size() - 1);
-  for (size_t p = 0; p < positions.size(); ++p) {
-    if (taps.firsts[p] < taps.firsts[p + 1]) positions[p] = taps.sources[taps.firsts[p]];
-  }
-  return take(x, axis, positions);
+  return take(x, pass.axis, positions);
 }
 
 // Overwrites the positions that lie outside the input along any axis.
-Tensor extrapolate(const Node& node, const Tensor& y, const std::vector<ResizeTaps>& taps) {
-  Tensor result = clone(y, y.storage());
+void extrapolate(const Node& node, const std::vector<Pass>& passes, double value, Tensor& y) {
   const Ints strides = row_major_strides(y.shape());
-  for (int64_t axis = 0; axis < y.rank(); ++axis) {
+  const Tensor fill = is_numeric(y.type()) ? make_scalar(y.storage(), value) : Tensor(y.type(), Shape{});
+  const bool holds_value = is_floating(y.type()) || (is_numeric(y.type()) && element<double>(fill) == value);
+  for (const Pass& pass : passes) {
     Shape slab = y.shape();
-    slab[axis] = 1;
-    for (int64_t p = 0; p < y.dim(axis); ++p) {
-      if (taps[axis].firsts[p] < taps[axis].firsts[p + 1]) continue;
-      const Tensor fill = make_scalar(y.storage(), node.real("extrapolation_value"));
-      copy_box(slab, fill, {0, Ints(y.rank())}, result, {p * strides[axis], strides});
+    slab[pass.axis] = 1;
+    for (int64_t p = 0; p < pass.sums.size(); ++p) {
+      if (!pass.sums.terms(p).empty()) continue;
+      copy_box(slab, fill, {0, Ints(y.rank())}, y, {p * strides[pass.axis], strides});
+      if (!holds_value) node.unspecified("an extrapolation value that the type lacks is cast; for strings it is empty");
     }
   }
-  return result;
 }
 
-void resample(Node& node, const ResizeRule& rule, const Axes& axes) {
-  Tensor y = node.input(0);
-  Shape shape;
-  for (const ResizeAxis& axis : axes) shape.push_back(axis.output);
-  if (element_count(shape) == 0) return node.output(Tensor::like(y, shape));
-  require(y.size() > 0, "cannot resize the empty shape ", y.shape(), " to ", shape);
-
-  // Axes that shrink go first, which keeps the intermediate results small.
-  Ints order = count_up(y.rank());
-  std::ranges::reverse(order);
-  std::ranges::stable_partition(order, [&](int64_t axis) { return axes[axis].output < axes[axis].input; });
-  std::vector<ResizeTaps> taps(y.rank());
-  for (const int64_t axis : order) {
-    taps[axis] = resize_taps(rule, axes[axis]);
-    const ResizeTaps& along = taps[axis];
-    if (axes[axis].output == y.dim(axis) && along.sources == count_up(y.dim(axis)) &&
-        along.firsts == count_up(y.dim(axis) + 1))
+Tensor resample(const Node& node, const std::vector<Pass>& passes, Tensor y, double extrapolation_value) {
+  bool interpolated = false;
+  for (const Pass& pass : passes) {
+    if (pass.only_picks) {
+      y = pick(y, pass);
       continue;
-    y = rule.mode == ResizeRule::Mode::kNearest ? pick_nearest(y, axis, along) : interpolate(y, axis, along);
+    }
+    require(is_numeric(y.type()), "cannot interpolate between elements of type ", y.type());
+    Shape shape = y.shape();
+    shape[pass.axis] = pass.sums.size();
+    const bool rounds_now = &pass == &passes.back() && is_floating(y.type());
+    y = pass.sums.apply_along(
+        rounds_now ? node.allocate(y.type(), shape) : Tensor(y.type(), ElementType::kFloat64, shape), y, pass.axis);
+    interpolated = true;
   }
-  if (rule.transform == ResizeRule::Transform::kCrop) y = extrapolate(node, y, taps);
-
-  if (!is_floating(y.type()) && y.storage() != y.type()) {
+  if (interpolated && !is_floating(y.type())) {
     node.unspecified("interpolated integers are rounded to nearest and saturated");
-    const double low = lowest_integer(y.type());
-    const double high = std::nextafter(largest_integer(y.type()) + 1.0, 0);
-    y = map<double, double>(
-        Tensor(y.type(), shape), [=](double value) { return std::clamp(std::nearbyint(value), low, high); }, y);
+    y = saturated_integers(y, [](double value) { return std::nearbyint(value); });
   }
-  node.output(y);
-}
-
-// The versions that have only scales, and do not say how they sample: they are read as onnxruntime reads them.
-void resize_by_scales(Node& node, const Tensor& scales) {
-  Axes axes = unchanged_axes(node.input(0));
-  apply_scales(scales, count_up(std::ssize(axes)), axes);
-  const bool linear = node.choice_index("mode", {"nearest", "linear", "bilinear"}) > 0;
-  resample(node, {linear ? ResizeRule::Mode::kLinear : ResizeRule::Mode::kNearest}, axes);
+  extrapolate(node, passes, extrapolation_value, y);
+  return y;
 }
 
 void resize(Node& node) {
-  const ResizeRule rule{
-      node.choice<ResizeRule::Mode>("mode", {"nearest", "linear", "cubic"}),
-      node.choice<ResizeRule::Transform>("coordinate_transformation_mode",
-                                         {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-                                          "asymmetric", "tf_crop_and_resize", "tf_half_pixel_for_nn"}),
-      node.choice<ResizeRule::Nearest>("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}),
-      node.real("cubic_coeff_a"),
-      node.flag("exclude_outside"),
-      node.flag("antialias")};
   const Tensor& x = node.input(0);
-  const Ints chosen = normalize_axes(node.integers_or("axes", count_up(x.rank())), x.rank());
-  const auto is_given = [&](int i) { return node.has_input(i) && node.input(i).size() > 0; };
-
-  Axes axes = unchanged_axes(x);
-  if (rule.transform == ResizeRule::Transform::kCrop && is_given(1)) {
-    const Array<const double> roi = real_list(node.input(1), "roi", 2 * chosen.size());
-    for (size_t i = 0; i < chosen.size(); ++i)
-      std::tie(axes[chosen[i]].start, axes[chosen[i]].end) = std::pair(roi[i], roi[chosen.size() + i]);
-  }
-  if (is_given(3)) {
-    require(!is_given(2) || node.input(2).size() != chosen.size(), "only one of 'scales' and 'sizes' may be given");
-    if (is_given(2)) node.deviation("'scales' is given beside 'sizes', but has the wrong length to mean anything");
-    apply_sizes(node, node.input_integers(3), chosen, axes);
-  } else if (!chosen.empty()) {
-    require(is_given(2), "one of 'scales' and 'sizes' must be given");
-    apply_scales(node.input(2), chosen, axes);
-  }
-  resample(node, rule, axes);
-}
-
-void resize_with_scales_input(Node& node) { resize_by_scales(node, node.input(1)); }
-
-void upsample_with_scales_attribute(Node& node) {
-  const std::vector<double> scales = node.version() == 1
-                                         ? std::vector{1.0, 1.0, node.real("height_scale"), node.real("width_scale")}
-                                         : node.reals("scales");
-  resize_by_scales(node, make_tensor(ElementType::kFloat32, {std::ssize(scales)}, scales));
+  const ResizePlan plan = plan_resize(node);
+  const Shape shape = plan.output_shape();
+  if (element_count(shape) == 0) return node.output(Tensor::like(x, shape));
+  require(x.size() > 0, "cannot resize the empty shape ", x.shape(), " to ", shape);
+  check_memory(element_count(shape), info(x.storage()).bytes);
+  const std::vector<Pass> passes = plan_passes(plan);
+  node.output(map_real_parts(x, [&](const Tensor& part, bool imaginary) {
+    return resample(node, passes, part, imaginary ? 0 : node.real_or("extrapolation_value", 0));
+  }));
 }
 
 const Family kResize("resize", [](Registry& registry) {
-  registry.add("Resize", 10, resize_with_scales_input);
-  registry.add("Resize", 11, resize);
-  registry.add("Upsample", 1, upsample_with_scales_attribute);
-  registry.add("Upsample", 9, resize_with_scales_input);
+  registry.add("Resize", 10, resize);
+  registry.add("Upsample", 1, resize);
 });
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reference_ops/core/node.h"
+#include "reference_ops/primitives/weighted_sums.h"
 
 namespace assay {
 
@@ -32,19 +32,18 @@ struct ResizeAxis {
   // The scale is kept as a fraction, so that coordinates that lie exactly on a tie stay there.
   double scale_numerator = 1;
   double scale_denominator = 1;
-  bool scale_is_given = false;  // as a float32, not derived from sizes
   double start = 0;
   double end = 1;
+  double unrounded_output = output;  // a given scale may make it fractional
+  bool is_resizable = false;
+  // What a coordinate is rounded to where it feeds a step: float32 if it comes from a float32 scale or region.
+  ElementType step_type = ElementType::kFloat64;
 };
 
-// Output position p is the sum of weights[i] * input[sources[i]] for i in [firsts[p], firsts[p + 1]).
-// A position outside the cropped input has no terms.
-struct ResizeTaps {
-  Ints firsts = {0};
-  Ints sources;
-  std::vector<double> weights;
-};
+// Where in the input an output position lies.
+double source_coordinate(const ResizeRule& rule, const ResizeAxis& axis, int64_t position);
 
-ResizeTaps resize_taps(const ResizeRule& rule, const ResizeAxis& axis);
+// Each output position as a sum of input positions. One outside the cropped input has no terms.
+WeightedSums resize_sums(const ResizeRule& rule, const ResizeAxis& axis);
 
 }  // namespace assay

@@ -1,0 +1,46 @@
+#include <cmath>
+
+#include "reference_ops/convolution/conv.h"
+#include "reference_ops/core/registry.h"
+#include "reference_ops/primitives/convolve.h"
+#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/map.h"
+
+namespace assay {
+namespace {
+
+// x * sigmoid(x), through an exponential that cannot overflow.
+void silu(int64_t count, double* y, const double* x) {
+  for (int64_t i = 0; i < count; ++i) y[i] = -std::fabs(x[i]);
+  math::exp(y, y, count);
+  for (int64_t i = 0; i < count; ++i) y[i] = x[i] * (x[i] < 0 ? y[i] : 1) / (1 + y[i]);
+}
+
+void causal_conv_with_state(Node& node) {
+  const Tensor& x = node.input(0);
+  const Tensor& w = node.input(1);
+  require_floating(x);
+  require(x.rank() == 3 && w.rank() == 3 && w.dim(0) == x.dim(1) && w.dim(1) == 1 && w.dim(2) > 0, "weights of shape ",
+          w.shape(), " do not fit an input of shape ", x.shape());
+  const bool activates = node.choice_index("activation", {"none", "silu", "swish"}) > 0;
+  const int64_t length = x.dim(2);
+  const int64_t carried = w.dim(2) - 1;
+  const Shape state_shape = {x.dim(0), x.dim(1), carried};
+  const Tensor past = node.has_input(3) ? node.input(3) : Tensor::zeros(x.type(), x.storage(), state_shape);
+  require(past.shape() == state_shape, "'past_state' has shape ", past.shape(), ", but needs ", state_shape);
+
+  const Tensor sequence = concatenate({past, x}, 2);
+  const Window window{{{sequence.dim(2), w.dim(2), 1, 1, 0, 0, length}}};
+  const Tensor result = node.allocate(x.type(), x.shape());
+  const Tensor sums = convolve(activates ? Tensor(ElementType::kFloat64, x.shape()) : result, sequence, w,
+                               bias_of(node, 2, x.dim(1)), window, x.dim(1));
+  node.output(0, activates ? map_blocks<double, double>(result, silu, sums) : sums);
+  node.output(1, slice_axis(sequence, 2, length, carried));
+}
+
+const Family kCausalConv("convolution",
+                         [](Registry& registry) { registry.add("CausalConvWithState", 27, causal_conv_with_state); });
+
+}  // namespace
+}  // namespace assay
