@@ -55,9 +55,10 @@ void dft(ErrorBudget& budget) {
   const auto length = static_cast<double>(
       node.has_input(1) ? node.input_integer(1) : std::max(node.input(0).dim(axis), budget.exact().dim(axis)));
   allow_transform(budget, {0}, axis, length, node.flag("inverse") ? length : 1);
-  // The factor 1 / N may be held in the operand's type.
+  // The factor 1 / N may be held in the operand's type. It then leans one way, so this must pass the 2 ULP
+  // within which a bias counts as truncation.
   if (node.flag("inverse")) {
-    const auto error = [unit = rounding_unit(node.input(0).type())](double value) { return unit * value; };
+    const auto error = [unit = rounding_unit(node.input(0).type())](double value) { return 4 * unit * value; };
     budget.allow(0, map<double, double>(Tensor(kFloat64, budget.exact().shape()), error, budget.exact()));
   }
 }

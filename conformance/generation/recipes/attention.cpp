@@ -75,9 +75,11 @@ void attention(Draft& draft) {
 void flex_attention(Draft& draft) {
   const Sizes n(draft);
   fill_heads(draft, n, false, 2);
-  const ElementType usual = draft.type(0) == ElementType::kFloat64 ? ElementType::kFloat64 : ElementType::kFloat32;
-  const std::string scores =
-      Draft::spelling(Tensor(softmax_precision(draft, usual), {n.batch, n.heads, n.queries, n.keys}));
+  const bool is_double = draft.type(0) == ElementType::kFloat64;
+  // The function body takes the scale's root in float32, and no rule allows for that where the node has a graph.
+  if (is_double) draft.set("scale", Attribute(0.25));
+  const ElementType type = is_double ? ElementType::kFloat64 : softmax_precision(draft, ElementType::kFloat32);
+  const std::string scores = Draft::spelling(Tensor(type, {n.batch, n.heads, n.queries, n.keys}));
   const auto graph = [&](const std::string& name, std::string_view formula) {
     draft.set_graph(name, text(name, " (", scores, " x) => (", scores, " y) { y = ", formula, " }"));
   };
