@@ -51,17 +51,22 @@ Tensor cast_to_e8m0(const Node& node, const Tensor& x) {
   const auto rounding = node.choice<Rounding>("round_mode", {"up", "down", "nearest"});
   const bool saturate = node.integer_or("saturate", 1) != 0;
   std::atomic<bool> negative = false;
-  const auto formula = [&]<class T>(T value) {
-    if (std::signbit(value) && !std::isnan(value)) negative.store(true, std::memory_order_relaxed);
-    const auto [power, fraction] = binade_of(value);
-    if (power < kSmallest) return saturate ? kSmallest : std::nan("");
-    if (power > kLargest || (power == kLargest && fraction > 0)) return saturate ? kLargest : std::nan("");
-    const bool up = rounding == Rounding::kUp ? fraction > 0 : rounding == Rounding::kNearest && fraction >= 0.5;
-    return up ? 2 * power : power;
+  const auto formula = [&]<class T>(int64_t count, double* __restrict out, const T* in) {
+    const double up_from = rounding == Rounding::kUp ? 0x1p-52 : rounding == Rounding::kNearest ? 0.5 : 1;
+    const double too_small = saturate ? kSmallest : NAN, too_large = saturate ? kLargest : NAN;
+    int64_t negatives = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      const auto real = static_cast<double>(in[i]);
+      negatives += (std::copysign(1.0, real) < 0) & !std::isnan(real);
+      const auto [power, fraction] = binade_of(in[i]);
+      const double chosen = fraction >= up_from ? 2 * power : power;
+      out[i] = power < kSmallest ? too_small : std::fabs(real) > kLargest ? too_large : chosen;
+    }
+    if (negatives > 0) negative = true;
   };
   // Rounded first, because the value feeds a step.
   Tensor result = with_arithmetic(x.type(), [&]<class T>() {
-    return map<double, T>(Tensor(ElementType::kFloat8E8M0, x.shape()), formula, rounded(x));
+    return map_blocks<double, T>(Tensor(ElementType::kFloat8E8M0, x.shape()), formula, rounded(x));
   });
   if (negative) node.unspecified("a negative value is cast to float8_e8m0fnu by its magnitude");
   return result;
@@ -137,14 +142,14 @@ void bit_cast(Node& node) {
   require(x.type() != ElementType::kString && to != ElementType::kString, "strings have no bit pattern");
   require(info(to).bits == info(x.type()).bits, "cannot read the ", info(x.type()).bits, " bits of ", x.type(),
           " as the ", info(to).bits, " of ", to);
-  Tensor result(to, x.shape());
-  const std::span bytes(result.mutable_bytes(), result.byte_size());
-  std::copy_n(x.bytes(), bytes.size(), bytes.begin());
-  if (to == ElementType::kBool && std::ranges::any_of(bytes, [](std::byte code) { return code > std::byte{1}; })) {
+  const auto viewed_as = [owner = std::make_shared<const Tensor>(x)](ElementType type) {
+    return Tensor(type, owner->shape(), owner->bytes(), owner);
+  };
+  if (to != ElementType::kBool) return node.output(viewed_as(to));
+  if (std::any_of(x.bytes(), x.bytes(x.size()), [](std::byte code) { return code > std::byte{1}; })) {
     node.unspecified("a byte other than 0 and 1 becomes true, and loses its bit pattern");
-    for (std::byte& code : bytes) code = std::min(code, std::byte{1});
   }
-  node.output(std::move(result));
+  node.output(converted(viewed_as(ElementType::kUint8), to));
 }
 
 const Family kCast("cast", [](Registry& registry) {

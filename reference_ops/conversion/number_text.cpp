@@ -85,13 +85,13 @@ Tensor numbers_to_text(const Tensor& numbers) {
 
 Tensor text_to_numbers(const Node& node, const Tensor& strings, ElementType type) {
   if (!is_integer(type)) {
-    const Array<double> reals(strings.shape());
+    Array<double> reals(strings.shape());
     std::ranges::transform(strings.strings(), reals.begin(), [type](const std::string& number) {
       return type == ElementType::kFloat64 ? parse_real(number, FE_TONEAREST) : parse_to_odd(number);
     });
     return reals;
   }
-  const Array<uint64_t> integers(strings.shape());
+  Array<uint64_t> integers(strings.shape());
   std::ranges::transform(strings.strings(), integers.begin(), [&](const std::string& number) {
     if (const std::optional<Integer> exact = parse_integer(number)) {
       if (!exact->fits(type)) node.unspecified(text("a value outside the range of ", type, " wraps"));

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cmath>
+#include <functional>
 
 #include "reference_ops/conversion/cast.h"
 #include "reference_ops/primitives/convert.h"
@@ -10,9 +11,10 @@
 namespace assay {
 namespace {
 
-// `measure(count, steps, x, scale)` says how many steps of the scale each value is from zero.
+// `measure(x, scale)`, rounded to `precision`, says how many steps a value is from zero.
 template <class Measure>
-Tensor nearest_codes(const Node& node, const Tensor& x, const Quantization& to, const Measure& measure) {
+Tensor nearest_codes(const Node& node, const Tensor& x, const Quantization& to, ElementType precision,
+                     Measure measure) {
   const ElementType type = to.zero_point.type();
   const bool integral = is_integer(type);
   if (info(type).bits > 32 || type == ElementType::kFloat8E8M0 || !(integral || is_floating(type))) {
@@ -22,8 +24,14 @@ Tensor nearest_codes(const Node& node, const Tensor& x, const Quantization& to, 
   const double largest = integral ? static_cast<double>(largest_integer(type)) : 0;
   const Saturation saturation(node, type);
   std::atomic<bool> met_nan = false;
-  const auto formula = [&](int64_t count, double* y, const double* in, const double* scale, const double* zero) {
-    measure(count, y, in, scale);
+  const auto formula = [&](int64_t count, double* __restrict y, const double* in, const double* scale,
+                           const double* zero) {
+    if (precision == ElementType::kFloat32) {
+      for (int64_t i = 0; i < count; ++i) y[i] = static_cast<float>(measure(in[i], scale[i]));
+    } else {
+      for (int64_t i = 0; i < count; ++i) y[i] = measure(in[i], scale[i]);
+      round_to(precision, std::span(y, count));
+    }
     int64_t nans = 0;
     for (int64_t i = 0; i < count; ++i) nans += std::isnan(y[i]) ? 1 : 0;
     if (nans > 0) met_nan = true;
@@ -62,19 +70,12 @@ ElementType quotient_type(ElementType scale_type) {
 }
 
 Tensor quantize(const Node& node, const Tensor& x, const Quantization& to, ElementType precision) {
-  return nearest_codes(node, rounded(x), {converted(rounded(to.scale), precision), to.zero_point},
-                       [precision](int64_t count, double* steps, const double* in, const double* scale) {
-                         for (int64_t i = 0; i < count; ++i) steps[i] = in[i] / scale[i];
-                         round_to(precision, std::span(steps, count));
-                       });
+  return nearest_codes(node, rounded(x), {converted(rounded(to.scale), precision), to.zero_point}, precision,
+                       std::divides());
 }
 
 Tensor requantize(const Node& node, const Tensor& sums, const Tensor& factor, const Tensor& zero_point) {
-  return nearest_codes(node, sums, {factor, zero_point},
-                       [precision = factor.type()](int64_t count, double* steps, const double* in, const double* by) {
-                         for (int64_t i = 0; i < count; ++i) steps[i] = in[i] * by[i];
-                         round_to(precision, std::span(steps, count));
-                       });
+  return nearest_codes(node, sums, {factor, zero_point}, factor.type(), std::multiplies());
 }
 
 Tensor dequantize(Tensor result, const Tensor& codes, const Quantization& from) {
