@@ -22,7 +22,10 @@ void branch(Draft& draft) {
 
 // Swaps two carried values on each iteration, and collects the iteration numbers.
 void loop(Draft& draft) {
-  if (draft.kind(2) != ValueKind::kTensor && draft.version() < 16) Draft::skip();
+  // Identity passes containers only in later opsets, and only of the types that came before bfloat16.
+  if (draft.kind(2) != ValueKind::kTensor && (draft.version() < 16 || draft.type(2) >= ElementType::kBfloat16)) {
+    Draft::skip();
+  }
   const Shape shape = draft.shape(0, 3);
   draft.fill(2, shape);
   draft.fill(3, shape);

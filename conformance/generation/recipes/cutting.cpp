@@ -98,6 +98,8 @@ void pad(Draft& draft) {
       draft.pick({"constant", "constant", "reflect", "edge", draft.version() < 19 ? "edge" : "wrap"});
   if (mode != "constant" || draft.vary()) draft.set("mode", mode);
   const Ints axes = choose_axes(draft, shape);
+  // ONNX's shape inference cannot read constant axes of int32, though the schema allows them.
+  if (draft.is(Flavour::kConstant) && draft.inputs().size() > 3 && draft.type(3) == ElementType::kInt32) Draft::skip();
   Ints pads(2 * axes.size());
   for (size_t i = 0; i < pads.size(); ++i) {
     const int64_t size = shape[axes[i % axes.size()]];

@@ -56,7 +56,7 @@ void eye_like(Draft& draft) {
 }
 
 void one_hot(Draft& draft) {
-  const Shape shape = draft.shape(0, 3);
+  const Shape shape = draft.shape(1, 3);  // ONNX's shape inference refuses a scalar
   const int64_t depth = draft.between(2, 5);
   const auto reach = static_cast<double>(depth) + (draft.vary() ? 2 : 0);
   draft.input(0, draft.ordinary(draft.type(0), shape, draft.version() < 11 ? 0 : -reach, reach - 1));

@@ -1,4 +1,6 @@
 // Operators that read or change a shape, or reorder or repeat elements.
+#include <algorithm>
+
 #include "conformance/generation/draft.h"
 
 namespace assay {
@@ -46,7 +48,8 @@ void flatten(Draft& draft) {
 
 void squeeze(Draft& draft) {
   Shape shape = draft.shape(1);
-  const Ints axes = draft.axes(std::ssize(shape));
+  Ints axes = draft.axes(std::ssize(shape));
+  if (draft.version() == 1) std::ranges::sort(axes);  // as ONNX's shape inference assumes
   for (const int64_t axis : axes) shape[normalize_axis(axis, std::ssize(shape))] = 1;
   draft.fill(0, shape);
   if (draft.vary()) draft.set("axes", axes);
