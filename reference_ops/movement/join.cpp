@@ -11,7 +11,7 @@ void concat(Node& node) { node.output(concatenate(node.inputs(), node.integer_or
 // Empty where the node lists none.
 Ints listed_lengths(const Node& node) {
   if (!node.has_input(1)) return node.integers_or("split", {});
-  const Ints lengths = node.version() == 1 ? whole_numbers(node.input(1)) : node.input_integers(1);
+  Ints lengths = node.version() == 1 ? whole_numbers(node.input(1)) : node.input_integers(1);
   require(node.integers_or("split", lengths) == lengths, "input 'split' contradicts attribute 'split'");
   if (lengths.empty()) node.deviation("input 'split' is empty, and is taken as omitted");
   return lengths;

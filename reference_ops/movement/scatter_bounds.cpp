@@ -14,7 +14,7 @@ template <class F>
 Tensor fold_magnitudes(const ErrorBudget& budget, const Runs& runs, double first, const F& combine) {
   const Array<const double> data = budget.input(0);
   const Array<const double> updates = budget.input(2);
-  const Array<double> result(data.shape());
+  Array<double> result(data.shape());
   for (int64_t i = 0; i < data.size(); ++i) result[i] = combine(first, std::abs(data[i]));
   for_each_update(runs, [&](int64_t target, int64_t source) {
     result[target] = combine(result[target], std::abs(updates[source]));

@@ -12,7 +12,7 @@ namespace {
 
 template <class T, class F>
 Tensor fold(const Tensor& data, const Runs& runs, const Tensor& updates, const F& combine) {
-  const Array<T> result(clone(data, kStorageOf<T>));
+  Array<T> result(clone(data, kStorageOf<T>));
   const Array<const T> offered = widen<T>(updates);
   for_each_update(runs, [out = result.data(), in = offered.data(), &combine](int64_t target, int64_t source) {
     out[target] = combine(out[target], in[source]);
@@ -22,7 +22,7 @@ Tensor fold(const Tensor& data, const Runs& runs, const Tensor& updates, const F
 
 Tensor fold_extremes(const Node& node, bool largest, const Tensor& data, const Runs& runs, const Tensor& updates) {
   bool met_nan = false;
-  const Tensor result = with_arithmetic(data.type(), [&]<class T>() {
+  Tensor result = with_arithmetic(data.type(), [&]<class T>() {
     return fold<T>(data, runs, updates, [&](T held, T offered) {
       if constexpr (std::is_floating_point_v<T>) {
         if (std::isunordered(held, offered)) {
