@@ -14,6 +14,11 @@ Tensor item_of(const Tensor& tensor, int64_t i) {
   return tensor.part(i * (tensor.size() / tensor.dim(0)), Shape(tensor.shape().begin() + 1, tensor.shape().end()));
 }
 
+std::vector<Tensor> items_of(std::vector<Tensor> tensors, int64_t i) {
+  for (Tensor& tensor : tensors) tensor = item_of(tensor, i);
+  return tensors;
+}
+
 Tensor move_axis(const Tensor& tensor, int64_t from, int64_t to) {
   Ints order = count_up(tensor.rank());
   from = normalize_axis(from, tensor.rank());
@@ -67,7 +72,8 @@ struct Scanner {
   }
 
   // Runs the body on the first `length` items of each sequence, and gives the final states.
-  std::vector<Value> run(std::vector<Value> values, const std::vector<Tensor>& sequences, int64_t length) {
+  std::vector<Value> run(const std::vector<Tensor>& initial, const std::vector<Tensor>& sequences, int64_t length) {
+    std::vector<Value> values(initial.begin(), initial.end());
     for (int64_t step = 0; step < length; ++step) {
       for (size_t i = 0; i < sequences.size(); ++i) {
         values.emplace_back(item_of(sequences[i], backward[i] == 1 ? length - 1 - step : step));
@@ -95,8 +101,7 @@ void scan(Node& node) {
   for (size_t i = 0; i < input_axes.size(); ++i) scanner.inputs[i] = move_axis(scanner.inputs[i], input_axes[i], 0);
 
   int output = 0;
-  for (Value& state :
-       scanner.run({scanner.states.begin(), scanner.states.end()}, scanner.inputs, scanner.shared_size(0))) {
+  for (Value& state : scanner.run(scanner.states, scanner.inputs, scanner.shared_size(0))) {
     if (state.tensor().shape() != scanner.states[output].shape()) node.deviation("a state changes its shape");
     node.output(output++, std::move(state));
   }
@@ -133,11 +138,8 @@ void scan_batch(Node& node) {
   std::vector<ScanOutput> finals(scanner.body.outputs.begin(),
                                  scanner.body.outputs.begin() + std::ssize(scanner.states));
   for (int64_t entry = 0; entry < batch; ++entry) {
-    std::vector<Value> states;
-    std::vector<Tensor> sequences;
-    for (const Tensor& state : scanner.states) states.emplace_back(item_of(state, entry));
-    for (const Tensor& input : scanner.inputs) sequences.push_back(item_of(input, entry));
-    states = scanner.run(std::move(states), sequences, lengths[entry]);
+    const std::vector<Value> states =
+        scanner.run(items_of(scanner.states, entry), items_of(scanner.inputs, entry), lengths[entry]);
     for (size_t i = 0; i < finals.size(); ++i) finals[i].append(states[i].tensor());
   }
   int output = 0;
