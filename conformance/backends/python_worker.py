@@ -124,9 +124,12 @@ class OnnxReference:
 
 
 class PythonModule:
-    """Any module with the `prepare` of `onnx.backend`."""
+    """Any module with the `prepare` of `onnx.backend`, by its name or its file's."""
 
     def __init__(self, name: str) -> None:
+        if name.endswith(".py"):
+            folder, name = os.path.split(os.path.abspath(name.removesuffix(".py")))
+            sys.path.insert(0, folder)
         self.module = importlib.import_module(name)
         if not hasattr(self.module, "prepare"):
             raise AttributeError(f"module '{name}' has no prepare()")

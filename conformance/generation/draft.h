@@ -86,6 +86,8 @@ class Draft {
   // Sets the attribute or the input (as a parameter) of this name, whichever this version has; else does nothing.
   void set(const std::string& name, Attribute value);
   void set(const std::string& name, int value) { set(name, Attribute(int64_t{value})); }
+  void set(const std::string& name, int64_t value) { set(name, Attribute(value)); }
+  void set(const std::string& name, double value) { set(name, Attribute(value)); }
   void set(const std::string& name, const char* value) { set(name, Attribute(std::string(value))); }
   // In ONNX's text syntax: "body (float[2] x) => (float[2] y) { y = Identity(x) }". See also `spelling`.
   void set_graph(const std::string& name, std::string source) { graphs_[name] = std::move(source); }

@@ -1,0 +1,31 @@
+# assay_add_cases(SUITE... [PREFIX text] [BACKEND B] [MANIFEST FILE...] [ARGS FLAG...])
+#
+# Registers each case below the SUITE folders with CTest, as a call of `assay test`. A case passes unless it is a
+# regression under the manifests. The command is ASSAY_PROGRAM, or else the `assay` on PATH.
+function(assay_add_cases)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "PREFIX;BACKEND" "MANIFEST;ARGS")
+  find_program(ASSAY_PROGRAM assay REQUIRED)
+  set(flags ${arg_ARGS})
+  if(arg_BACKEND)
+    list(APPEND flags --backend ${arg_BACKEND})
+  endif()
+  foreach(manifest IN LISTS arg_MANIFEST)
+    cmake_path(ABSOLUTE_PATH manifest)
+    list(APPEND flags --manifest ${manifest})
+  endforeach()
+
+  foreach(suite IN LISTS arg_UNPARSED_ARGUMENTS)
+    cmake_path(ABSOLUTE_PATH suite)
+    file(GLOB_RECURSE marks CONFIGURE_DEPENDS ${suite}/model.onnx ${suite}/model.onnxtxt ${suite}/data.json)
+    if(NOT marks)
+      message(FATAL_ERROR "assay_add_cases: ${suite} holds no case")
+    endif()
+    list(TRANSFORM marks REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
+    list(REMOVE_DUPLICATES folders)
+    foreach(folder IN LISTS folders)
+      cmake_path(GET folder FILENAME name)
+      add_test(NAME ${arg_PREFIX}${name}
+               COMMAND ${ASSAY_PROGRAM} test ${folder} ${flags} --out ${CMAKE_CURRENT_BINARY_DIR}/assay-out/${arg_PREFIX}${name})
+    endforeach()
+  endforeach()
+endfunction()

@@ -1,0 +1,87 @@
+import sys
+import xml.etree.ElementTree as ET
+
+import onnx
+from harness import ASSAY, UNRULY, assay, cases_in, field_of, refusal, results_in, write_manifest, write_neg_case
+
+OUTCOMES = {
+    "crash": "crash",
+    "hang": "timeout",
+    "flood": "pass",
+    "flood_forever": "timeout",
+    "nothing": "mismatch",
+    "wrong_shape": "mismatch",
+    "wrong_type": "mismatch",
+    "fork": "pass",
+    "fork_and_die": "crash",
+    "garble": "error",
+    "refuse": "refused",
+    "fail": "error",
+    "once_wrong": "mismatch",
+}
+
+
+def test_an_unruly_backend_costs_only_its_own_cases(tmp_path):
+    for behaviour in OUTCOMES:
+        write_neg_case(tmp_path / "suite" / behaviour, graph=behaviour)
+        write_neg_case(tmp_path / "suite" / f"{behaviour}_next")
+    # Listed, so that they do not run twice.
+    slow = write_manifest(tmp_path / "m.yaml", {"tests": ["hang", "flood_forever", "crash"], "status": "disabled"})
+    out = tmp_path / "out"
+    flags = ["--backend", UNRULY, "--timeout", 2, "--manifest", slow, "--out", out]
+    assay("test", tmp_path / "suite", *flags, status=1, env={"UNRULY_MARK": str(tmp_path / "mark")})
+
+    assert field_of(out, "outcome") == OUTCOMES | {f"{behaviour}_next": "pass" for behaviour in OUTCOMES}
+    cases = cases_in(out)
+    assert [name for name, case in cases.items() if case.get("flaky")] == ["once_wrong"]
+    assert "last words" in cases["crash"]["log"]
+    assert "signal 11" in cases["crash"]["message"]
+    assert len(cases["flood_forever"]["log"]) <= 4096
+    assert (results_in(out)["backend"], results_in(out)["backend_version"]) == ("unruly", "1.0")
+    assert "<script>" in ET.parse(out / "junit.xml").find(".//testcase[@name='fail']/failure").get("message")
+
+
+def test_onnxruntime_is_not_blamed_for_types_that_numpy_lacks(tmp_path):
+    names = ["test_cast_FLOAT_to_BFLOAT16", "test_cast_INT4_to_FLOAT", "test_cast_FLOAT8E5M2_to_FLOAT16"]
+    names += ["test_identity_sequence", "test_string_concat", "test_optional_has_element_empty_optional_input"]
+    filters = [word for name in [*names, "test_adagrad"] for word in ("--filter", name)]
+    assay("test", *filters, "--backend", "onnxruntime", "--jobs", 1, "--out", tmp_path, status=1)
+    assert field_of(tmp_path, "outcome") == dict.fromkeys(names, "pass") | {"test_adagrad": "refused"}
+    assert results_in(tmp_path)["suite_version"] == onnx.__version__
+
+
+def test_onnx_reference_and_a_worker_command(tmp_path):
+    case = write_neg_case(tmp_path / "a")
+    for backend in ("onnx.reference", f"worker:'{ASSAY}' worker"):
+        assay("test", case, "--backend", backend, "--python", sys.executable, "--out", tmp_path / "out")
+        assert field_of(tmp_path / "out", "outcome") == {"a": "pass"}
+
+
+def test_a_command_runs_once_a_case_and_never_through_a_shell(tmp_path):
+    script = tmp_path / "my backend.sh"
+    script.write_text(f"""#!/bin/sh
+case "$1" in
+  *refuses*) exit 77 ;;
+  *fails*) echo "it went wrong"; exit 1 ;;
+  *crashes*) kill -SEGV $$ ;;
+  *silent*) exit 0 ;;
+esac
+exec '{ASSAY}' run "$1" --input "x=$2" --out "$3"
+""")
+    script.chmod(0o755)
+    expected = {
+        "$(touch owned); é": "pass",
+        "refuses": "refused",
+        "fails": "error",
+        "crashes": "crash",
+        "silent": "error",
+    }
+    for name in expected:
+        write_neg_case(tmp_path / "suite" / name)
+    backend = f"exec:'{script}' {{model}} {{inputs}} {{output_dir}}"
+    assay("test", tmp_path / "suite", "--backend", backend, "--out", tmp_path / "out", status=1)
+    assert field_of(tmp_path / "out", "outcome") == expected
+    assert field_of(tmp_path / "out", "log")["fails"] == "it went wrong"
+    assert "not a program" in refusal(
+        "test", tmp_path / "suite", "--backend", "exec:absent {model}", "--out", tmp_path / "out"
+    )

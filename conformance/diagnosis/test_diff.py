@@ -1,0 +1,119 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+from harness import FAULTY, assay, field_of, parse, refusal, write_tensor
+
+import onnx_assay
+
+NETWORK = """g (float[1,4,12,12] x) => (float[1,8] y) {
+  [conv1] a = Conv<pads = [1, 1, 1, 1]>(x, w1)
+  [relu1] b = Relu(a)
+  [conv2] c = Conv<pads = [1, 1, 1, 1]>(b, w2)
+  [norm] d = BatchNormalization(c, scale, bias, mean, variance)
+  [gelu] e = Gelu(d)
+  [add] f = Add(e, b)
+  [pool] h = GlobalAveragePool(f)
+  [flat] i = Flatten(h)
+  [matmul] y = MatMul(i, w3)
+}"""
+
+
+@pytest.fixture
+def network(tmp_path):
+    model, random = parse(NETWORK), np.random.default_rng(0)
+    shapes = {"w1": (8, 4, 3, 3), "w2": (8, 8, 3, 3), "w3": (8, 8), "scale": 8, "bias": 8, "mean": 8, "variance": 8}
+    for name, shape in shapes.items():
+        weights = random.uniform(0.5 if name == "variance" else -0.5, 1, shape) * (0.3 if name[0] == "w" else 1)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(weights.astype(np.float32), name))
+    onnx.save(model, tmp_path / "network.onnx")
+    return tmp_path / "network.onnx"
+
+
+def diff(model, faults, *flags):
+    out = model.parent / "out"
+    assay("diff", model, *flags, "--out", out, status=bool(faults), env={"FAULTS": json.dumps(faults)})
+    return json.loads((out / "diff.json").read_text())
+
+
+def test_a_healthy_backend_has_no_fault(network):
+    report = diff(network, {}, "--backend", "onnxruntime")
+    assert report["faults"] == [] and all(node["judged"] for node in report["nodes"])
+
+
+def test_every_fault_comes_out_in_one_pass_and_no_other_node_is_blamed(network):
+    faults = {
+        "conv2": "shifted_window",
+        "norm": "epsilon",
+        "gelu": "tanh_gelu",
+        "add": "truncated",
+        "matmul": "dropped_term",
+    }
+    assert [fault["node"] for fault in diff(network, faults, "--backend", FAULTY)["faults"]] == list(faults)
+
+
+def test_a_fault_that_needs_a_fusion_is_found(network):
+    [fault] = diff(network, {"conv1": "fused"}, "--backend", FAULTY)["faults"]
+    assert (fault["nodes"], fault["only_when_fused"]) == (["conv1", "relu1"], True)
+
+
+@pytest.mark.parametrize(
+    ("where", "pattern"),
+    [
+        (np.s_[:, 3], "only in channel 3"),
+        (np.s_[:, :, -1], "only in the last row"),
+        (np.s_[0, 1, 2, 3], "in one element"),
+    ],
+)
+def test_a_dump_stands_in_for_a_backend(network, where, pattern):
+    x = np.random.default_rng(1).normal(size=(1, 4, 12, 12)).astype(np.float32)
+    (a, b), _ = onnx_assay.Model(network).run({"x": x}, ["a", "b"])
+    b[where] = np.nan
+    dump = network.parent / "dump"
+    write_tensor(dump / "a.pb", a)
+    np.save(dump / "b.npy", b)
+    np.save(network.parent / "x.npy", x)
+    report = diff(network, {"b": "wrong"}, "--dump", dump, "--input", f"x={network.parent}/x.npy")
+    assert [(fault["node"], fault["pattern"]) for fault in report["faults"]] == [("relu1", pattern)]
+    assert report["first_nonfinite"] == {"node": "relu1", "op": "Relu", "in_reference_too": False}
+
+
+def reduce(source, faults, outcome):
+    """Checks that the result fails on that backend and passes on ours, and gives its model."""
+    case, env = source.parent / "small", {"FAULTS": json.dumps(faults)}
+    assay("reduce", source, "--backend", FAULTY, "--out", case, env=env)
+    assay("test", case, "--out", source.parent / "out")
+    assay("test", case, "--backend", FAULTY, "--out", source.parent / "out", status=1, env=env)
+    assert field_of(source.parent / "out", "outcome") == {"small": outcome}
+    onnx.checker.check_model(case / "model.onnx", full_check=True)
+    assert onnx.parser.parse_model((case / "model.txt").read_text()).graph.node
+    return onnx.load(case / "model.onnx")
+
+
+@pytest.mark.parametrize(("fault", "outcome"), [("dropped_term", "mismatch"), ("error", "error")])
+def test_a_failure_reduces_to_one_small_node(network, fault, outcome):
+    graph = reduce(network, {"conv2": fault}, outcome).graph
+    assert [node.name for node in graph.node] == ["conv2"]
+    assert np.prod([dim.dim_value for dim in graph.input[0].type.tensor_type.shape.dim]) <= 9
+
+
+def test_a_failure_inside_a_loop_comes_out_of_it(tmp_path):
+    source = """g (float[5,7] x) => (float[5,7] y) <int64 n = {3}> {
+      outer = Abs(x)
+      y = Loop(n, , x) <body = b (int64 i, bool go, float[5,7] v) => (bool on, float[5,7] w) {
+        on = Identity(go)
+        sum = Add(v, outer)
+        w = Gelu(sum)
+      }>
+    }"""
+    onnx.save(parse(source), tmp_path / "loop.onnx")
+    assert [node.op_type for node in reduce(tmp_path / "loop.onnx", {"Gelu": "tanh_gelu"}, "mismatch").graph.node] == [
+        "Gelu"
+    ]
+
+
+def test_there_is_nothing_to_reduce_on_a_healthy_backend(network):
+    assert "nothing to reduce" in refusal(
+        "reduce", network, "--backend", "reference", "--out", network.parent / "small"
+    )

@@ -1,0 +1,181 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+import xml.etree.ElementTree as ET
+
+import numpy as np
+import pytest
+from harness import (
+    ASSAY,
+    OFFICIAL,
+    SHARED,
+    UNRULY,
+    assay,
+    field_of,
+    parse,
+    read_tensor,
+    refusal,
+    results_in,
+    write_case,
+    write_manifest,
+    write_neg_case,
+    write_tensor,
+)
+
+
+def test_a_changed_output_is_a_regression_until_listed_and_fixed_once_restored(tmp_path):
+    case = shutil.copytree(OFFICIAL / "node/test_add", tmp_path / "suite/test_add")
+    stored = case / "test_data_set_0/output_0.pb"
+    original = read_tensor(stored)
+    changed = original.copy()
+    changed[1, 2, 3] += 1
+    write_tensor(stored, changed)
+    out = tmp_path / "out"
+
+    printed = assay("test", case, "--out", out, status=1)
+    assert field_of(out, "class") == {"test_add": "regression"}
+    assert "output 0 'sum': 1 of 60 elements differ; the worst is at [1, 2, 3]" in printed
+    assert f"got {original[1, 2, 3]:.9g}, expected {changed[1, 2, 3]:.9g}" in printed
+    assert ET.parse(out / "junit.xml").getroot().get("failures") == "1"
+
+    for status in ("disabled", "unsupported"):
+        manifest = write_manifest(tmp_path / "m.yaml", {"tests": ["test_add"], "status": status, "reason": "x"})
+        assay("test", case, "--manifest", manifest, "--out", out)
+        assert field_of(out, "class") == {"test_add": status}
+
+    write_tensor(stored, original)
+    assay("test", case, "--manifest", manifest, "--out", out)
+    assert field_of(out, "class") == {"test_add": "fixed"}
+    assay("test", case, "--manifest", manifest, "--out", out, "--strict", status=1)
+
+
+@pytest.mark.parametrize(
+    ("error", "flags", "outcome"),
+    [
+        (0.005, [], "pass"),
+        (0.007, [], "mismatch"),
+        (0.007, ["--rtol", 0.002], "pass"),
+        (4 * 2**-21, ["--compare", "ulp"], "pass"),
+        (5 * 2**-21, ["--compare", "ulp"], "mismatch"),
+        # The limit is 80 * 2^-23 * 6 * sqrt(6) = 1.40e-4.
+        (1.39e-4, ["--compare", "rms"], "pass"),
+        (1.41e-4, ["--compare", "rms"], "mismatch"),
+        (2**-21, ["--compare", "bound"], "mismatch"),
+        (np.nan, [], "mismatch"),
+    ],
+)
+def test_comparison_rules(tmp_path, error, flags, outcome):
+    assay("test", write_neg_case(tmp_path / "a", error), *flags, "--out", tmp_path / "out", status=outcome != "pass")
+    assert field_of(tmp_path / "out", "outcome") == {"a": outcome}
+
+
+def test_each_kind_of_case_gets_its_outcome(tmp_path):
+    suite = tmp_path / "suite"
+    add = parse("g (int64[1] a) => (int64[1] b) { b = Add(a, a) }")
+    write_case(suite / "integers_are_exact", add, [[10**6]], [[2 * 10**6 + 1]])
+    write_case(suite / "second_data_set", add, [[1]], [[2]])
+    write_case(suite / "second_data_set", add, [[2]], [[5]], data_set=1)
+    write_neg_case(suite / "own_tolerance", 0.5, rtol=0.1)
+    write_neg_case(suite / "should_be_rejected", expect_error=True)
+    write_case(
+        suite / "is_rejected", parse("g (int64[1] a) => (int64[1] b) { b = Div(a, a) }"), [[0]], [], expect_error=True
+    )
+    write_case(suite / "unknown_operator", parse("g (int64[1] a) => (int64[1] b) { b = Nope(a) }"), [[0]], [[0]])
+    (write_neg_case(suite / "no_model") / "model.onnx").unlink()
+    (write_neg_case(suite / "no_output") / "test_data_set_0/output_0.pb").unlink()
+    (write_neg_case(suite / "no_input") / "test_data_set_0/input_0.pb").unlink()
+    (write_neg_case(suite / "bad_settings") / "data.json").write_text('{"rtol": "loose"}')
+
+    assay("test", suite, "--out", tmp_path / "out", status=1)
+    assert field_of(tmp_path / "out", "outcome") == {
+        "integers_are_exact": "mismatch",
+        "second_data_set": "mismatch",
+        "own_tolerance": "pass",
+        "should_be_rejected": "mismatch",
+        "is_rejected": "pass",
+        "unknown_operator": "refused",
+        **dict.fromkeys(["no_model", "no_output", "no_input", "bad_settings"], "invalid"),
+    }
+    assert field_of(tmp_path / "out", "message")["second_data_set"].startswith("test_data_set_1: ")
+
+
+def test_a_run_that_cannot_do_its_job_says_why(tmp_path):
+    case, out = write_neg_case(tmp_path / "suite/a"), tmp_path / "out"
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "m.yaml").write_text("format: 1\nentries:\n  - tests: [a]\n    staus: disabled\n")
+    assert "holds no case" in refusal("test", tmp_path / "empty", "--out", out)
+    assert "no case matches" in refusal("test", case, "--filter", "b*", "--out", out)
+    assert "m.yaml:4" in refusal("test", case, "--manifest", tmp_path / "m.yaml", "--out", out)
+    assert "No module named 'absent'" in refusal("test", case, "--backend", "python:absent", "--out", out)
+    assert "count from 1" in refusal("test", case, "--shard", "0/2", "--out", out)
+
+
+def test_the_baseline_tells_each_change(tmp_path):
+    suite, first, second = tmp_path / "suite", tmp_path / "first", tmp_path / "second"
+    for name, error in {"breaks": 0, "heals": 1, "changes": 1, "stays": 1, "vanishes": 0}.items():
+        write_neg_case(suite / name, error)
+    assay("test", suite, "--out", first, status=1)
+
+    shutil.rmtree(suite / "vanishes")
+    for name, error in {"breaks": 1, "heals": 0, "stays": 2, "arrives": 0}.items():
+        write_neg_case(suite / name, error)
+    write_tensor(suite / "changes/test_data_set_0/output_0.pb", np.zeros(6, np.float32))
+    manifest = write_manifest(tmp_path / "m.yaml", {"tests": ["*s"], "status": "disabled", "reason": "x"})
+    assay("test", suite, "--baseline", first, "--manifest", manifest, "--out", second, status=1)
+
+    changes = {"breaks": "broke", "heals": "fixed", "changes": "fails_differently", "stays": None, "arrives": "new"}
+    assert field_of(second, "change") == changes
+    assert results_in(second)["vanished"] == ["vanishes"]
+    assert field_of(second, "class")["breaks"] == "regression"  # a pattern does not excuse what passed before
+
+
+def start_and_wait_for_the_hang(tmp_path):
+    for name in ("a", "b", "d"):
+        write_neg_case(tmp_path / "suite" / name)
+    write_neg_case(tmp_path / "suite/c", graph="hang_once")
+    mark = tmp_path / "mark"
+    arguments = ["test", tmp_path / "suite", "--backend", UNRULY, "--jobs", "1", "--out", tmp_path / "out"]
+    process = subprocess.Popen(
+        [ASSAY, *arguments], env={**os.environ, "UNRULY_MARK": str(mark)}, stdout=subprocess.DEVNULL
+    )
+    while not (mark.exists() and mark.read_text()):
+        assert process.poll() is None
+        time.sleep(0.01)
+    return process, arguments, mark
+
+
+def is_running(pid):
+    try:
+        with open(f"/proc/{pid}/stat") as stat:
+            return stat.read().split()[2] != "Z"
+    except OSError:
+        return False
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_run_is_not_green_and_resumes(tmp_path, how):
+    process, arguments, mark = start_and_wait_for_the_hang(tmp_path)
+    assert "another run is writing" in refusal(*arguments)
+    process.send_signal(how)
+    assert process.wait() != 0
+    deadline = time.monotonic() + 10
+    while is_running(mark.read_text()):
+        assert time.monotonic() < deadline, "the worker outlived its parent"
+        time.sleep(0.01)
+    if how == signal.SIGINT:
+        partial = results_in(tmp_path / "out")
+        assert (partial["complete"], partial["passed"], len(partial["cases"])) == (False, False, 2)
+        assay("report", tmp_path / "out", "--out", tmp_path / "site", status=1)
+
+    (tmp_path / "suite/a/model.onnx").write_text("it would fail if it ran again")
+    assay(*arguments, "--resume", env={"UNRULY_MARK": str(mark)})
+    assert field_of(tmp_path / "out", "outcome") == dict.fromkeys("abcd", "pass")
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason="the shared suites are absent")
+def test_the_edge_cases_all_pass(tmp_path):
+    assay("test", SHARED / "suites/edge", "--out", tmp_path)
+    assert json.loads((tmp_path / "results.json").read_text())["counts"]["passing"] == 24
