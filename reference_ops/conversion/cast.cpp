@@ -110,6 +110,8 @@ Tensor cast_real_to_integer(const Node& node, const Tensor& x, ElementType to) {
   return result;
 }
 
+}  // namespace
+
 // The model asks for this rounding, so it happens under either precision.
 Tensor cast(const Node& node, const Tensor& x, ElementType to) {
   if (to == ElementType::kString) {
@@ -124,6 +126,8 @@ Tensor cast(const Node& node, const Tensor& x, ElementType to) {
   if (is_floating(x.type()) && is_integer(to)) return cast_real_to_integer(node, x, to);
   return converted(to == ElementType::kBool ? rounded(x) : x, to);
 }
+
+namespace {
 
 void cast_to_named_type(Node& node) {
   const std::optional<ElementType> to = parse_element_type(node.string("to"));

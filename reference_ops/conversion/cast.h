@@ -22,4 +22,7 @@ class Saturation {
 // To be called where a NaN was cast to the floating type `type`, which may have none.
 void note_lost_nan(const Node& node, ElementType type);
 
+// Converts as Cast does, with its notes.
+Tensor cast(const Node& node, const Tensor& x, ElementType to);
+
 }  // namespace assay

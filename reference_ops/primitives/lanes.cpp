@@ -178,6 +178,7 @@ Tensor map_lanes(Tensor result, const Tensor& input, const Lanes& lanes,
 template <class Out, class In>
 using Formula = FunctionRef<void(int64_t, std::span<const In>, std::span<Out>)>;
 template Tensor map_lanes(Tensor, const Tensor&, const Lanes&, Formula<double, double>);
+template Tensor map_lanes(Tensor, const Tensor&, const Lanes&, Formula<double, int64_t>);
 template Tensor map_lanes(Tensor, const Tensor&, const Lanes&, Formula<int64_t, int64_t>);
 template Tensor map_lanes(Tensor, const Tensor&, const Lanes&, Formula<uint64_t, uint64_t>);
 template Tensor map_lanes(Tensor, const Tensor&, const Lanes&, Formula<int64_t, double>);
