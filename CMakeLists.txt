@@ -18,6 +18,9 @@ add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -fno-se
 add_link_options(LINKER:--as-needed)
 
 find_package(absl CONFIG REQUIRED)
+find_package(re2 CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 if(ASSAY_TESTS)
   find_package(GTest CONFIG REQUIRED)
   enable_testing()

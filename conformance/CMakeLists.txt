@@ -1,6 +1,5 @@
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(pugixml CONFIG REQUIRED)
-find_package(re2 CONFIG REQUIRED)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 
 assay_layer(conformance)

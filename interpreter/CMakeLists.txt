@@ -6,7 +6,4 @@ assay_layer(interpreter)
 target_link_libraries(interpreter PUBLIC "$<LINK_LIBRARY:WHOLE_ARCHIVE,reference_ops>" support
                                          ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 
-find_package(re2 CONFIG REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
 target_link_libraries(interpreter PRIVATE re2::re2 PkgConfig::utf8proc)

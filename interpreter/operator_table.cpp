@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "interpreter/loading/functions.h"
+#include "interpreter/loading/gradient.h"
 #include "interpreter/loading/schemas.h"
 #include "reference_ops/core/registry.h"
 
@@ -15,7 +16,8 @@ std::vector<OperatorRow> operator_table() {
   for (const onnx::OpSchema* schema : all_schemas()) {
     const std::string op = qualified_name(schema->domain(), schema->Name());
     OperatorRow& row = rows[op];
-    const bool has_kernel = registry.find(op, schema->since_version()) != nullptr;
+    if (op == kGradientOperator) row.family = "training";
+    const bool has_kernel = op == kGradientOperator || registry.find(op, schema->since_version()) != nullptr;
     (has_kernel                   ? row.kernel_versions
      : has_function_body(*schema) ? row.function_versions
                                   : row.missing_versions)

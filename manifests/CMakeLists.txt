@@ -1,5 +1,4 @@
 find_package(yaml-cpp CONFIG REQUIRED)
-find_package(re2 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 

@@ -15,3 +15,4 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(image_codecs REQUIRED IMPORTED_TARGET GLOBAL
                   libturbojpeg>=3 libpng libtiff-4>=4.7 libwebp libwebpdemux libopenjp2)
 target_link_libraries(reference_ops PRIVATE PkgConfig::image_codecs)
+target_link_libraries(reference_ops PRIVATE re2::re2 PkgConfig::utf8proc)

@@ -5,6 +5,7 @@
 #include "interpreter/formats/type_proto.h"
 #include "interpreter/loading/attributes.h"
 #include "interpreter/loading/functions.h"
+#include "interpreter/loading/gradient.h"
 #include "interpreter/loading/node_order.h"
 #include "interpreter/loading/scope.h"
 #include "interpreter/status.h"
@@ -119,6 +120,11 @@ class Compiler {
       step.spec.label = describe_node(nodes[position], position);
       try {
         fill_step(nodes[position], step, scope, context);
+        // Gradient is left without one, because it needs the other nodes.
+        if (!step.kernel) {
+          step.kernel =
+              gradient_kernel(nodes, step, scope, [&](const auto& part) { return compile_function(part, context); });
+        }
       } catch (...) {
         rethrow_at(step.spec.label);
       }
@@ -214,7 +220,7 @@ class Compiler {
       step.kernel = function_body_kernel(node, *schema, opset, context);
     } else if (entry != nullptr) {
       step.kernel = entry->kernel;
-    } else {
+    } else if (qualified_name(spec.domain, spec.op) != kGradientOperator) {
       unsupported("operator ", qualified_name(spec.domain, spec.op), " of opset ", opset,
                   schema != nullptr ? " has no kernel" : " is unknown");
     }

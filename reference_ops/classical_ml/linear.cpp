@@ -1,0 +1,61 @@
+#include "reference_ops/classical_ml/linear.h"
+
+#include "reference_ops/classical_ml/attributes.h"
+#include "reference_ops/classical_ml/examples.h"
+#include "reference_ops/classical_ml/scores.h"
+#include "reference_ops/core/registry.h"
+#include "reference_ops/primitives/matrix_product.h"
+
+namespace assay {
+
+Tensor linear_scores(const Tensor& x, const Tensor& coefficients, const Tensor& intercepts, int64_t targets) {
+  const int64_t features = x.dim(1);
+  require(coefficients.size() == checked_multiply(targets, features), "attribute 'coefficients' has ",
+          coefficients.size(), " values, which does not fit ", targets, " scores of ", features, " features");
+  MatrixProduct product{x.dim(0), features, targets, Matrix::row_major(x, 0, features),
+                        Matrix::row_major(coefficients, 0, features).transposed()};
+  if (intercepts.size() > 0) product.addend = Matrix{&intercepts, 0, 0, intercepts.size() > 1 ? 1 : 0};
+  Tensor scores(ElementType::kFloat64, {x.dim(0), targets});
+  if (scores.size() > 0) multiply(product, scores, 0, targets);
+  return scores;
+}
+
+namespace {
+
+struct LinearModel {
+  explicit LinearModel(const Node& node)
+      : coefficients(required_list(node, {"coefficients"})), intercepts(real_list(node, {"intercepts"})) {}
+
+  Tensor scores(const Tensor& x, int64_t targets) const {
+    if (intercepts.size() > 0) require_length("intercepts", intercepts.size(), targets);
+    return linear_scores(x, coefficients, intercepts, targets);
+  }
+
+  Tensor coefficients;
+  Tensor intercepts;
+};
+
+void linear_classifier(Node& node) {
+  const auto& [model, labels] = node.prepared([&] { return std::pair(LinearModel(node), class_labels(node)); });
+  const Tensor x = as_examples(node.input(0));
+  const bool one_score = labels.size() == 2 && model.coefficients.size() == x.dim(1) && model.intercepts.size() < 2;
+  if (one_score) node.unspecified("the one score s of two classes stands for the scores (-s, s)");
+  const Tensor scores = one_score ? with_complement(model.scores(x, 1), 0) : model.scores(x, labels.size());
+  node.output(0, top_labels(node, labels, scores));
+  node.output(1, transformed(node, scores));
+}
+
+void linear_regressor(Node& node) {
+  const LinearModel& model = node.prepared([&] { return LinearModel(node); });
+  const int64_t targets = node.integer("targets");
+  require(targets > 0, "attribute 'targets' is ", targets, ", but must be positive");
+  node.output(transformed(node, model.scores(as_examples(node.input(0)), targets)));
+}
+
+const Family kLinear("linear models", [](Registry& registry) {
+  registry.add("ai.onnx.ml.LinearClassifier", 1, linear_classifier);
+  registry.add("ai.onnx.ml.LinearRegressor", 1, linear_regressor);
+});
+
+}  // namespace
+}  // namespace assay

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "reference_ops/core/node.h"
+
+namespace assay {
+
+// x * transpose(coefficients) + intercepts, unrounded, of shape [N, targets]. The coefficients are a vector that holds
+// those of each target in turn. There may be one intercept for each target, one for all, or none.
+Tensor linear_scores(const Tensor& x, const Tensor& coefficients, const Tensor& intercepts, int64_t targets);
+
+}  // namespace assay

@@ -1,0 +1,94 @@
+#include <algorithm>
+
+#include "reference_ops/classical_ml/attributes.h"
+#include "reference_ops/classical_ml/examples.h"
+#include "reference_ops/classical_ml/forest.h"
+#include "reference_ops/classical_ml/scores.h"
+#include "reference_ops/core/registry.h"
+#include "reference_ops/primitives/copy.h"
+
+namespace assay {
+namespace {
+
+std::optional<int64_t> declared_targets(const Node& node) {
+  return node.has("n_targets") ? std::optional(node.integer("n_targets")) : std::nullopt;
+}
+
+void add_base_values(const Node& node, const Array<double>& scores) {
+  const Array<const double> base = real_list(node, {"base_values", "base_values_as_tensor"});
+  if (base.size() == 0) return;
+  const int64_t width = scores.dim(1);
+  if (base.size() != 1) require_length("base_values", base.size(), width);
+  if (base.size() < width && width > 2) node.deviation("the one base value is added to every score");
+  for (int64_t i = 0; i < scores.size(); ++i) scores[i] += base[i % base.size()];
+}
+
+void tree_ensemble(Node& node) {
+  const Forest& forest = node.prepared([&] { return read_forest(node, declared_targets(node)); });
+  const int64_t aggregate = node.integer("aggregate_function");
+  require(aggregate >= 0 && aggregate <= 3, "attribute 'aggregate_function' is ", aggregate, ", not in [0, 3]");
+  const Tensor x = as_examples(node.input(0));
+  require(is_floating(x.type()), "the input is ", x.type(), ", which cannot hold the scores");
+  node.output(transformed(node, forest.scores(node, x, static_cast<Forest::Aggregate>(aggregate)), x.type()));
+}
+
+void tree_ensemble_regressor(Node& node) {
+  const Forest& forest = node.prepared([&] { return read_forest_by_ids(node, "target_", declared_targets(node)); });
+  const auto aggregate = node.choice<Forest::Aggregate>("aggregate_function", {"AVERAGE", "SUM", "MIN", "MAX"});
+  const Array<double> scores = forest.scores(node, as_examples(node.input(0)), aggregate);
+  add_base_values(node, scores);
+  node.output(transformed(node, scores));
+}
+
+struct Classifier {
+  explicit Classifier(const Node& node)
+      : labels(class_labels(node)),
+        forest(read_forest_by_ids(node, "class_", labels.size())),
+        has_one_score(labels.size() == 2 && !forest.votes.empty() &&
+                      std::ranges::all_of(forest.votes, [](const Forest::Vote& vote) { return vote.target == 0; })),
+        has_negative_votes(
+            std::ranges::any_of(forest.votes, [](const Forest::Vote& vote) { return vote.weight < 0; })) {}
+
+  Tensor labels;
+  Forest forest;
+  // Exporters write a binary model as votes for class 0 alone, which stand for the score of class 1.
+  bool has_one_score;
+  bool has_negative_votes;
+};
+
+// The score is a probability, whose complement is 1 - s, or a margin, whose complement is -s.
+double total_of_two_scores(const Node& node, const Classifier& classifier) {
+  const PostTransform transform = post_transform_of(node);
+  const bool negative = classifier.has_negative_votes;
+  const bool is_probability = transform == PostTransform::kProbit || (transform == PostTransform::kNone && !negative);
+  if (transform != (negative ? PostTransform::kLogistic : PostTransform::kNone)) {
+    node.unspecified(
+        text("the one score s of two classes stands for the scores ", is_probability ? "(1 - s, s)" : "(-s, s)"));
+  }
+  return is_probability ? 1 : 0;
+}
+
+void tree_ensemble_classifier(Node& node) {
+  const Classifier& classifier = node.prepared([&] { return Classifier(node); });
+  const Array<double> sums = classifier.forest.scores(node, as_examples(node.input(0)), Forest::Aggregate::kSum);
+  add_base_values(node, sums);
+  Tensor scores = sums;
+  Tensor deciding = sums;
+  if (classifier.has_one_score) {
+    const double total = total_of_two_scores(node, classifier);
+    const Tensor score = slice_axis(sums, 1, 0, 1);
+    scores = with_complement(score, total);
+    deciding = with_complement(as_decided(node, score).declared_as(score.type()), total);
+  }
+  node.output(0, top_labels(node, classifier.labels, deciding));
+  node.output(1, transformed(node, scores));
+}
+
+const Family kTrees("tree ensembles", [](Registry& registry) {
+  registry.add("ai.onnx.ml.TreeEnsemble", 5, tree_ensemble);
+  registry.add("ai.onnx.ml.TreeEnsembleClassifier", 1, tree_ensemble_classifier);
+  registry.add("ai.onnx.ml.TreeEnsembleRegressor", 1, tree_ensemble_regressor);
+});
+
+}  // namespace
+}  // namespace assay
