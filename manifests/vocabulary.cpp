@@ -28,13 +28,14 @@ std::string format_date(absl::Time time, absl::TimeZone zone) { return absl::For
 }  // namespace
 
 const std::vector<std::string>& type_names() {
-  static const std::vector<std::string> kNames = {"bool",           "string",          "int2",        "int4",
-                                                  "int8",           "int16",           "int32",       "int64",
-                                                  "uint2",          "uint4",           "uint8",       "uint16",
-                                                  "uint32",         "uint64",          "float16",     "bfloat16",
-                                                  "float32",        "float64",         "complex64",   "complex128",
-                                                  "float8_e4m3fn",  "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz",
-                                                  "float8_e8m0fnu", "float4_e2m1fn"};
+  static const std::vector<std::string> kNames = {
+      "bool",           "string",          "int2",          "int4",
+      "int8",           "int16",           "int32",         "int64",
+      "uint2",          "uint4",           "uint8",         "uint16",
+      "uint32",         "uint64",          "float16",       "bfloat16",
+      "float32",        "float64",         "complex64",     "complex128",
+      "float8_e4m3fn",  "float8_e4m3fnuz", "float8_e5m2",   "float8_e5m2fnuz",
+      "float8_e8m0fnu", "float4_e2m1fn",   "float6_e2m3fn", "float6_e3m2fn"};
   return kNames;
 }
 
@@ -45,7 +46,9 @@ std::optional<std::string> canonical_type(std::string_view name) {
                     {"double", "float64"},
                     {"half", "float16"},
                     {"float8e8m0", "float8_e8m0fnu"},
-                    {"float4e2m1", "float4_e2m1fn"}});
+                    {"float4e2m1", "float4_e2m1fn"},
+                    {"float6e2m3", "float6_e2m3fn"},
+                    {"float6e3m2", "float6_e3m2fn"}});
 }
 
 const std::vector<std::string>& system_names() {

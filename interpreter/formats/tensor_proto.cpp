@@ -20,6 +20,19 @@ int64_t packed_size(ElementType type, int64_t count) {
   return ceil_divide(checked_multiply(count, info(type).bits), 8);
 }
 
+// Narrow elements form one stream of bits, lowest first. One of 6 bits may run on into the next byte.
+uint8_t unpack(std::string_view bytes, int64_t position, int bits) {
+  unsigned window = static_cast<uint8_t>(bytes[position / 8]);
+  if (position % 8 + bits > 8) window |= static_cast<uint8_t>(bytes[position / 8 + 1]) << 8;
+  return (window >> (position % 8)) & ((1 << bits) - 1);
+}
+
+void pack(uint8_t code, int64_t position, int bits, std::string& bytes) {
+  const unsigned window = code << (position % 8);
+  bytes[position / 8] |= static_cast<char>(window);
+  if (position % 8 + bits > 8) bytes[position / 8 + 1] |= static_cast<char>(window >> 8);
+}
+
 Tensor from_bytes(ElementType type, const Shape& shape, std::string_view bytes,
                   const std::shared_ptr<const void>& owner) {
   const int64_t count = element_count(shape);
@@ -34,8 +47,7 @@ Tensor from_bytes(ElementType type, const Shape& shape, std::string_view bytes,
   if (type == ElementType::kBool) {
     for (int64_t i = 0; i < count; ++i) out[i] = bytes[i] != 0;
   } else if (bits < 8) {
-    for (int64_t i = 0; i < count; ++i)
-      out[i] = (static_cast<uint8_t>(bytes[i * bits / 8]) >> (i * bits % 8)) & ((1 << bits) - 1);
+    for (int64_t i = 0; i < count; ++i) out[i] = unpack(bytes, i * bits, bits);
   } else if (count > 0) {
     std::memcpy(out, bytes.data(), bytes.size());
   }
@@ -50,6 +62,18 @@ Tensor from_field(ElementType type, const Shape& shape, const Field& field, size
   const auto bytes = std::make_shared<std::string>(field.size() * width, '\0');
   for (int i = 0; i < field.size(); ++i) std::memcpy(bytes->data() + i * width, &field[i], width);
   return from_bytes(type, shape, *bytes, bytes);
+}
+
+// Unlike the other narrow types, those of 6 bits are not packed in a typed field.
+Tensor from_six_bit_codes(ElementType type, const Shape& shape, const google::protobuf::RepeatedField<int32_t>& codes) {
+  require(codes.size() == element_count(shape), "it holds ", codes.size(), " values, but ", type, shape, " needs ",
+          element_count(shape));
+  Tensor tensor(type, shape);
+  for (int i = 0; i < codes.size(); ++i) {
+    require(codes[i] >= 0 && codes[i] < 64, "value ", i, " is ", codes[i], ", which is not a code of 6 bits");
+    tensor.mutable_bytes()[i] = static_cast<std::byte>(codes[i]);
+  }
+  return tensor;
 }
 
 Tensor read_dense(const onnx::TensorProto& proto, const ProtoSource& source) {
@@ -81,6 +105,9 @@ Tensor read_dense(const onnx::TensorProto& proto, const ProtoSource& source) {
     case ElementType::kUint32:
     case ElementType::kUint64:
       return from_field(type, shape, proto.uint64_data(), info(type).bytes);
+    case ElementType::kFloat6E2M3:
+    case ElementType::kFloat6E3M2:
+      return from_six_bit_codes(type, shape, proto.int32_data());
     default:
       return from_field(type, shape, proto.int32_data(), info(type).bytes);
   }
@@ -129,7 +156,7 @@ void tensor_to_proto(const Tensor& tensor, onnx::TensorProto& proto) {
     proto.set_raw_data(bytes, stored.byte_size());
   } else {
     std::string packed(packed_size(stored.type(), stored.size()), '\0');
-    for (int64_t i = 0; i < stored.size(); ++i) packed[i * bits / 8] |= static_cast<char>(bytes[i] << (i * bits % 8));
+    for (int64_t i = 0; i < stored.size(); ++i) pack(bytes[i], i * bits, bits, packed);
     proto.set_raw_data(std::move(packed));
   }
 }

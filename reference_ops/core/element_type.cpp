@@ -40,6 +40,8 @@ const TypeInfo kTypeInfo[kElementTypeCount] = {
     {"float8_e8m0fnu", "float8e8m0", kFloating, 8, 1, 0, -127, 0x1p127, Specials::kNanIsAllOnes},
     {"uint2", "uint2", kUnsigned, 2, 1},
     {"int2", "int2", kSigned, 2, 1},
+    {"float6_e2m3fn", "float6e2m3", kFloating, 6, 1, 3, 0, 7.5, Specials::kNone},
+    {"float6_e3m2fn", "float6e3m2", kFloating, 6, 1, 2, -2, 28, Specials::kNone},
 };
 
 ElementType element_type_from_number(int64_t number) {

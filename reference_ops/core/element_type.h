@@ -37,8 +37,10 @@ enum class ElementType : uint8_t {
   kFloat8E8M0,
   kUint2,
   kInt2,
+  kFloat6E2M3,
+  kFloat6E3M2,
 };
-inline constexpr int kElementTypeCount = static_cast<int>(ElementType::kInt2) + 1;
+inline constexpr int kElementTypeCount = static_cast<int>(ElementType::kFloat6E3M2) + 1;
 
 enum class TypeKind : uint8_t { kNone, kFloating, kSigned, kUnsigned, kBool, kString, kComplex };
 
