@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "interpreter/loading/schemas.h"
+#include "reference_ops/conversion/number_text.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -176,6 +177,11 @@ void Draft::input(int i, Value value) {
 void Draft::fill(int i, const Shape& shape, double low, double high) {
   const std::string spelled = bound_type(i, false);
   Value value = values(type(i), shape, low, high);
+  if (spelled.starts_with("map(")) {
+    const Tensor keys = make_vector(count_up(element_count(shape)));
+    value =
+        Map{spelled.starts_with("map(string") ? numbers_to_text(keys) : keys, value.tensor().reshaped(keys.shape())};
+  }
   if (spelled.find("seq(") != std::string::npos) {
     Sequence sequence{type(i), {value}};
     for (int64_t more = between(1, 3); more > 0; --more) sequence.items.emplace_back(values(type(i), shape, low, high));
