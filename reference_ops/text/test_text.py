@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import onnx_assay
 import pytest
-from one_node import assert_matches_onnxruntime, assert_same, run, run_with_notes
+from one_node import assert_matches_onnxruntime, assert_same, bound_fault, run, run_with_notes
 
 
 def strings(*words):
@@ -114,3 +114,11 @@ def test_weights_follow_the_pool():
 def test_errors(op, x, attributes, message):
     with pytest.raises(onnx_assay.AssayError, match=message):
         run(op, x, **attributes)
+
+
+def test_bound_admits_repeated_addition_of_a_weight():
+    x = np.array([94] + [17] * 1000)
+    sums = np.cumsum(np.full(1000, 0.1, np.float32))
+    model = BIGRAMS | {"weights": [0.1, 1.0]}
+    assert bound_fault(np.float32([0, 0, sums[-1]]), "TfIdfVectorizer", x, **model) is None
+    assert bound_fault(np.float32([0, 0, sums[-2]]), "TfIdfVectorizer", x, **model)

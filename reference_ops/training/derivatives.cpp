@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/bounds/lone_node.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copy.h"
 #include "reference_ops/primitives/map.h"
@@ -13,28 +13,12 @@ namespace {
 
 using Attributes = decltype(NodeSpec::attributes);
 
-// Enough for kernels that only compute.
-class BareRuntime final : public Runtime {
-  Precision precision() const override { return Precision::kDouble; }
-  void note(const NodeSpec&, NoteKind, std::string_view) override {}
-  std::vector<Value> run(const Subgraph&, std::vector<Value>) override { invalid("internal fault: no subgraphs here"); }
-  uint64_t draw_seed() override { invalid("internal fault: no random draws here"); }
-};
-
 Tensor run_kernel(std::string_view op, std::vector<Value> operands, const Attributes& attributes) {
   constexpr int kOpset = 21;
   const Registry::Entry* entry = Registry::built_in().find(op, kOpset);
   if (entry == nullptr) unsupported("operator ", op, " has no kernel");
   const NodeSpec spec{.op = std::string(op), .version = kOpset, .attributes = attributes};
-  std::vector<Node::Input> inputs;
-  inputs.reserve(operands.size());
-  for (Value& operand : operands) inputs.push_back({&operand, false});
-  Value result;
-  Value* const outputs[] = {&result};
-  BareRuntime runtime;
-  Node node(spec, inputs, outputs, runtime);
-  entry->kernel(node);
-  return result.tensor();
+  return LoneNode(spec, entry->kernel, std::move(operands), {true}).output(0).tensor();
 }
 
 // Records a linear function of `x`, whose pullback is its adjoint.

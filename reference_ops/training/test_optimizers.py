@@ -1,7 +1,7 @@
 import numpy as np
 import onnx_assay
 import pytest
-from one_node import assert_same, model_of, run
+from one_node import assert_same, bound_fault, model_of, run
 from onnx.reference import ReferenceEvaluator
 
 DOMAIN = "ai.onnx.preview.training"
@@ -47,3 +47,13 @@ def test_first_adam_step_has_the_size_of_the_rate():
 def test_errors(tensors, outputs, message):
     with pytest.raises(onnx_assay.AssayError, match=message):
         run("Adagrad", np.float32(1), np.int64(0), *tensors, domain=DOMAIN, outputs=outputs)
+
+
+@pytest.mark.parametrize(("op", "states", "attributes"), OPTIMIZERS)
+def test_bounds_admit_float32_and_catch_a_wrong_coefficient(op, states, attributes):
+    inputs = [np.float32(0.25), np.int64(2), *np.random.default_rng(0).random((2 + states, 300), np.float32)]
+    rest = {"domain": DOMAIN, "outputs": 1 + states, **attributes}
+    for norm, is_right in ((0.5, True), (0.5001, False)):
+        model, feeds = model_of(op, *inputs, norm_coefficient=norm, **rest)
+        got = [x.astype(np.float32) for x in ReferenceEvaluator(model).run(None, feeds)]
+        assert (bound_fault(got, op, *inputs, norm_coefficient=0.5, **rest) is None) == is_right
