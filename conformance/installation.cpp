@@ -1,10 +1,12 @@
 #include "conformance/installation.h"
 
+#include <cstdlib>
+
 namespace assay {
 namespace {
 
-std::filesystem::path& named_program() {
-  static std::filesystem::path path;
+std::string& chosen_python() {
+  static std::string path;
   return path;
 }
 
@@ -13,17 +15,16 @@ std::filesystem::path& named_program() {
 std::string assay_version() { return ASSAY_VERSION; }
 
 std::filesystem::path assay_program() {
-  return named_program().empty() ? std::filesystem::read_symlink("/proc/self/exe") : named_program();
+  const char* named = std::getenv("ASSAY_PROGRAM");
+  return named != nullptr ? named : std::filesystem::read_symlink("/proc/self/exe");
 }
-void set_assay_program(const std::filesystem::path& path) { named_program() = path; }
+
+void set_default_python(const std::string& path) { chosen_python() = path; }
 
 std::string default_python() {
-  // In a virtual environment, the interpreter lies beside the command.
-  for (const std::filesystem::path& candidate :
-       {assay_program().parent_path() / "python3", std::filesystem::path(ASSAY_DEFAULT_PYTHON)}) {
-    if (std::filesystem::exists(candidate)) return candidate;
-  }
-  return "python3";
+  if (!chosen_python().empty()) return chosen_python();
+  if (const char* named = std::getenv("ASSAY_PYTHON")) return named;
+  return std::filesystem::exists(ASSAY_DEFAULT_PYTHON) ? ASSAY_DEFAULT_PYTHON : "python3";
 }
 
 }  // namespace assay

@@ -8,11 +8,11 @@ namespace assay {
 
 std::string assay_version();
 
-// The `assay` command, which serves as the reference worker. It is this process unless a host program names another.
+// The `assay` command, which serves as the reference worker: this process, unless ASSAY_PROGRAM names another.
 std::filesystem::path assay_program();
-void set_assay_program(const std::filesystem::path& path);
 
-// The interpreter to use where the user names none.
+// The interpreter to use where the user names none: the one that was set, or that ASSAY_PYTHON names, or the build's.
 std::string default_python();
+void set_default_python(const std::string& path);
 
 }  // namespace assay

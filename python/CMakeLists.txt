@@ -15,3 +15,5 @@ file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/onnx_as
 foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/onnx_assay/${module} ${package}/${module} SYMBOLIC)
 endforeach()
+file(MAKE_DIRECTORY ${package}/bin)
+file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/assay ${package}/bin/assay SYMBOLIC)

@@ -141,6 +141,13 @@ const Value& unwrapped(const Value& value) {
 
 }  // namespace
 
+Tolerance::Rule parse_rule(std::string_view name) {
+  constexpr std::string_view kRules[] = {"onnx", "ulp", "rms", "bound"};
+  const auto* known = std::ranges::find(kRules, name);
+  require(known != std::end(kRules), "'", name, "' is not a way to compare");
+  return static_cast<Tolerance::Rule>(known - kRules);
+}
+
 double ulp_distance(ElementType type, double a, double b) {
   if (same(a, b)) return 0;
   if (std::isnan(a) || std::isnan(b)) return kInfinity;

@@ -24,6 +24,9 @@ struct Tolerance {
   double rms_epsilons = 80;
 };
 
+// "onnx", "ulp", "rms" or "bound".
+Tolerance::Rule parse_rule(std::string_view name);
+
 // Where in a tensor the error lies: its last axis across and the others down, each shrunk to a few cells.
 // A cell is a digit: 0 for no difference, 1 for one within the tolerance, 2 and more for each tenfold step past it.
 struct ErrorMap {

@@ -18,29 +18,11 @@ namespace {
 
 constexpr size_t kLongestText = 4000;
 
-// Other tools say only that a test failed; its message often says how.
-Outcome failure_from(const std::string& message) {
-  static const LazyRE2 kTimeout = {R"((?i)\btime ?out\b|timed out)"};
-  static const LazyRE2 kCrash = {
-      R"((?i)segfault|segmentation fault|\bSIG[A-Z]{3,4}\b|crashed|subprocess (aborted|killed))"};
-  static const LazyRE2 kMismatch = {
-      R"((?i)not equal|mismatch|not close|all_?close|expected equality|incorrect shape|difference between)"};
-  static const LazyRE2 kRefusal = {
-      R"((?i)not_?implemented|not implemented|unimplemented|unsupported|not supported|NotSupposedToImplement)"};
-  if (RE2::PartialMatch(message, *kCrash)) return Outcome::kCrash;
-  if (RE2::PartialMatch(message, *kTimeout)) return Outcome::kTimeout;
-  if (RE2::PartialMatch(message, *kMismatch)) return Outcome::kMismatch;
-  return RE2::PartialMatch(message, *kRefusal) ? Outcome::kRefused : Outcome::kError;
-}
-
 class Importer {
  public:
   void add(std::string_view group, std::string_view name, CaseResult result) {
     require(!name.empty(), "a test has no name");
-    absl::ConsumePrefix(&name, "DISABLED_");
-    absl::ConsumePrefix(&group, "DISABLED_");
-    if (name.starts_with("test_")) absl::ConsumeSuffix(&name, "_cpu");
-    result.facts = {std::string(name), std::string(group)};
+    result.facts = facts_from_name(group, name);
     result.message = std::string(absl::StripAsciiWhitespace(result.message).substr(0, kLongestText));
 
     // A test may be reported again: rerun, or failing in its teardown. One failure makes it a failure.
@@ -91,8 +73,8 @@ CaseResult read_junit_case(pugi::xml_node test) {
     if ((tag != "failure" && tag != "error" && tag != "skipped" && !flaky) || !result.message.empty()) continue;
     result.message = message.empty() ? child.text().get() : message;
     result.flaky = flaky;
-    result.outcome = parse_outcome(type).value_or(tag == "skipped" && !ran_and_failed ? Outcome::kNotRun
-                                                                                      : failure_from(result.message));
+    result.outcome = parse_outcome(type).value_or(
+        tag == "skipped" && !ran_and_failed ? Outcome::kNotRun : failure_from_message(result.message));
   }
   result.log.erase(0, result.outcome == Outcome::kPass ? std::string::npos
                                                        : result.log.size() - std::min(result.log.size(), kLongestText));
@@ -133,7 +115,7 @@ Results import_googletest(const Json& json) {
                         .seconds = std::strtod(test.value("time", "0").c_str(), nullptr)};
       if (!test.value("failures", Json::array()).empty()) {
         result.message = test["failures"][0].value("failure", "");
-        result.outcome = failure_from(result.message);
+        result.outcome = failure_from_message(result.message);
       }
       importer.add(suite.value("name", ""), test.value("name", ""), result);
     }
@@ -157,6 +139,27 @@ Results import_scoreboard(const Json& json) {
 }
 
 }  // namespace
+
+Outcome failure_from_message(const std::string& message) {
+  static const LazyRE2 kTimeout = {R"((?i)\btime ?out\b|timed out)"};
+  static const LazyRE2 kCrash = {
+      R"((?i)segfault|segmentation fault|\bSIG[A-Z]{3,4}\b|crashed|subprocess (aborted|killed))"};
+  static const LazyRE2 kMismatch = {
+      R"((?i)not equal|mismatch|not close|all_?close|expected equality|incorrect shape|difference between)"};
+  static const LazyRE2 kRefusal = {
+      R"((?i)not_?implemented|not implemented|unimplemented|unsupported|not supported|NotSupposedToImplement)"};
+  if (RE2::PartialMatch(message, *kCrash)) return Outcome::kCrash;
+  if (RE2::PartialMatch(message, *kTimeout)) return Outcome::kTimeout;
+  if (RE2::PartialMatch(message, *kMismatch)) return Outcome::kMismatch;
+  return RE2::PartialMatch(message, *kRefusal) ? Outcome::kRefused : Outcome::kError;
+}
+
+TestFacts facts_from_name(std::string_view group, std::string_view name) {
+  absl::ConsumePrefix(&name, "DISABLED_");
+  absl::ConsumePrefix(&group, "DISABLED_");
+  if (name.starts_with("test_")) absl::ConsumeSuffix(&name, "_cpu");
+  return {std::string(name), std::string(group)};
+}
 
 Results import_results(const std::filesystem::path& path) {
   if (std::filesystem::is_directory(path)) return read_results(path);

@@ -78,10 +78,7 @@ Tolerance choose_tolerance(const CompareOptions& options, const CaseSettings& se
   const bool has_plain_tolerance = plan.rtol || plan.atol || options.rtol || options.atol;
   std::string rule = options.rule.empty() && !has_plain_tolerance ? settings.compare : options.rule;
   if (rule.empty() || (rule == "bound" && (plan.rtol || plan.atol))) rule = "onnx";
-  constexpr std::array<std::string_view, 4> kRules = {"onnx", "ulp", "rms", "bound"};
-  const auto known = std::ranges::find(kRules, rule);
-  require(known != kRules.end(), "'", rule, "' is not a way to compare");
-  tolerance.rule = static_cast<Tolerance::Rule>(known - kRules.begin());
+  tolerance.rule = parse_rule(rule);
   tolerance.rtol = plan.rtol.value_or(options.rtol.value_or(settings.rtol.value_or(tolerance.rtol)));
   tolerance.atol = plan.atol.value_or(options.atol.value_or(settings.atol.value_or(tolerance.atol)));
   return tolerance;

@@ -1,6 +1,7 @@
 #include "interpreter/model.h"
 
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -19,28 +20,28 @@ std::vector<std::string> names_of(const std::vector<ValueInfo>& values) {
   return names;
 }
 
-Model load(nb::handle source, bool strict, bool function_bodies) {
-  const LoadOptions options{.strict = strict, .prefer_function_bodies = function_bodies};
-  if (!nb::isinstance<nb::bytes>(source))
+Model load(nb::handle source, bool strict, bool function_bodies, const std::optional<nb::dict>& operators,
+           const std::optional<std::filesystem::path>& folder) {
+  const LoadOptions options{strict, operators ? to_registry(*operators) : nullptr, function_bodies};
+  if (!nb::isinstance<nb::bytes>(source)) {
     return without_gil([&, path = nb::cast<std::filesystem::path>(source)] { return Model::load(path, options); });
+  }
   const auto bytes = nb::borrow<nb::bytes>(source);
-  return without_gil(
-      [&, content = std::string_view(bytes.c_str(), bytes.size())] { return Model::parse(content, options); });
+  return without_gil([&, content = std::string_view(bytes.c_str(), bytes.size())] {
+    return Model::parse(content, options, folder.value_or(""));
+  });
 }
 
-nb::tuple run(const Model& model, const nb::dict& inputs, std::vector<std::string> outputs,
+nb::tuple run(const Model& model, const nb::dict& inputs, std::optional<std::vector<std::string>> outputs,
               const std::string& precision, bool rounded, uint64_t seed, double timeout) {
   require(precision == "declared" || precision == "double", "precision is '", precision, "', not declared or double");
   const Feeds feeds = to_feeds(model, inputs);
   const RunOptions options{precision == "double" ? Precision::kDouble : Precision::kDeclared,
-                           std::move(outputs),
+                           std::move(outputs).value_or(std::vector<std::string>()),
                            rounded,
                            seed,
                            timeout,
-                           [] {
-                             const nb::gil_scoped_acquire gil;
-                             return PyErr_CheckSignals() != 0;
-                           }};
+                           signal_raised};
   const RunResult result = without_gil([&] { return model.run(feeds, options); });
   nb::list values;
   nb::list notes;
@@ -55,11 +56,13 @@ nb::tuple run(const Model& model, const nb::dict& inputs, std::vector<std::strin
 void bind_model(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<Model>(module, "Model")
-      .def(nb::new_(&load), "source"_a, "strict"_a = false, "function_bodies"_a = false)
+      .def(nb::new_(&load), "source"_a, "strict"_a = false, "function_bodies"_a = false, "operators"_a = nb::none(),
+           "folder"_a = nb::none())
       .def_prop_ro("input_names", [](const Model& model) { return names_of(model.inputs()); })
       .def_prop_ro("output_names", [](const Model& model) { return names_of(model.outputs()); })
-      .def("run", run, "feeds"_a, "outputs"_a = std::vector<std::string>(), "precision"_a = "declared",
-           "rounded"_a = true, "seed"_a = 0, "timeout"_a = 0.0);
+      .def_prop_ro("value_names", &Model::value_names)
+      .def("run", run, "feeds"_a, "outputs"_a = nb::none(), "precision"_a = "declared", "rounded"_a = true,
+           "seed"_a = 0, "timeout"_a = 3600.0);
 }
 
 }  // namespace assay::python

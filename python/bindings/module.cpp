@@ -6,7 +6,8 @@ namespace assay::python {
 
 namespace nb = nanobind;
 
-void bind_bounds(nb::module_& module);
+void bind_comparison(nb::module_& module);
+void bind_manifests(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_settings(nb::module_& module);
 
@@ -30,7 +31,8 @@ void translate(const std::exception_ptr& thrown, void*) {
 
 NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   nanobind::register_exception_translator(assay::python::translate);
-  assay::python::bind_bounds(module);
+  assay::python::bind_comparison(module);
+  assay::python::bind_manifests(module);
   assay::python::bind_model(module);
   assay::python::bind_settings(module);
 }

@@ -2,6 +2,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "conformance/installation.h"
 #include "reference_ops/core/error.h"
 #include "reference_ops/core/memory.h"
 #include "reference_ops/primitives/instruction_set.h"
@@ -12,6 +13,8 @@ namespace assay::python {
 namespace nb = nanobind;
 
 void bind_settings(nb::module_& module) {
+  module.attr("__version__") = assay_version();
+  module.def("set_default_python", set_default_python);
   module.def("set_threads", set_thread_count, nb::arg("count"));
   module.def("set_memory_limit", set_memory_limit, nb::arg("bytes"));
   module.def("instruction_sets", [] {

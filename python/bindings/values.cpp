@@ -7,6 +7,7 @@
 
 #include <array>
 
+#include "python/bindings/gil.h"
 #include "reference_ops/primitives/copy.h"
 
 namespace assay::python {
@@ -86,12 +87,7 @@ Tensor to_tensor(nb::handle object, ElementType declared) {
       masked.mutable_bytes()[i] = static_cast<const std::byte*>(data)[i] & std::byte((1 << info(type).bits) - 1);
     return masked;
   }
-  const std::shared_ptr<const void> owner(array.release().ptr(), [](PyObject* held) {
-    if (!nb::is_alive()) return;
-    const nb::gil_scoped_acquire gil;
-    Py_DECREF(held);
-  });
-  return {type, std::move(shape), data, owner};
+  return {type, std::move(shape), data, hold(array)};
 }
 
 nb::object to_array(const Tensor& given) {

@@ -26,10 +26,21 @@ std::optional<std::string> check_against_bounds(const nb::bytes& source, const n
   return mismatch ? std::optional(mismatch->message) : std::nullopt;
 }
 
+std::optional<std::string> compare_values(nb::handle got, nb::handle want, const std::string& rule, double rtol,
+                                          double atol, double max_ulp) {
+  require(rule != "bound", "bounds need the model: see check_against_bounds");
+  const std::optional<Mismatch> mismatch =
+      compare(to_value(got), to_value(want), {parse_rule(rule), rtol, atol, max_ulp});
+  return mismatch ? std::optional(mismatch->message) : std::nullopt;
+}
+
 }  // namespace
 
-void bind_bounds(nb::module_& module) {
+void bind_comparison(nb::module_& module) {
   using namespace nb::literals;
+  const Tolerance usual;
+  module.def("compare", compare_values, "got"_a.none(), "want"_a.none(), "rule"_a = "onnx", "rtol"_a = usual.rtol,
+             "atol"_a = usual.atol, "max_ulp"_a = usual.max_ulp);
   module.def("check_against_bounds", check_against_bounds, "model"_a, "feeds"_a, "outputs"_a,
              "accumulator"_a = "float32");
 }

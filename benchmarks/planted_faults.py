@@ -1,0 +1,81 @@
+"""Plants faults in random nodes of real models, and counts how many `assay diff` names. Run it with scripts/bench."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import onnx
+import zoo
+from common import ASSAY, MODELS, ROOT
+
+AT_ONCE = 8
+SUBJECTS = {
+    "float32": [("ResNet-50", 4), ("MobileNetV2", 4), ("Encoder", 5)],
+    "float16": [("ResNet-50", 4), ("MobileNetV2", 4), ("Encoder", 5)],
+}
+
+
+def kinds_for(node: onnx.NodeProto) -> list[str]:
+    if node.op_type == "Conv":
+        padded = any(attribute.name == "pads" and attribute.ints[1] > 0 for attribute in node.attribute)
+        return ["dropped_term", "shifted_window"] if padded else ["dropped_term"]
+    kinds = {"MatMul": "dropped_term", "Gemm": "dropped_term", "Gelu": "tanh_gelu", "Add": "truncated"}
+    kinds |= {"BatchNormalization": "epsilon", "LayerNormalization": "epsilon"}
+    return [kinds[node.op_type]] if node.op_type in kinds else []
+
+
+def choose_faults(path: Path, chance: random.Random) -> dict[str, str]:
+    """Each kind is as likely as the next, however few nodes it fits."""
+    nodes_by_kind: dict[str, list[str]] = {}
+    for node in onnx.load(path).graph.node:
+        for kind in kinds_for(node):
+            nodes_by_kind.setdefault(kind, []).append(node.name)
+    faults: dict[str, str] = {}
+    while len(faults) < AT_ONCE:
+        kind = chance.choice(sorted(nodes_by_kind))
+        faults[chance.choice(nodes_by_kind[kind])] = kind
+    return faults
+
+
+def blamed_nodes(path: Path, faults: dict[str, str], element_type: str) -> set[str]:
+    with tempfile.TemporaryDirectory() as out:
+        backend = ["--backend", f"python:{ROOT}/test_data/faulty_backend.py"]
+        command = [ASSAY, "diff", str(path), "--input", f"x={path.with_suffix('.npy')}", *backend, "--out", out]
+        subprocess.run(
+            command,
+            env=os.environ | {"FAULTS": json.dumps(faults), "FAULT_TYPE": element_type},
+            stdout=subprocess.DEVNULL,
+        )
+        return {fault["node"] for fault in json.loads(Path(out, "diff.json").read_text())["faults"]}
+
+
+def main() -> None:
+    chance = random.Random(0)
+    for element_type in sys.argv[1:] or SUBJECTS:
+        planted: Counter[str] = Counter()
+        named: Counter[str] = Counter()
+        innocent: list[str] = []
+        for name, rounds in SUBJECTS[element_type]:
+            path = zoo.export(name, MODELS, half=element_type == "float16", fold=False)
+            for _ in range(rounds):
+                faults = choose_faults(path, chance)
+                blamed = blamed_nodes(path, faults, element_type)
+                planted.update(faults.values())
+                named.update(kind for node, kind in faults.items() if node in blamed)
+                innocent += blamed - faults.keys()
+                print(
+                    *(f"missed {kind} in {node}\n" for node, kind in faults.items() if node not in blamed),
+                    sep="",
+                    end="",
+                )
+        kinds = ", ".join(f"{kind} {named[kind]}/{count}" for kind, count in sorted(planted.items()))
+        print(f"{element_type}: {named.total()} of {planted.total()} named ({kinds}); wrongly blamed: {innocent}")
+
+
+if __name__ == "__main__":
+    main()

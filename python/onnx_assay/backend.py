@@ -1,0 +1,55 @@
+"""The reference interpreter as an `onnx.backend`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx.backend.base import Backend, BackendRep, namedtupledict
+
+from onnx_assay.evaluator import ReferenceEvaluator
+
+BACKEND_NAME = "onnx_assay"
+
+
+class PreparedModel(BackendRep):  # type: ignore[misc]
+    def __init__(self, evaluator: ReferenceEvaluator) -> None:
+        self.evaluator = evaluator
+
+    def run(self, inputs: Any, **_: Any) -> tuple[Any, ...]:
+        """Takes a dict by name, a list in the order of the inputs that have no initializer, or one array."""
+        if not isinstance(inputs, dict):
+            values = [inputs] if isinstance(inputs, np.ndarray) else list(inputs)
+            names = self.evaluator.required_input_names
+            inputs = dict(zip(names if len(values) <= len(names) else self.evaluator.input_names, values, strict=False))
+        names = [name for name in self.evaluator.output_names if name]
+        outputs: tuple[Any, ...] = namedtupledict("Outputs", names)(*self.evaluator.run(names, inputs))
+        return outputs
+
+
+class AssayBackend(Backend):  # type: ignore[misc]
+    @classmethod
+    def supports_device(cls, device: str) -> bool:
+        return device.partition(":")[0] == "CPU"
+
+    @classmethod
+    def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **options: Any) -> PreparedModel:
+        settings = {key: options[key] for key in ("precision", "strict") if key in options}
+        return PreparedModel(ReferenceEvaluator(model, **settings))
+
+    @classmethod
+    def run_node(
+        cls, node: onnx.NodeProto, inputs: Any, device: str = "CPU", outputs_info: Any = None, **options: Any
+    ) -> tuple[Any, ...]:
+        opsets = {node.domain: options["opset_version"]} if "opset_version" in options else None
+        if not isinstance(inputs, dict):
+            inputs = dict(zip(filter(None, node.input), inputs, strict=True))
+        return PreparedModel(ReferenceEvaluator(node, opsets)).run(inputs)
+
+
+is_compatible = AssayBackend.is_compatible
+prepare = AssayBackend.prepare
+run_model = AssayBackend.run_model
+run_node = AssayBackend.run_node
+supports_device = AssayBackend.supports_device

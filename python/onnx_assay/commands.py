@@ -1,0 +1,102 @@
+"""The `assay` command, as functions.
+
+Keyword arguments are its flags: `out="dir"`, `strict=True`, `manifest=[a, b]`, `input={"x": "x.npy"}`, `dim={"N": 2}`.
+A model may be a ModelProto and an input an array. Each gives the JSON that the command writes, and raises InvalidError
+where the command could not do its job. Without `out`, nothing is kept.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from onnx_assay.errors import InvalidError
+
+PROGRAM = Path(__file__).parent / "bin" / "assay"
+
+
+def _as_word(value: Any, scratch: Path, may_be_array: bool = False) -> str:
+    if hasattr(value, "dtype") and may_be_array:
+        import numpy
+        from onnx import numpy_helper
+
+        value = numpy_helper.from_array(numpy.asarray(value))
+    if not hasattr(value, "SerializeToString"):
+        return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+    path = Path(tempfile.mkdtemp(dir=scratch), "model.onnx" if hasattr(value, "graph") else "value.pb")
+    path.write_bytes(value.SerializeToString())
+    return str(path)
+
+
+def _flag_words(flags: dict[str, Any], scratch: Path) -> Iterator[str]:
+    for key, value in flags.items():
+        flag = "--" + key.replace("_", "-")
+        if isinstance(value, dict):
+            for name, item in value.items():
+                yield f"{flag}={name}={_as_word(item, scratch, key == 'input')}"
+        elif isinstance(value, (list, tuple)):
+            yield from (f"{flag}={_as_word(item, scratch)}" for item in value)
+        elif value is True:
+            yield flag
+        elif value is not None and value is not False:
+            yield f"{flag}={_as_word(value, scratch)}"
+
+
+def _call(command: str, sources: tuple[Any, ...], flags: dict[str, Any], report: str | None) -> Any:
+    with tempfile.TemporaryDirectory() as scratch:
+        flags = {"out": Path(scratch, "out")} | flags
+        words = [*_flag_words(flags, Path(scratch)), "--", *(_as_word(source, Path(scratch)) for source in sources)]
+        done = subprocess.run(
+            [PROGRAM, command, *words], capture_output=True, text=True, errors="replace", env=_environment()
+        )
+        if done.returncode not in (0, 1):
+            raise InvalidError(done.stderr.strip().removeprefix("assay: "))
+        if report is None:
+            return {"ok": done.returncode == 0, "lines": (done.stderr + done.stdout).splitlines()}
+        return json.loads(Path(flags["out"], report).read_text())
+
+
+def _environment() -> dict[str, str]:
+    return {"ASSAY_PYTHON": sys.executable} | dict(os.environ)
+
+
+def run_suite(*suites: Any, **flags: Any) -> Any:
+    """`assay test`; gives results.json."""
+    return _call("test", suites, flags, "results.json")
+
+
+def classify(results: Any, **flags: Any) -> Any:
+    """`assay classify`; gives results.json."""
+    return _call("classify", (results,), flags, "results.json")
+
+
+def triage(manifest: Any, **flags: Any) -> Any:
+    """`assay triage`; gives triage.json."""
+    return _call("triage", (manifest,), flags, "triage.json")
+
+
+def diff(source: Any, **flags: Any) -> Any:
+    """`assay diff`; gives diff.json."""
+    return _call("diff", (source,), flags, "diff.json")
+
+
+def golden(source: Any, **flags: Any) -> Any:
+    """`assay golden`, with `out` or `check=True`; gives `ok` and the `lines` that it printed."""
+    if "out" not in flags and not flags.get("check"):
+        raise TypeError("golden() needs out= or check=True")
+    return _call("golden", (source,), flags, None)
+
+
+def reduce(source: Any, out: Any, **flags: Any) -> Any:
+    """`assay reduce`; gives `ok` and the `lines` that it printed."""
+    return _call("reduce", (source,), flags | {"out": out}, None)
+
+
+def main() -> None:
+    os.execve(PROGRAM, ["assay", *sys.argv[1:]], _environment())

@@ -1,0 +1,137 @@
+"""A stand-in for `onnx.reference.ReferenceEvaluator`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
+
+import onnx
+from onnx import helper
+
+from onnx_assay._native import Model
+
+Operator = Callable[[list[Any], dict[str, Any], int], Sequence[Any]]
+
+
+def _untyped(names: Sequence[str]) -> list[onnx.ValueInfoProto]:
+    return [onnx.ValueInfoProto(name=name) for name in dict.fromkeys(names) if name]
+
+
+def _model_of(
+    graph: onnx.GraphProto, opsets: Mapping[str, int], functions: Sequence[onnx.FunctionProto]
+) -> onnx.ModelProto:
+    imports = [helper.make_opsetid(domain, version) for domain, version in opsets.items()]
+    return helper.make_model(graph, opset_imports=imports, functions=functions)
+
+
+def _graph_of(node: onnx.NodeProto) -> onnx.GraphProto:
+    return helper.make_graph([node], node.op_type, _untyped(node.input), _untyped(node.output))
+
+
+def _adapt(op_class: Any, opsets: Mapping[str, int]) -> Operator:
+    """Calls a subclass of `onnx.reference.op_run.OpRun`."""
+    parameters = {"opsets": opsets, "new_ops": None, "log": lambda *_: None}
+
+    def run(inputs: list[Any], attributes: dict[str, Any], output_count: int) -> Sequence[Any]:
+        given = {
+            name: onnx.numpy_helper.from_array(value) if hasattr(value, "dtype") else value
+            for name, value in attributes.items()
+            if not (isinstance(value, list) and not value)
+        }
+        names = [f"x{i}" for i in range(len(inputs))], [f"y{i}" for i in range(output_count)]
+        node = helper.make_node(op_class.__name__, *names, domain=op_class.op_domain, **given)
+        outputs: Sequence[Any] = op_class(node, parameters).run(*inputs)
+        return outputs
+
+    return run
+
+
+class ReferenceEvaluator:
+    """Runs a model, a file, a graph, a function or a node. `verbose` and `optimized` have no effect.
+
+    Beyond onnx's arguments it takes `precision` and `strict`, and keeps the last run's `notes`.
+    """
+
+    def __init__(
+        self,
+        proto: Any,
+        opsets: dict[str, int] | None = None,
+        functions: Sequence[ReferenceEvaluator | onnx.FunctionProto] | None = None,
+        verbose: int = 0,
+        new_ops: Sequence[type] | None = None,
+        optimized: bool = True,
+        *,
+        precision: Literal["declared", "double"] = "declared",
+        strict: bool = False,
+    ) -> None:
+        self._precision, self._strict = precision, strict
+        self._model: Model | None = None
+        self.notes: list[tuple[str, str, str]] = []
+        source = proto if isinstance(proto, (str, bytes, os.PathLike)) else None
+        if source is not None:
+            # Ours goes first, for its plainer errors.
+            if not new_ops:
+                self._model = Model(source, strict)
+            is_file = not isinstance(source, bytes)
+            proto = onnx.load(source, load_external_data=False) if is_file else onnx.load_model_from_string(source)
+        self.proto_ = proto
+        self._functions = [f.proto_ if isinstance(f, ReferenceEvaluator) else f for f in functions or []]
+
+        if isinstance(proto, (onnx.ModelProto, onnx.FunctionProto)):
+            if opsets is not None:
+                raise ValueError("a model or a function has opsets of its own")
+            opsets = {entry.domain: entry.version for entry in proto.opset_import}
+        elif isinstance(proto, onnx.NodeProto):
+            opsets = opsets or {proto.domain: 1 if proto.domain else onnx.defs.onnx_opset_version()}
+        elif not isinstance(proto, onnx.GraphProto):
+            raise TypeError(f"cannot run a {type(proto).__name__}")
+        elif opsets is None:
+            raise TypeError("a graph needs opsets")
+        self.opsets = opsets
+        self._operators = {
+            ".".join(filter(None, [getattr(op, "op_domain", ""), op.__name__])): _adapt(op, opsets)
+            for op in reversed(new_ops or [])
+        }
+
+        graph = proto.graph if isinstance(proto, onnx.ModelProto) else proto
+        has_types = isinstance(graph, onnx.GraphProto)
+        self.input_names = [value.name for value in graph.input] if has_types else list(graph.input)
+        self.output_names = [value.name for value in graph.output] if has_types else list(graph.output)
+        self.input_types = [value.type for value in graph.input] if has_types else None
+        self.output_types = [value.type for value in graph.output] if has_types else None
+        # A function may need attributes that only `run` is given.
+        if source is None and not isinstance(proto, onnx.FunctionProto):
+            self._model = self._load({})
+        elif source is not None and new_ops:
+            self._model = Model(source, strict, operators=self._operators)
+
+    @property
+    def required_input_names(self) -> list[str]:
+        """The inputs that have no initializer."""
+        return self._model.input_names if self._model else self.input_names
+
+    def _load(self, attributes: Mapping[str, Any]) -> Model:
+        proto = self.proto_
+        opsets, functions = self.opsets, self._functions
+        if isinstance(proto, onnx.FunctionProto):
+            opsets, functions = {proto.domain: 1} | opsets, [*functions, proto]
+            proto = helper.make_node(proto.name, proto.input, proto.output, domain=proto.domain, **attributes)
+        if isinstance(proto, onnx.NodeProto):
+            proto = _graph_of(proto)
+        if isinstance(proto, onnx.GraphProto):
+            proto = _model_of(proto, opsets, functions)
+        return Model(proto.SerializeToString(), self._strict, operators=self._operators)
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        feed_inputs: dict[str, Any],
+        attributes: dict[str, Any] | None = None,
+        intermediate: bool = False,
+    ) -> Any:
+        """Gives a list of the named values, or with `intermediate` a dict of all values."""
+        model = self._model or self._load(attributes or {})
+        names = model.value_names if intermediate else output_names
+        values, self.notes = model.run(feed_inputs, names, self._precision)
+        return {"": None, **dict(zip(model.value_names, values, strict=True))} if intermediate else values

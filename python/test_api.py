@@ -1,0 +1,142 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+import unittest
+
+import ml_dtypes
+import numpy as np
+import onnx
+import onnx.backend.test
+import pytest
+from harness import ROOT, parse, write_manifest, write_neg_case
+from one_node import assert_same
+from onnx import helper
+from onnx.reference.op_run import OpRun
+
+import onnx_assay
+from onnx_assay import ReferenceEvaluator
+
+X = np.float32([1, -2])
+MODEL = parse("g (float[2] x) => (float[2] y) { t = Neg(x)\n y = Relu(t) }")
+Y = np.float32([0, 2])
+
+
+def test_it_takes_what_onnx_takes(tmp_path):
+    onnx.save(MODEL, tmp_path / "m.onnx")
+    for source in (MODEL, MODEL.SerializeToString(), str(tmp_path / "m.onnx"), tmp_path / "m.onnx"):
+        evaluator = ReferenceEvaluator(source)
+        assert (evaluator.input_names, evaluator.output_names, evaluator.opsets) == (["x"], ["y"], {"": 21})
+        assert_same(evaluator.run(None, {"x": X}), [Y])
+    assert_same(ReferenceEvaluator(MODEL.graph, opsets={"": 21}).run(["t", "y"], {"x": X}), [-X, Y])
+    assert ReferenceEvaluator(MODEL).run(None, {"x": X}, intermediate=True).keys() == {"", "x", "t", "y"}
+    small = X.astype(ml_dtypes.bfloat16)
+    assert_same(ReferenceEvaluator(MODEL.graph.node[0]).run(None, {"x": small[::-1]}), [-small[::-1]])
+
+
+def test_a_function_takes_attributes_at_run_time():
+    function = onnx.parser.parse_function(
+        '<domain: "my", opset_import: ["": 21]> Leaky <slope> (x) => (y) { y = LeakyRelu<alpha: float = @slope>(x) }'
+    )
+    assert_same(ReferenceEvaluator(function).run(None, {"x": X}, attributes={"slope": 0.5}), [np.float32([1, -1])])
+
+
+class Shift(OpRun):
+    op_domain = "com.example"
+
+    def _run(self, x, by=None):
+        if by < 0:
+            raise KeyError("the user's own")
+        return (x + x.dtype.type(by),)
+
+
+def test_an_operator_written_in_python():
+    def run(by):
+        model = parse(
+            f"g (float[2] x) => (y) {{ t = com.example.Shift<by = {by}>(x)\n y = Neg(t) }}", header=', "com.example": 1'
+        )
+        return ReferenceEvaluator(model, new_ops=[Shift]).run(None, {"x": X})
+
+    assert_same(run(0.5), [np.float32([-1.5, 1.5])])
+    with pytest.raises(KeyError, match="the user's own"):
+        run(-1.0)
+
+
+def test_a_run_releases_the_gil_and_answers_ctrl_c():
+    endless = parse(
+        'g () => (y) <bool t = {1}> { y = Loop("", t, t) <body = b (int64 i, bool c, bool v) => (bool c, bool v) {}> }'
+    )
+    model = onnx_assay.Model(endless.SerializeToString())
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        model.run({}, timeout=30)
+    signal.signal(signal.SIGINT, before)
+
+
+def test_the_backend_runs_models_and_nodes():
+    assert_same(onnx_assay.backend.run_model(MODEL, [X])["y"], Y)
+    assert_same(onnx_assay.backend.run_node(helper.make_node("Add", ["a", "a"], ["b"]), [X, X])[0], 2 * X)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_onnxs_own_runner_fails_only_what_our_manifest_lists(tmp_path, monkeypatch):
+    monkeypatch.setenv("ONNX_HOME", str(tmp_path))
+    result = unittest.TestResult()
+    onnx.backend.test.BackendTest(onnx_assay.backend).test_suite.run(result)
+    manifest = onnx_assay.Manifest([ROOT / "manifests/lists/reference.yaml"])
+    failed = [test.id().rpartition(".")[2] for test, _ in result.failures + result.errors]
+    # The runner takes len() of each stored tensor of a sequence, so no backend can pass a sequence that holds a scalar.
+    assert [name for name in failed if manifest.classify(name, "mismatch")["fails_run"]] == ["test_loop16_seq_none_cpu"]
+    assert any("len() of unsized object" in trace for _, trace in result.errors)
+    assert result.testsRun - len(result.skipped) - len(failed) == 1905
+
+
+def test_the_commands_are_callable(tmp_path):
+    assert onnx_assay.golden(MODEL, input={"x": X}, out=tmp_path / "goldens")["ok"]
+    assert onnx_assay.run_suite(tmp_path / "goldens")["counts"]["passing"] == 1
+    assert onnx_assay.diff(MODEL, backend="reference")["faults"] == []
+    write_neg_case(tmp_path / "suite/a")
+    manifest = write_manifest(tmp_path / "m.yaml", {"tests": ["a"], "status": "disabled", "reason": "x"})
+    assert onnx_assay.triage(manifest, suite=tmp_path / "suite", backend="reference")["counts"]["stale"] == 1
+    with pytest.raises(onnx_assay.InvalidError, match="no such folder"):
+        onnx_assay.run_suite(tmp_path / "absent")
+    assert onnx_assay.compare(X, X) is None
+    assert "1 ULP" in onnx_assay.compare(np.nextafter(X, 5), X, rule="ulp", max_ulp=0)
+
+
+SESSION = """
+import unittest
+def test_good(): pass
+def test_fixed(): pass
+def test_listed(): assert False
+def test_hangs(): raise SystemExit
+class Runner(unittest.TestCase):
+    def test_det_2d_cpu(self): raise NotImplementedError
+def test_new(): assert False
+"""
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "summary"),
+    [
+        ([], 1, "1 failed, 2 passed, 1 skipped, 2 xfailed"),
+        (["-k", "not new"], 0, "2 passed"),
+        (["-k", "not new", "--assay-strict"], 1, "1 failed, 1 passed"),
+    ],
+)
+def test_the_pytest_plugin_classes_a_session(tmp_path, flags, status, summary):
+    (tmp_path / "test_session.py").write_text(SESSION)
+    write_manifest(
+        tmp_path / "m.yaml",
+        {"tests": ["test_fixed", "test_listed"], "status": "disabled"},
+        {"tests": ["test_hangs"], "status": "disabled", "run": False},
+        {"ops": ["Det"], "status": "unsupported"},
+    )
+    command = [sys.executable, "-m", "pytest", "-p", "onnx_assay.pytest_plugin", "--assay-manifest", "m.yaml", *flags]
+    done = subprocess.run(
+        command, cwd=tmp_path, env={"PYTHONPATH": ROOT / "build/python"}, capture_output=True, text=True
+    )
+    assert (done.returncode, summary in done.stdout) == (status, True), done.stdout
+    assert "fixed test_session.py::test_fixed" in done.stdout
