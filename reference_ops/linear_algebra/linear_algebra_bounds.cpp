@@ -10,6 +10,8 @@ namespace {
 
 using namespace bound_terms;
 
+double largest_magnitude(const Tensor& x) { return maximum(widen<double>(magnitudes(x)).span()); }
+
 void mat_mul(ErrorBudget& budget) { budget.sum_of_products({0, 1}, {}, budget.node().input(0).dim(-1)); }
 
 void gemm(ErrorBudget& budget) {
@@ -19,6 +21,12 @@ void gemm(ErrorBudget& budget) {
   const double alpha = node.real("alpha");
   const double beta = node.real("beta");
   if (alpha == 1 && beta >= 0) return budget.sum_of_products({0, 1}, {2}, depth);
+
+  // Zero hides a product that overflows, which some compute and others skip.
+  if (alpha == 0 && depth > 0 &&
+      !(largest_magnitude(node.input(0)) * largest_magnitude(node.input(1)) * depth <= sum_limit(budget))) {
+    return budget.allow(0, real(kNoDemand));
+  }
 
   // The shared rule assumes positive constants, and alpha may be applied to either operand or to the sum.
   const auto widest_product = [&](bool uncertain) {
@@ -59,7 +67,7 @@ void einsum(ErrorBudget& budget) {
   std::vector<std::pair<int, Tensor>> sizes;
   for (const int i : operands) {
     sizes.emplace_back(i, magnitudes(node.input(i)));
-    peak *= std::max(maximum(widen<double>(sizes.back().second).span()), 1.0);
+    peak *= std::max(largest_magnitude(node.input(i)), 1.0);
   }
   budget.allow(0, real(peak <= budget.overflow() ? peak * smallest_normal(budget) : kNoDemand));
   if (node.input_count() <= 2) return;

@@ -22,7 +22,7 @@ def test_matmul_is_numpys(shapes, dtype):
     assert_same(run("MatMul", a, b), a @ b)
 
 
-@pytest.mark.parametrize(("flip_a", "flip_b"), itertools.product((0, 1), repeat=2))
+@pytest.mark.parametrize(("flip_a", "flip_b"), [(0, 0), (0, 1), (1, 0), (1, 1)])
 def test_gemm_agrees_with_onnxruntime(flip_a, flip_b):
     for addend in [(), (5,), (3, 1), (3, 5)]:
         a, b, c = whole(2, (4, 3) if flip_a else (3, 4), (5, 4) if flip_b else (4, 5), addend)
@@ -146,3 +146,9 @@ def test_bounds_admit_any_order_and_catch_a_dropped_term(dtype):
     triple = (np.cross(wide[:, 0], wide[:, 1]) * wide[:, 2]).sum(1)
     assert bound_fault(triple.astype(dtype), "Det", x) is None
     assert bound_fault((triple * 1.002).astype(dtype), "Det", x)
+
+
+def test_bounds_admit_an_overflow_that_alpha_hides():
+    nan, huge, one = (np.float32([[value]]) for value in (np.nan, 1e30, 1))
+    assert bound_fault(nan, "Gemm", huge, huge, alpha=0.0) is None
+    assert bound_fault(nan, "Gemm", one, one, alpha=0.0)

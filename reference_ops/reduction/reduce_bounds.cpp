@@ -24,7 +24,9 @@ Tensor summed(const ErrorBudget& budget, const Tensor& x) {
 
 // Past it, an honest sum overflows, or wraps.
 double limit_of(const ErrorBudget& budget) {
-  return on_reals(budget) ? sum_limit(budget) : static_cast<double>(largest_integer(budget.node().input(0).type()));
+  if (on_reals(budget)) return sum_limit(budget);
+  // Short of the end, which a sum in double cannot tell from what lies just past it.
+  return static_cast<double>(largest_integer(budget.node().input(0).type())) * (1 - 0x1p-40);
 }
 
 void sum(ErrorBudget& budget) { budget.sum_of_products({0}, {}, terms_of(budget)); }
@@ -89,7 +91,8 @@ void log_sum(ErrorBudget& budget) {
 }
 
 void log_sum_exp(ErrorBudget& budget) {
-  // The function body takes plain exponentials in double, which leave its range about here.
+  // The function body takes plain exponentials in double, which leave its range about here. At infinity, it is
+  // subtracting the greatest value that fails.
   static constexpr double kLargestExponent = 700;
   const double count = std::max<int64_t>(terms_of(budget), 1);
   const Tensor moved = fold<double>(uncertainty_of(budget, 0), reduced_axes(budget.node()), Fold::kMaximum)
@@ -97,8 +100,8 @@ void log_sum_exp(ErrorBudget& budget) {
   allow_real(budget, [&](Figure figure, const Tensor& result) {
     const double u = budget.unit();
     const double of_sum = budget.sum_unit() * figure.steps(count) + u * (8 + 9 * math::log(count));
-    const auto error = [=](double r, double delta) {
-      if (!std::isfinite(r)) return 0.0;
+    const auto error = [=, empty = terms_of(budget) == 0](double r, double delta) {
+      if (std::isnan(r) || empty) return 0.0;
       return std::fabs(r) > kLargestExponent ? kNoDemand : of_sum + 10 * u * std::fabs(r) + std::max(delta, 0.0);
     };
     return each(error, result, moved);

@@ -27,6 +27,9 @@ void reduce(Draft& draft) {
   fill_terms(draft, shape);
   vary_flag(draft, "keepdims");
   vary_flag(draft, "noop_with_empty_axes");
+  if (draft.is(Flavour::kEmpty) && draft.op() == "ReduceMean" && !is_floating(draft.type(0))) {
+    return draft.set("axes", Ints{shape[0] == 0 ? 1 : 0});  // no integers have no mean
+  }
   const bool needs_axes = draft.is(Flavour::kConstant) || draft.is(Flavour::kSpecial) || draft.is(Flavour::kLarge);
   if (!shape.empty() && (needs_axes || draft.vary() || draft.vary())) {
     draft.set("axes", draft.axes(std::ssize(shape)));
