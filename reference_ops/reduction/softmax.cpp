@@ -50,7 +50,8 @@ double log_of_shifted_sum(std::span<const double> x, double top) {
   return math::log1p(others);
 }
 
-void along_axis(Node& node, FunctionRef<void(std::span<const double>, std::span<double>)> formula) {
+template <class F>
+void along_axis(Node& node, const F& formula) {
   const Tensor& x = node.input(0);
   require(is_floating(x.type()), "the input is ", x.type(), ", not a floating type");
   node.output(
@@ -70,8 +71,8 @@ void hardmax(Node& node) {
 }
 
 const Family kSoftmax("softmax", [](Registry& registry) {
-  registry.add("Softmax", 1, [](Node& node) { along_axis(node, &softmax_lane); });
-  registry.add("LogSoftmax", 1, [](Node& node) { along_axis(node, &log_softmax_lane); });
+  registry.add("Softmax", 1, [](Node& node) { along_axis(node, softmax_lane); });
+  registry.add("LogSoftmax", 1, [](Node& node) { along_axis(node, log_softmax_lane); });
   registry.add("Hardmax", 1, hardmax);
 });
 

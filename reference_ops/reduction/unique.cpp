@@ -19,7 +19,7 @@ Tensor string_keys(const Tensor& x) {
   for (const std::string& value : x.strings()) rank_of.push_back(&ranks[value]);
   uint64_t next = 0;
   for (auto& [value, rank] : ranks) rank = next++;
-  const Array<uint64_t> keys(x.shape());
+  Array<uint64_t> keys(x.shape());
   std::ranges::transform(rank_of, keys.begin(), [](const uint64_t* rank) { return *rank; });
   return keys;
 }
@@ -31,7 +31,7 @@ Tensor keys_of(const Node& node, const Tensor& x) {
     const ElementType part = x.type() == ElementType::kComplex64 ? ElementType::kFloat32 : ElementType::kFloat64;
     return keys_of(node, Tensor(part, {2 * x.size()}, x.bytes(), nullptr));
   }
-  const Array<uint64_t> keys(with_arithmetic(x.type(), [&]<class T>() {
+  Array<uint64_t> keys(with_arithmetic(x.type(), [&]<class T>() {
     return map<uint64_t, T>(Tensor(ElementType::kUint64, x.shape()), [](T value) { return sort_key(value); }, x);
   }));
   if (is_floating(x.type()) && std::ranges::find(keys, kNanKey) != keys.end()) {

@@ -40,7 +40,7 @@ void gemm(Draft& draft) {
   }
   for (const char* name : {"alpha", "beta"}) {
     if (draft.vary())
-      draft.set(name, Attribute(is_floating(draft.type(0)) ? draft.pick({0.5, -1.25, 0.0}) : draft.pick({2.0, 3.0})));
+      draft.set(name, is_floating(draft.type(0)) ? draft.pick({0.5, -1.25, 0.0}) : draft.pick({2.0, 3.0}));
   }
   if (draft.version() >= 11 && !draft.vary()) return;
   const Shape full = {size[0], size[2]};

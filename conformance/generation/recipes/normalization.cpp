@@ -7,7 +7,7 @@ namespace {
 Shape fill_input(Draft& draft, const Shape& shape) {
   const double spread = draft.pick({4.0, 0.25, 0.03125});
   draft.fill(0, shape, -spread, spread);
-  if (draft.vary()) draft.set("epsilon", Attribute(draft.pick({0x1p-7, 0x1p-10, 0x1p-20})));
+  if (draft.vary()) draft.set("epsilon", draft.pick({0x1p-7, 0x1p-10, 0x1p-20}));
   return shape;
 }
 
@@ -30,7 +30,7 @@ void batch(Draft& draft) {
   if (!training) return;
   draft.set("training_mode", 1);
   draft.outputs(draft.max_outputs());
-  if (draft.vary()) draft.set("momentum", Attribute(0.75));
+  if (draft.vary()) draft.set("momentum", 0.75);
 }
 
 void groups(Draft& draft) {
@@ -80,9 +80,9 @@ void local_response(Draft& draft) {
   draft.fill(0, draft.shape(draft.vary() ? 3 : 4));
   draft.set("size", draft.pick({3, 1, 2, 4, 5, 9}));
   if (draft.is(Flavour::kPlain)) return;
-  draft.set("alpha", Attribute(draft.pick({0.5, 0.015625, 2.0})));
-  if (draft.vary()) draft.set("beta", Attribute(draft.pick({0.5, 1.0, 1.25})));
-  if (draft.vary()) draft.set("bias", Attribute(draft.pick({0.5, 2.0})));
+  draft.set("alpha", draft.pick({0.5, 0.015625, 2.0}));
+  if (draft.vary()) draft.set("beta", draft.pick({0.5, 1.0, 1.25}));
+  if (draft.vary()) draft.set("bias", draft.pick({0.5, 2.0}));
 }
 
 const Recipes kNormalization([](Recipes& recipes) {
