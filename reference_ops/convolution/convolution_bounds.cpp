@@ -1,14 +1,94 @@
-#include "reference_ops/bounds/error_budget.h"
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "reference_ops/convolution/window_attributes.h"
+#include "reference_ops/image/interpolation_error.h"
+#include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/map.h"
 
 namespace assay {
 namespace {
 
-void conv(ErrorBudget& budget) {
-  const Shape& weights = budget.node().input(1).shape();
-  budget.sum_of_products({0, 1}, {2}, element_count(weights, 1, std::ssize(weights)));
+int64_t filter_size(const Tensor& weights) { return element_count(weights.shape(), 1, weights.rank()); }
+
+double largest_of(const Tensor& x) { return element<double>(largest_magnitudes(x.reshaped({x.size()}), {0})); }
+
+// The most taps that are scattered onto one element.
+int64_t most_overlapping(const Node& node, const Shape& kernel) {
+  int64_t taps = 1;
+  for (const Window::Axis& axis : read_window_steps(node, kernel, kernel).axes) {
+    taps *= ceil_divide(axis.kernel, axis.stride / std::gcd(axis.stride, axis.dilation));
+  }
+  return taps;
 }
 
-const BoundRules kConvolution([](BoundRules& rules) { rules.add({"Conv"}, conv); });
+void conv(ErrorBudget& budget) { budget.sum_of_products({0, 1}, {2}, filter_size(budget.node().input(1))); }
+
+void conv_transpose(ErrorBudget& budget) {
+  const Node& node = budget.node();
+  const Tensor& w = node.input(1);
+  // Made as a convolution of the input with zeros between, it multiplies every weight by those.
+  if (!std::isfinite(largest_of(w))) return budget.allow_anything(0);
+  budget.sum_of_products({0, 1}, {2}, w.dim(0) / node.integer("group") * most_overlapping(node, spatial_shape(w)));
+}
+
+void col2im(ErrorBudget& budget) {
+  const int64_t terms = most_overlapping(budget.node(), budget.node().input_integers(2));
+  // Bounds are on real values. Two terms have one sum in any order.
+  if (info(budget.node().input(0).type()).kind == TypeKind::kComplex && terms > 2) return budget.allow_anything(0);
+  budget.sum_of_products({0}, {}, terms);
+}
+
+void deform_conv(ErrorBudget& budget) {
+  const Node& node = budget.node();
+  const Tensor& x = node.input(0);
+  const Tensor& w = node.input(1);
+  const int64_t rank = x.rank() - 2;
+  const Filter filter = Filter::linear(rank);
+  budget.sum_of_products({0, 1, 4}, {3}, filter_size(w) + static_cast<int64_t>(filter.terms) + 2 * rank);
+
+  // Each sample is taken a little to the side. An offset that leaves it near the input is at most the padded length.
+  double displacement = 0;
+  for (const Window::Axis& axis : read_window_steps(node, spatial_shape(x), spatial_shape(w)).axes) {
+    displacement += 2 * budget.unit() * (axis.input + axis.pad_begin + axis.pad_end + 2.0);
+    if (budget.uncertainty(2)) displacement += largest_of(*budget.uncertainty(2));
+  }
+  const double largest = largest_of(x) * (node.has_input(4) ? std::max(1.0, largest_of(node.input(4))) : 1);
+  const double per_weight = largest <= budget.overflow() ? filter.slope * displacement * largest : INFINITY;
+  budget.allow(0, map_lanes<double, double>(Tensor(ElementType::kFloat64, joined({w.dim(0)}, Shape(rank, 1))),
+                                            magnitudes(w), Lanes(w.shape(), 1, w.rank()),
+                                            [=](int64_t, std::span<const double> weights, std::span<double> out) {
+                                              out[0] = per_weight * sum(weights);
+                                            }));
+}
+
+void causal_conv(ErrorBudget& budget) {
+  const Node& node = budget.node();
+  const int64_t taps = node.input(1).dim(2);
+  if (node.string("activation") == "none") return budget.sum_of_products({0, 1, 3}, {2}, taps);
+  if (!node.wants_output(0)) return;
+  std::vector<std::pair<int, Tensor>> absolute;
+  for (int i = 0; i < node.input_count(); ++i) {
+    if (node.has_input(i)) absolute.emplace_back(i, magnitudes(node.input(i)));
+  }
+  // SiLU keeps at least half of a positive sum, and its slope is under 1.1. A sigmoid errs by a few units, absolutely.
+  const double share = 1.1 * budget.sum_unit() * (taps + 2) + 16 * budget.unit();
+  const auto error = [share, limit = budget.overflow()](double half) {
+    return 2 * half > limit ? INFINITY : 2 * half * share;
+  };
+  budget.allow(
+      0, map<double, double>(Tensor(ElementType::kFloat64, node.input(0).shape()), error, budget.evaluate(absolute)));
+}
+
+const BoundRules kConvolution([](BoundRules& rules) {
+  rules.add({"Conv"}, conv);
+  rules.add({"ConvTranspose"}, conv_transpose);
+  rules.add({"Col2Im"}, col2im);
+  rules.add({"DeformConv"}, deform_conv);
+  rules.add({"CausalConvWithState"}, causal_conv);
+});
 
 }  // namespace
 }  // namespace assay

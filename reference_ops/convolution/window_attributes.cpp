@@ -49,6 +49,14 @@ void pad_automatically(const Node& node, Window::Axis& axis, int64_t begin, int6
   axis.pad_end = total - begin;
 }
 
+bool drops_window_unbidden(const Node& node, const Window& window) {
+  const bool text_says_so = node.version() >= 22 && node.spec().op != "LpPool";
+  if (text_says_so || !node.flag("ceil_mode") || read_auto_pad(node) != AutoPad::kNotSet) return false;
+  return std::ranges::any_of(window.axes, [](const Window::Axis& axis) {
+    return axis.output <= ceil_divide(axis.input + axis.pad_begin + axis.pad_end - extent(axis), axis.stride);
+  });
+}
+
 Window read_window(const Node& node, const Shape& input, const Shape& kernel) {
   Window window = read_window_steps(node, input, kernel);
   const AutoPad auto_pad = read_auto_pad(node);
@@ -63,13 +71,10 @@ Window read_window(const Node& node, const Shape& input, const Shape& kernel) {
     const int64_t slack = padded - extent(axis);
     const bool rounds_up = node.flag("ceil_mode") && auto_pad == AutoPad::kNotSet;
     axis.output = (rounds_up ? ceil_divide(slack, axis.stride) : floor_divide(slack, axis.stride)) + 1;
-    if (rounds_up && checked_multiply(axis.output - 1, axis.stride) >= axis.input + axis.pad_begin) {
-      --axis.output;
-      const bool text_says_so = node.version() >= 22 && node.spec().op != "LpPool";
-      if (!text_says_so) node.unspecified("a window that would start in the end padding is dropped");
-    }
+    if (rounds_up && checked_multiply(axis.output - 1, axis.stride) >= axis.input + axis.pad_begin) --axis.output;
     require(axis.output >= 0, "a window of extent ", extent(axis), " does not fit a padded input of ", padded);
   }
+  if (drops_window_unbidden(node, window)) node.unspecified("a window that would start in the end padding is dropped");
   return window;
 }
 

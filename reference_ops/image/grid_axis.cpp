@@ -5,8 +5,6 @@
 namespace assay {
 namespace {
 
-constexpr double kCubicCoefficient = -0.75;
-
 GridAxis::Mode read_mode(const Node& node) {
   using Mode = GridAxis::Mode;
   const int index = node.choice_index("mode", {"nearest", "linear", "cubic", "bilinear", "bicubic"});

@@ -10,6 +10,7 @@ class GridAxis {
  public:
   enum class Mode { kLinear, kNearest, kCubic };
   enum class Padding { kZeros, kBorder, kReflection };
+  static constexpr double kCubicCoefficient = -0.75;
 
   GridAxis(const Node& node, int64_t length);
 

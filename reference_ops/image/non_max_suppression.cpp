@@ -122,6 +122,11 @@ Ints select_boxes(const Node& node, double overlap_shift) {
   check_memory(scores.size(), 2 * sizeof(Box));
   std::vector<Box> boxes;
   for (int64_t i = 0; i < corners.size(); i += 4) boxes.emplace_back(&corners[i], format == 1);
+  for (int64_t i = 0; format == 1 && i < corners.size(); i += 4) {
+    if (corners[i + 2] >= 0 && corners[i + 3] >= 0) continue;
+    node.unspecified("a negative width or height counts as its magnitude");
+    break;
+  }
   const int64_t classes = scores.dim(1);
   const int64_t count = scores.dim(2);
   std::vector<Ints> kept(scores.dim(0) * classes);

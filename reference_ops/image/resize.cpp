@@ -89,6 +89,7 @@ Tensor resample(const Node& node, const std::vector<Pass>& passes, Tensor y, dou
 void resize(Node& node) {
   const Tensor& x = node.input(0);
   const ResizePlan plan = plan_resize(node);
+  if (!plan.choice.empty()) node.unspecified(plan.choice);
   const Shape shape = plan.output_shape();
   if (element_count(shape) == 0) return node.output(Tensor::like(x, shape));
   require(x.size() > 0, "cannot resize the empty shape ", x.shape(), " to ", shape);

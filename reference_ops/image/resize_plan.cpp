@@ -74,21 +74,19 @@ void apply_sizes(const Node& node, const Ints& sizes, const Chosen& chosen) {
 }
 
 // Where the text and the official data or the runtimes part ways over a given scale.
-void note_readings_of_scales(const Node& node, const ResizePlan& plan) {
+void record_reading_of_scales(ResizePlan& plan) {
   for (const ResizeAxis& axis : plan.axes) {
     const Transform transform = plan.rule.transform;
     if (transform == Transform::kCrop) {
       if (axis.end - axis.start != 1)
-        node.unspecified(
-            "a scale applies to the region's extent, as the text says; runtimes apply it to the whole axis");
+        plan.choice = "a scale applies to the region's extent, as the text says; runtimes apply it to the whole axis";
     } else if (axis.unrounded_output == axis.output || axis.output == 0 ||
                transform == Transform::kHalfPixelSymmetric) {
       continue;
     } else if (transform != Transform::kAlignCorners) {
-      node.unspecified("coordinates are divided by the scale as given, not by the ratio of the lengths");
+      plan.choice = "coordinates are divided by the scale as given, not by the ratio of the lengths";
     } else if (plan.rule.mode != Mode::kNearest) {
-      node.unspecified(
-          "corners are aligned with the output's length before it is rounded down, as in the official data");
+      plan.choice = "corners are aligned with the output's length before it is rounded down, as in the official data";
     }
   }
 }
@@ -111,7 +109,7 @@ ResizePlan plan_early_version(const Node& node) {
     const double scale = axis.scale_numerator;
     if (scale < 1 && node.spec().op == "Upsample") node.deviation("a scale is less than 1");
     if (linear ? scale != 1 : scale != std::floor(scale))
-      node.unspecified("this version does not say where it samples: position x reads x / scale");
+      plan.choice = "this version does not say where it samples: position x reads x / scale";
   }
   return plan;
 }
@@ -155,7 +153,7 @@ ResizePlan plan_resize(const Node& node) {
   } else if (!chosen.empty()) {
     require(is_given(2), "one of 'scales' and 'sizes' must be given");
     apply_scales(node.input(2), chosen);
-    note_readings_of_scales(node, plan);
+    record_reading_of_scales(plan);
   }
   return plan;
 }

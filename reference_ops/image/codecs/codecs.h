@@ -23,7 +23,11 @@ struct Picture {
   bool dropped_alpha = false;
   bool rescaled = false;   // from samples of other than 8 bits
   bool converted = false;  // from another colour space or orientation
+  int leeway = 0;          // how far a lossy format lets the samples of correct decoders differ
 };
+
+// An inverse DCT may be off by 1 in each component, which the colour conversion magnifies.
+inline constexpr int kJpegLeeway = 4;
 
 // The nearest of 0 to 255 to a sample that runs from 0 to `largest`.
 inline uint8_t to_byte(uint64_t sample, uint64_t largest) { return (sample * 255 + largest / 2) / largest; }

@@ -35,6 +35,7 @@ Picture decode_jpeg(std::string_view file) {
   const int format = space == TJCS_GRAY ? TJPF_GRAY : space == TJCS_CMYK || space == TJCS_YCCK ? TJPF_CMYK : TJPF_RGB;
   Picture picture(tj3Get(decoder.get(), TJPARAM_JPEGHEIGHT), tj3Get(decoder.get(), TJPARAM_JPEGWIDTH),
                   format == TJPF_GRAY ? 1 : 3);
+  picture.leeway = tj3Get(decoder.get(), TJPARAM_LOSSLESS) != 0 ? 0 : kJpegLeeway;
   picture.rescaled = precision != 8;
   picture.converted = format == TJPF_CMYK;
   if (!picture.rescaled && !picture.converted) {

@@ -31,6 +31,15 @@ Stream open(MemoryFile& file) {
   return stream;
 }
 
+// Whether the wavelet is the integer one.
+bool is_reversible(opj_codec_t* codec) {
+  opj_codestream_info_v2_t* stream = opj_get_cstr_info(codec);
+  const opj_tccp_info_t* coding = stream != nullptr ? stream->m_default_tile_info.tccp_info : nullptr;
+  const bool reversible = coding != nullptr && coding->qmfbid == 1;
+  opj_destroy_cstr_info(&stream);
+  return reversible;
+}
+
 // A component may be subsampled, and signed.
 uint8_t sample_at(const opj_image_comp_t& component, uint32_t y, uint32_t x) {
   const int64_t row = std::min(y / component.dy, component.h - 1);
@@ -98,9 +107,12 @@ Picture decode_jpeg2000(std::string_view bytes) {
   check(has_header);
   Picture::check_size(image->y1 - image->y0, image->x1 - image->x0);
   check_memory(int64_t{image->y1 - image->y0} * (image->x1 - image->x0), 2 * sizeof(int32_t) * image->numcomps);
+  const bool is_exact = is_reversible(codec.get());
   check(opj_decode(codec.get(), stream.get(), image.get()));
   check(opj_end_decompress(codec.get(), stream.get()));
-  return to_picture(*image);
+  Picture picture = to_picture(*image);
+  picture.leeway = is_exact ? 0 : kJpegLeeway;
+  return picture;
 }
 
 }  // namespace assay

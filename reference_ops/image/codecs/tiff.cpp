@@ -68,6 +68,7 @@ Picture decode_tiff(std::string_view bytes) {
   const auto colours = field<uint16_t>(tiff, TIFFTAG_PHOTOMETRIC);
   Picture picture(height, width, 3);
   picture.dropped_alpha = disarm_alpha(tiff);
+  picture.leeway = field<uint16_t>(tiff, TIFFTAG_COMPRESSION) == COMPRESSION_JPEG ? kJpegLeeway : 0;
   picture.rescaled = field<uint16_t>(tiff, TIFFTAG_BITSPERSAMPLE) != 8;
   picture.converted =
       colours > PHOTOMETRIC_PALETTE || field<uint16_t>(tiff, TIFFTAG_ORIENTATION) != ORIENTATION_TOPLEFT;

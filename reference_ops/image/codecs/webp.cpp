@@ -11,6 +11,9 @@ Picture decode_webp(std::string_view file) {
   require(WebPGetFeatures(data.bytes, data.size, &features) == VP8_STATUS_OK, "WebP: the header is damaged");
   Picture picture(features.height, features.width, 3);
   picture.dropped_alpha = features.has_alpha != 0;
+  // The lossy format leaves chroma upsampling to the decoder.
+  constexpr int kLossless = 2;
+  picture.leeway = features.format == kLossless ? 0 : 255;
 
   const std::unique_ptr<WebPAnimDecoder, decltype(&WebPAnimDecoderDelete)> decoder(WebPAnimDecoderNew(&data, nullptr),
                                                                                    WebPAnimDecoderDelete);

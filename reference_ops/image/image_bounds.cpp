@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <cmath>
+
+#include "reference_ops/image/codecs/codecs.h"
+#include "reference_ops/image/grid_axis.h"
+#include "reference_ops/image/interpolation_error.h"
+#include "reference_ops/image/non_max_suppression.h"
+#include "reference_ops/primitives/convert.h"
+
+namespace assay {
+namespace {
+
+void grid_sample(ErrorBudget& budget) {
+  const Node& node = budget.node();
+  const Tensor& x = node.input(0);
+  Shape shape = node.result(0).tensor().shape();
+  if (element_count(shape) == 0) return;
+  shape[1] = 1;
+  const int64_t rank = x.rank() - 2;
+  const Array<const double> grid = budget.input(1);
+  const std::optional<Array<double>>& uncertainty = budget.uncertainty(1);
+  // Coordinates are worked out in the grid's type, or in the input's.
+  const double unit = grid.type() == ElementType::kFloat64 ? budget.unit() : 0x1p-24;
+  const bool reflects = node.string("padding_mode") == "reflection";
+  const GridAxis::Mode mode = GridAxis(node, x.dim(2)).mode();
+
+  const Array<double> displacement(shape);
+  const Array<double> near_a_step(shape);
+  for (int64_t a = 0; a < rank; ++a) {
+    const GridAxis axis(node, x.dim(2 + a));
+    for (int64_t p = 0, i = rank - 1 - a; p < displacement.size(); ++p, i += rank) {
+      const double unsure = uncertainty ? (*uncertainty)[i] : 0;
+      const double error = (axis.length() + 1) * (4 * unit * (std::fabs(grid[i]) + 1) + unsure / 2);
+      displacement[p] += error;
+      // The text settles an exact tie, but not whether it is reflected first.
+      const bool is_exact = unsure == 0 && is_round(grid[i]) && !(reflects && std::fabs(grid[i]) > 1);
+      const bool is_clear = std::fabs(std::remainder(axis.coordinate(grid[i]) + 0.5, 1)) > error;
+      if (!is_exact && !is_clear) near_a_step[p] = 1;
+    }
+  }
+  if (mode == GridAxis::Mode::kNearest) {
+    budget.uncertainty(0);
+    lift_demand(budget, near_a_step);
+  } else {
+    const Filter filter =
+        mode == GridAxis::Mode::kCubic ? Filter::cubic(rank, GridAxis::kCubicCoefficient) : Filter::linear(rank);
+    allow_interpolation(budget, filter, displacement, spatial_axes(x));
+  }
+  if (is_floating(x.type())) budget.covers_unspecified();
+}
+
+void affine_grid(ErrorBudget& budget) {
+  const Array<const double> theta = budget.input(0);
+  const Shape& shape = budget.node().result(0).tensor().shape();
+  const int64_t rank = shape.back();
+  // The positions, none past 1, may have been reached by adding up steps.
+  const double steps = 8.0 + *std::max_element(shape.begin() + 1, shape.end() - 1);
+  const std::optional<Array<double>>& uncertainty = budget.uncertainty(0);
+  const Array<double> worst(joined(joined({shape[0]}, Shape(rank, 1)), {rank}));
+  for (int64_t i = 0; i < theta.size(); ++i) {
+    const double size = std::fabs(theta[i]);
+    worst[i / (rank + 1)] += size * (rank + 1) > budget.overflow() ? INFINITY : budget.unit() * steps * size;
+    if (uncertainty) worst[i / (rank + 1)] += (*uncertainty)[i];
+  }
+  budget.allow(0, worst);
+}
+
+// One changed decision moves every later row, so the demand is all or nothing.
+void non_max_suppression(ErrorBudget& budget) {
+  const Node& node = budget.node();
+  const Array<const double> boxes = budget.input(0);
+  const bool centred = node.flag("center_point_box");
+  double cancellation = 1;
+  bool areas_fit = true;
+  for (int64_t box = 0; box < boxes.size(); box += 4) {
+    for (const int64_t i : {box, box + 1}) {
+      const double side = std::fabs(centred ? boxes[i + 2] : boxes[i + 2] - boxes[i]);
+      if (side == 0) continue;
+      areas_fit &= side > 0x1p-50 && side < 0x1p62;
+      if (centred) cancellation = std::max(cancellation, std::fabs(boxes[i]) / side);
+    }
+  }
+  bool is_certain = true;
+  for (int i = 0; i < node.input_count(); ++i) is_certain &= !budget.uncertainty(i);
+  const double error = 16 * budget.unit() * cancellation;
+  const Ints selected = to_integers(node.result(0).tensor());
+  if (!is_certain || !areas_fit || select_boxes(node, error) != selected || select_boxes(node, -error) != selected) {
+    budget.allow_anything(0);
+  }
+}
+
+void image_decoder(ErrorBudget& budget) {
+  if (budget.met_unspecified()) return;
+  const Tensor& stream = budget.node().input(0);
+  const Picture picture =
+      decode_image({reinterpret_cast<const char*>(stream.bytes()), static_cast<size_t>(stream.size())});
+  const bool mixes_colours = budget.node().result(0).tensor().dim(2) < picture.pixels.dim(2);
+  const double leeway = picture.leeway + (mixes_colours ? 1 : 0);
+  if (leeway > 0) budget.allow(0, make_scalar(ElementType::kFloat64, leeway));
+}
+
+const BoundRules kImage([](BoundRules& rules) {
+  rules.add({"GridSample"}, grid_sample);
+  rules.add({"AffineGrid"}, affine_grid);
+  rules.add({"NonMaxSuppression"}, non_max_suppression);
+  rules.add({"ImageDecoder"}, image_decoder);
+});
+
+}  // namespace
+}  // namespace assay

@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <cmath>
+
+#include "reference_ops/convolution/window_attributes.h"
+#include "reference_ops/image/interpolation_error.h"
+#include "reference_ops/pooling/planes.h"
+#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/map.h"
+#include "reference_ops/primitives/window_fold.h"
+
+namespace assay {
+namespace {
+
+bool is_global(const Node& node) { return !node.has("kernel_shape"); }
+
+// The most values in a window.
+int64_t window_size(const Node& node) {
+  const Tensor& x = node.input(0);
+  int64_t size = 1;
+  for (int64_t axis = 2; axis < x.rank(); ++axis) {
+    size *= is_global(node) ? x.dim(axis) : std::min(x.dim(axis), node.integers("kernel_shape")[axis - 2]);
+  }
+  return size;
+}
+
+// Whatever else is open about pooling concerns single elements.
+void cover_open_elements(ErrorBudget& budget) {
+  const Node& node = budget.node();
+  if (is_global(node) || !drops_window_unbidden(node, read_pool_window(node, node.input(0))))
+    budget.covers_unspecified();
+}
+
+template <class F>
+Tensor each(const Tensor& values, const F& formula) {
+  return map<double, double>(Tensor(ElementType::kFloat64, values.shape()), formula, values);
+}
+
+void average_pool(ErrorBudget& budget) {
+  const Node& node = budget.node();
+  const int64_t terms = window_size(node);
+  budget.sum_of_products({0}, {}, terms);
+  cover_open_elements(budget);
+  // The sum may overflow where the mean does not.
+  const double count = is_global(node) ? terms : element_count(node.integers("kernel_shape"));
+  const double limit = budget.sum_unit() == 0x1p-11 ? info(ElementType::kFloat16).largest : budget.overflow();
+  const auto overflows = [=](double mean) { return std::fabs(mean) * count > limit; };
+  if (std::ranges::any_of(budget.input(0), overflows)) {
+    lift_demand(budget, each(budget.evaluate({{0, magnitudes(node.input(0))}}), overflows));
+  }
+}
+
+void lp_pool(ErrorBudget& budget) {
+  const Node& node = budget.node();
+  const double p = node.version() == 1 ? node.real("p") : node.integer("p");
+  const double terms = window_size(node);
+  const double u = budget.unit();
+  const double log_limit =
+      math::log(budget.sum_unit() == 0x1p-11 ? info(ElementType::kFloat16).largest : budget.overflow());
+  // Powers below the smallest normal value may be lost.
+  const double log_lost = math::log(4 * terms) - log_limit;
+  const double summing = budget.sum_unit() * terms;
+  budget.allow(0, each(budget.exact(), [=](double norm) {
+                 if (norm == 0) return 0.0;
+                 const double log_norm = math::log(norm);
+                 if (!(p * log_norm < log_limit - 1e-3)) return double{INFINITY};
+                 // A power made as exp(p log x), or with a rounded 1 / p, errs in proportion to the logarithm.
+                 const double powers = u * (8 + 8 / p + 4 * std::fabs(log_norm));
+                 const double lost = math::exp(std::min(0.0, log_lost - p * log_norm)) / std::min(1.0, p);
+                 return norm * (powers + summing / p + lost);
+               }));
+  if (const auto& uncertainty = budget.uncertainty(0)) {
+    const Tensor widest = map<double, double, double>(Tensor(ElementType::kFloat64, uncertainty->shape()), std::plus(),
+                                                      magnitudes(node.input(0)), *uncertainty);
+    budget.allow(0, map<double, double, double>(Tensor(ElementType::kFloat64, budget.exact().shape()), std::minus(),
+                                                budget.evaluate({{0, widest}}), budget.exact()));
+  }
+}
+
+// Windows in which several values could pass for the greatest.
+Tensor contested_windows(ErrorBudget& budget, const WindowFold& windows) {
+  const Array<const double> maxima = budget.exact();
+  const Array<const double> x = budget.input(0);
+  const std::optional<Array<double>>& uncertainty = budget.uncertainty(0);
+  const int64_t plane = planes_of(x).length;
+  const int64_t positions = planes_of(maxima).length;
+  const Array<double> contested(maxima.shape());
+  Ints cells;
+  for (int64_t i = 0; i < maxima.size(); ++i) {
+    windows.cells(i % positions, cells);
+    const int64_t rivals = std::ranges::count_if(cells, [&](int64_t cell) {
+      const int64_t at = i / positions * plane + cell;
+      return x[at] + (uncertainty ? 2 * (*uncertainty)[at] : 0) >= maxima[i];
+    });
+    contested[i] = rivals == 1 ? 0 : 1;
+  }
+  return contested;
+}
+
+void max_pool(ErrorBudget& budget) {
+  const Node& node = budget.node();
+  const Tensor& x = node.input(0);
+  budget.uncertainty(0);
+  if (x.size() == 0 || !node.wants_output(0) || node.result(0).tensor().size() == 0) return;
+  cover_open_elements(budget);
+  if (budget.met_unspecified()) {
+    lift_demand(budget, each(budget.exact(), [](double y) { return std::isnan(y); }));
+    // Over an input of zeros, only a window without values gives anything else.
+    lift_demand(budget, budget.evaluate({{0, Tensor::zeros(x.type(), x.shape())}}));
+  }
+  if (node.wants_output(1)) lift_demand(budget, contested_windows(budget, WindowFold(read_pool_window(node, x))), 1);
+}
+
+const BoundRules kPooling([](BoundRules& rules) {
+  rules.add({"AveragePool", "GlobalAveragePool"}, average_pool);
+  rules.add({"LpPool", "GlobalLpPool"}, lp_pool);
+  rules.add({"MaxPool", "GlobalMaxPool"}, max_pool);
+  rules.exact({"MaxUnpool"});
+});
+
+}  // namespace
+}  // namespace assay
