@@ -39,7 +39,8 @@ def to_python(proto: Any) -> Any:
         return numpy_helper.to_list(proto)
     if isinstance(proto, onnx.OptionalProto):
         return numpy_helper.to_optional(proto)
-    return {key: value.item() for key, value in numpy_helper.to_dict(proto).items()}
+    keys = [key.decode() for key in proto.string_keys] or proto.keys
+    return {key: value.item() for key, value in zip(keys, numpy_helper.to_list(proto.values), strict=True)}
 
 
 def to_proto(value: Any, kind: str = "tensor") -> tuple[str, Any]:
@@ -49,8 +50,12 @@ def to_proto(value: Any, kind: str = "tensor") -> tuple[str, Any]:
     if value is None:
         return "optional", onnx.OptionalProto()
     if isinstance(value, dict):
-        single = {key: np.float32(item) if type(item) is float else item for key, item in value.items()}
-        return "map", numpy_helper.from_dict({key: np.asarray(item) for key, item in single.items()})
+        items = [np.asarray(np.float32(item) if type(item) is float else item) for item in value.values()]
+        values = to_proto(items, "sequence")[1]
+        if any(isinstance(key, str) for key in value):
+            keys = [key.encode() for key in value]
+            return "map", onnx.MapProto(key_type=onnx.TensorProto.STRING, string_keys=keys, values=values)
+        return "map", onnx.MapProto(key_type=onnx.TensorProto.INT64, keys=list(value), values=values)
     if isinstance(value, (list, tuple)) and (kind != "tensor" or not value or not np.isscalar(value[0])):
         sequence = onnx.SequenceProto(elem_type=onnx.SequenceProto.TENSOR)
         for item in value:
