@@ -48,6 +48,13 @@ Inexact root(Inexact a) {
   return rounded_result(value, std::min(std::sqrt(a.error), a.error / value), a, a);
 }
 
+// rate * a / b, in whichever order errs more: either may overflow where the other does not.
+Inexact step(Inexact rate, Inexact a, Inexact b) {
+  const Inexact product_first = rate * a / b;
+  const Inexact quotient_first = rate * (a / b);
+  return product_first.error <= quotient_first.error ? quotient_first : product_first;
+}
+
 Inexact one_minus_power(Inexact base, double count) {
   return Inexact{1} - rounded_result(math::pow(base.value, count), 0, base, base);
 }
@@ -89,7 +96,7 @@ void adagrad(ErrorBudget& budget) {
   const Inexact epsilon{node.real("epsilon")};
   allow_updates(budget, 1, [&](Inexact x, Inexact g, Inexact h, Inexact) {
     h = h + g * g;
-    return Results{x - rate * g / (root(h) + epsilon), h};
+    return Results{x - step(rate, g, root(h) + epsilon), h};
   });
 }
 
@@ -107,7 +114,7 @@ void adam(ErrorBudget& budget) {
   allow_updates(budget, 2, [&](Inexact x, Inexact g, Inexact v, Inexact h) {
     v = alpha * v + (one - alpha) * g;
     h = beta * h + (one - beta) * (g * g);
-    return Results{kept * (x - rate * v / (root(h) + epsilon)), v, h};
+    return Results{kept * (x - step(rate, v, root(h) + epsilon)), v, h};
   });
 }
 

@@ -57,3 +57,10 @@ def test_bounds_admit_float32_and_catch_a_wrong_coefficient(op, states, attribut
         model, feeds = model_of(op, *inputs, norm_coefficient=norm, **rest)
         got = [x.astype(np.float32) for x in ReferenceEvaluator(model).run(None, feeds)]
         assert (bound_fault(got, op, *inputs, norm_coefficient=0.5, **rest) is None) == is_right
+
+
+def test_bound_admits_a_quotient_that_overflows_before_it_is_scaled():
+    zero, huge = np.float32([0]), np.float32([3e38])
+    inputs = [np.float32(2**-30), np.int64(0), zero, zero, huge, zero]
+    got = [np.float32([-np.inf]), huge / 2, zero]
+    assert bound_fault(got, "Adam", *inputs, domain=DOMAIN, outputs=3, alpha=0.5) is None
