@@ -40,7 +40,7 @@ void add_night_flag(Flags& flags, std::string& night) {
   flags.option("--night", night, "DATE", "The night that the run belongs to in a report; its start time by default.");
 }
 
-void add_subject_flags(Flags& flags, SubjectOptions& subject) {
+void add_input_flags(Flags& flags, SubjectOptions& subject) {
   flags.each("--input", "NAME=FILE", "An input, as .pb or .npy.",
              [&](const std::string& given) { subject.inputs.emplace_back(split_assignment(given)); });
   flags.option("--seed", subject.seed, "N", "Fill the inputs that are not given with seeded random values.");
@@ -50,6 +50,10 @@ void add_subject_flags(Flags& flags, SubjectOptions& subject) {
                require(absl::SimpleAtoi(size, &subject.dimensions[name]) && subject.dimensions[name] >= 0, "'", size,
                        "' is not a size");
              });
+}
+
+void add_subject_flags(Flags& flags, SubjectOptions& subject) {
+  add_input_flags(flags, subject);
   flags.option("--data-set", subject.data_set, "K", "Which of a case's data sets to use; 0 by default.").at_least(0);
 }
 

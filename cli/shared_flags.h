@@ -11,6 +11,8 @@ inline const std::filesystem::path kDefaultOut = "assay-out";
 
 void add_out_flag(Flags& flags, std::filesystem::path& out);
 void add_night_flag(Flags& flags, std::string& night);
+void add_input_flags(Flags& flags, SubjectOptions& subject);
+// Those, and --data-set.
 void add_subject_flags(Flags& flags, SubjectOptions& subject);
 void add_backend_flags(Flags& flags, BackendOptions& backend);
 void add_manifest_flags(Flags& flags, ManifestOptions& options);

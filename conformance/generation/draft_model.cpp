@@ -14,16 +14,6 @@ using Proto = onnx::AttributeProto;
 // What the other domains' models import of the default one, for their subgraphs.
 constexpr int kCompanionOpset = 21;
 
-// The version of the format that came with an opset.
-int ir_version_of(int opset) {
-  constexpr std::pair<int, int> kFirstOpsets[] = {{28, 14}, {25, 13}, {24, 12}, {23, 11}, {21, 10},
-                                                  {19, 9},  {15, 8},  {12, 7},  {11, 6},  {10, 5}};
-  for (const auto& [first, ir] : kFirstOpsets) {
-    if (opset >= first) return ir;
-  }
-  return 4;  // the first in which an initializer need not be an input
-}
-
 void write_attribute(const Attribute& value, Proto::AttributeType type, Proto& proto) {
   proto.set_type(type);
   std::visit(
@@ -49,7 +39,6 @@ void write_attribute(const Attribute& value, Proto::AttributeType type, Proto& p
       value);
 }
 
-// "X", or "inputs_2" for one of a variadic list.
 std::string formal_name(const std::vector<onnx::OpSchema::FormalParameter>& parameters, size_t i) {
   const auto& parameter = parameters.at(std::min(i, parameters.size() - 1));
   return parameter.GetOption() == onnx::OpSchema::Variadic ? text(parameter.GetName(), "_", i + 1 - parameters.size())
@@ -57,6 +46,21 @@ std::string formal_name(const std::vector<onnx::OpSchema::FormalParameter>& para
 }
 
 }  // namespace
+
+int ir_version_of(int opset) {
+  constexpr std::pair<int, int> kFirstOpsets[] = {{28, 14}, {25, 13}, {24, 12}, {23, 11}, {21, 10},
+                                                  {19, 9},  {15, 8},  {12, 7},  {11, 6},  {10, 5}};
+  for (const auto& [first, ir] : kFirstOpsets) {
+    if (opset >= first) return ir;
+  }
+  return 4;  // the first in which an initializer need not be an input
+}
+
+std::string input_name(const onnx::OpSchema& schema, size_t position) { return formal_name(schema.inputs(), position); }
+
+std::string output_name(const onnx::OpSchema& schema, size_t position) {
+  return formal_name(schema.outputs(), position);
+}
 
 std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const std::string& name, Feeds& feeds) {
   const onnx::OpSchema& schema = draft.schema();
