@@ -10,11 +10,10 @@
 #include "absl/strings/numbers.h"
 
 namespace assay {
-namespace {
 
 namespace fs = std::filesystem;
 
-fs::path locate(const std::string& location, const fs::path& folder) {
+fs::path locate_external_data(const std::string& location, const fs::path& folder) {
   require(!folder.empty(), "it has external data, but the model was not read from a file");
   require(!location.empty(), "its external data has no location");
   const fs::path home = fs::weakly_canonical(fs::absolute(folder));
@@ -24,8 +23,6 @@ fs::path locate(const std::string& location, const fs::path& folder) {
   require(fs::is_regular_file(file), "external data '", location, "' is missing");
   return file;
 }
-
-}  // namespace
 
 MappedBytes map_external_data(const onnx::TensorProto& proto, const fs::path& folder, int64_t size) {
   std::string location;
@@ -39,7 +36,7 @@ MappedBytes map_external_data(const onnx::TensorProto& proto, const fs::path& fo
             entry.value(), "'");
   }
   require(length == size, "its external data is ", length, " bytes long, but its shape needs ", size);
-  const fs::path file = locate(location, folder);
+  const fs::path file = locate_external_data(location, folder);
   const auto file_size = static_cast<int64_t>(fs::file_size(file));
   require(offset <= file_size - size, "external data '", location, "' is too short: it has ", file_size, " bytes, and ",
           size, " are needed from offset ", offset);
