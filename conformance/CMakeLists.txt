@@ -1,13 +1,14 @@
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(libzip CONFIG REQUIRED)
 find_package(pugixml CONFIG REQUIRED)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 
 assay_layer(conformance)
 target_link_libraries(conformance PUBLIC interpreter manifests
-                                  PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml re2::re2 absl::time absl::str_format)
+                                  PRIVATE libzip::zip nlohmann_json::nlohmann_json pugixml::pugixml re2::re2 absl::time absl::str_format)
 
 set(ASSAY_DEFAULT_PYTHON ${Python_EXECUTABLE} CACHE STRING "The interpreter whose onnx package holds the official suite")
 set_source_files_properties(installation.cpp PROPERTIES COMPILE_DEFINITIONS
   "ASSAY_VERSION=\"${PROJECT_VERSION}\";ASSAY_DEFAULT_PYTHON=\"${ASSAY_DEFAULT_PYTHON}\"")
 file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} reports/pages/*)
-assay_embed(conformance backends/python_worker.py ${pages})
+assay_embed(conformance backends/python_worker.py goldens/formats/checks.c ${pages})

@@ -20,29 +20,51 @@ Value as_float64(const Value& value) {
 }  // namespace
 
 Tolerance Golden::plain_tolerance() const {
-  // Errors in proportion to the value go into rtol, up to this many units in the last place; the rest into atol.
-  constexpr double kRelativeUlps = 16;
   Tolerance tolerance{.rtol = 0, .atol = 0};
   for (size_t k = 0; k < outputs.size(); ++k) {
-    const BoundedOutput& bound = bounds.outputs[k];
-    if (!is_floating(bound.exact.element_type())) continue;
-    const double epsilon = ulp(bound.exact.element_type(), 1);
-    if (bound.exact.kind() != ValueKind::kTensor) {
-      tolerance.rtol = std::max(tolerance.rtol, kRelativeUlps * epsilon);
-      tolerance.atol = std::max(tolerance.atol, kRelativeUlps * bounds.drift[k]);
-      continue;
-    }
-    const Array<double> allowed = absolute_tolerance(bound);
-    const Array<const double> values = widen<double>(rounded(bound.exact.tensor()));
-    for (int64_t i = 0; i < allowed.size(); ++i) {
-      if (!std::isfinite(allowed[i]) || !std::isfinite(values[i]) || allowed[i] == 0) continue;
-      const double relative = std::min(allowed[i] / std::fabs(values[i]), kRelativeUlps * epsilon);
-      tolerance.rtol = std::max(tolerance.rtol, relative);
-      tolerance.atol = std::max(tolerance.atol, allowed[i] - relative * std::fabs(values[i]));
-    }
+    if (!is_floating(bounds.outputs[k].exact.element_type())) continue;
+    const Tolerance own = plain_tolerance(k);
+    tolerance.rtol = std::max(tolerance.rtol, own.rtol);
+    tolerance.atol = std::max(tolerance.atol, own.atol);
   }
   return tolerance;
 }
+
+Tolerance Golden::plain_tolerance(size_t output) const {
+  // Errors in proportion to the value go into rtol, up to this many units in the last place; the rest into atol.
+  constexpr double kRelativeUlps = 16;
+  const Value& value = outputs[output].second;
+  const ElementType type = value.element_type();
+  const double widest = is_floating(type) ? kRelativeUlps * ulp(type, 1) : 0;
+  if (value.kind() != ValueKind::kTensor || !is_numeric(type))
+    return {.rtol = widest, .atol = kRelativeUlps * bounds.drift[output]};
+  Tolerance tolerance{.rtol = 0, .atol = 0};
+  const Array<double> allowed = element_tolerance(output);
+  const Array<const double> values = widen<double>(value.tensor());
+  for (int64_t i = 0; i < allowed.size(); ++i) {
+    if (!std::isfinite(allowed[i]) || !std::isfinite(values[i]) || allowed[i] == 0) continue;
+    const double relative = std::min(allowed[i] / std::fabs(values[i]), widest);
+    tolerance.rtol = std::max(tolerance.rtol, relative);
+    tolerance.atol = std::max(tolerance.atol, allowed[i] - relative * std::fabs(values[i]));
+  }
+  return tolerance;
+}
+
+Array<double> Golden::element_tolerance(size_t output) const {
+  const BoundedOutput& bound = bounds.outputs[output];
+  const Tensor& stored = outputs[output].second.tensor();
+  if (stored.shape() != bound.exact.tensor().shape()) return Array<double>(stored.shape());
+  // Under double precision the stored value is not the one that the bound is centred on.
+  Array<double> tolerance = absolute_tolerance(bound);
+  const Array<const double> values = widen<double>(stored);
+  const Array<const double> centre = widen<double>(rounded(bound.exact.tensor()));
+  for (int64_t i = 0; i < tolerance.size(); ++i) {
+    if (std::isfinite(values[i] - centre[i])) tolerance[i] += std::fabs(values[i] - centre[i]);
+  }
+  return tolerance;
+}
+
+bool Golden::is_unspecified() const { return std::ranges::count(notes, NoteKind::kUnspecified, &Note::kind) > 0; }
 
 Golden compute_golden(const Subject& subject, const GoldenSettings& settings) {
   const Model model = subject.load(settings.load);
@@ -53,7 +75,8 @@ Golden compute_golden(const Subject& subject, const GoldenSettings& settings) {
     }
     RunOptions options{.precision = settings.unrounded ? Precision::kDouble : settings.precision,
                        .round_outputs = false,
-                       .seed = settings.seed.value_or(0)};
+                       .seed = settings.seed.value_or(0),
+                       .time_limit_seconds = settings.time_limit_seconds};
     if (settings.intermediates) {
       options.observer = [&](int position, const Node& node) {
         for (int i = 0; i < node.output_count(); ++i) {

@@ -12,6 +12,7 @@ struct GoldenSettings {
   std::optional<uint64_t> seed;
   BoundSettings bounds;
   LoadOptions load;
+  double time_limit_seconds = 0;  // none if 0
 };
 
 using NamedValues = std::vector<std::pair<std::string, Value>>;
@@ -27,6 +28,11 @@ struct Golden {
 
   // The least tolerance under ONNX's rule that admits all that the bounds do.
   Tolerance plain_tolerance() const;
+  Tolerance plain_tolerance(size_t output) const;
+  // For each element of a numeric tensor, how far a correct result may lie from the one in `outputs`.
+  Array<double> element_tolerance(size_t output) const;
+  // Whether the run met something that ONNX leaves open.
+  bool is_unspecified() const;
 };
 
 Golden compute_golden(const Subject& subject, const GoldenSettings& settings);

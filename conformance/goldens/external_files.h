@@ -1,0 +1,10 @@
+#pragma once
+
+#include "conformance/goldens/case_files.h"
+
+namespace assay {
+
+// The files that hold a model's external data, which a copy of it needs beside it.
+FileCopies external_files(const Subject& subject);
+
+}  // namespace assay

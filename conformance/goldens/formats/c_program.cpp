@@ -1,0 +1,127 @@
+#include "conformance/goldens/formats/c_program.h"
+
+#include <cmath>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "interpreter/status.h"
+#include "reference_ops/primitives/convert.h"
+
+namespace assay {
+namespace {
+
+constexpr std::string_view kChecks =
+#include "goldens/formats/checks.c.inc"
+    ;
+constexpr int kValuesPerLine = 6;
+
+// Two question marks could start a trigraph.
+std::string quoted(const std::string& name) {
+  return text("\"", absl::StrReplaceAll(absl::CEscape(name), {{"?", "\\?"}}), "\"");
+}
+
+std::string c_type(ElementType type) {
+  if (type == ElementType::kFloat32) return "float";
+  if (type == ElementType::kFloat64) return "double";
+  if (type == ElementType::kFloat16) return "_Float16";
+  if (type == ElementType::kBfloat16) return "__bf16";
+  if (type == ElementType::kBool) return "bool";
+  if (is_integer(type) && info(type).bits >= 8) return text(type, "_t");
+  unsupported("C has no type for ", type);
+}
+
+std::string literal(double value) {
+  if (std::isfinite(value)) return absl::StrFormat("%a", value);
+  return std::isnan(value) ? "NAN" : value > 0 ? "INFINITY" : "-INFINITY";
+}
+std::string literal(int64_t value) { return value == INT64_MIN ? "INT64_MIN" : text(value); }
+std::string literal(uint64_t value) { return text(value, "u"); }
+
+// C has no empty array.
+std::string declaration(const std::string& name, const Tensor& tensor) {
+  return text(c_type(tensor.type()), " ", name, "[", std::max<int64_t>(tensor.size(), 1), "]");
+}
+
+std::string definition(const std::string& name, const Tensor& tensor) {
+  std::string source = text("static const ", declaration(name, tensor), " = {");
+  with_arithmetic(tensor.type(), [&]<class T>() {
+    const Array<const T> values = widen<T>(tensor);
+    for (int64_t i = 0; i < values.size(); ++i)
+      source += text(i % kValuesPerLine == 0 ? "\n    " : " ", literal(values[i]), ",");
+  });
+  return source + (tensor.size() == 0 ? "0};\n" : "\n};\n");
+}
+
+std::string parameter(const std::string& name, const Tensor& tensor) {
+  if (tensor.rank() == 0 || tensor.size() == 0) return text(c_type(tensor.type()), "* ", name);
+  return text(c_type(tensor.type()), " ", name, "[", absl::StrJoin(tensor.shape(), "]["), "]");
+}
+
+class Program {
+ public:
+  void add_input(size_t k, const Tensor& tensor) {
+    data_ += definition(text("assay_input_", k), tensor);
+    parameters_.push_back("const " + parameter(text("input_", k), tensor));
+    arguments_.push_back(text("(const void*)assay_input_", k));
+  }
+
+  void add_output(size_t k, const Golden& golden) {
+    const Tensor& tensor = golden.outputs[k].second.tensor();
+    const std::string got = text("assay_output_", k);
+    data_ += text("static ", declaration(got, tensor), ";\n");
+    parameters_.push_back(parameter(text("output_", k), tensor));
+    arguments_.push_back("(void*)" + got);
+    if (tensor.size() == 0) return;
+
+    const std::string want = text("assay_expected_", k);
+    const std::string tolerance = text("assay_tolerance_", k);
+    data_ += definition(want, tensor) + definition(tolerance, golden.element_tolerance(k));
+    const ElementType type = tensor.type();
+    const std::string each = text("  for (unsigned long i = 0; i < ", tensor.size(), "u; ++i)\n    ");
+    const std::string wrong = is_floating(type)            ? text("isnan((double)", want, "[i]) ? 0 : NAN")
+                              : type == ElementType::kBool ? text("!", want, "[i]")
+                                                           : text(want, "[i] ^ 0x40");
+    before_ += text(each, got, "[i] = ", wrong, ";\n");
+    const char* kind = is_floating(type) ? "real" : is_signed(type) ? "signed" : "unsigned";
+    after_ += text(each, "assay_check_", kind, "(", quoted(golden.outputs[k].first), ", i, ", got, "[i], ", want,
+                   "[i], ", tolerance, "[i]);\n");
+  }
+
+  std::string source(const std::string& case_name, const std::string& function) const {
+    return text(kChecks, "\nvoid ", function, "(", absl::StrJoin(parameters_, ", "), ");\n\n", data_,
+                "\nint main(void) {\n  /* An element that is never written must not pass. */\n", before_, "  ",
+                function, "(", absl::StrJoin(arguments_, ", "), ");\n", after_, "  return assay_verdict(",
+                quoted(case_name), ");\n}\n");
+  }
+
+ private:
+  std::string data_;
+  std::string before_;
+  std::string after_;
+  std::vector<std::string> parameters_;
+  std::vector<std::string> arguments_;
+};
+
+}  // namespace
+
+void check_c_function_name(const std::string& function) {
+  const bool is_identifier = !function.empty() && !absl::ascii_isdigit(function.front()) &&
+                             std::ranges::all_of(function, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+  require(is_identifier && function != "main" && !function.starts_with("assay_"), "'", function,
+          "' cannot name the function: it must be a C identifier, not main, and not start with assay_");
+}
+
+std::string c_program(const Golden& golden, const std::string& case_name, const std::string& function) {
+  Program program;
+  for (size_t k = 0; k < golden.inputs.size(); ++k)
+    at_place(text("input '", golden.inputs[k].first, "'"),
+             [&] { program.add_input(k, golden.inputs[k].second.tensor()); });
+  for (size_t k = 0; k < golden.outputs.size(); ++k)
+    at_place(text("output '", golden.outputs[k].first, "'"), [&] { program.add_output(k, golden); });
+  return program.source(case_name, function);
+}
+
+}  // namespace assay

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "conformance/goldens/case_files.h"
+#include "conformance/goldens/json_cases/case_file.h"
+
+namespace assay {
+
+// test.json with its inputs spelled out and its outputs filled in, a manifest that names the operator, and provenance.
+// A case that fails stays as it was, and adds a line to `failures`. Empty if every case fails.
+FileSet filled_json_files(const JsonCaseFile& file, const GoldenSettings& settings, std::vector<std::string>& failures);
+
+}  // namespace assay

@@ -1,0 +1,108 @@
+import os
+import subprocess
+import zipfile
+
+import numpy as np
+import pytest
+from goldens.golden_command import FIXTURES, golden, load, save_cases, save_model, stored, tensor
+
+STRICT_C = [os.environ.get("CC", "gcc"), "-std=c99", "-Wall", "-Wextra", "-Werror"]
+
+
+def run_check(case, kernel):
+    """Compiles check.c in one unit with the kernel, so that their declarations must agree."""
+    (case / "both.c").write_text(f'#include "check.c"\n{kernel}\n')
+    subprocess.run([*STRICT_C, case / "both.c", "-o", case / "check"], check=True)
+    return subprocess.run([case / "check"], capture_output=True, text=True)
+
+
+def test_npz_loads_in_numpy(tmp_path):
+    graph = "g (float[2, 3] x) => (float[2, 3] y, seq(float[2, 3]) s) { y = Exp(x) s = SequenceConstruct(x, y) }"
+    golden(save_model(tmp_path / "m.onnx", graph), "--format", "npz", "--unrounded", "--out", tmp_path)
+    arrays = np.load(tmp_path / "m/data_set_0.npz")
+    assert arrays["output_names"].tolist() == ["y", "s"]
+    exact = np.exp(arrays["input_0"].astype(np.float64))
+    np.testing.assert_allclose(arrays["unrounded_0"], exact, rtol=1e-15)
+    np.testing.assert_array_equal(arrays["output_0"], exact.astype(np.float32), strict=True)
+    np.testing.assert_array_equal(arrays["output_1/0"], arrays["input_0"])
+    assert (arrays["bound_0"] < 1e-4).all()
+    with zipfile.ZipFile(tmp_path / "m/data_set_0.npz") as archive:
+        assert {entry.date_time for entry in archive.infolist()} == {(1980, 1, 1, 0, 0, 0)}
+
+
+def test_json_is_filled_in_and_the_rest_kept(tmp_path):
+    source = FIXTURES / "ai.onnx.Sub/test.json"
+    golden(source, "--format", "json", "--out", tmp_path)
+    want = load(source)
+    first, second = want["cases"]
+    first["inputs"] = {"a": tensor([0.5, 1.5, 2.5]), "b": tensor([2], shape=[])}
+    first["outputs"]["y"] = tensor([-1.5, -0.5, 0.5], tolerance=0)
+    second["inputs"] = {"a": tensor([str(2**63 - 1), "-1", str(2**63 - 1)], "int64"), "b": tensor(["1"], "int64")}
+    second["outputs"]["y"] = tensor([str(2**63 - 2), "-2", str(2**63 - 2)], "int64", tolerance=0, relTolerance=0)
+    filled = load(tmp_path / "ai.onnx.Sub/test.json")
+    assert filled == want
+    assert list(filled["cases"][0]) == list(first)
+
+
+def test_json_gets_a_derived_tolerance_and_keeps_a_broken_case(tmp_path):
+    broken = {"name": "broken", "inputs": {"x": tensor(["?"])}, "outputs": {"y": {}}}
+    file = save_cases(tmp_path, "Log", {"inputs": {"x": tensor([2, -1])}, "outputs": {"y": {}}}, broken)
+    golden(file, "--format", "json", "--out", tmp_path / "out", status=2)
+    filled, kept = load(tmp_path / "out/ai.onnx.Log/test.json")["cases"]
+    y = filled["outputs"]["y"]
+    assert (y["data"]["values"], y["allowNaN"]) == ([float(np.float32(np.log(2))), "NaN"], True)
+    assert 2**-25 < y["tolerance"] + y["relTolerance"] * np.log(2) < 1e-5
+    assert kept == broken
+
+
+def test_a_one_node_model_survives_json(tmp_path):
+    graph = "g (float[1, 2] a) => (float[1, 1] y) <float[1, 2] w = {2, 4}> { y = Gemm<transB = 1, alpha = 0.5>(a, w) }"
+    golden(save_model(tmp_path / "m.onnx", graph), "--format", "json", "--out", tmp_path / "json")
+    golden(tmp_path / "json", "--out", tmp_path / "back")
+    a = stored(tmp_path / "back/m", "input_0").astype(np.float64)
+    assert stored(tmp_path / "back/m", "output_0").item() == np.float32(a[0, 0] + 2 * a[0, 1])
+    two = save_model(tmp_path / "two.onnx", "g (float x) => (float y) { t = Neg(x) y = Neg(t) }")
+    assert "holds one node" in golden(two, "--format", "json", "--out", tmp_path / "json", status=2)
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ("y[0][i] = a[0][i] * *b", 0),
+        ("y[0][i] = a[0][i] * *b * (i == 1 ? 1.00001f : 1)", 1),
+        ("y[0][i] = i == 2 ? 0 : a[0][i] * *b", 1),
+        ("if (i > 0) y[0][i] = a[0][i] * *b", 1),
+    ],
+)
+def test_c_fails_on_a_wrong_result(tmp_path, body, status):
+    name = '*/ "%s\\ ??/\né'
+    inputs = {"a": tensor([0, 0.1, "NaN", "-Infinity"], shape=[1, 4]), "b": tensor([3], shape=[])}
+    golden(save_cases(tmp_path, "Mul", {"inputs": inputs, "outputs": {name: {}}}), "--format", "c", "--out", tmp_path)
+    kernel = f"void entry(const float a[1][4], const float* b, float y[1][4]) {{ for (int i = 0; i < 4; ++i) {body}; }}"
+    done = run_check(tmp_path / "one", kernel)
+    assert done.returncode == status
+    assert (f"{name}[" in done.stdout) == bool(status)
+
+
+@pytest.mark.parametrize(
+    ("x", "c_type", "fault", "status"),
+    [
+        (tensor([str(-(2**63)), str(2**63 - 1)], "int64"), "int64_t", "", 0),
+        (tensor([str(-(2**63)), str(2**63 - 1)], "int64"), "int64_t", "--y[1];", 1),
+        (tensor([0, str(2**64 - 1)], "uint64"), "uint64_t", "--y[1];", 1),
+        (tensor([0, 1], "bool"), "bool", "", 0),
+        (tensor([0.1, 6e-8], "float16"), "_Float16", "", 0),
+        (tensor([5e-324, 0.1], "float64"), "double", "", 0),
+    ],
+)
+def test_c_holds_each_type_exactly(tmp_path, x, c_type, fault, status):
+    file = save_cases(tmp_path, "Identity", {"inputs": {"x": x}, "outputs": {"y": {}}})
+    golden(file, "--format", "c", "--c-function", "copy", "--out", tmp_path)
+    kernel = f"void copy(const {c_type} x[2], {c_type} y[2]) {{ y[0] = x[0]; y[1] = x[1]; {fault} }}"
+    assert run_check(tmp_path / "one", kernel).returncode == status
+
+
+def test_c_refuses_what_it_cannot_hold(tmp_path):
+    file = save_cases(tmp_path, "Identity", {"inputs": {"x": tensor(["a"], "string")}, "outputs": {"y": {}}})
+    assert "C has no type for" in golden(file, "--format", "c", "--out", tmp_path, status=2)
+    assert "C identifier" in golden(file, "--format", "c", "--c-function", "f();", "--out", tmp_path, status=2)

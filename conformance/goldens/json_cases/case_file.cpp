@@ -1,0 +1,116 @@
+#include "conformance/goldens/json_cases/case_file.h"
+
+#include <onnx/defs/schema.h>
+
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "conformance/json.h"
+#include "interpreter/loading/schemas.h"
+#include "interpreter/status.h"
+#include "reference_ops/primitives/convert.h"
+#include "support/files.h"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Published kernels keep the file in ai.onnx.NAME/build/webgpu.
+constexpr int kFoldersSearched = 3;
+
+std::shared_ptr<const OrderedJson> read_object(const fs::path& path) {
+  const std::string source = value_or_throw(read_text_file(path));
+  return at_place(path.native(), [&] {
+    require(parse_json(source).is_object(), "it must hold an object");
+    std::vector<std::set<std::string>> keys;
+    const auto refuse_repeats = [&](int, OrderedJson::parse_event_t event, const OrderedJson& parsed) {
+      if (event == OrderedJson::parse_event_t::object_start) keys.emplace_back();
+      if (event == OrderedJson::parse_event_t::object_end) keys.pop_back();
+      if (event == OrderedJson::parse_event_t::key && !keys.back().insert(parsed.get<std::string>()).second)
+        invalid("the key ", parsed.dump(), " stands twice in one object");
+      return true;
+    };
+    return std::make_shared<const OrderedJson>(OrderedJson::parse(source, refuse_repeats));
+  });
+}
+
+std::string string_member(const OrderedJson& object, const std::string& key) {
+  const OrderedJson* value = find_member(object, key);
+  require(value == nullptr || value->is_string(), "'", key, "' must be a string");
+  return value == nullptr ? "" : std::string(absl::StripAsciiWhitespace(value->get<std::string>()));
+}
+
+OperatorChoice named_by_manifest(const OrderedJson& manifest) {
+  OperatorChoice choice{string_member(manifest, "name")};
+  const std::string domain = string_member(manifest, "domain");
+  if (!choice.name.empty() && !domain.empty()) choice.name = domain + "." + choice.name;
+  if (const OrderedJson* version = find_member(manifest, "sinceVersion")) {
+    at_place("sinceVersion", [&] {
+      choice.opset = static_cast<int>(element<int64_t>(read_elements(*version, ElementType::kInt32)));
+      require(choice.opset > 0, "opset ", choice.opset, " does not exist");
+    });
+  }
+  return choice;
+}
+
+// The newest version if `opset` is 0; null if there is none.
+const onnx::OpSchema* schema_named(const std::string& name, int opset) {
+  const size_t dot = name.rfind('.');
+  const std::string domain = dot == std::string::npos ? "" : canonical_domain(name.substr(0, dot));
+  check_opset_is_known(domain, opset);
+  return find_schema(domain, name.substr(dot + 1), opset > 0 ? opset : newest_opset(domain));
+}
+
+std::string named_by_path(const fs::path& file) {
+  fs::path place = fs::absolute(file).lexically_normal().replace_extension();
+  for (int level = 0; level <= kFoldersSearched; ++level, place = place.parent_path()) {
+    const std::string name = place.filename();
+    if (name.starts_with("ai.onnx.") || name.starts_with("com.") || (level <= 1 && schema_named(name, 0) != nullptr))
+      return name;
+  }
+  invalid("its operator is unknown: put it in a folder such as ai.onnx.Conv, beside a manifest.json, or give --op");
+}
+
+}  // namespace
+
+JsonCaseFile JsonCaseFile::read(const fs::path& path, const OperatorChoice& choice) {
+  const fs::path manifest_path = path.parent_path() / "manifest.json";
+  JsonCaseFile file{path, read_object(path),
+                    fs::exists(manifest_path) ? read_object(manifest_path)
+                                              : std::make_shared<const OrderedJson>(OrderedJson::object())};
+  OperatorChoice named = at_place(manifest_path.native(), [&] { return named_by_manifest(*file.manifest); });
+  at_place(path.native(), [&] {
+    const OrderedJson& cases = member(*file.content, "cases");
+    require(cases.is_array() && !cases.empty(), "'cases' must be a list of one case or more");
+    if (choice.opset > 0) named.opset = choice.opset;
+    if (!choice.name.empty()) named.name = choice.name;
+    if (named.name.empty()) named.name = named_by_path(path);
+    file.schema = schema_named(named.name, named.opset);
+    if (file.schema == nullptr)
+      unsupported("ONNX has no operator '", named.name, "'", named.opset > 0 ? text(" at opset ", named.opset) : "");
+    file.opset = named.opset > 0 ? named.opset : file.schema->since_version();
+  });
+  return file;
+}
+
+std::vector<std::string> JsonCaseFile::case_names() const {
+  std::vector<std::string> names;
+  for (const OrderedJson& test : content->at("cases")) {
+    const bool is_named = test.contains("name") && test["name"].is_string();
+    names.push_back(is_named ? test["name"].get<std::string>() : text("case_", names.size()));
+  }
+  return names;
+}
+
+std::string JsonCaseFile::operator_name() const {
+  return text(schema->domain().empty() ? "ai.onnx" : schema->domain(), ".", schema->Name());
+}
+
+bool is_json_case_file(const fs::path& path) {
+  const std::string name = path.filename();
+  return absl::EqualsIgnoreCase(name, "test.json") || (name.starts_with("ai.onnx.") && name.ends_with(".json"));
+}
+
+}  // namespace assay

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "conformance/goldens/json_cases/case_file.h"
+#include "conformance/runs/subject.h"
+
+namespace assay {
+
+struct SourceOptions {
+  SubjectOptions subject;  // its path is a model, a case, a suite, a JSON case file or a folder of such files
+  OperatorChoice op;       // for JSON case files
+};
+
+// What one golden is made from.
+struct Source {
+  enum class Kind { kModel, kCase, kJsonCase, kJsonFile };
+
+  // The file or folder, and the case within it.
+  std::string place() const;
+
+  Kind kind;
+  std::string name;
+  std::string group;  // the operator or folder that tells it from another of the same name
+  std::filesystem::path path;
+  std::shared_ptr<const JsonCaseFile> file;
+  int index = 0;  // of a JSON case
+};
+
+// A JSON file that cannot be read adds a line to `failures`.
+std::vector<Source> find_sources(const SourceOptions& options, std::vector<std::string>& failures);
+// With each JSON file replaced by its cases.
+std::vector<Source> split_json_files(const std::vector<Source>& sources);
+// A plain and distinct folder name for each.
+std::vector<std::string> folder_names(const std::vector<Source>& sources);
+
+// The case's model with the inputs of each of its data sets.
+std::vector<Subject> subjects_of(const Case& test);
+
+}  // namespace assay
