@@ -60,6 +60,11 @@ std::string parameter(const std::string& name, const Tensor& tensor) {
   return text(c_type(tensor.type()), " ", name, "[", absl::StrJoin(tensor.shape(), "]["), "]");
 }
 
+const Tensor& as_array(const Value& value) {
+  if (value.kind() != ValueKind::kTensor) unsupported("C has no type for a value of kind ", to_string(value.kind()));
+  return value.tensor();
+}
+
 class Program {
  public:
   void add_input(size_t k, const Tensor& tensor) {
@@ -69,7 +74,7 @@ class Program {
   }
 
   void add_output(size_t k, const Golden& golden) {
-    const Tensor& tensor = golden.outputs[k].second.tensor();
+    const Tensor& tensor = as_array(golden.outputs[k].second);
     const std::string got = text("assay_output_", k);
     data_ += text("static ", declaration(got, tensor), ";\n");
     parameters_.push_back(parameter(text("output_", k), tensor));
@@ -118,7 +123,7 @@ std::string c_program(const Golden& golden, const std::string& case_name, const 
   Program program;
   for (size_t k = 0; k < golden.inputs.size(); ++k)
     at_place(text("input '", golden.inputs[k].first, "'"),
-             [&] { program.add_input(k, golden.inputs[k].second.tensor()); });
+             [&] { program.add_input(k, as_array(golden.inputs[k].second)); });
   for (size_t k = 0; k < golden.outputs.size(); ++k)
     at_place(text("output '", golden.outputs[k].first, "'"), [&] { program.add_output(k, golden); });
   return program.source(case_name, function);

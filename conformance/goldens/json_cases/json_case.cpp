@@ -46,6 +46,7 @@ StatedOutput read_output(const std::string& key, const OrderedJson& spec, const 
 
 Tensor StatedOutput::restate(const Value& result) const {
   return at_place(text("outputs.", key), [&] {
+    if (result.kind() != ValueKind::kTensor) unsupported("a JSON case holds only tensors, not ", result);
     const Tensor& tensor = result.tensor();
     const Shape& stated = shape.value_or(tensor.shape());
     require(stated == tensor.shape(), "its shape is given as ", stated, ", but the operator gives ", tensor.shape());

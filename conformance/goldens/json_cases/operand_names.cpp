@@ -18,7 +18,8 @@ std::string folded(const std::string& name) {
 // What kernels call the parameters that ONNX names with a letter, or in several ways.
 int find_by_custom(const std::vector<Parameter>& parameters, const std::string& key) {
   const std::string name = folded(key);
-  if (name == "bias") return find_parameter(parameters, "B");
+  // Beside an A, B is a second operand.
+  if (name == "bias" && find_parameter(parameters, "A") < 0) return find_parameter(parameters, "B");
   if (name == "weight" || name == "weights") return find_parameter(parameters, "W");
   for (int i = 0; i < std::ssize(parameters); ++i) {
     const auto is_main = [](const std::string& word) { return word == "x" || word == "input" || word == "data"; };
@@ -31,11 +32,14 @@ int find_by_custom(const std::vector<Parameter>& parameters, const std::string& 
 
 // Keys such as a, b, c or y0, y1, y10 say their own order, which survives a tool that sorts keys.
 void sort_if_numbered(std::vector<std::string>& keys) {
-  const auto stem = [](const std::string& key) {
-    return key.size() == 1 ? "" : key.substr(0, key.find_last_not_of("0123456789") + 1);
-  };
-  if (std::ranges::all_of(keys, [&](const std::string& key) { return stem(key) == stem(keys.front()); }))
-    std::ranges::sort(keys, {}, [](const std::string& key) { return std::pair(key.size(), key); });
+  if (keys.empty()) return;
+  const auto stem = [](const std::string& key) { return key.substr(0, key.find_last_not_of("0123456789") + 1); };
+  std::vector<std::string> sorted = keys;
+  std::ranges::sort(sorted, {}, [](const std::string& key) { return std::pair(key.size(), key); });
+  const bool are_numbered =
+      std::ranges::all_of(keys, [&](const std::string& key) { return stem(key) == stem(keys[0]); });
+  const bool are_lettered = sorted.back().size() == 1 && sorted.back()[0] - sorted.front()[0] + 1 == std::ssize(keys);
+  if (are_numbered || are_lettered) keys = sorted;
 }
 
 std::string listed(const std::vector<Parameter>& parameters) {
