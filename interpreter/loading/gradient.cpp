@@ -223,12 +223,14 @@ class Differentiation {
   void execute(const Instruction& instruction) {
     if (instruction.kind == Instruction::Kind::kRun) {
       std::vector<Value> inputs;
+      inputs.reserve(instruction.operands.size());
       for (const int index : instruction.operands) inputs.push_back(values_[index]);
       std::vector<Value> outputs = node_.run(*instruction.node, std::move(inputs));
       for (size_t i = 0; i < outputs.size(); ++i) values_[instruction.results[i]] = std::move(outputs[i]);
       return;
     }
     std::vector<Variable> operands;
+    operands.reserve(instruction.operands.size());
     for (const int index : instruction.operands) operands.push_back(variable(index));
     if (instruction.kind == Instruction::Kind::kVariable) {
       variables_[instruction.results[0]] = apply_operator("Identity", operands);

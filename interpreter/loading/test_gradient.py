@@ -1,7 +1,8 @@
 import numpy as np
-import onnx_assay
 import pytest
 from one_node import assert_same, run_text
+
+import onnx_assay
 
 GRADIENT = "ai.onnx.preview.training.Gradient"
 

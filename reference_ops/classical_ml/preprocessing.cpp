@@ -15,7 +15,7 @@ namespace {
 
 // An attribute with one value, or one for each position of the last axis, in a shape that broadcasts to `x`.
 Tensor per_feature(const Node& node, std::string_view name, const Tensor& x) {
-  const Tensor values = required_list(node, {name});
+  Tensor values = required_list(node, {name});
   if (values.size() == 1) return values.reshaped({});
   require_length(name, values.size(), x.rank() > 0 ? x.dim(-1) : 1);
   return values;

@@ -80,7 +80,7 @@ class PairwiseClassifier {
   }
 
   Tensor votes(const Array<const double>& decisions) const {
-    const Array<double> result(Shape{decisions.dim(0), classes_});
+    Array<double> result(Shape{decisions.dim(0), classes_});
     for (int64_t n = 0; n < decisions.dim(0); ++n) {
       for_each_pair(classes_, [&](int64_t i, int64_t j, int64_t pair) {
         ++result[n * classes_ + (decisions[n * rho_.size() + pair] > 0 ? i : j)];

@@ -5,10 +5,11 @@ from functools import partial
 import numpy as np
 import one_node
 import onnx
-import onnx_assay
 import pytest
 from one_node import assert_same
 from onnx import numpy_helper
+
+import onnx_assay
 
 run = partial(one_node.run, domain="ai.onnx.ml")
 run_with_notes = partial(one_node.run_with_notes, domain="ai.onnx.ml")

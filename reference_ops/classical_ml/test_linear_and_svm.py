@@ -3,9 +3,10 @@ from functools import partial
 import gmpy2
 import numpy as np
 import one_node
-import onnx_assay
 import pytest
 from one_node import assert_same
+
+import onnx_assay
 
 run = partial(one_node.run, domain="ai.onnx.ml")
 matches = partial(one_node.assert_matches_onnxruntime, domain="ai.onnx.ml", rtol=1e-4, atol=1e-5)

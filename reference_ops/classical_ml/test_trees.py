@@ -3,10 +3,11 @@ from functools import partial
 
 import numpy as np
 import one_node
-import onnx_assay
 import pytest
 from one_node import assert_same
 from onnx.numpy_helper import from_array
+
+import onnx_assay
 
 run = partial(one_node.run, domain="ai.onnx.ml")
 matches = partial(one_node.assert_matches_onnxruntime, domain="ai.onnx.ml")

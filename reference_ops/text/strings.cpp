@@ -74,13 +74,18 @@ void split_at(std::string_view delimiter, std::string_view rest, int64_t splits,
   pieces.push_back(rest);
 }
 
-void split_at_white_space(std::string_view rest, int64_t splits, Pieces& pieces) {
+void split_at_white_space(std::string_view whole, int64_t splits, Pieces& pieces) {
+  std::string_view rest = whole;
   int64_t started = 0;
+  size_t start = 0;
   for (bool after_space = true; !rest.empty();) {
-    const char* start = rest.data();
+    const size_t position = whole.size() - rest.size();
     const bool space = is_white_space(pop_character(rest));
-    if (!space && after_space && (splits < 0 || started++ <= splits)) pieces.emplace_back(start, 0);
-    if (!space) pieces.back() = {pieces.back().data(), rest.data()};
+    if (!space && after_space && (splits < 0 || started++ <= splits)) {
+      start = position;
+      pieces.emplace_back();
+    }
+    if (!space) pieces.back() = whole.substr(start, whole.size() - rest.size() - start);
     after_space = space;
   }
 }

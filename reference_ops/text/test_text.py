@@ -1,9 +1,10 @@
 import itertools
 
 import numpy as np
-import onnx_assay
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, bound_fault, run, run_with_notes
+
+import onnx_assay
 
 
 def strings(*words):

@@ -1,8 +1,9 @@
 import numpy as np
-import onnx_assay
 import pytest
 from one_node import assert_same, bound_fault, model_of, run
 from onnx.reference import ReferenceEvaluator
+
+import onnx_assay
 
 DOMAIN = "ai.onnx.preview.training"
 OPTIMIZERS = [
