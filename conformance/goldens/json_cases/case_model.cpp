@@ -116,6 +116,7 @@ class ModelBuilder {
 
   void add_outputs() {
     std::vector<std::string> keys;
+    keys.reserve(test_.outputs.size());
     for (const StatedOutput& output : test_.outputs) keys.push_back(output.key);
     keys = place_operands(operands("outputs", keys), parameters_of(schema_.outputs()));
     while (keys.back().empty()) keys.pop_back();
@@ -131,6 +132,7 @@ class ModelBuilder {
 
   void add_inputs() {
     std::vector<std::string> keys;
+    keys.reserve(test_.inputs.size());
     for (const auto& [key, tensor] : test_.inputs) keys.push_back(key);
     for (const std::string& key : place_operands(operands("inputs", keys), parameters_)) {
       const Formal& formal = schema_.inputs()[std::min<size_t>(node_.input_size(), parameters_.size() - 1)];

@@ -15,6 +15,7 @@ const OrderedJson* find_member(const OrderedJson& object, std::string_view key);
 const OrderedJson& member(const OrderedJson& object, std::string_view key);
 // What a {"$ref": ...} points to within `root`; anything else as it is.
 const OrderedJson& resolved(const OrderedJson& json, const OrderedJson& root);
+const OrderedJson& resolved(OrderedJson&& json, const OrderedJson& root) = delete;
 
 ElementType read_element_type(const OrderedJson& json);
 Shape read_shape(const OrderedJson& json);
