@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/convolution/window_attributes.h"
 #include "reference_ops/image/interpolation_error.h"
 #include "reference_ops/primitives/convert.h"
@@ -74,8 +75,10 @@ void causal_conv(ErrorBudget& budget) {
     if (node.has_input(i)) absolute.emplace_back(i, magnitudes(node.input(i)));
   }
   // SiLU keeps at least half of a positive sum, and its slope is under 1.1. A sigmoid errs by a few units, absolutely.
-  const double share = 1.1 * budget.sum_unit() * (taps + 2) + 16 * budget.unit();
-  const auto error = [share, limit = budget.overflow()](double half) {
+  // The function body rounds the sum to the operands' type first.
+  const ElementType type = node.input(0).type();
+  const double share = 1.1 * (budget.sum_unit() * (taps + 2) + rounding_unit(type)) + 16 * budget.unit();
+  const auto error = [share, limit = info(type).largest](double half) {
     return 2 * half > limit ? INFINITY : 2 * half * share;
   };
   budget.allow(

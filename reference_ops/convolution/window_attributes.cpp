@@ -49,12 +49,19 @@ void pad_automatically(const Node& node, Window::Axis& axis, int64_t begin, int6
   axis.pad_end = total - begin;
 }
 
-bool drops_window_unbidden(const Node& node, const Window& window) {
-  const bool text_says_so = node.version() >= 22 && node.spec().op != "LpPool";
-  if (text_says_so || !node.flag("ceil_mode") || read_auto_pad(node) != AutoPad::kNotSet) return false;
-  return std::ranges::any_of(window.axes, [](const Window::Axis& axis) {
-    return axis.output <= ceil_divide(axis.input + axis.pad_begin + axis.pad_end - extent(axis), axis.stride);
-  });
+std::string_view open_placement(const Node& node, const Window& window) {
+  const AutoPad auto_pad = read_auto_pad(node);
+  for (const Window::Axis& axis : window.axes) {
+    const int64_t slack = axis.input + axis.pad_begin + axis.pad_end - extent(axis);
+    if (auto_pad == AutoPad::kNotSet) {
+      if (!node.flag("ceil_mode") || axis.output > ceil_divide(slack, axis.stride)) continue;
+      const bool text_says_so = node.version() >= 22 && node.spec().op != "LpPool";
+      if (!text_says_so) return "a window that would start in the end padding is dropped";
+    } else if (auto_pad != AutoPad::kValid && axis.output > 0 && slack % axis.stride > 1) {
+      return "a stride so long that SAME padding would be negative gets none";
+    }
+  }
+  return {};
 }
 
 Window read_window(const Node& node, const Shape& input, const Shape& kernel) {
@@ -74,7 +81,7 @@ Window read_window(const Node& node, const Shape& input, const Shape& kernel) {
     if (rounds_up && checked_multiply(axis.output - 1, axis.stride) >= axis.input + axis.pad_begin) --axis.output;
     require(axis.output >= 0, "a window of extent ", extent(axis), " does not fit a padded input of ", padded);
   }
-  if (drops_window_unbidden(node, window)) node.unspecified("a window that would start in the end padding is dropped");
+  if (const std::string_view choice = open_placement(node, window); !choice.empty()) node.unspecified(choice);
   return window;
 }
 

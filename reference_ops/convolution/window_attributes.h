@@ -24,8 +24,8 @@ Window read_window_steps(const Node& node, const Shape& input, const Shape& kern
 // Sets the padding that `auto_pad` calls for, which `pads` must not contradict.
 void pad_automatically(const Node& node, Window::Axis& axis, int64_t begin, int64_t total);
 
-// Whether `ceil_mode` has lost a window that would start in the end padding, in a version whose text does not say so.
-bool drops_window_unbidden(const Node& node, const Window& window);
+// The choice that was made where ONNX leaves it open which windows there are; empty if there was none.
+std::string_view open_placement(const Node& node, const Window& window);
 
 // Reads strides, dilations, pads, auto_pad and ceil_mode, as far as the operator has them, and sizes the output.
 Window read_window(const Node& node, const Shape& input, const Shape& kernel);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/image/codecs/codecs.h"
 #include "reference_ops/image/grid_axis.h"
 #include "reference_ops/image/interpolation_error.h"
@@ -20,7 +21,7 @@ void grid_sample(ErrorBudget& budget) {
   const Array<const double> grid = budget.input(1);
   const std::optional<Array<double>>& uncertainty = budget.uncertainty(1);
   // Coordinates are worked out in the grid's type, or in the input's.
-  const double unit = grid.type() == ElementType::kFloat64 ? budget.unit() : 0x1p-24;
+  const double unit = grid.type() == ElementType::kFloat64 ? budget.unit() : std::max(0x1p-24, budget.sum_unit());
   const bool reflects = node.string("padding_mode") == "reflection";
   const GridAxis::Mode mode = GridAxis(node, x.dim(2)).mode();
 
@@ -55,11 +56,13 @@ void affine_grid(ErrorBudget& budget) {
   const int64_t rank = shape.back();
   // The positions, none past 1, may have been reached by adding up steps.
   const double steps = 8.0 + *std::max_element(shape.begin() + 1, shape.end() - 1);
+  // The function body rounds them to the operands' type.
+  const double share = budget.unit() * steps + rounding_unit(theta.type()) + budget.sum_unit() * rank;
   const std::optional<Array<double>>& uncertainty = budget.uncertainty(0);
   const Array<double> worst(joined(joined({shape[0]}, Shape(rank, 1)), {rank}));
   for (int64_t i = 0; i < theta.size(); ++i) {
     const double size = std::fabs(theta[i]);
-    worst[i / (rank + 1)] += size * (rank + 1) > budget.overflow() ? INFINITY : budget.unit() * steps * size;
+    worst[i / (rank + 1)] += size * (rank + 1) > budget.overflow() ? INFINITY : share * size;
     if (uncertainty) worst[i / (rank + 1)] += (*uncertainty)[i];
   }
   budget.allow(0, worst);

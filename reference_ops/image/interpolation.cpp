@@ -5,10 +5,13 @@
 namespace assay {
 
 Tensor saturated_integers(const Tensor& values, double (*to_whole)(double)) {
-  const double low = lowest_integer(values.type());
-  const double high = std::nextafter(largest_integer(values.type()) + 1.0, 0);
-  const auto saturate = [=](double value) { return std::trunc(std::clamp(to_whole(value), low, high)); };
-  return map<double, double>(Tensor(values.type(), values.shape()), saturate, values);
+  const auto saturate = [to_whole, low = lowest_integer(values.type()),
+                         high = largest_integer(values.type())](double value) {
+    const double whole = to_whole(value);
+    if (whole < 0) return static_cast<uint64_t>(whole <= low ? low : static_cast<int64_t>(whole));
+    return whole < high ? static_cast<uint64_t>(whole) : high;
+  };
+  return map<uint64_t, double>(Tensor(values.type(), values.shape()), saturate, values);
 }
 
 }  // namespace assay

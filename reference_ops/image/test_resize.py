@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, run, run_with_notes
+
 from onnx_assay import AssayError
 
 TRANSFORMS = ["half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"]
@@ -98,6 +99,9 @@ def test_every_kind_of_type(dtype, values, mode, want):
 def test_overshoot_saturates():
     y = by_sizes(np.uint8([0, 0, 255, 255]), 8, mode="cubic")
     assert y[[1, 2, 5, 6]].tolist() == [0, 0, 255, 255]
+    low, high = -(2**63), 2**63 - 1
+    y = by_sizes(np.int64([low, low, high, high]), 8, mode="cubic")
+    assert y[[1, 2, 5, 6]].tolist() == [low, low, high, high]
 
 
 @pytest.mark.parametrize(

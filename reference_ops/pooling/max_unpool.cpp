@@ -44,11 +44,20 @@ bool lie_in_their_windows(const Ints& indices, const Shape& shape, const Window&
 
 // The shape that the indices count through. The text means the output's. The official data counts through the
 // smallest shape and then pads it, so that reading is kept for indices that fit it and that no pooling would give.
-Shape indexed_shape(const Ints& indices, const Shape& output, const Shape& smallest, const Window& window) {
+Shape indexed_shape(const Node& node, const Ints& indices, const Shape& output, const Shape& smallest,
+                    const Window& window) {
   const auto fits = [](int64_t inner, int64_t outer) { return inner > 0 && inner <= outer; };
   const bool can_pad = !indices.empty() && std::ranges::equal(smallest, output, fits) &&
                        std::ranges::max(indices) < element_count(smallest);
-  return can_pad && !lie_in_their_windows(indices, output, window) ? smallest : output;
+  if (!can_pad) return output;
+  if (lie_in_their_windows(indices, output, window)) {
+    node.unspecified(
+        "indices count through 'output_shape', as MaxPool gives them; the official data pads the smallest output");
+    return output;
+  }
+  node.unspecified(
+      "indices that no pooling of 'output_shape' gives count through the smallest output, which is padded");
+  return smallest;
 }
 
 Tensor scattered(const Node& node, const Tensor& x, const Ints& indices, const Shape& shape) {
@@ -82,11 +91,9 @@ void max_unpool(Node& node) {
     require(index >= 0 && index < size, "index ", index, " is out of range for an output of shape ", shape);
   }
 
-  const Shape indexed = shape == smallest ? shape : indexed_shape(indices, shape, smallest, window);
+  const Shape indexed = shape == smallest ? shape : indexed_shape(node, indices, shape, smallest, window);
   const Tensor y = scattered(node, x, indices, indexed);
   if (indexed == shape) return node.output(y);
-  node.unspecified(
-      "indices that no pooling of 'output_shape' would give count through the smallest output, which is then padded");
   Tensor padded = Tensor::zeros(x.type(), x.storage(), shape);
   copy_box(indexed, y, {0, row_major_strides(indexed)}, padded, {0, row_major_strides(shape)});
   node.output(padded);

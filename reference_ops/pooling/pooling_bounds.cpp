@@ -26,7 +26,7 @@ int64_t window_size(const Node& node) {
 // Whatever else is open about pooling concerns single elements.
 void cover_open_elements(ErrorBudget& budget) {
   const Node& node = budget.node();
-  if (is_global(node) || !drops_window_unbidden(node, read_pool_window(node, node.input(0))))
+  if (is_global(node) || open_placement(node, read_pool_window(node, node.input(0))).empty())
     budget.covers_unspecified();
 }
 

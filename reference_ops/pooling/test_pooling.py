@@ -2,8 +2,9 @@ import gmpy2
 import numpy as np
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, run, run_with_notes
-from onnx_assay import AssayError
 from random_window import random_window, with_auto_pad
+
+from onnx_assay import AssayError
 
 
 def line(*values, dtype=np.float32):
@@ -74,6 +75,12 @@ def test_a_window_in_the_end_padding_is_dropped(opset, noted):
     y, notes = run_with_notes("MaxPool", line(1, 2), opset=opset, **window)
     assert_same(y, line(2))
     assert bool(notes) == noted
+
+
+def test_same_padding_is_never_negative():
+    y, notes = run_with_notes("MaxPool", line(1, 2, 3, 4, 5, 6), kernel_shape=[1], strides=[3], auto_pad="SAME_UPPER")
+    assert_same(y, line(1, 4))
+    assert "negative" in notes[0][2]
 
 
 def test_means_do_not_overflow():

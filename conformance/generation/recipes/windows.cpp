@@ -71,7 +71,11 @@ void conv(Draft& draft) {
 void conv_transpose(Draft& draft) {
   const Window window = draw_padded_window(draft);
   const Channels channels(draft);
-  const bool extends = draft.vary();
+  // Where SAME padding meets either of these, ONNX's shape inference contradicts the text.
+  const bool is_automatic = draft.attributes().contains("auto_pad");
+  const auto leaves_gaps = [](const Window::Axis& axis) { return axis.stride > extent(axis); };
+  if (is_automatic && std::ranges::any_of(window.axes, leaves_gaps)) Draft::skip();
+  const bool extends = !is_automatic && draft.vary();
   Ints extra;
   Ints lengths;
   for (const Window::Axis& axis : window.axes) {
@@ -122,7 +126,15 @@ void pool(Draft& draft) {
   const Window window = draw_padded_window(draft);
   draft.fill(0, joined({batch(draft), draft.size()}, window.input_shape()), -100, 100);
   draft.set("kernel_shape", window.kernel_shape());
-  for (const char* flag : {"ceil_mode", "count_include_pad", "storage_order"}) {
+  // ONNX's shape inference contradicts the text on `ceil_mode` with `auto_pad`, and until version 22 keeps a window
+  // that starts in the end padding.
+  const auto starts_in_padding = [](const Window::Axis& axis) {
+    return axis.output * axis.stride >= axis.input + axis.pad_begin;
+  };
+  const bool may_round_up = !draft.attributes().contains("auto_pad") &&
+                            (draft.version() >= 22 || std::ranges::none_of(window.axes, starts_in_padding));
+  if (may_round_up && draft.vary()) draft.set("ceil_mode", 1);
+  for (const char* flag : {"count_include_pad", "storage_order"}) {
     if (draft.vary()) draft.set(flag, 1);
   }
   draw_p(draft);
