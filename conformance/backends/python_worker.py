@@ -160,7 +160,11 @@ def describe_failure(error: BaseException) -> dict[str, Any]:
         cause = cause.__cause__
     if not refused:
         traceback.print_exc()
-    message = " ".join(f"{type(error).__name__}: {error}".split())
+    # OpenVINO opens with the chain of source lines that passed the error on: the cause is moved to the front.
+    lines = [" ".join(line.split()) for line in str(error).splitlines() if line.strip()]
+    if lines and lines[0].startswith("Exception from"):
+        lines.insert(0, lines.pop(max((i for i, line in enumerate(lines) if LACKS.search(line)), default=-1)))
+    message = f"{type(error).__name__}: {' | '.join(lines)}"
     return {"status": "refused" if refused else "error", "message": message[:4000]}
 
 

@@ -39,10 +39,9 @@ std::string Results::tally() const {
   std::vector<std::string> parts;
   for (const TestClass test_class : kTestClasses) {
     const int64_t n = count(test_class);
-    if (n > 0)
-      parts.push_back(text(n, " ", to_string(test_class), test_class == TestClass::kRegression && n > 1 ? "s" : ""));
+    if (n > 0 && test_class != TestClass::kRegression) parts.push_back(text(n, " ", to_string(test_class)));
   }
-  return parts.empty() ? "no cases" : absl::StrJoin(parts, ", ");
+  return parts.empty() ? "0 passing" : absl::StrJoin(parts, ", ");
 }
 
 std::string Results::headline() const {

@@ -65,7 +65,7 @@ struct Results {
   int64_t count(Outcome outcome) const;
   // Why the run fails, a phrase each; none if it is green.
   std::vector<std::string> findings() const;
-  // "1906 passing, 8 disabled".
+  // "1906 passing, 8 disabled": all but the regressions, which are a finding.
   std::string tally() const;
   // "PASS: 1906 passing, 8 disabled".
   std::string headline() const;
