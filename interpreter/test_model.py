@@ -140,8 +140,8 @@ def test_a_model_whose_meaning_is_a_guess_is_refused(body, cause):
 
 
 def test_a_newer_opset_is_unsupported():
-    with pytest.raises(onnx_assay.UnsupportedError, match="the newest known is 2"):
-        load("g (float[3] x) => (y) { y = Neg(x) }", opset=99)
+    with pytest.raises(onnx_assay.UnsupportedError, match="the newest known is 28"):
+        load("g (float[3] x) => (y) { y = Neg(x) }", opset=29)
 
 
 @pytest.mark.parametrize(

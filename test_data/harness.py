@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 ASSAY = os.environ.get("ASSAY_PROGRAM", str(ROOT / "build/bin/assay"))
@@ -79,3 +80,8 @@ def cases_in(folder):
 
 def field_of(folder, key):
     return {name: case.get(key) for name, case in cases_in(folder).items()}
+
+
+def newest_python():
+    """The interpreter with onnx 1.23; without one the test is skipped."""
+    return os.environ.get("ASSAY_NEWEST_PYTHON") or pytest.skip("ASSAY_NEWEST_PYTHON names no Python with onnx 1.23")

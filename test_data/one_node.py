@@ -11,12 +11,14 @@ from onnx import helper
 import onnx_assay
 
 NEWEST = {"": 27, "ai.onnx.ml": 5}
+NEWER_TYPES = {"float6_e2m3fn": 27, "float6_e3m2fn": 28}  # onnx 1.22 lacks them
 
 
 def _declare(name, value):
     if isinstance(value, list):
         return helper.make_tensor_sequence_value_info(name, helper.np_dtype_to_tensor_dtype(value[0].dtype), None)
-    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), value.shape)
+    number = NEWER_TYPES.get(value.dtype.name) or helper.np_dtype_to_tensor_dtype(value.dtype)
+    return helper.make_tensor_value_info(name, number, value.shape)
 
 
 def model_of(op, *inputs, opset=None, domain="", outputs=1, **attributes):

@@ -34,6 +34,8 @@ LACKS = re.compile(
 
 def to_python(proto: Any) -> Any:
     if isinstance(proto, onnx.TensorProto):
+        if proto.data_type not in onnx.TensorProto.DataType.values():
+            raise NotImplementedError(f"onnx {onnx.__version__} lacks element type {proto.data_type}")
         return np.array(numpy_helper.to_array(proto))  # a copy, since a backend may write to its inputs
     if isinstance(proto, onnx.SequenceProto):
         return numpy_helper.to_list(proto)

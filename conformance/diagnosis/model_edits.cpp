@@ -7,6 +7,7 @@
 #include "interpreter/formats/tensor_proto.h"
 #include "interpreter/formats/type_proto.h"
 #include "interpreter/loading/node_order.h"
+#include "interpreter/loading/schemas.h"
 #include "interpreter/status.h"
 
 namespace assay {
@@ -145,9 +146,9 @@ void inline_functions(Subject& subject, bool operators_too) {
   onnx::inliner::InlineLocalFunctions(*subject.model);
   if (!operators_too) return;
   // The bodies of some operators depend on the types of their inputs.
-  onnx::shape_inference::InferShapes(*subject.model);
+  onnx::shape_inference::InferShapes(*subject.model, schema_registry());
   onnx::inliner::InlineSelectedFunctions(*subject.model, *onnx::inliner::FunctionIdSet::Create({}, true),
-                                         onnx::OpSchemaRegistry::Instance());
+                                         schema_registry());
 }
 
 Feeds all_values(const Subject& subject, const Model& model, const decltype(RunOptions::observer)& observer) {

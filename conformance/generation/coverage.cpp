@@ -55,7 +55,7 @@ Pairs pairs_in(const std::vector<std::filesystem::path>& suites) {
       const Case test = Case::open(folder);
       if (!test.model) return;
       if (test.model->graph().node_size() > 1)
-        guarded([&] { onnx::shape_inference::InferShapes(*test.model); }).IgnoreError();
+        guarded([&] { onnx::shape_inference::InferShapes(*test.model, schema_registry()); }).IgnoreError();
       Opsets opsets = opsets_of(*test.model);
       add_pairs(test.model->graph(), opsets, {}, pairs);
     }).IgnoreError();
@@ -73,13 +73,13 @@ std::vector<std::string> first_types(const onnx::OpSchema& schema) {
   return types;
 }
 
-absl::StatusOr<std::string> coverage_table(const std::vector<std::filesystem::path>& suites) {
+absl::StatusOr<std::string> coverage_table(const std::vector<std::filesystem::path>& suites, bool newer_too) {
   return guarded([&] {
     Pairs pairs = pairs_in(suites);
     std::string table = "| Operator | Version | Types covered | Not covered |\n|---|---|---|---|\n";
     size_t covered = 0;
     size_t total = 0;
-    for (const onnx::OpSchema* schema : all_schemas()) {
+    for (const onnx::OpSchema* schema : all_schemas(newer_too)) {
       if (schema->deprecated()) continue;
       std::vector<std::string> missing = first_types(*schema);
       const size_t allowed = missing.size();

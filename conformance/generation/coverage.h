@@ -16,6 +16,7 @@ namespace assay {
 std::vector<std::string> first_types(const onnx::OpSchema& schema);
 
 // A table of the pairs of non-deprecated operator version and first-input type that a suite's nodes use, in Markdown.
-absl::StatusOr<std::string> coverage_table(const std::vector<std::filesystem::path>& suites);
+// The newer versions are those that the linked libonnx lacks.
+absl::StatusOr<std::string> coverage_table(const std::vector<std::filesystem::path>& suites, bool newer_too = false);
 
 }  // namespace assay

@@ -99,7 +99,7 @@ Generated generate(const GenerateOptions& options) {
   Generated generated;
   std::vector<Order> orders;
   std::set<std::string> unknown(options.ops.begin(), options.ops.end());
-  for (const onnx::OpSchema* schema : all_schemas()) {
+  for (const onnx::OpSchema* schema : all_schemas(options.newer_too)) {
     const std::string qualified = qualified_name(schema->domain(), schema->Name());
     const bool chosen =
         options.ops.empty() ||
@@ -109,7 +109,12 @@ Generated generate(const GenerateOptions& options) {
     unknown.erase(schema->Name());
     order_cases(*schema, options.rounds, generated.pairs, orders);
   }
-  if (!unknown.empty()) invalid("ONNX has no operator '", *unknown.begin(), "'");
+  for (const std::string& op : unknown) {
+    require(find_schema("", op, newest_opset("")) == nullptr || options.newer_too ||
+                onnx::OpSchemaRegistry::Schema(op) != nullptr,
+            "operator '", op, "' is newer than the linked ONNX library: add --newer");
+    invalid("ONNX has no operator '", op, "'");
+  }
   const FolderLock lock(options.out);
   for (const Order& order : orders) check_may_write(folder_of(order, options), options.force);
 

@@ -11,7 +11,8 @@ namespace assay {
 struct GenerateOptions {
   std::vector<std::string> ops;  // all if empty
   uint64_t seed = 0;
-  int rounds = 1;  // more give further varied cases
+  int rounds = 1;          // more give further varied cases
+  bool newer_too = false;  // the versions that the linked libonnx lacks, and whose cases its checker refuses
   bool force = false;
   std::filesystem::path out;
 };

@@ -4,6 +4,8 @@
 
 #include <mutex>
 
+#include "interpreter/loading/newer_schemas.h"
+
 namespace assay {
 namespace {
 
@@ -68,6 +70,7 @@ Opsets opsets_of(const onnx::FunctionProto& function, Opsets caller) {
 }
 
 int newest_opset(const std::string& domain) {
+  if (domain.empty()) return kNewerOpset;
   const auto& ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
   const auto range = ranges.find(domain);
   return range == ranges.end() ? 0 : range->second.second;
@@ -82,14 +85,27 @@ void check_opset_is_known(const std::string& domain, int opset) {
 }
 
 const onnx::OpSchema* find_schema(const std::string& domain, const std::string& op, int opset) {
-  return onnx::OpSchemaRegistry::Schema(op, opset, domain);
+  const onnx::OpSchema* newer = domain.empty() ? find_newer_schema(op, opset) : nullptr;
+  return newer != nullptr ? newer : onnx::OpSchemaRegistry::Schema(op, opset, domain);
 }
 
-std::vector<const onnx::OpSchema*> all_schemas() {
+const onnx::ISchemaRegistry* schema_registry() {
+  static const struct : onnx::ISchemaRegistry {
+    const onnx::OpSchema* GetSchema(const std::string& op, int opset, const std::string& domain) const override {
+      return find_schema(domain, op, opset);
+    }
+  } kRegistry;
+  return &kRegistry;
+}
+
+std::vector<const onnx::OpSchema*> all_schemas(bool newer_too) {
   std::map<std::pair<std::string, int>, const onnx::OpSchema*> sorted;
   for (const onnx::OpSchema& copy : onnx::OpSchemaRegistry::get_all_schemas_with_history()) {
     sorted[{qualified_name(copy.domain(), copy.Name()), copy.since_version()}] =
         find_schema(copy.domain(), copy.Name(), copy.since_version());
+  }
+  if (newer_too) {
+    for (const onnx::OpSchema* schema : newer_schemas()) sorted[{schema->Name(), schema->since_version()}] = schema;
   }
   std::vector<const onnx::OpSchema*> schemas;
   schemas.reserve(sorted.size());

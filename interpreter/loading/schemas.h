@@ -8,6 +8,7 @@
 
 namespace onnx {
 class FunctionProto;
+class ISchemaRegistry;
 class ModelProto;
 class NodeProto;
 class OpSchema;
@@ -35,8 +36,10 @@ void check_opset_is_known(const std::string& domain, int opset);
 
 // The schema in force at `opset`; null if there is none.
 const onnx::OpSchema* find_schema(const std::string& domain, const std::string& op, int opset);
-// Every version of every operator, sorted by name and version.
-std::vector<const onnx::OpSchema*> all_schemas();
+// The same lookup, for libonnx's shape inference and inliner.
+const onnx::ISchemaRegistry* schema_registry();
+// Every version of every operator, sorted by name and version. The newer ones are those that libonnx lacks.
+std::vector<const onnx::OpSchema*> all_schemas(bool newer_too = true);
 
 void check_arity(const onnx::NodeProto& node, const onnx::OpSchema& schema, Deviation deviation);
 // The outermost kind and the innermost element type of a spelling such as "seq(tensor(float))".

@@ -4,6 +4,7 @@
 #include "reference_ops/elementwise/shared_bounds.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/map.h"
 
 // Each rule covers ONNX's own formula evaluated step by step, with the cancellation that it has in the tails.
 namespace assay {
@@ -59,12 +60,30 @@ void gelu(ErrorBudget& budget) {
   });
 }
 
-void swish(ErrorBudget& budget) {
+auto swish_error(const ErrorBudget& budget) {
   const double alpha = budget.node().real("alpha");
   // t times the slope of sigmoid(t) stays under 1/4.
   const double from_alpha = alpha == 0 ? 0 : cast_error(budget, alpha) / std::fabs(alpha) / 4;
-  smooth(budget,
-         [=, u = step_unit(budget)](double x, double r) { return u * 9 * r + (u * 5 + from_alpha) * std::fabs(x); });
+  return [=, u = step_unit(budget)](double x, double r) { return u * 9 * r + (u * 5 + from_alpha) * std::fabs(x); };
+}
+
+void swish(ErrorBudget& budget) { smooth(budget, swish_error(budget)); }
+
+// The gate may be rounded to the node's type, or flushed to zero, before the product is taken.
+void swiglu(ErrorBudget& budget) {
+  budget.elementwise(0);
+  const ElementType type = budget.node().input(0).type();
+  if (!is_floating(type)) return;
+  const double flushed = type == ElementType::kFloat16 ? 0 : std::ldexp(1.0, info(type).min_exponent);
+  const auto error = [=, of_swish = swish_error(budget)](double a, double b, double r) -> double {
+    if (!std::isfinite(a) || std::isinf(b)) return INFINITY;
+    if (b == 0 || std::isnan(b)) return 0;
+    const double gate = std::fabs(r / b);
+    return (of_swish(a, gate) + ulp(type, gate) / 2 + flushed) * std::fabs(b);
+  };
+  budget.allow(0, map<double, double, double, double>(Array<double>(budget.exact().shape()), error, budget.input(0),
+                                                      budget.input(1), budget.exact()));
+  budget.covers_unspecified();
 }
 
 void hard_sigmoid(ErrorBudget& budget) {
@@ -144,6 +163,7 @@ const BoundRules kActivations([](BoundRules& rules) {
   rules.add({"Mish"}, mish);
   rules.add({"Gelu"}, gelu);
   rules.add({"Swish"}, swish);
+  rules.add({"SwiGLU"}, swiglu);
   rules.add({"HardSigmoid"}, hard_sigmoid);
   rules.add({"HardSwish"}, hard_swish);
   rules.add({"Elu", "Selu", "Celu"}, exponential_unit);

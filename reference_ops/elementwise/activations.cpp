@@ -28,6 +28,7 @@ struct NearZero {
   }
 };
 
+constexpr const char* kLimitNote = "the formula has no value at an infinity, so the result is its limit";
 constexpr double kTiny = 0x1p-48;
 
 // x / 2 + c x^2
@@ -54,7 +55,7 @@ void activate(Node& node, FunctionRef<void(In, Out)> formula, NearZero near_zero
     for (int64_t i = 0; i < count; ++i) y[i] = x[i] > line.from && x[i] < line.to && x[i] != 0 ? line(x[i]) : y[i];
   };
   node.output(map_blocks<double, double>(result, block, node.input(0)));
-  if (limit.met()) node.unspecified("the formula has no value at an infinity, so the result is its limit");
+  if (limit.met()) node.unspecified(kLimitNote);
 }
 
 template <double (*kFormula)(double)>
@@ -93,6 +94,21 @@ void swish(Node& node) {
   (alpha > 0 ? activate<at_minus_infinity> : activate<at_infinity>)(node, formula, half_x_plus_square(alpha / 4));
 }
 
+void swiglu(Node& node) {
+  const Tensor& a = node.input(0);
+  const Tensor& b = node.input(1);
+  require(a.shape() == b.shape(), "inputs 'A' and 'B' must have one shape, not ", a.shape(), " and ", b.shape());
+  const double alpha = node.real("alpha");
+  Watch limit([=](double x) { return alpha > 0 ? at_minus_infinity(x) : at_infinity(x); });
+  const auto block = [&](int64_t count, double* __restrict y, const double* gate, const double* value) {
+    formulas::swish(In(gate, count), Out(y, count), alpha);
+    limit.check(count, gate);
+    for (int64_t i = 0; i < count; ++i) y[i] *= value[i];
+  };
+  node.output(map_blocks<double, double, double>(allocate_real_result(node), block, a, b));
+  if (limit.met()) node.unspecified(kLimitNote);
+}
+
 // Elu is Selu with a gamma of 1. The product of two float32 attributes is exact.
 void selu(Node& node) {
   const double gamma = node.real_or("gamma", 1);
@@ -114,6 +130,7 @@ const Family kActivations("activations", [](Registry& registry) {
   registry.add("HardSwish", 14, hard_swish);
   registry.add("Gelu", 20, gelu);
   registry.add("Swish", 24, swish);
+  registry.add("SwiGLU", 28, swiglu);
   registry.add("Elu", 1, selu);
   registry.add("Selu", 1, selu);
   registry.add("Celu", 12, celu);

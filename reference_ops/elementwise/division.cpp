@@ -59,7 +59,8 @@ void mod(Node& node) {
   const int64_t fmod = node.integer("fmod");
   require(fmod == 0 || fmod == 1, "attribute 'fmod' is ", fmod, ", not 0 or 1");
   if (fmod == 1) return divide(node, [](auto a, auto b) { return truncated_remainder(a, b); });
-  if (is_floating(node.input(0).type())) node.deviation("floats need fmod=1; the remainder takes the divisor's sign");
+  if (is_floating(node.input(0).type()) && node.version() < 28)
+    node.deviation("floats need fmod=1; the remainder takes the divisor's sign");
   divide(node, [](auto a, auto b) { return floored_remainder(a, b); });
 }
 

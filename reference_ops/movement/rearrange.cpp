@@ -53,7 +53,8 @@ void space_to_depth(Node& node) {
           " does not divide into blocks of ", side, " x ", side);
   const Tensor blocks = node.input(0).reshaped({batch, channels, height / side, side, width / side, side});
   const Shape shape = {batch, checked_multiply(channels, area), height / side, width / side};
-  node.output(transpose(blocks, {0, 3, 5, 1, 2, 4}).reshaped(shape));
+  const bool depth_first = node.version() < 28 || node.choice_index("mode", {"DCR", "CRD"}) == 0;
+  node.output(transpose(blocks, depth_first ? Ints{0, 3, 5, 1, 2, 4} : Ints{0, 1, 3, 5, 2, 4}).reshaped(shape));
 }
 
 void reverse_sequence(Node& node) {

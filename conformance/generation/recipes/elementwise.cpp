@@ -63,7 +63,7 @@ void arithmetic(Draft& draft) {
 void division(Draft& draft) {
   two_operands(draft, range_for(draft, {-100, 100}), {-9, 9});
   const bool real = is_floating(draft.type(0));
-  if (real || draft.vary()) draft.set("fmod", 1);
+  if ((real && draft.version() < 28) || draft.vary()) draft.set("fmod", 1);
   if (real) return;
   // Zero has no quotient, and that of the lowest integer by -1 does not fit.
   const bool avoids_minus_one = draft.op() == "Div";
@@ -94,7 +94,9 @@ void comparison(Draft& draft) {
 void bitwise(Draft& draft) { two_operands(draft, kManyBits, kManyBits); }
 
 void bit_shift(Draft& draft) {
-  two_operands(draft, kManyBits, {0, info(draft.type(0)).bits - 1.0});
+  const double width = info(draft.type(0)).bits;
+  const bool any_amount = draft.version() >= 28 && draft.vary();
+  two_operands(draft, kManyBits, any_amount ? Range{-4, width + 4} : Range{0, width - 1});
   draft.set("direction", draft.pick({"LEFT", "RIGHT"}));
 }
 
@@ -150,6 +152,11 @@ void activation(Draft& draft) {
   if (draft.vary()) draft.set("approximate", draft.pick({"tanh", "tanh", "none"}));
 }
 
+void swiglu(Draft& draft) {
+  activation(draft);
+  draft.fill(1, draft.inputs()[0].value.tensor().shape());
+}
+
 void prelu(Draft& draft) {
   const Shape full = draft.shape();
   draft.fill(0, full);
@@ -189,6 +196,7 @@ const Recipes kElementwise([](Recipes& recipes) {
   recipes.add({"Relu", "LeakyRelu", "ThresholdedRelu", "Elu", "Selu", "Celu", "Gelu", "Sigmoid", "HardSigmoid",
                "HardSwish", "Swish", "Mish", "Softplus", "Softsign", "Shrink"},
               activation);
+  recipes.add({"SwiGLU"}, swiglu);
   recipes.add({"PRelu"}, prelu);
   recipes.add({"Clip"}, clip);
 });
