@@ -6,7 +6,8 @@
 
 #include "absl/strings/ascii.h"
 #include "conformance/installation.h"
-#include "reference_ops/core/error.h"
+#include "conformance/suites/export.h"
+#include "interpreter/status.h"
 #include "support/files.h"
 
 namespace assay {
@@ -23,6 +24,24 @@ void collect(const fs::path& folder, std::set<fs::path>& linked, std::vector<Cas
     if (entry.is_symlink() && !is_case_folder(entry) && !linked.insert(fs::canonical(entry)).second) continue;
     collect(entry, linked, cases);
   }
+}
+
+// Asks for a case of every release, since an upgrade can leave empty folders behind.
+bool ships_node_cases(const fs::path& test_data) { return fs::exists(test_data / "node/test_abs/model.onnx"); }
+
+// Looks in the usual place of an environment's packages, which saves starting the interpreter.
+std::optional<fs::path> guess_suite(const fs::path& python) {
+  if (!python.has_parent_path() || !fs::exists(python)) return std::nullopt;
+  std::set<fs::path> found;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(python.parent_path() / "../lib", absent)) {
+    const fs::path data = entry.path() / "site-packages/onnx/backend/test/data";
+    if (entry.path().filename().native().starts_with("python") && fs::exists(data)) found.insert(fs::canonical(data));
+  }
+  if (found.size() != 1) return std::nullopt;
+  if (ships_node_cases(*found.begin())) return *found.begin();
+  const fs::path cached = cached_suite(suite_version(*found.begin()));
+  return fs::exists(cached / "ONNX_VERSION") ? std::optional(cached) : std::nullopt;
 }
 
 }  // namespace
@@ -61,14 +80,13 @@ std::vector<CaseFolder> find_cases(const std::vector<fs::path>& suites) {
 }
 
 fs::path official_suite(const std::string& python) {
-  if (const char* named = std::getenv("ASSAY_SUITE")) return named;
-  const fs::path libraries = fs::path(python.empty() ? default_python() : python).parent_path().parent_path() / "lib";
-  std::error_code absent;
-  for (const fs::directory_entry& entry : fs::directory_iterator(libraries, absent)) {
-    const fs::path data = entry.path() / "site-packages/onnx/backend/test/data";
-    if (entry.path().filename().native().starts_with("python") && fs::exists(data / "node")) return fs::canonical(data);
-  }
-  invalid("the official suite was not found: name a suite folder, or set ASSAY_SUITE");
+  if (const char* named = std::getenv("ASSAY_SUITE"); named != nullptr && *named != 0) return named;
+  const std::string interpreter = python.empty() ? default_python() : python;
+  if (const std::optional<fs::path> guessed = guess_suite(interpreter)) return *guessed;
+  return at_place("the official suite was not found (name a suite folder, or set ASSAY_SUITE)", [&] {
+    const OnnxPackage package = locate_onnx(interpreter);
+    return ships_node_cases(package.test_data) ? package.test_data : export_to_cache(interpreter, package.version);
+  });
 }
 
 std::string suite_version(const fs::path& suite) {
