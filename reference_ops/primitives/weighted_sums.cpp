@@ -16,11 +16,12 @@ namespace {
 constexpr int kTogether = 4;
 constexpr int64_t kRowBlock = 1024;
 
-void add_rows(std::span<const WeightedSums::Term> terms, const double* in, int64_t stride, std::span<double> out) {
+template <class E>
+void add_rows(std::span<const WeightedSums::Term> terms, const E* in, int64_t stride, std::span<double> out) {
   vectorized([=, count = std::ssize(out), to = out.data()] {
     std::fill_n(to, count, terms.empty() ? 0.0 : -0.0);
     for (const auto [source, weight] : terms) {
-      const double* __restrict row = in + source * stride;
+      const E* __restrict row = in + source * stride;
       for (int64_t i = 0; i < count; ++i) to[i] += weight * row[i];
     }
   });
@@ -99,17 +100,22 @@ Tensor WeightedSums::apply_along(Tensor result, const Tensor& input, int64_t axi
     return result;
   }
 
-  const Array<const double> in = widen<double>(input);
+  // The commonest storage is read as it is, so that rows that no sum uses are never touched.
+  const bool is_float32 = input.storage() == ElementType::kFloat32;
+  const Tensor in = is_float32 ? input : stored_as(input, ElementType::kFloat64);
   parallel_for(lanes.outer * size(), lanes.inner * terms_per_sum, [&](int64_t begin, int64_t end) {
     // Short rows are rounded several at a time.
     double block[2 * kRowBlock];
     int64_t held = 0;
     int64_t written = begin * lanes.inner;
     for (int64_t row = begin; row < end; ++row) {
-      const double* slab = &in[row / size() * lanes.length * lanes.inner];
+      const std::byte* slab = in.bytes(row / size() * lanes.length * lanes.inner);
       for (int64_t i = 0; i < lanes.inner; i += kRowBlock) {
         const int64_t count = std::min(kRowBlock, lanes.inner - i);
-        add_rows(terms(row % size()), slab + i, lanes.inner, std::span(block + held, count));
+        const auto add = [&](const auto* rows) {
+          add_rows(terms(row % size()), rows + i, lanes.inner, std::span(block + held, count));
+        };
+        is_float32 ? add(reinterpret_cast<const float*>(slab)) : add(reinterpret_cast<const double*>(slab));
         held += count;
         if (held < kRowBlock && row + 1 < end) continue;
         write(std::span(block, held), result, written);
