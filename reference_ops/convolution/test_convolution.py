@@ -3,8 +3,9 @@ import itertools
 import numpy as np
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, run, run_function_body, run_with_notes
-from onnx_assay import AssayError
 from random_window import random_window, with_auto_pad
+
+from onnx_assay import AssayError
 
 
 def line(*values, dtype=np.float32):

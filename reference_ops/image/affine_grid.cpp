@@ -28,6 +28,7 @@ void affine_grid(Node& node) {
 
   // Coordinates are listed from the innermost axis: x, y, z.
   std::vector<Array<double>> axes;
+  axes.reserve(rank);
   for (int64_t k = 0; k < rank; ++k) axes.push_back(centres(node, size[rank + 1 - k]));
   parallel_for(element_count(rows), width * rank, [&](int64_t begin, int64_t end) {
     const Array<double> line(Shape{width, rank});

@@ -54,7 +54,7 @@ void GridAxis::terms_at(double x, std::vector<WeightedSums::Term>& terms) const 
     const int64_t source = padded(position);
     if (source >= 0) WeightedSums::collect(terms, {source, weight});
   };
-  if (mode_ == Mode::kNearest) return add(static_cast<int64_t>(std::nearbyint(x)), 1);
+  if (mode_ == Mode::kNearest) return add(static_cast<int64_t>(std::nearbyint(x)), 1.0);
   const auto below = static_cast<int64_t>(std::floor(x));
   if (mode_ == Mode::kLinear) {
     add(below, 1 - (x - below));

@@ -4,8 +4,9 @@ import struct
 import numpy as np
 import pytest
 from one_node import assert_same, run, run_with_notes
-from onnx_assay import AssayError
 from PIL import Image
+
+from onnx_assay import AssayError
 
 SOURCE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (13, 19, 4), np.uint8))
 FILES = [

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from one_node import assert_matches_onnxruntime, run_with_notes
+
 from onnx_assay import AssayError
 
 

@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, run, run_function_body, run_with_notes
+
 from onnx_assay import AssayError
 
 PADDINGS = ["zeros", "border", "reflection"]

@@ -83,7 +83,7 @@ Tensor contested_windows(ErrorBudget& budget, const WindowFold& windows) {
   const std::optional<Array<double>>& uncertainty = budget.uncertainty(0);
   const int64_t plane = planes_of(x).length;
   const int64_t positions = planes_of(maxima).length;
-  const Array<double> contested(maxima.shape());
+  Array<double> contested(maxima.shape());
   Ints cells;
   for (int64_t i = 0; i < maxima.size(); ++i) {
     windows.cells(i % positions, cells);

@@ -90,6 +90,8 @@ void maximize_bins(const RoiSamples& rows, const RoiSamples& columns, ElementTyp
                    const Array<double>& maxima) {
   std::vector<WeightRanges> down;
   std::vector<WeightRanges> across;
+  down.reserve(rows.bins);
+  across.reserve(columns.bins);
   for (int64_t bin = 0; bin < rows.bins; ++bin) down.emplace_back(rows, bin, type);
   for (int64_t bin = 0; bin < columns.bins; ++bin) across.emplace_back(columns, bin, type);
   for (double* out = maxima.data(); out != maxima.end(); image += rows.length * columns.length) {

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, run
+
 from onnx_assay import AssayError
 
 IMAGE = np.arange(16, dtype=np.float32).reshape(1, 1, 4, 4)
