@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.29)
+include(cmake/python_environment.cmake)
 project(assay VERSION 0.1.0 LANGUAGES CXX)
 
 option(ASSAY_TESTS "Build the C++ tests" ON)
@@ -9,6 +10,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # A fused multiply-add changes bits, so it happens only where the source asks for one.
@@ -17,10 +19,8 @@ add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -fno-se
                     -Wno-array-bounds -Wno-stringop-overflow -Wno-free-nonheap-object)  # false alarms inside std::vector
 add_link_options(LINKER:--as-needed)
 
-find_package(absl CONFIG REQUIRED)
-find_package(re2 CONFIG REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
 if(ASSAY_TESTS)
   find_package(GTest CONFIG REQUIRED)
   enable_testing()
@@ -37,3 +37,4 @@ add_subdirectory(cli)
 if(ASSAY_PYTHON)
   add_subdirectory(python)
 endif()
+include(cmake/install.cmake)

@@ -25,7 +25,29 @@ CLI::App& add_subcommand(CLI::App& program, const Command& command) {
   return *parent->add_subcommand(command.name.substr(space + 1), command.summary);
 }
 
+// Set while a command runs.
+const CLI::App* parsed_program = nullptr;
+
+void add_words(const CLI::App& app, const std::string& path,
+               std::vector<std::pair<std::string, std::vector<std::string>>>& all) {
+  std::vector<std::string> words;
+  for (const CLI::App* below : app.get_subcommands({})) {
+    words.push_back(below->get_name());
+    add_words(*below, text(path, path.empty() ? "" : " ", below->get_name()), all);
+  }
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) words.push_back("--" + name);
+  }
+  all.emplace_back(path, words);
+}
+
 }  // namespace
+
+std::vector<std::pair<std::string, std::vector<std::string>>> completion_words() {
+  std::vector<std::pair<std::string, std::vector<std::string>>> all;
+  add_words(*parsed_program, "", all);
+  return all;
+}
 
 template <class T>
 Flags& Flags::option(const std::string& name, T& value, const std::string& placeholder, const std::string& help) {
@@ -108,6 +130,7 @@ ExitStatus run_command_line(int count, char** arguments) {
   program.footer(
       "Example:\n  assay test --backend onnxruntime --manifest skips.yaml\n\nExit status: 0 all is well, 1 a finding, "
       "2 the command could not do its job.");
+  parsed_program = &program;
   try {
     program.parse(count, arguments);
     for (const auto& [subcommand, action] : actions) {

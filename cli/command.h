@@ -51,6 +51,9 @@ struct Command {
   Action (*define)(Flags&);
 };
 
+// For each command, with "" for the program itself: the subcommands and flags that may follow it.
+std::vector<std::pair<std::string, std::vector<std::string>>> completion_words();
+
 // Parses the command line and runs the command. Every failure is one line on standard error.
 ExitStatus run_command_line(int count, char** arguments);
 

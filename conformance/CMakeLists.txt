@@ -1,4 +1,3 @@
-find_package(nlohmann_json CONFIG REQUIRED)
 find_package(libzip CONFIG REQUIRED)
 find_package(pugixml CONFIG REQUIRED)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)

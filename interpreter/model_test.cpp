@@ -26,7 +26,7 @@ TEST(Operators, TheManualsTableIsCurrent) {
 }
 
 TEST(Operators, AUserRegistersOneAsTheFamiliesDo) {
-  EXPECT_TRUE(absl::IsUnimplemented(Model::load("test_data/custom_operator.onnxtxt").status()));
+  EXPECT_TRUE(absl::IsUnimplemented(Model::load("examples/embed/shift.onnxtxt").status()));
 
   auto operators = std::make_shared<Registry>();
   operators->add("com.example.Shift", 1, [](Node& node) {
@@ -34,7 +34,7 @@ TEST(Operators, AUserRegistersOneAsTheFamiliesDo) {
     node.output(map<double, double>(
         node.allocate(x.type(), x.shape()), [by = node.real("by")](double v) { return v + by; }, x));
   });
-  const absl::StatusOr<Model> model = Model::load("test_data/custom_operator.onnxtxt", {.operators = operators});
+  const absl::StatusOr<Model> model = Model::load("examples/embed/shift.onnxtxt", {.operators = operators});
   ASSERT_TRUE(model.ok()) << model.status();
   const absl::StatusOr<RunResult> result = model->run({{"x", make_tensor<double>(ElementType::kFloat32, {2}, {1, 2})}});
   ASSERT_TRUE(result.ok()) << result.status();

@@ -1,7 +1,3 @@
-find_package(yaml-cpp CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED)
-find_package(tomlplusplus CONFIG REQUIRED)
-
 assay_layer(manifests)
 target_link_libraries(manifests PUBLIC support PRIVATE yaml-cpp::yaml-cpp re2::re2
                       nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus absl::time absl::flat_hash_map absl::flat_hash_set)
@@ -10,7 +6,6 @@ target_link_libraries(manifests PUBLIC support PRIVATE yaml-cpp::yaml-cpp re2::r
 get_target_property(sources manifests SOURCES)
 list(FILTER sources EXCLUDE REGEX "/manifests/googletest/[^/]*$")
 set_target_properties(manifests PROPERTIES SOURCES "${sources}")
-find_package(GTest CONFIG QUIET)
 if(GTest_FOUND)
   add_subdirectory(googletest)
 endif()

@@ -1,16 +1,7 @@
-find_package(hwy CONFIG REQUIRED)
-find_package(sleef CONFIG REQUIRED)
-find_package(TBB CONFIG REQUIRED)
-find_package(mimalloc CONFIG REQUIRED)
-
 assay_layer(reference_ops)
 target_compile_options(reference_ops PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
 # One target for each of InstructionSet's values; the others would only repeat them.
 target_compile_definitions(reference_ops PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
-target_link_libraries(reference_ops PRIVATE hwy::hwy sleef::sleef TBB::tbb mimalloc re2::re2 PkgConfig::utf8proc)
-
-# ImageDecoder's codecs. Not all of them ship a CMake package, but all have one for pkg-config.
-pkg_check_modules(image_codecs REQUIRED IMPORTED_TARGET GLOBAL
-                  libturbojpeg>=3 libpng libtiff-4>=4.7 libwebp libwebpdemux libopenjp2)
-target_link_libraries(reference_ops PRIVATE PkgConfig::image_codecs)
+target_link_libraries(reference_ops PRIVATE hwy::hwy sleef::sleef TBB::tbb mimalloc re2::re2
+                                            PkgConfig::utf8proc PkgConfig::image_codecs)

@@ -1,4 +1,2 @@
-find_package(OpenSSL REQUIRED)
-
 assay_layer(support)
 target_link_libraries(support PUBLIC absl::statusor absl::strings PRIVATE OpenSSL::Crypto)

@@ -25,7 +25,8 @@ MESSAGES = {"tensor": "TensorProto", "sequence": "SequenceProto", "optional": "O
 FIRST_EXOTIC_TYPE = 16
 # What backends say, in exceptions of any class, when they lack something.
 LACKS = re.compile(
-    r"not[ _]implemented|unimplemented|not (yet |currently )?(registered or )?supported|unsupported (op|type|data|model|element)"
+    r"not[ _]implemented|unimplemented|not (yet |currently )?(registered or )?supported"
+    r"|unsupported (op|type|data|model|element)"
     r"|does(n't| not) support|no conversion rule|no op registered|is not a registered function/op"
     r"|could not find an implementation|only \*guarantees\* support|no implementation for|no registered implementation",
     re.IGNORECASE,

@@ -1,7 +1,8 @@
 import pytest
 from one_node import assert_same, run, run_with_notes
-from onnx_assay import InvalidError
 from small_arrays import ints, numbered
+
+from onnx_assay import InvalidError
 
 
 def test_a_required_input_may_be_given_as_an_attribute():

@@ -2,6 +2,7 @@
 
 import sys
 
+from onnx_assay import backend
 from onnx_assay._native import (
     Manifest,
     Model,
@@ -14,7 +15,6 @@ from onnx_assay._native import (
     set_threads,
     use_instruction_set,
 )
-from onnx_assay import backend
 from onnx_assay.commands import classify, diff, golden, reduce, run_suite, triage
 from onnx_assay.errors import AssayError, InvalidError, LimitError, UnsupportedError
 from onnx_assay.evaluator import ReferenceEvaluator

@@ -2,6 +2,7 @@ import numpy as np
 import onnx
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, run, run_function_body, run_with_notes
+
 from onnx_assay.errors import AssayError
 
 PREVIEW = {"domain": "ai.onnx.preview"}

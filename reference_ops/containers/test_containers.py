@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, run, run_text
 from onnx import TensorProto, helper
-from onnx_assay import AssayError
 from small_arrays import ints, numbered
+
+from onnx_assay import AssayError
 
 ITEMS = [numbered(1), numbered(2), numbered(3)]
 

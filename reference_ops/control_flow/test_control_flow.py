@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, run, run_text, run_with_notes
 from onnx.parser import parse_graph
-from onnx_assay import InvalidError
 from small_arrays import ints, numbered
+
+from onnx_assay import InvalidError
 
 HEADER = '<ir_version: 10, opset_import: ["": 21]>'
 RUNNING_SUM = parse_graph(

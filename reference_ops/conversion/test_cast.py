@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, run, run_function_body, run_with_notes
 from onnx import helper
+
 from onnx_assay.errors import AssayError
 
 

@@ -6,10 +6,11 @@ import math
 import gmpy2
 import ml_dtypes
 import numpy as np
-import onnx_assay
 import pytest
 from gmpy2 import mpfr
 from one_node import assert_same, model_of, run
+
+import onnx_assay
 
 SAMPLES = 60
 

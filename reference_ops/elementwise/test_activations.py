@@ -1,9 +1,10 @@
 """What the activations mean; test_accuracy.py measures how closely they are computed."""
 
 import numpy as np
-import onnx_assay
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, run, run_function_body, run_with_notes
+
+import onnx_assay
 
 ATTRIBUTES = {
     "Relu": [],

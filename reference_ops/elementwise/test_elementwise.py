@@ -5,9 +5,10 @@ import operator
 
 import ml_dtypes
 import numpy as np
-import onnx_assay
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, run, run_text, run_with_notes
+
+import onnx_assay
 
 INTEGERS = [np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64]
 NAN, INF = np.nan, np.inf

@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, bound_fault, run, run_with_notes
 from onnx import helper, numpy_helper
-from onnx_assay import AssayError
 from small_arrays import ints, numbered
+
+from onnx_assay import AssayError
 
 
 def test_each_form_of_constant():

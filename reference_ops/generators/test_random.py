@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from numpy.random import RandomState
 from one_node import assert_same, bound_fault, run, run_text, run_with_notes
-from onnx_assay import InvalidError
 from small_arrays import numbered
+
+from onnx_assay import InvalidError
 
 
 def test_seeded_draws_are_numpys():

@@ -3,8 +3,9 @@ import itertools
 import numpy as np
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, run, run_function_body, run_with_notes
-from onnx_assay import InvalidError, LimitError
 from small_arrays import ints, numbered
+
+from onnx_assay import InvalidError, LimitError
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, bound_fault, run, run_text, run_with_notes
-from onnx_assay import InvalidError
 from small_arrays import ints, numbered
+
+from onnx_assay import InvalidError
 
 
 @pytest.mark.parametrize("seed", range(12))

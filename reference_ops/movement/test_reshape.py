@@ -2,8 +2,9 @@ import ml_dtypes
 import numpy as np
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, run, run_with_notes
-from onnx_assay import InvalidError, LimitError
 from small_arrays import ints, numbered
+
+from onnx_assay import InvalidError, LimitError
 
 
 @pytest.mark.parametrize("seed", range(12))

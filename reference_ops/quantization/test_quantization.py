@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from one_node import assert_same, run, run_function_body, run_onnxruntime, run_with_notes
 from onnx import TensorProto
+
 from onnx_assay.errors import AssayError
 
 ONE = np.float32(1)

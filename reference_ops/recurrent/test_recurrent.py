@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, run, run_with_notes
+
 from onnx_assay.errors import AssayError
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}

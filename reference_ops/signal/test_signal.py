@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from one_node import assert_matches_onnxruntime, assert_same, run, run_function_body, run_with_notes
 from onnx import TensorProto
+
 from onnx_assay.errors import AssayError
 
 WINDOWS = {"HannWindow": ("1/2", "1/2", "0"), "HammingWindow": ("25/46", "21/46", "0")}
