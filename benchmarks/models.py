@@ -1,4 +1,4 @@
-"""Whole models, beside PyTorch in float64 and onnx.reference. Arguments choose models; --quick leaves the latter out."""
+"""Whole models, beside PyTorch in float64 and onnx.reference. Arguments choose models; --quick skips the latter."""
 
 import json
 import statistics

@@ -5,17 +5,29 @@
 // One thread's share of a matrix product: packing and the register tile.
 namespace assay {
 
-inline constexpr int64_t kBlockRows = 512;
-inline constexpr int64_t kBlockColumns = 264;
 // Blocks start at multiples of this, so that only the last of them has a ragged tile.
 inline constexpr int64_t kBlockGrain = 8;
+inline constexpr int64_t kBlockRows = 512;
+inline constexpr int64_t kBlockColumns = 216;
+// With so few rows the right operand is not worth packing: it streams through, in wider blocks.
+inline constexpr int64_t kThinRows = 4;
+inline constexpr int64_t kThinColumns = 1024;
+
+bool is_thin(const MatrixProduct& product);
 
 struct MatrixBlock {
   int64_t first_row, first_column;
   int64_t rows, columns;
 };
 
-void multiply_block(const MatrixProduct& product, const MatrixBlock& block, Tensor& result, int64_t offset,
-                    int64_t row_stride);
+// Where row i of a product goes: from element `offset + i * row_stride` of a tensor.
+struct MatrixTarget {
+  Tensor* tensor;
+  int64_t offset, row_stride;
+};
+
+// `next` is the block that this thread will probably take next, whose operands are fetched ahead; it may be empty.
+void multiply_block(const MatrixProduct& product, const MatrixBlock& block, const MatrixBlock& next,
+                    const MatrixTarget& target);
 
 }  // namespace assay

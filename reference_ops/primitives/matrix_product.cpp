@@ -20,12 +20,13 @@ struct Grid {
 
 // Every block packs its own share of both operands, so the fewest and squarest blocks that fill the threads win.
 Grid choose_grid(const MatrixProduct& product) {
-  const Grid least = {ceil_divide(product.rows, kBlockRows), ceil_divide(product.columns, kBlockColumns)};
+  const Grid least = {ceil_divide(product.rows, kBlockRows),
+                      ceil_divide(product.columns, is_thin(product) ? kThinColumns : kBlockColumns)};
   const int64_t threads = spare_threads();
   if (threads == 1 || 1.0 * product.rows * product.depth * product.columns < 1e5) return least;
   Grid best = least;
   double best_time = INFINITY;
-  for (int64_t rows = least.row_blocks; rows <= least.row_blocks + threads; ++rows) {
+  for (int64_t rows = least.row_blocks; rows <= least.row_blocks + (is_thin(product) ? 0 : threads); ++rows) {
     for (int64_t columns = least.column_blocks; columns <= least.column_blocks + threads; ++columns) {
       const double height = ceil_divide(ceil_divide(product.rows, kBlockGrain), rows) * kBlockGrain;
       const double width = ceil_divide(ceil_divide(product.columns, kBlockGrain), columns) * kBlockGrain;
@@ -71,19 +72,30 @@ bool exact_in_double(const Tensor& left, const Tensor& right, int64_t depth) {
 
 void multiply(const MatrixProduct& product, Tensor& result, int64_t offset, int64_t row_stride) {
   if (product.rows == 0 || product.columns == 0) return;
+  if (product.columns == 1 && product.rows > kThinRows && row_stride == 1 && product.windows == nullptr) {
+    // A column of sums would fill one lane of each vector; as a row it fills them all.
+    MatrixProduct turned = {1,       product.depth, product.rows, product.right.transposed(), product.left.transposed(),
+                            nullptr, product.alpha, product.beta};
+    if (product.addend) turned.addend = product.addend->transposed();
+    return multiply(turned, result, offset, 0);
+  }
   const Grid grid = choose_grid(product);
   const int64_t blocks = grid.row_blocks * grid.column_blocks;
   const int64_t cost = product.rows * product.columns / blocks * (1 + product.depth / kTermsPerCost) +
                        product.depth * (product.rows + product.columns) / blocks;
+  const auto block_at = [&](int64_t index) {
+    const int64_t i = index % grid.row_blocks;
+    const int64_t j = index / grid.row_blocks;
+    MatrixBlock block{boundary(product.rows, grid.row_blocks, i), boundary(product.columns, grid.column_blocks, j)};
+    block.rows = boundary(product.rows, grid.row_blocks, i + 1) - block.first_row;
+    block.columns = boundary(product.columns, grid.column_blocks, j + 1) - block.first_column;
+    return block;
+  };
   parallel_for(blocks, cost, [&](int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; ++index) {
-      const int64_t i = index % grid.row_blocks;
-      const int64_t j = index / grid.row_blocks;
-      MatrixBlock block{.first_row = boundary(product.rows, grid.row_blocks, i),
-                        .first_column = boundary(product.columns, grid.column_blocks, j)};
-      block.rows = boundary(product.rows, grid.row_blocks, i + 1) - block.first_row;
-      block.columns = boundary(product.columns, grid.column_blocks, j + 1) - block.first_column;
-      if (block.rows > 0 && block.columns > 0) multiply_block(product, block, result, offset, row_stride);
+      const MatrixBlock block = block_at(index);
+      const MatrixBlock next = index + 1 < blocks ? block_at(index + 1) : MatrixBlock{};
+      if (block.rows > 0 && block.columns > 0) multiply_block(product, block, next, {&result, offset, row_stride});
     }
   });
 }

@@ -12,8 +12,9 @@ using enum ElementType;
 
 TEST(MatrixProduct, HasTheBitsOfThePlainLoop) {
   std::mt19937_64 random(1);
-  const std::vector<Shape> sizes = {{1, 1, 1},   {1, 300, 333}, {333, 300, 1}, {2, 67, 90},  {3, 0, 5},    {4, 513, 70},
-                                    {7, 19, 23}, {9, 257, 49},  {600, 9, 17},  {17, 9, 600}, {64, 270, 66}};
+  const std::vector<Shape> sizes = {{1, 1, 1},    {1, 300, 333}, {333, 300, 1},  {2, 67, 90}, {3, 0, 5},
+                                    {4, 513, 70}, {1, 40, 1032}, {3, 14000, 16}, {7, 19, 23}, {9, 257, 49},
+                                    {600, 9, 17}, {17, 9, 600},  {64, 270, 66}};
   for (size_t round = 0; round < 4 * sizes.size(); ++round) {
     const int64_t m = sizes[round / 4][0], k = sizes[round / 4][1], n = sizes[round / 4][2];
     const ElementType type = std::array{kFloat32, kFloat64, kFloat16}[round % 3];

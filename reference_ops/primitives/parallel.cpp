@@ -10,6 +10,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 namespace assay {
 namespace {
@@ -67,16 +68,27 @@ void parallel_for(int64_t count, int64_t cost, FunctionRef<void(int64_t, int64_t
   if (available == 1 || shares < 2) return body(0, count);
   if (shares > available) shares -= shares % available;
 
-  std::atomic<int64_t> next = 0;
+  // Each thread starts on a stretch of its own, which is then likely the one that it wrote in the node before and still
+  // has in its cache. When that is done, it helps with the others'.
+  struct alignas(64) Stretch {
+    std::atomic<int64_t> taken = 0;
+  };
+  const int64_t workers = std::min<int64_t>(shares, available);
+  std::vector<Stretch> stretches(workers);
   const auto start_of = [&](int64_t share) { return count / shares * share + std::min(share, count % shares); };
   const auto work = [&](int64_t) {
     const Saturation saturation(shares >= available);
-    for (int64_t share = next++; share < shares; share = next++) body(start_of(share), start_of(share + 1));
+    const int64_t each = shares / workers;
+    for (int64_t turn = 0, own = tbb::this_task_arena::current_thread_index(); turn < workers; ++turn) {
+      const int64_t stretch = (own + turn) % workers;
+      for (int64_t i = stretches[stretch].taken++; i < each; i = stretches[stretch].taken++) {
+        body(start_of(stretch * each + i), start_of(stretch * each + i + 1));
+      }
+    }
   };
   pool()->arena.execute([&] {
     // Isolated, so that a waiting thread does not pick up an outer item and with it that item's scratch space.
-    tbb::this_task_arena::isolate(
-        [&] { tbb::parallel_for(int64_t{0}, std::min<int64_t>(shares, available), work, tbb::static_partitioner()); });
+    tbb::this_task_arena::isolate([&] { tbb::parallel_for(int64_t{0}, workers, work, tbb::static_partitioner()); });
   });
 }
 

@@ -6,6 +6,7 @@
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/parallel.h"
+#include "reference_ops/primitives/plane_loops.h"
 
 namespace assay {
 namespace {
@@ -112,26 +113,14 @@ WindowGather::WindowGather(const Window& window) : input_size_(element_count(win
 }
 
 void WindowGather::gather(const Tensor& input, int64_t offset, double padding, double* plane) const {
-  const auto copy_runs = [&]<class E>(const E* in) {
-    vectorized([&] {
-      std::fill_n(plane, plane_size_, padding);
-      const int64_t step = source_step_;
-      for (const Run& run : runs_) {
-        const E* __restrict from = in + run.source;
-        double* __restrict to = plane + run.target;
-        const int64_t length = run.length;
-        if (step == 1) {
-          for (int64_t i = 0; i < length; ++i) to[i] = from[i];
-        } else if (step == 2) {
-          for (int64_t i = 0; i < length; ++i) to[i] = from[2 * i];
-        } else {
-          for (int64_t i = 0; i < length; ++i) to[i] = from[i * step];
-        }
-      }
-    });
-  };
-  if (input.storage() == ElementType::kFloat32) return copy_runs(reinterpret_cast<const float*>(input.bytes(offset)));
-  copy_runs(widen<double>(input.part(offset, {input_size_})).data());
+  vectorized([=, size = plane_size_] { std::fill_n(plane, size, padding); });
+  gather_again(input, offset, plane);
+}
+
+void WindowGather::gather_again(const Tensor& input, int64_t offset, double* plane) const {
+  if (input.storage() == ElementType::kFloat32 || input.storage() == ElementType::kFloat64)
+    return copy_plane_runs(input, offset, runs_, source_step_, plane);
+  copy_plane_runs(widen<double>(input.part(offset, {input_size_})), 0, runs_, source_step_, plane);
 }
 
 Array<double> WindowGather::gather_planes(const Tensor& input, int64_t offset, int64_t count, double padding) const {

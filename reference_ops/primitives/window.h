@@ -23,6 +23,11 @@ struct Window {
 // Convolution and pooling of any rank then need neither bounds checks nor strided loads.
 class WindowGather {
  public:
+  // Values along the last axis that come from the input, and not from padding.
+  struct Run {
+    int64_t source, target, length;
+  };
+
   explicit WindowGather(const Window& window);
 
   // Values that loops may read, but not use, past the end of the last plane.
@@ -42,15 +47,12 @@ class WindowGather {
 
   // Widens the plane that starts at element `offset` of `input`, and writes `plane_size()` values.
   void gather(const Tensor& input, int64_t offset, double padding, double* plane) const;
+  // The same into a plane that holds the padding already, as after an earlier gather.
+  void gather_again(const Tensor& input, int64_t offset, double* plane) const;
   // The same for `count` consecutive planes, on several threads, into new memory with the overrun.
   Array<double> gather_planes(const Tensor& input, int64_t offset, int64_t count, double padding) const;
 
  private:
-  // A run of values along the last axis that come from the input, and not from padding.
-  struct Run {
-    int64_t source, target, length;
-  };
-
   int64_t input_size_ = 1;
   int64_t plane_size_ = 1;
   int64_t row_length_ = 1;
