@@ -1,3 +1,22 @@
-#include "cli/command.h"
+#include <cstdlib>
+#include <exception>
 
-int main(int count, char** arguments) { return assay::cli::run_command_line(count, arguments); }
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "interpreter/status.h"
+
+namespace {
+
+// oneTBB's threads start each other, and throw where nothing can catch it if the system refuses one more.
+[[noreturn]] void report_uncaught() {
+  if (!std::current_exception()) std::abort();
+  assay::cli::print_error(assay::current_exception_status().message());
+  std::_Exit(assay::cli::kFailure);
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  std::set_terminate(report_uncaught);
+  return assay::cli::run_command_line(count, arguments);
+}
