@@ -1,3 +1,4 @@
+#include "reference_ops/core/memory.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/movement/parts.h"
 #include "reference_ops/primitives/convert.h"
@@ -39,6 +40,8 @@ void sequence_insert(Node& node) {
   Sequence sequence = node.take(0).release_sequence();
   require(sequence.element_type == item.type() || sequence.element_type == ElementType::kUndefined, "a sequence of ",
           sequence.element_type, " cannot hold a tensor of ", item.type());
+  // Items that share one tensor take room too: while the list grows, its old block and a new one of twice the size.
+  check_memory(3 * std::ssize(sequence.items), sizeof(Value));
   sequence.items.insert(sequence.items.begin() + position, item);
   node.output(std::move(sequence));
 }

@@ -6,6 +6,15 @@
 namespace assay {
 namespace {
 
+// Some exporters declare the iteration number or the condition as a list of one, and write the body for that shape.
+bool takes_list(const Node& node, const Subgraph& body, size_t input) {
+  if (input >= body.inputs.size()) return false;
+  const auto& [name, type] = body.inputs[input];
+  if (!type.shape || type.shape->size() != 1) return false;
+  node.deviation(text("the body declares '", name, "' as a list where a scalar is expected"));
+  return true;
+}
+
 void loop(Node& node) {
   const Subgraph& body = node.graph("body");
   const int carried_count = std::max(node.input_count() - 2, 0);
@@ -14,6 +23,8 @@ void loop(Node& node) {
   const bool counted = node.has_input(0);
   const bool conditional = node.has_input(1);
   const int64_t trips = counted ? node.input_integer(0) : 0;
+  const bool number_is_list = takes_list(node, body, 0);
+  const bool condition_is_list = takes_list(node, body, 1);
 
   // The body's inputs: the iteration number, the condition, the carried values.
   std::vector<Value> state(2);
@@ -31,6 +42,8 @@ void loop(Node& node) {
       if (!counted) break;
     }
     state[0] = make_scalar(ElementType::kInt64, iteration);
+    if (number_is_list) state[0] = state[0].tensor().reshaped({1});
+    if (condition_is_list) state[1] = state[1].tensor().reshaped({1});
     state = node.run(body, std::move(state));
     for (size_t i = 0; i < scans.size(); ++i) scans[i].append(state[1 + carried_count + i].tensor());
     state.resize(1 + carried_count);
