@@ -178,3 +178,39 @@ def test_external_data(tmp_path, location, offset, cause):
     else:
         with pytest.raises(onnx_assay.InvalidError, match=cause):
             onnx_assay.Model(folder / "m.onnx")
+
+
+@pytest.mark.parametrize("versions", [(11, 13), (13, 11)])
+def test_of_two_imports_of_a_domain_the_higher_holds(versions):
+    source = "g (float[1,2,2] x) => (y) { y = Softmax(x) }"
+    model = load(source, opset=versions[0], header=f', "ai.onnx": {versions[1]}')
+    assert_same(model.run({"x": np.zeros((1, 2, 2), np.float32)})[0], [np.full((1, 2, 2), 0.5, np.float32)])
+
+
+def test_a_name_that_a_subgraph_reads_before_hiding_it_is_refused():
+    with pytest.raises(onnx_assay.InvalidError, match="'x' is read before this node defines it"):
+        load("""g (float[3] x, float[3] z, bool c) => (y) {
+          y = If(c) <then_branch = t () => (r) { r = Neg(x)\n x = Abs(z) }, else_branch = e () => (z) {}>
+        }""")
+
+
+def test_a_loop_gives_its_body_lists_of_one_where_it_declares_them():
+    model = load("""g () => (numbers, flags) <int64 n = {2}, bool c = {1}> {
+      numbers, flags = Loop(n, c) <body = b (int64[1] i, bool[1] go) => (go, i, go) {}>
+    }""")
+    outputs, notes = model.run({})
+    assert_same(outputs, [np.int64([[0], [1]]), np.bool_([[True], [True]])])
+    assert [kind for kind, _, _ in notes] == ["deviation"] * 2
+
+
+def test_a_sequence_that_grows_without_end_meets_the_memory_limit():
+    model = load("""g (float[3] x) => (y) <int64 n = {1000000}> {
+      empty = SequenceEmpty()
+      y = Loop(n, , empty) <body = b (i, go, s) => (go, longer) { longer = SequenceInsert(s, x) }>
+    }""")
+    onnx_assay.set_memory_limit(16 << 20)
+    try:
+        with pytest.raises(onnx_assay.LimitError, match="memory limit"):
+            model.run({"x": X})
+    finally:
+        onnx_assay.set_memory_limit(1 << 34)

@@ -124,12 +124,26 @@ auto with_message_type(ValueKind kind, const F& f) {
   return f(std::make_shared<onnx::TensorProto>());
 }
 
+// A file does not say which message it holds, but only a dense tensor has a number as its second field.
+Value parse_tensor(std::string_view bytes, const std::filesystem::path& folder) {
+  const auto dense = std::make_shared<onnx::TensorProto>();
+  const bool parsed = dense->ParseFromString(bytes) && !bytes.empty();
+  if (!parsed || !dense->has_data_type()) {
+    const auto sparse = std::make_shared<onnx::SparseTensorProto>();
+    if (sparse->ParseFromString(bytes) && sparse->values().has_data_type())
+      return from_proto(*sparse, {sparse, folder});
+  }
+  if (!parsed) refuse_message(bytes, "tensor");
+  // Their items lie in the field that a tensor has for its segment.
+  require(dense->segment().unknown_fields().empty(), "it holds a sequence or an optional, not a tensor");
+  return from_proto(*dense, {dense, folder});
+}
+
 Value parse(std::string_view bytes, ValueKind kind, const std::filesystem::path& folder) {
-  if (kind == ValueKind::kAbsent) kind = ValueKind::kTensor;
+  if (kind == ValueKind::kAbsent || kind == ValueKind::kTensor) return parse_tensor(bytes, folder);
   return with_message_type(kind, [&](const auto& proto) {
     // Another kind of message parses too, but leaves fields that this kind does not have.
-    const bool parsed =
-        proto->ParseFromString(bytes) && (kind == ValueKind::kTensor || proto->unknown_fields().empty());
+    const bool parsed = proto->ParseFromString(bytes) && proto->unknown_fields().empty();
     if (!parsed || (bytes.empty() && kind != ValueKind::kOptional)) refuse_message(bytes, to_string(kind));
     return from_proto(*proto, {proto, folder});
   });

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "interpreter/formats/external_data.h"
 #include "interpreter/status.h"
@@ -59,6 +60,14 @@ template <class Field>
 Tensor from_field(ElementType type, const Shape& shape, const Field& field, size_t width) {
   const int64_t needed = packed_size(type, element_count(shape)) / width;
   require(field.size() == needed, "it holds ", field.size(), " values, but ", type, shape, " needs ", needed);
+  if constexpr (std::is_integral_v<typename Field::value_type>) {
+    // Writers differ on whether the bits of a narrow value are extended with its sign.
+    for (int i = 0; width < sizeof(field[0]) && i < field.size(); ++i) {
+      const int64_t codes = int64_t{1} << (8 * width);
+      require(std::cmp_less(field[i], codes) && static_cast<int64_t>(field[i]) >= -codes / 2, "value ", i, " is ",
+              field[i], ", which does not fit ", type);
+    }
+  }
   const auto bytes = std::make_shared<std::string>(field.size() * width, '\0');
   for (int i = 0; i < field.size(); ++i) std::memcpy(bytes->data() + i * width, &field[i], width);
   return from_bytes(type, shape, *bytes, bytes);
@@ -129,6 +138,7 @@ Tensor tensor_from_proto(const onnx::SparseTensorProto& proto, const ProtoSource
     Tensor dense = Tensor::zeros(values.type(), {proto.dims().begin(), proto.dims().end()});
     if (values.size() == 0) return dense;
     const Tensor indices = read_dense(proto.indices(), source);
+    require(is_integer(indices.type()), "its indices are ", indices.type(), ", not integers");
     const Shape axes = indices.rank() == 2 ? dense.shape() : Shape{dense.size()};
     require(indices.rank() > 0 && indices.dim(0) == values.size() && indices.size() == values.size() * std::ssize(axes),
             "indices of shape ", indices.shape(), " do not fit ", values.size(), " values in shape ", dense.shape());
@@ -139,6 +149,10 @@ Tensor tensor_from_proto(const onnx::SparseTensorProto& proto, const ProtoSource
       require(coordinates[i] >= 0 && coordinates[i] < size, "index ", coordinates[i], " is out of range for ", size);
       offsets[i / axes.size()] = offsets[i / axes.size()] * size + coordinates[i];
     }
+    Ints sorted = offsets;
+    std::ranges::sort(sorted);
+    if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end())
+      invalid("it gives element ", *twice, " twice");
     scatter_runs(values, offsets, 1, dense);
     return dense;
   });

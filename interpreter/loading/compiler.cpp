@@ -8,6 +8,7 @@
 #include "interpreter/loading/gradient.h"
 #include "interpreter/loading/node_order.h"
 #include "interpreter/loading/scope.h"
+#include "interpreter/nesting.h"
 #include "interpreter/status.h"
 #include "reference_ops/primitives/convert.h"
 
@@ -25,6 +26,12 @@ struct Context {
   int depth = 0;
 };
 
+// A local function, compiled for one set of attributes.
+struct Instance {
+  std::shared_ptr<const Graph> body;
+  int levels = 0;  // of nesting that a call adds
+};
+
 // The position of a list of integers that stands among the attributes, though it is the required input that the node
 // lacks; or -1.
 int misplaced_input(const onnx::NodeProto& node, const onnx::OpSchema& schema) {
@@ -35,6 +42,20 @@ int misplaced_input(const onnx::NodeProto& node, const onnx::OpSchema& schema) {
     if (node.attribute(i).name() == name && node.attribute(i).type() == onnx::AttributeProto::INTS) return i;
   }
   return -1;
+}
+
+// Where a subgraph reads a name and only later defines it, sorting its nodes would swap an outer value for an inner
+// one.
+void refuse_read_before_hiding(const NodeList& nodes, const Scope& scope) {
+  std::set<std::string_view> read;
+  for (int i = 0; i < nodes.size(); ++i) {
+    for (const std::string_view name : names_read(nodes[i])) read.insert(name);
+    for (const std::string& output : nodes[i].output()) {
+      require(!read.contains(output) || scope.defines(output) || !scope.is_visible(output), describe_node(nodes[i], i),
+              ": '", output,
+              "' is read before this node defines it, and is also a value of an outer graph; either could be meant");
+    }
+  }
 }
 
 class Compiler {
@@ -108,12 +129,21 @@ class Compiler {
 
   void deviation(const std::string& node, std::string_view message) { notes_.add(NoteKind::kDeviation, node, message); }
 
-  void add_steps(const NodeList& nodes, Graph& graph, Scope& scope, const Context& context) {
-    if (context.depth > options_.max_depth) {
+  void reach_depth(int depth) {
+    if (depth > options_.max_depth) {
       over_limit("subgraphs and functions nest more than ", options_.max_depth, " deep (--max-depth)");
     }
+    if (depth > kDeepestNesting) over_limit("subgraphs and functions nest more than ", kDeepestNesting, " deep");
+    deepest_ = std::max(deepest_, depth);
+  }
+
+  void add_steps(const NodeList& nodes, Graph& graph, Scope& scope, const Context& context) {
+    reach_depth(context.depth);
     const std::vector<int> order = execution_order(nodes);
-    if (!std::ranges::is_sorted(order)) deviation("", "nodes are not in topological order");
+    if (!std::ranges::is_sorted(order)) {
+      refuse_read_before_hiding(nodes, scope);
+      deviation("", "nodes are not in topological order");
+    }
     for (const int position : order) {
       Step& step = graph.steps.emplace_back();
       step.position = position;
@@ -136,9 +166,12 @@ class Compiler {
     step.spec.domain = canonical_domain(node.domain());
     for (const std::string& input : node.input()) step.inputs.push_back({input.empty() ? kNoSlot : scope.read(input)});
 
-    const auto local = local_functions_.find(function_name(node.domain(), node.op_type(), node.overload()));
-    if (local != local_functions_.end()) {
-      step.kernel = [body = instantiate(*local->second, node, context)](Node& call) { call_function(*body, call); };
+    if (const onnx::FunctionProto* local = local_function(node)) {
+      check_local_call(*local, node, [&](std::string_view message) { deviation(step.spec.label, message); });
+      const std::vector<std::string_view> captured = captured_arguments(node);
+      if (!captured.empty()) step.inputs.resize(local->input_size(), {kNoSlot});
+      for (const std::string_view name : captured) step.inputs.push_back({scope.read(std::string(name))});
+      step.kernel = [body = instantiate(*local, node, context)](Node& call) { call_function(*body, call); };
     } else {
       bind_operator(node, step, scope, context);
     }
@@ -150,18 +183,44 @@ class Compiler {
     }
   }
 
+  const onnx::FunctionProto* local_function(const onnx::NodeProto& call) const {
+    const auto found = local_functions_.find(function_name(call.domain(), call.op_type(), call.overload()));
+    return found != local_functions_.end() ? found->second : nullptr;
+  }
+
+  // By the functions' own nodes. A graph that is passed to a function may call it again, and that is no recursion.
+  bool calls_itself(const onnx::FunctionProto& function) const {
+    std::set<const onnx::FunctionProto*> reached;
+    std::vector<const NodeList*> pending = {&function.node()};
+    while (!pending.empty()) {
+      const NodeList& nodes = *pending.back();
+      pending.pop_back();
+      for (const onnx::NodeProto& node : nodes) {
+        const onnx::FunctionProto* callee = local_function(node);
+        if (callee != nullptr && reached.insert(callee).second) pending.push_back(&callee->node());
+        for (const auto& attribute : node.attribute()) pending.push_back(&attribute.g().node());
+      }
+    }
+    return reached.contains(&function);
+  }
+
   // Calls with equal attributes share one compiled body.
   std::shared_ptr<const Graph> instantiate(const onnx::FunctionProto& function, const onnx::NodeProto& call,
                                            const Context& context) {
     std::string arguments;
     for (const auto& attribute : call.attribute())
       arguments += text(attribute.ByteSizeLong(), ":", attribute.SerializeAsString());
-    std::shared_ptr<const Graph>& body = instances_[{&function, arguments}];
-    if (body) return body;
-    require(calling_.insert(&function).second, "function '", function.name(), "' calls itself");
-    body = compile_function(bind_attributes(function, call), context);
-    calling_.erase(&function);
-    return body;
+    Instance& instance = instances_[{&function, opsets_of(function, context.opsets), arguments}];
+    if (!instance.body) {
+      const bool outermost = calling_.insert(&function).second;
+      require(outermost || !calls_itself(function), "function '", function.name(), "' calls itself");
+      const int before = std::exchange(deepest_, context.depth);
+      instance.body = compile_function(bind_local_call(function, call), context);
+      instance.levels = std::exchange(deepest_, before) - context.depth;
+      if (outermost) calling_.erase(&function);
+    }
+    reach_depth(context.depth + instance.levels);
+    return instance.body;
   }
 
   const Registry::Entry* find_kernel(const std::string& name, int version) const {
@@ -241,9 +300,10 @@ class Compiler {
   LoadOptions options_;
   NoteLog& notes_;
   std::map<std::string, const onnx::FunctionProto*> local_functions_;
-  std::map<std::pair<const onnx::FunctionProto*, std::string>, std::shared_ptr<const Graph>> instances_;
+  std::map<std::tuple<const onnx::FunctionProto*, Opsets, std::string>, Instance> instances_;
   std::set<const onnx::FunctionProto*> calling_;
   int64_t function_nodes_ = 0;
+  int deepest_ = 0;
 };
 
 }  // namespace

@@ -28,6 +28,26 @@ void substitute(NodeList& nodes, const Arguments& arguments) {
   }
 }
 
+std::string marked_as_outer(std::string_view name) { return name.empty() ? "" : text(name, " (of the caller)"); }
+
+// Renames every value that the node's graphs define or read.
+void mark_graphs_as_outer(onnx::NodeProto& holder) {
+  const auto mark = [](auto& named) { named.set_name(marked_as_outer(named.name())); };
+  for (onnx::AttributeProto& attribute : *holder.mutable_attribute()) {
+    if (!attribute.has_g()) continue;
+    onnx::GraphProto& graph = *attribute.mutable_g();
+    std::ranges::for_each(*graph.mutable_input(), mark);
+    std::ranges::for_each(*graph.mutable_output(), mark);
+    std::ranges::for_each(*graph.mutable_initializer(), mark);
+    for (auto& sparse : *graph.mutable_sparse_initializer()) mark(*sparse.mutable_values());
+    for (onnx::NodeProto& node : *graph.mutable_node()) {
+      for (std::string& name : *node.mutable_input()) name = marked_as_outer(name);
+      for (std::string& name : *node.mutable_output()) name = marked_as_outer(name);
+      mark_graphs_as_outer(node);
+    }
+  }
+}
+
 // A body may be written for a later opset than the operator's own, when it needs operators that came later.
 int body_opset(const std::vector<int>& versions, int opset) {
   int chosen = std::ranges::min(versions);
@@ -51,6 +71,40 @@ std::shared_ptr<onnx::FunctionProto> bind_attributes(const onnx::FunctionProto& 
   auto bound = std::make_shared<onnx::FunctionProto>(function);
   substitute(*bound->mutable_node(), arguments);
   return bound;
+}
+
+std::vector<std::string_view> captured_arguments(const onnx::NodeProto& call) {
+  std::vector<std::string_view> names = captured_names(call);
+  std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
+  return names;
+}
+
+std::shared_ptr<onnx::FunctionProto> bind_local_call(const onnx::FunctionProto& function, onnx::NodeProto call) {
+  std::vector<std::string> captured;
+  for (const std::string_view name : captured_arguments(call)) captured.push_back(marked_as_outer(name));
+  mark_graphs_as_outer(call);
+  auto bound = bind_attributes(function, call);
+  bound->mutable_input()->Add(captured.begin(), captured.end());
+  return bound;
+}
+
+void check_local_call(const onnx::FunctionProto& function, const onnx::NodeProto& call, Deviation deviation) {
+  for (int i = function.input_size(); i < call.input_size(); ++i) {
+    require(call.input(i).empty(), "it has ", call.input_size(), " inputs, but its function takes ",
+            function.input_size());
+  }
+  for (int i = function.output_size(); i < call.output_size(); ++i) {
+    require(call.output(i).empty(), "it has ", call.output_size(), " outputs, but its function gives ",
+            function.output_size());
+  }
+  for (const onnx::AttributeProto& attribute : call.attribute()) {
+    const std::string& name = attribute.name();
+    if (name.starts_with("__") || std::ranges::count(function.attribute(), name) > 0 ||
+        std::ranges::count(function.attribute_proto(), name, &onnx::AttributeProto::name) > 0)
+      continue;
+    deviation(text("its function does not declare attribute '", name, "'"));
+  }
 }
 
 bool has_function_body(const onnx::OpSchema& schema) {
@@ -84,7 +138,11 @@ void call_function(const Subgraph& function, Node& node) {
     inputs[i] = node.take(i);
   }
   std::vector<Value> outputs = node.run(function, std::move(inputs));
-  for (int i = 0; i < std::ssize(outputs); ++i) node.output(i, std::move(outputs[i]));
+  for (int i = 0; i < std::ssize(outputs); ++i) {
+    require(outputs[i].present() || !node.wants_output(i), "its function gives no value to output '",
+            function.outputs[i].name, "'");
+    node.output(i, std::move(outputs[i]));
+  }
 }
 
 }  // namespace assay

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "interpreter/loading/schemas.h"
 #include "reference_ops/core/node.h"
 
 namespace onnx {
@@ -16,6 +17,14 @@ namespace assay {
 // default of the function or of `schema`. A reference that has no value is dropped.
 std::shared_ptr<onnx::FunctionProto> bind_attributes(const onnx::FunctionProto& function, const onnx::NodeProto& call,
                                                      const onnx::OpSchema* schema = nullptr);
+
+// A graph that is passed to a function sees the scope of the call, not that of the function. These are the names that
+// it reads there, each once.
+std::vector<std::string_view> captured_arguments(const onnx::NodeProto& call);
+// Binds attributes, and adds an input for each captured argument, under a name that the function's own cannot hide.
+std::shared_ptr<onnx::FunctionProto> bind_local_call(const onnx::FunctionProto& function, onnx::NodeProto call);
+// The numbers of inputs and outputs, and the names of attributes.
+void check_local_call(const onnx::FunctionProto& function, const onnx::NodeProto& call, Deviation deviation);
 
 bool has_function_body(const onnx::OpSchema& schema);
 

@@ -11,11 +11,15 @@ namespace {
 
 template <class Imports>
 void add_imports(const Imports& imports, Opsets& opsets) {
+  Opsets highest;
   for (const auto& import : imports) {
     require(import.version() > 0 && import.version() <= INT_MAX, "opset ", import.version(), " of domain '",
             import.domain(), "' does not exist");
-    opsets[canonical_domain(import.domain())] = static_cast<int>(import.version());
+    // Of a domain that is imported twice, onnx.proto binds nodes to the highest version.
+    int& version = highest[canonical_domain(import.domain())];
+    version = std::max(version, static_cast<int>(import.version()));
   }
+  for (const auto& [domain, version] : highest) opsets[domain] = version;
 }
 
 void allow(std::string_view spelling, Signature::Parameter& parameter) {
