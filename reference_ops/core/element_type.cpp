@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -77,8 +78,14 @@ uint64_t largest_integer(ElementType type) {
 double ulp(ElementType type, double value) {
   if (!is_floating(type)) return 1;
   const TypeInfo& format = info(type);
-  const double magnitude = std::fmin(std::fabs(value), format.largest);
-  return std::ldexp(1.0, std::max(std::ilogb(magnitude), format.min_exponent) - format.fraction_bits);
+  // By the exponent's own bits: bounds ask this of every element.
+  constexpr int kBias = 1023;
+  const double magnitude = std::fabs(value) < format.largest ? std::fabs(value) : format.largest;
+  const int exponent =
+      std::max(static_cast<int>(std::bit_cast<uint64_t>(magnitude) >> 52) - kBias, format.min_exponent) -
+      format.fraction_bits;
+  return exponent > -kBias ? std::bit_cast<double>(static_cast<uint64_t>(exponent + kBias) << 52)
+                           : std::ldexp(1.0, exponent);
 }
 
 void refuse_arithmetic(ElementType type) { unsupported("cannot compute with elements of type ", type); }

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "reference_ops/primitives/float16_vectors.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/parallel.h"
 #include "reference_ops/primitives/small_float.h"
@@ -64,8 +65,11 @@ void decode_floating(ElementType storage, const std::byte* from, int64_t count, 
   if (storage == kFloat64) return static_cast<void>(std::memcpy(to, from, count * sizeof(double)));
   if (storage == kFloat8E8M0)
     return transform<uint8_t, double>(from, count, to, [](uint8_t code) { return decode_e8m0(code); });
+  const int64_t done = storage == kFloat16 ? decode_float16_vectors(from, count, to) : 0;
+  if (done == count) return;
   const auto decode_one = [format = SmallFloat(info(storage))](uint64_t code) { return format.decode(code); };
-  if (info(storage).bytes == 2) return transform<uint16_t, double>(from, count, to, decode_one);
+  if (info(storage).bytes == 2)
+    return transform<uint16_t, double>(from + 2 * done, count - done, to + done, decode_one);
   transform<uint8_t, double>(from, count, to, decode_one);
 }
 
@@ -75,8 +79,11 @@ void encode_floating(const double* from, int64_t count, ElementType storage, std
   if (storage == kFloat64) return transform<double, double>(from, count, to, one_nan);
   if (storage == kFloat8E8M0)
     return transform<double, uint8_t>(from, count, to, [](double value) { return encode_e8m0(value); });
+  const int64_t done = storage == kFloat16 ? encode_float16_vectors(from, count, to) : 0;
+  if (done == count) return;
   const auto encode_one = [format = SmallFloat(info(storage))](double value) { return format.encode(value); };
-  if (info(storage).bytes == 2) return transform<double, uint16_t>(from, count, to, encode_one);
+  if (info(storage).bytes == 2)
+    return transform<double, uint16_t>(from + done, count - done, to + 2 * done, encode_one);
   transform<double, uint8_t>(from, count, to, encode_one);
 }
 
