@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/shared_flags.h"
+#include "cli/terminal.h"
 #include "conformance/diagnosis/triage_run.h"
 
 namespace assay::cli {
@@ -20,6 +21,8 @@ inline void add_evidence_flags(Flags& flags, EvidenceOptions& evidence) {
 inline void settle_evidence_flags(EvidenceOptions& evidence) {
   evidence.live = !evidence.suite.backend.backend.empty();
   require(!evidence.live || evidence.results.empty(), "give either --results or --backend, not both");
+  // So that workers' scratch folders are removed.
+  if (evidence.live) catch_interrupts();
 }
 
 }  // namespace assay::cli

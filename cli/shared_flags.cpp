@@ -2,6 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/time/civil_time.h"
 #include "cli/terminal.h"
 #include "reference_ops/core/memory.h"
 #include "reference_ops/primitives/parallel.h"
@@ -37,7 +38,15 @@ void add_out_flag(Flags& flags, std::filesystem::path& out) {
 }
 
 void add_night_flag(Flags& flags, std::string& night) {
-  flags.option("--night", night, "DATE", "The night that the run belongs to in a report; its start time by default.");
+  flags.each("--night", "DATE", "The night that the run belongs to in a report; its start time by default.",
+             [&](const std::string& given) {
+               // Nights are put in order as text.
+               const std::string date = given.substr(0, 10);
+               absl::CivilDay day;
+               require(absl::ParseCivilTime(date, &day) && absl::FormatCivilTime(day) == date && date.size() == 10,
+                       "it must begin with a date written as YYYY-MM-DD");
+               night = given;
+             });
 }
 
 void add_input_flags(Flags& flags, SubjectOptions& subject) {

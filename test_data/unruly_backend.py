@@ -52,7 +52,8 @@ def once_wrong(x):
 def hang_once(x):
     mark = Path(os.environ["UNRULY_MARK"])
     if not mark.exists():
-        mark.write_text(str(os.getpid()))
+        if os.fork() == 0:
+            mark.write_text(f"{os.getppid()} {os.getpid()}")
         time.sleep(600)
     return [-x]
 
@@ -67,6 +68,7 @@ def fail(x):
 
 BEHAVIOURS = {
     "hang": lambda x: time.sleep(600),
+    "bug": lambda x: None + 1,
     "nothing": lambda x: [],
     "wrong_shape": lambda x: [-x.reshape(-1)],
     "wrong_type": lambda x: [-x.astype("float64")],

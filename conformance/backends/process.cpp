@@ -1,6 +1,7 @@
 #include "conformance/backends/process.h"
 
 #include <fcntl.h>
+#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -92,13 +93,42 @@ Process::Process(const std::vector<std::string>& arguments, int output, int chan
   close(report[0]);
   if (pid_ > 0 && failure != 0) waitpid(pid_, nullptr, 0);
   require(failure == 0, "cannot start '", arguments.front(), "': ", std::strerror(failure));
+  if (leader) start_guard();
 }
 
-Process::~Process() {
+// If we are killed, the kernel ends our child but not what that has started. So a guard waits in the child's group.
+void Process::start_guard() {
+  int ends[2];
+  int failure = pipe2(ends, O_CLOEXEC) == 0 ? 0 : errno;
+  if (failure == 0) {
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, ends[0], STDIN_FILENO);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    posix_spawnattr_setpgroup(&attributes, pid_);
+    const char* const words[] = {"/bin/sh", "-c", "trap '' HUP INT TERM; read line; kill -s KILL 0", nullptr};
+    failure = posix_spawn(&guard_, words[0], &files, &attributes, const_cast<char* const*>(words), environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    close(ends[0]);
+    lifeline_ = ends[1];
+  }
+  if (failure != 0) end();
+  require(failure == 0, "cannot start /bin/sh to guard it: ", std::strerror(failure));
+}
+
+Process::~Process() { end(); }
+
+void Process::end() {
   // It has not been reaped, so its number cannot have passed to another process.
   if (leader_) kill(-pid_, SIGKILL);
   kill(pid_, SIGKILL);
-  while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
+  if (lifeline_ >= 0) close(lifeline_);
+  for (const pid_t child : {pid_, guard_}) {
+    while (child > 0 && waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+    }
   }
 }
 

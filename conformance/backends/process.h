@@ -14,7 +14,7 @@ std::vector<std::string> split_command(std::string_view command);
 // The reverse: a line that a shell reads as exactly these words.
 std::string join_command(const std::vector<std::string>& words);
 
-// A child process. It is killed, with all that it started, when this object or this thread ends.
+// A child process. It is killed, with all that it started, when this object or this program ends.
 class Process {
  public:
   static constexpr int kChannelDescriptor = 3;
@@ -34,7 +34,12 @@ class Process {
  private:
   std::optional<int> status(int flags) const;
 
+  void start_guard();
+  void end();
+
   pid_t pid_;
+  pid_t guard_ = -1;
+  int lifeline_ = -1;  // the guard acts when this closes
   bool leader_;
 };
 

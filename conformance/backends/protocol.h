@@ -31,7 +31,8 @@ struct Reply {
   std::string message;
   std::vector<Value> outputs;
   std::vector<std::string> notes;
-  std::string log;  // what the backend printed last; the parent fills it in
+  std::string log;            // what the backend printed last; the parent fills it in
+  bool is_malformed = false;  // an error that the parent found, not one that the backend gave
 };
 
 // Gives bytes as they arrive, and throws if they stop.

@@ -31,6 +31,8 @@ LACKS = re.compile(
     r"|could not find an implementation|only \*guarantees\* support|no implementation for|no registered implementation",
     re.IGNORECASE,
 )
+# Python's own words for a bug, which sound alike.
+BUG = re.compile(r"unsupported operand type|not supported between instances|' object does(n't| not) support")
 
 
 def to_python(proto: Any) -> Any:
@@ -159,7 +161,8 @@ def describe_failure(error: BaseException) -> dict[str, Any]:
     refused = False
     cause: BaseException | None = error
     while cause is not None:
-        refused |= isinstance(cause, (NotImplementedError, unittest.SkipTest)) or bool(LACKS.search(str(cause)))
+        refused |= isinstance(cause, (NotImplementedError, unittest.SkipTest))
+        refused |= bool(LACKS.search(str(cause))) and not BUG.search(str(cause))
         cause = cause.__cause__
     if not refused:
         traceback.print_exc()

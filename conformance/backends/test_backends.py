@@ -17,6 +17,7 @@ OUTCOMES = {
     "garble": "error",
     "refuse": "refused",
     "fail": "error",
+    "bug": "error",
     "once_wrong": "mismatch",
 }
 
@@ -39,6 +40,12 @@ def test_an_unruly_backend_costs_only_its_own_cases(tmp_path):
     assert len(cases["flood_forever"]["log"]) <= 4096
     assert (results_in(out)["backend"], results_in(out)["backend_version"]) == ("unruly", "1.0")
     assert "<script>" in ET.parse(out / "junit.xml").find(".//testcase[@name='fail']/failure").get("message")
+
+
+def test_a_garbled_reply_is_no_rejection(tmp_path):
+    case = write_neg_case(tmp_path / "a", graph="garble", expect_error=True)
+    assay("test", case, "--backend", UNRULY, "--out", tmp_path / "out", status=1)
+    assert field_of(tmp_path / "out", "outcome") == {"a": "error"}
 
 
 def test_onnxruntime_is_not_blamed_for_types_that_numpy_lacks(tmp_path):

@@ -172,6 +172,7 @@ Reply Worker::run(const Request& request) {
     reply = {stop.outcome, stop.message};
   } catch (...) {
     reply = {Outcome::kError, text("the worker's reply is malformed: ", current_exception_status().message())};
+    reply.is_malformed = true;
   }
   reply.log = connection_->take_log();
   if (!usable) retire();

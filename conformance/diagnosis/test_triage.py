@@ -69,6 +69,20 @@ def test_a_test_that_did_not_run_keeps_its_entry(tmp_path, suite):
     assert findings_in(tmp_path / "out")["test_good"] == []
 
 
+def test_another_tools_run_does_not_speak_for_the_reference(tmp_path, suite):
+    entry = {"tests": ["test_good"], "status": "disabled", "reason": "x", "when": {"backend": "reference"}}
+    manifest = write_manifest(tmp_path / "m.yaml", entry)
+    (tmp_path / "junit.xml").write_text('<testsuite><testcase name="test_good"/></testsuite>')
+    assay("triage", manifest, "--results", tmp_path / "junit.xml", "--suite", suite, "--out", tmp_path / "out")
+    assert findings_in(tmp_path / "out") == {"test_good": []}
+
+
+def test_a_list_that_is_lost_on_a_full_disk_is_an_error(tmp_path):
+    (tmp_path / "m.yaml").write_text(LIST)
+    with open("/dev/full", "w") as full:
+        assert subprocess.run([ASSAY, "manifest", "convert", tmp_path / "m.yaml"], stdout=full).returncode == 2
+
+
 def test_a_first_manifest_makes_the_run_green(tmp_path, suite):
     assay("test", suite, "--out", tmp_path / "run", status=1)
     assay("manifest", "init", tmp_path / "run", "--out", tmp_path / "m.yaml")

@@ -44,6 +44,10 @@ std::string fault_of_test(const CaseResult& result, Worker& reference) {
   return draws ? "its outputs are random draws" : "";
 }
 
+void stop_if_interrupted(const EvidenceOptions& options) {
+  require(!options.suite.backend.interrupted || !options.suite.backend.interrupted(), "the run was interrupted");
+}
+
 TestEvidence gather(const EvidenceOptions& options, bool explain) {
   Results results;
   std::vector<CaseResult> listed;
@@ -53,6 +57,8 @@ TestEvidence gather(const EvidenceOptions& options, bool explain) {
     if (!options.suite.filters.empty()) listed = list_suite(options.suite.suites);
   } else if (!options.results.empty()) {
     results = import_results(options.results);
+    // As in `assay classify`: another tool's run says nothing of entries that are for our reference.
+    if (results.backend.empty()) results.backend = "imported";
     listed = at_place(options.results.native(), [&] { return suite_behind(results, options.suite.suites); });
   } else {
     listed = list_suite(options.suite.suites.empty() ? std::vector{official_suite()} : options.suite.suites);
@@ -73,12 +79,13 @@ TestEvidence gather(const EvidenceOptions& options, bool explain) {
   for (size_t i = 0; i < evidence.records.size(); ++i) {
     const CaseResult& result = results.cases[i];
     TestRecord& record = evidence.records[i];
-    require(!options.suite.backend.interrupted || !options.suite.backend.interrupted(), "the run was interrupted");
+    stop_if_interrupted(options);
     if (!record.passed()) record.bad_test = fault_of_test(result, reference);
     if (!options.live || !record.failed() || !record.bad_test.empty() || result.outcome == Outcome::kTimeout) continue;
     if (!backend) backend.emplace(options.suite.backend);
     record.cause = cause_by_variant(case_folder_at(result.folder), *backend);
   }
+  stop_if_interrupted(options);
   return evidence;
 }
 

@@ -35,6 +35,8 @@ const char* list_of(Outcome outcome) {
 std::string scoreboard_report(const Results& results) {
   std::map<std::string, std::set<std::string>> lists = {{"passed", {}}, {"failed", {}}, {"skipped", {}}};
   for (const CaseResult& result : results.cases) lists[list_of(result.outcome)].insert(runner_name(result.facts));
+  // The format has no other way to say so.
+  if (!results.is_complete()) lists["failed"].insert("(the run)");
   Json json = lists;
   json["date"] = scoreboard_date(results);
   return to_text(json);

@@ -21,14 +21,29 @@ using Histories = std::map<std::string, std::vector<Results>>;
 using TestKey = std::pair<std::string, std::string>;
 
 void collect(const fs::path& source, const fs::path& out, std::vector<SourcedResults>& found) {
-  if (!fs::is_directory(source) || fs::exists(source / "results.json")) {
-    return found.push_back({source, read_results(source)});
-  }
-  require(!fs::exists(source / "journal.jsonl"), source.native(),
-          ": the run was killed; finish it with `assay test --resume`");
+  if (!fs::is_directory(source)) return found.push_back({source, read_results(source)});
+  const bool has_results = fs::exists(source / "results.json");
+  if (has_results) found.push_back({source, read_results(source)});
+  // Whole results beside a journal are those of an earlier run.
+  require(!fs::exists(source / "journal.jsonl") || (has_results && !found.back().results.is_complete()),
+          source.native(), ": the run was killed, or is still going; finish it with `assay test --resume`");
   for (const fs::path& below : std::set<fs::path>(fs::directory_iterator(source), {})) {
     std::error_code absent;
     if (fs::is_directory(fs::symlink_status(below)) && !fs::equivalent(below, out, absent)) collect(below, out, found);
+  }
+}
+
+// The last run speaks for its backend, so it must not hide a failure that another run found on that night.
+void check_last_night(const std::string& name, const std::vector<Results>& runs) {
+  std::set<TestKey> held;
+  for (const CaseResult& result : runs.back().cases) held.emplace(result.facts.name, result.facts.group);
+  for (const Results& run : runs) {
+    if (run.label() != runs.back().label() || !runs.back().is_complete()) continue;
+    for (const CaseResult& result : run.cases) {
+      require(!result.verdict.fails_run(run.strict) || held.contains({result.facts.name, result.facts.group}), name,
+              " has runs of different tests on ", run.label(), ", and the last would hide the failure of ",
+              result.facts.name, ": report them apart, or split one run with --shard");
+    }
   }
 }
 
@@ -38,6 +53,7 @@ Histories by_backend(std::vector<Results> runs) {
   Histories histories;
   for (Results& run : runs)
     histories[one_suite ? run.backend : text(run.backend, " on ", run.suite)].push_back(std::move(run));
+  for (const auto& [name, history] : histories) check_last_night(name, history);
   return histories;
 }
 

@@ -46,6 +46,23 @@ def test_four_shards_merged_equal_one_run(tmp_path):
     assert "is doubled" in refusal("report", tmp_path / "shards", shards[0], "--out", tmp_path / "merged")
 
 
+GOOD, BAD = [{"name": "a", "outcome": "pass"}], [{"name": "b", "outcome": "crash"}]
+
+
+def test_a_test_that_vanished_from_any_shard_fails_the_whole(tmp_path):
+    write_results(tmp_path / "in/1/results.json", GOOD, shard=1, shards=2)
+    write_results(tmp_path / "in/2/results.json", [], shard=2, shards=2, vanished=["b"])
+    assert "1 test vanished" in assay("report", tmp_path / "in", "--out", tmp_path / "out", status=1)
+
+
+def test_a_green_run_hides_no_other(tmp_path):
+    write_results(tmp_path / "in/results.json", GOOD, night="2027-01-01", started="2027-01-01T02:00:00Z")
+    write_results(tmp_path / "in/below/results.json", BAD, night="2027-01-02", started="2027-01-02T01:00:00Z")
+    assay("report", tmp_path / "in", "--out", tmp_path / "out", status=1)
+    write_results(tmp_path / "in/later/results.json", GOOD, night="2027-01-02", started="2027-01-02T02:00:00Z")
+    assert "would hide the failure of b" in refusal("report", tmp_path / "in", "--out", tmp_path / "out")
+
+
 @pytest.fixture
 def site(tmp_path):
     for night, outcome in enumerate(["crash", "pass", "mismatch", "error"], 1):

@@ -17,11 +17,14 @@ namespace assay {
 namespace {
 
 constexpr size_t kLongestText = 4000;
+constexpr std::string_view kOutsideAnyTest = "(outside any test)";
 
 class Importer {
  public:
   void add(std::string_view group, std::string_view name, CaseResult result) {
-    require(!name.empty(), "a test has no name");
+    // GoogleTest gives no name to a failure in a suite's or the program's set-up.
+    if (name.empty() && is_failure(result.outcome)) name = kOutsideAnyTest;
+    require(!name.empty(), "a test has no name, as when a run is interrupted");
     result.facts = facts_from_name(group, name);
     result.message = std::string(absl::StripAsciiWhitespace(result.message).substr(0, kLongestText));
 
@@ -56,28 +59,56 @@ class Importer {
   std::map<std::pair<std::string, std::string>, size_t> positions_;
 };
 
+// What a <failure>, <error> or <skipped> element says.
+Outcome outcome_of_mark(pugi::xml_node mark, const std::string& message) {
+  const std::string_view type = mark.attribute("type").value();
+  if (const std::optional<Outcome> ours = parse_outcome(type)) return *ours;
+  // Beside an expected failure stands the marker's reason, which says nothing of what happened.
+  if (mark.name() != std::string_view("skipped"))
+    return message.starts_with("[XPASS") ? Outcome::kError : failure_from_message(message);
+  if (type == "pytest.xfail" && !message.starts_with("[NOTRUN]")) return Outcome::kError;
+  // CTest fails on these, yet writes them as skipped.
+  const bool could_not_start = message == "Unable to find executable" || message == "Required Files Missing" ||
+                               message == "Fixture dependency failed" || message == "Failed to start" ||
+                               message == "Missing Configuration" || message == "Insufficient resources" ||
+                               message.starts_with("Failed to change working directory");
+  return could_not_start ? Outcome::kError : Outcome::kNotRun;
+}
+
+// CTest says only "Failed". Any line of the output may be a mere warning, so only the last word counts as a refusal.
+void explain_by_log(CaseResult& result) {
+  static const LazyRE2 kUncaught = {R"((C\+\+ exception with description.*))"};
+  const std::string_view log = absl::StripAsciiWhitespace(result.log);
+  if (!RE2::PartialMatch(log, *kUncaught, &result.message)) result.message = log.substr(log.rfind('\n') + 1);
+  if (failure_from_message(result.message) == Outcome::kRefused) result.outcome = Outcome::kRefused;
+  if (failure_from_message(result.log) == Outcome::kMismatch) {
+    result.outcome = Outcome::kMismatch;
+    result.message = log;
+  }
+}
+
 CaseResult read_junit_case(pugi::xml_node test) {
   CaseResult result{.outcome = Outcome::kPass, .seconds = test.attribute("time").as_double()};
-  const std::string_view status = test.attribute("status").value();
-  if (status == "notrun" || status == "disabled" || test.attribute("result").value() == std::string_view("skipped"))
-    result.outcome = Outcome::kNotRun;
-  if (status == "fail") result.outcome = Outcome::kError;
   for (const pugi::xml_node child : test.children()) {
     const std::string_view tag = child.name();
-    const std::string_view type = child.attribute("type").value();
-    const std::string message = child.attribute("message").value();
     const bool flaky = tag == "flakyFailure" || tag == "flakyError";
-    // pytest reports an expected failure as skipped, though it ran.
-    const bool ran_and_failed = type == "pytest.xfail" && !message.starts_with("[NOTRUN]");
     if (tag == "system-out" || tag == "system-err") result.log += child.text().get();
-    if ((tag != "failure" && tag != "error" && tag != "skipped" && !flaky) || !result.message.empty()) continue;
-    result.message = message.empty() ? child.text().get() : message;
+    // The first failure stands, also where it follows a skip.
+    if ((tag != "failure" && tag != "error" && tag != "skipped" && !flaky) || is_failure(result.outcome)) continue;
+    result.message = child.attribute("message").value();
+    if (result.message.empty()) result.message = child.text().get();
     result.flaky = flaky;
-    result.outcome = parse_outcome(type).value_or(
-        tag == "skipped" && !ran_and_failed ? Outcome::kNotRun : failure_from_message(result.message));
+    result.outcome = outcome_of_mark(child, result.message);
   }
+  const std::string_view status = test.attribute("status").value();
+  const bool skipped =
+      status == "notrun" || status == "disabled" || test.attribute("result").value() == std::string_view("skipped");
+  if (skipped && result.outcome == Outcome::kPass) result.outcome = Outcome::kNotRun;
+  if (status.starts_with("fail") && !is_failure(result.outcome)) result.outcome = Outcome::kError;
   result.log.erase(0, result.outcome == Outcome::kPass ? std::string::npos
                                                        : result.log.size() - std::min(result.log.size(), kLongestText));
+  if (status == "fail" && !result.log.empty() && (result.message.empty() || result.message == "Failed"))
+    explain_by_log(result);
   return result;
 }
 
@@ -92,7 +123,9 @@ Results import_xml(const std::string& source) {
   for (const pugi::xpath_node& found : document.select_nodes("//testcase")) {
     std::string_view name = found.node().attribute("name").value();
     std::string_view group = found.node().attribute("classname").value();
-    if (group == name || group.empty()) {
+    if (name.empty()) {
+      group = found.node().parent().attribute("name").value();
+    } else if (group == name || group.empty()) {
       // CTest gives GoogleTest's whole "Fixture.test" as both.
       const size_t dot = name.find('.');
       group = dot == std::string_view::npos ? "" : name.substr(0, dot);
@@ -102,6 +135,8 @@ Results import_xml(const std::string& source) {
     }
     importer.add(group, name, read_junit_case(found.node()));
   }
+  for (const pugi::xpath_node& found : document.select_nodes("//testsuite[failure or error]"))
+    importer.add(found.node().attribute("name").value(), kOutsideAnyTest, read_junit_case(found.node()));
   return importer.finish();
 }
 
@@ -142,16 +177,20 @@ Results import_scoreboard(const Json& json) {
 
 Outcome failure_from_message(const std::string& message) {
   static const LazyRE2 kTimeout = {R"((?i)\btime ?out\b|timed out)"};
-  static const LazyRE2 kCrash = {
-      R"((?i)segfault|segmentation fault|\bSIG[A-Z]{3,4}\b|crashed|subprocess (aborted|killed))"};
+  static const LazyRE2 kCrash = {R"(\bSIG(SEGV|ABRT|BUS|FPE|ILL|KILL|TERM|TRAP|SYS)\b|^(NUMERICAL|ILLEGAL|Bus error)$|)"
+                                 R"((?i:segfault|segmentation fault|crashed|subprocess (aborted|killed|terminated)))"};
   static const LazyRE2 kMismatch = {
-      R"((?i)not equal|mismatch|not close|all_?close|expected equality|incorrect shape|difference between)"};
+      R"((?i)not equal|mismatch|not close|all_?close|expected equality|incorrect shape|difference between|)"
+      R"((?m:^Value of: |^Expected: \())"};
   static const LazyRE2 kRefusal = {
       R"((?i)not_?implemented|not implemented|unimplemented|unsupported|not supported|NotSupposedToImplement)"};
+  // Python's own words for a bug.
+  static const LazyRE2 kBug = {"unsupported (operand type|format )|not supported between instances"};
   if (RE2::PartialMatch(message, *kCrash)) return Outcome::kCrash;
   if (RE2::PartialMatch(message, *kTimeout)) return Outcome::kTimeout;
   if (RE2::PartialMatch(message, *kMismatch)) return Outcome::kMismatch;
-  return RE2::PartialMatch(message, *kRefusal) ? Outcome::kRefused : Outcome::kError;
+  return RE2::PartialMatch(message, *kRefusal) && !RE2::PartialMatch(message, *kBug) ? Outcome::kRefused
+                                                                                     : Outcome::kError;
 }
 
 TestFacts facts_from_name(std::string_view group, std::string_view name) {
@@ -167,7 +206,9 @@ Results import_results(const std::filesystem::path& path) {
   return at_place(path.native(), [&] {
     const std::string_view start = absl::StripLeadingAsciiWhitespace(source);
     require(!start.empty(), "it is empty");
-    if (!start.starts_with('{') && !start.starts_with('[')) return import_xml(source);
+    // XML may be in UTF-16, with a byte order mark.
+    if (start.starts_with('<') || start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF"))
+      return import_xml(source);
     const Json json = parse_json(source);
     if (json.contains("testsuites")) return import_googletest(json);
     if (!json.contains("format") && json.contains("passed") && json["passed"].is_array())

@@ -42,8 +42,12 @@ Results join(const std::vector<SourcedResults*>& shards) {
     whole.planned += part.planned;
     whole.seconds += part.seconds;
     whole.strict |= part.strict;
+    whole.has_baseline |= part.has_baseline;
+    std::ranges::move(part.vanished, std::back_inserter(whole.vanished));
     std::ranges::move(part.cases, std::back_inserter(whole.cases));
   }
+  std::ranges::sort(whole.vanished);
+  whole.vanished.erase(std::ranges::unique(whole.vanished).begin(), whole.vanished.end());
   whole.shard = {};
   whole.sort_cases();
   return whole;

@@ -55,6 +55,37 @@ def test_an_ngraph_manifest_applies_to_cpp_tests(tmp_path, report):
     assert field_of(tmp_path / "out", "class") == {"good": "passing", "bad": "unsupported", "off": "disabled"}
 
 
+def in_ctest(status, mark, message, output=""):
+    return f'<testcase name="t" status="{status}"><{mark} message="{message}"/><system-out>{output}</system-out></testcase>'
+
+
+@pytest.mark.parametrize(
+    ("element", "outcome"),
+    [
+        ('<testcase name="t"><skipped message="no"/><error message="failed on teardown"/></testcase>', "error"),
+        ('<testcase name="t"><failure/><skipped/></testcase>', "error"),
+        ('<testcase name="t"><failure message="Sigmoid is not implemented"/></testcase>', "refused"),
+        ('<testcase name="t"><failure message="TypeError: unsupported operand type(s) for +"/></testcase>', "error"),
+        ('<testcase name="t"><failure message="a.cpp:1&#10;Value of: unsupported()"/></testcase>', "mismatch"),
+        ('<testcase name="t"><skipped type="pytest.xfail" message="not supported"/></testcase>', "error"),
+        ('<testcase name="" classname=""><failure message="in SetUpTestSuite"/></testcase>', "error"),
+        ('<error message="in set-up"/>', "error"),
+        (in_ctest("notrun", "skipped", "Unable to find executable"), "error"),
+        (in_ctest("notrun", "skipped", "Fixture dependency failed"), "error"),
+        (in_ctest("notrun", "skipped", "SKIP_RETURN_CODE=77"), "not_run"),
+        (in_ctest("fail", "failure", "NUMERICAL"), "crash"),
+        (in_ctest("fail", "failure", "Failed", "loading\nDet is not implemented\n"), "refused"),
+        (in_ctest("fail", "failure", "Failed", "warning: AVX is not supported\nout of memory\n"), "error"),
+        (in_ctest("fail", "failure", "Failed", "Expected equality of these values\n1 FAILED TEST\n"), "mismatch"),
+    ],
+)
+def test_what_each_tool_writes_gets_its_outcome(tmp_path, element, outcome):
+    (tmp_path / "junit.xml").write_text(f"<testsuite>{element}</testsuite>")
+    flags = ["--suite", write_neg_case(tmp_path / "a"), "--out", tmp_path / "out"]
+    assay("classify", tmp_path / "junit.xml", *flags, status=outcome != "not_run")
+    assert list(field_of(tmp_path / "out", "outcome").values()) == [outcome]
+
+
 def test_our_own_reports_read_back(tmp_path):
     write_neg_case(tmp_path / "suite/test_a")
     write_neg_case(tmp_path / "suite/test_b", 1)

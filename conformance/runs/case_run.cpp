@@ -44,7 +44,8 @@ void record(const Case& test, const Trial& trial, Reply reply, CaseResult& resul
   result.message = reply.message.substr(0, kLongestMessage);
   result.notes = std::move(reply.notes);
   if (test.settings.expect_error) {
-    if (reply.outcome == Outcome::kRefused || reply.outcome == Outcome::kError) result.outcome = Outcome::kPass;
+    if (reply.outcome == Outcome::kRefused || (reply.outcome == Outcome::kError && !reply.is_malformed))
+      result.outcome = Outcome::kPass;
     if (reply.outcome == Outcome::kPass) {
       result.outcome = Outcome::kMismatch;
       result.message = "the backend gave a result, but the case expects it to be rejected";

@@ -114,7 +114,8 @@ class SuiteRun {
     if (!options_.out.empty()) {
       const std::string identity =
           text(greeting.name, " ", greeting.version, " ", results_.selection, " ", options_.shard.index, "/",
-               options_.shard.count, " ", absl::StrJoin(results_.repeat_flags, " "));
+               options_.shard.count, " ", absl::StrJoin(results_.repeat_flags, " "), " ",
+               absl::StrJoin(results_.suite_folders, " "));
       journal_.emplace(options_.out, identity, options_.resume);
       recover(judge);
     }
@@ -126,7 +127,8 @@ class SuiteRun {
     for (const CaseResult& result : journal_->recovered()) recorded[{result.facts.name, result.facts.group}] = &result;
     for (size_t i = 0; i < cases_.size() && !recorded.empty(); ++i) {
       const auto found = recorded.find({cases_[i].name, cases_[i].group});
-      if (found == recorded.end()) continue;
+      // The manifests may have changed, and no longer hold a case back.
+      if (found == recorded.end() || found->second->outcome == Outcome::kNotRun) continue;
       judge.judge(finished_[i].emplace(*found->second));
       ++done_;
     }

@@ -110,6 +110,7 @@ def test_a_run_that_cannot_do_its_job_says_why(tmp_path):
     assert "no case matches" in refusal("test", case, "--filter", "b*", "--out", out)
     assert "m.yaml:4" in refusal("test", case, "--manifest", tmp_path / "m.yaml", "--out", out)
     assert "No module named 'absent'" in refusal("test", case, "--backend", "python:absent", "--out", out)
+    assert "YYYY-MM-DD" in refusal("test", case, "--night", "2027-1-9", "--out", out)
     assert "count from 1" in refusal("test", case, "--shard", "0/2", "--out", out)
 
 
@@ -132,14 +133,14 @@ def test_the_baseline_tells_each_change(tmp_path):
     assert field_of(second, "class")["breaks"] == "regression"  # a pattern does not excuse what passed before
 
 
-def start_and_wait_for_the_hang(tmp_path):
+def start_and_wait_for_the_hang(tmp_path, *flags):
     for name in ("a", "b", "d"):
         write_neg_case(tmp_path / "suite" / name)
     write_neg_case(tmp_path / "suite/c", graph="hang_once")
     mark = tmp_path / "mark"
     arguments = ["test", tmp_path / "suite", "--backend", UNRULY, "--jobs", "1", "--out", tmp_path / "out"]
     process = subprocess.Popen(
-        [ASSAY, *arguments], env={**os.environ, "UNRULY_MARK": str(mark)}, stdout=subprocess.DEVNULL
+        [ASSAY, *arguments, *flags], env={**os.environ, "UNRULY_MARK": str(mark)}, stdout=subprocess.DEVNULL
     )
     while not (mark.exists() and mark.read_text()):
         assert process.poll() is None
@@ -162,15 +163,30 @@ def test_a_stopped_run_is_not_green_and_resumes(tmp_path, how):
     process.send_signal(how)
     assert process.wait() != 0
     deadline = time.monotonic() + 10
-    while is_running(mark.read_text()):
-        assert time.monotonic() < deadline, "the worker outlived its parent"
+    while any(map(is_running, mark.read_text().split())):
+        assert time.monotonic() < deadline, "the worker, or its child, outlived the run"
         time.sleep(0.01)
     if how == signal.SIGINT:
         partial = results_in(tmp_path / "out")
         assert (partial["complete"], partial["passed"], len(partial["cases"])) == (False, False, 2)
         assay("report", tmp_path / "out", "--out", tmp_path / "site", status=1)
+        assay("classify", tmp_path / "out/report.json", "--out", tmp_path / "site", status=1)
 
     (tmp_path / "suite/a/model.onnx").write_text("it would fail if it ran again")
+    assay(*arguments, "--resume", env={"UNRULY_MARK": str(mark)})
+    assert field_of(tmp_path / "out", "outcome") == dict.fromkeys("abcd", "pass")
+
+
+def test_a_killed_run_does_not_pass_for_the_one_before_and_resumes_what_was_held_back(tmp_path):
+    assay("test", write_neg_case(tmp_path / "suite/a"), "--out", tmp_path / "out")
+    manifest = write_manifest(tmp_path / "m.yaml", {"tests": ["b"], "status": "disabled", "run": False})
+    process, arguments, mark = start_and_wait_for_the_hang(tmp_path, "--manifest", manifest)
+    process.kill()
+    process.wait()
+    assert "--resume" in refusal("report", tmp_path / "out", "--out", tmp_path / "site")
+
+    shutil.copytree(tmp_path / "suite", tmp_path / "other")
+    assert "another backend, suite" in refusal("test", tmp_path / "other", *arguments[2:], "--resume")
     assay(*arguments, "--resume", env={"UNRULY_MARK": str(mark)})
     assert field_of(tmp_path / "out", "outcome") == dict.fromkeys("abcd", "pass")
 
