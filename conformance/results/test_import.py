@@ -6,8 +6,10 @@ from harness import ROOT, SHARED, assay, field_of, refusal, results_in, write_ma
 PYTEST = """<testsuites><testsuite name="pytest" timestamp="2027-01-02T03:04:05.678+01:00">
 <testcase classname="t.OnnxBackendNodeModelTest" name="test_abs_cpu"/>
 <testcase classname="t.OnnxBackendNodeModelTest" name="test_abs_cuda"><skipped message="no device"/></testcase>
-<testcase classname="t.OnnxBackendNodeModelTest" name="test_add_cpu"><failure message="Not equal to tolerance"/></testcase>
-<testcase classname="t.OnnxBackendNodeModelTest" name="test_det_2d_cpu"><failure message="NotImplementedError"/></testcase>
+<testcase classname="t.OnnxBackendNodeModelTest" name="test_add_cpu">
+<failure message="Not equal to tolerance"/></testcase>
+<testcase classname="t.OnnxBackendNodeModelTest" name="test_det_2d_cpu">
+<failure message="NotImplementedError"/></testcase>
 <testcase classname="t.OnnxBackendNodeModelTest" name="test_neg_cpu"/>
 <testcase classname="t.OnnxBackendNodeModelTest" name="test_neg_cpu"><error message="in teardown"/></testcase>
 </testsuite></testsuites>"""
@@ -56,7 +58,8 @@ def test_an_ngraph_manifest_applies_to_cpp_tests(tmp_path, report):
 
 
 def in_ctest(status, mark, message, output=""):
-    return f'<testcase name="t" status="{status}"><{mark} message="{message}"/><system-out>{output}</system-out></testcase>'
+    children = f'<{mark} message="{message}"/><system-out>{output}</system-out>'
+    return f'<testcase name="t" status="{status}">{children}</testcase>'
 
 
 @pytest.mark.parametrize(
