@@ -25,7 +25,7 @@ void check_bracket_depth(std::string_view source) {
     if (c == '#') {
       i = std::min(source.find('\n', i), source.size());
     } else if (c == '"') {
-      while (++i < source.size() && source[i] != '"') i += source[i] == '\\' ? 1 : 0;
+      for (++i; i < source.size() && source[i] != '"'; ++i) i += source[i] == '\\' ? 1 : 0;
     } else if (c == ')' || c == '}') {
       --depth;
     } else if ((c == '(' || c == '{') && ++depth > kDeepestNesting + kInnerLevels) {

@@ -280,7 +280,7 @@ class Compiler {
     } else if (entry != nullptr) {
       step.kernel = entry->kernel;
     } else if (qualified_name(spec.domain, spec.op) != kGradientOperator) {
-      unsupported("operator ", qualified_name(spec.domain, spec.op), " of opset ", opset,
+      unsupported("operator ", function_name(spec.domain, spec.op, node.overload()), " of opset ", opset,
                   schema != nullptr ? " has no kernel" : " is unknown");
     }
   }

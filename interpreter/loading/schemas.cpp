@@ -120,8 +120,12 @@ std::vector<const onnx::OpSchema*> all_schemas(bool newer_too) {
 void check_arity(const onnx::NodeProto& node, const onnx::OpSchema& schema, Deviation deviation) {
   const int inputs = used_count(node.input());
   require(inputs <= schema.max_input(), "it has ", inputs, " inputs, but takes at most ", schema.max_input());
-  require(node.input_size() >= schema.min_input(), "it has ", node.input_size(), " inputs, but needs ",
-          schema.min_input());
+  // A schema counts the optional inputs that stand before a variadic one, as Loop's do, even if none of those follows.
+  for (int i = node.input_size(); i < schema.min_input(); ++i) {
+    require(i < std::ssize(schema.inputs()) && schema.inputs()[i].GetOption() == onnx::OpSchema::Optional, "it has ",
+            node.input_size(), " inputs, but needs ", schema.min_input());
+    deviation(text("optional input '", schema.inputs()[i].GetName(), "' is left off, but needs an empty name"));
+  }
   const int outputs = used_count(node.output());
   require(outputs <= schema.max_output(), "it has ", outputs, " outputs, but gives at most ", schema.max_output());
   if (node.output_size() < schema.min_output()) deviation(text("it has fewer than ", schema.min_output(), " outputs"));
