@@ -29,12 +29,19 @@ def kinds_for(node: onnx.NodeProto) -> list[str]:
     return [kinds[node.op_type]] if node.op_type in kinds else []
 
 
-def choose_faults(path: Path, chance: random.Random) -> dict[str, str]:
-    """Each kind is as likely as the next, however few nodes it fits."""
+def eligible_nodes(path: Path) -> dict[str, list[str]]:
+    """By kind of fault. Truncation changes no bit of the integers in which shapes are worked out."""
+    graph = onnx.shape_inference.infer_shapes(onnx.load(path)).graph
+    integers = {value.name for value in graph.value_info if value.type.tensor_type.elem_type == onnx.TensorProto.INT64}
     nodes_by_kind: dict[str, list[str]] = {}
-    for node in onnx.load(path).graph.node:
-        for kind in kinds_for(node):
+    for node in graph.node:
+        for kind in kinds_for(node) if node.output[0] not in integers else []:
             nodes_by_kind.setdefault(kind, []).append(node.name)
+    return nodes_by_kind
+
+
+def choose_faults(nodes_by_kind: dict[str, list[str]], chance: random.Random) -> dict[str, str]:
+    """Each kind is as likely as the next, however few nodes it fits."""
     faults: dict[str, str] = {}
     while len(faults) < AT_ONCE:
         kind = chance.choice(sorted(nodes_by_kind))
@@ -62,8 +69,9 @@ def main() -> None:
         innocent: list[str] = []
         for name, rounds in SUBJECTS[element_type]:
             path = zoo.export(name, MODELS, half=element_type == "float16", fold=False)
+            nodes_by_kind = eligible_nodes(path)
             for _ in range(rounds):
-                faults = choose_faults(path, chance)
+                faults = choose_faults(nodes_by_kind, chance)
                 blamed = blamed_nodes(path, faults, element_type)
                 planted.update(faults.values())
                 named.update(kind for node, kind in faults.items() if node in blamed)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import numpy as np
 import onnx
@@ -70,6 +71,18 @@ def truncated(node, weights):
     return [constant(f"{tag}/shrink", shrink), *nodes, helper.make_node("CastLike", [f"{tag}/chosen", a], [tag])]
 
 
+def scaled(node, weights):
+    """Leaves the node as it is, and makes what it gives 1% larger."""
+    tag = node.output[0]
+    node.output[0] = f"{tag}/sound"
+    return [
+        node,
+        constant(f"{tag}/wide", 1.01),
+        helper.make_node("CastLike", [f"{tag}/wide", f"{tag}/sound"], [f"{tag}/factor"]),
+        helper.make_node("Mul", [f"{tag}/sound", f"{tag}/factor"], [tag]),
+    ]
+
+
 def failing(node, weights):
     raise RuntimeError(f"the {node.op_type} kernel fell over")
 
@@ -80,6 +93,9 @@ FAULTS = {
     "epsilon": lambda node, _: with_attribute(node, "epsilon", 100 * attribute(node, "epsilon", 1e-5)),
     "tanh_gelu": lambda node, _: with_attribute(node, "approximate", "tanh"),
     "truncated": truncated,
+    "scaled": scaled,
+    "last_element": lambda node, _: [node],  # spoilt after the run, where the node's output is asked for
+    "hang": lambda node, _: time.sleep(3600),
     "error": failing,
     "crash": lambda node, _: os.abort(),
 }
@@ -90,13 +106,17 @@ def is_fused(node, graph):
     return readers == ["Relu"] and all(output.name != node.output[0] for output in graph.output)
 
 
+def kind_for(node, faults):
+    return faults.get(node.name, faults.get(node.op_type))
+
+
 def plant(graph, faults, weights):
     weights = weights | {tensor.name: tensor for tensor in graph.initializer}
     nodes = []
     for node in graph.node:
         for body in (a.g for a in node.attribute if a.HasField("g")):
             plant(body, faults, weights)
-        kind = faults.get(node.name, faults.get(node.op_type))
+        kind = kind_for(node, faults)
         if kind == "fused":
             kind = "dropped_term" if is_fused(node, graph) else None
         copy = onnx.NodeProto.FromString(node.SerializeToString())
@@ -107,14 +127,20 @@ def plant(graph, faults, weights):
 
 class Prepared:
     def __init__(self, model):
-        plant(model.graph, json.loads(os.environ.get("FAULTS", "{}")), {})
+        faults = json.loads(os.environ.get("FAULTS", "{}"))
+        self.spoilt = {node.output[0] for node in model.graph.node if kind_for(node, faults) == "last_element"}
+        plant(model.graph, faults, {})
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self.session = onnxruntime.InferenceSession(model.SerializeToString(), options)
 
     def run(self, inputs):
-        return self.session.run(None, {i.name: x for i, x in zip(self.session.get_inputs(), inputs, strict=True)})
+        values = self.session.run(None, {i.name: x for i, x in zip(self.session.get_inputs(), inputs, strict=True)})
+        for output, value in zip(self.session.get_outputs(), values, strict=True):
+            if output.name in self.spoilt and value.size:
+                value.flat[-1] += 1
+        return values
 
 
 def prepare(model, device="CPU"):

@@ -22,6 +22,9 @@ constexpr double kBiasLimit = 0.35;
 constexpr size_t kBiasSamples = 256;
 constexpr double kBiasWidestUlps = 2;
 
+constexpr double kLeanDeviations = 5;
+constexpr int64_t kLeanSamples = 1 << 16;
+
 bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
 // The elements of one output, side by side.
@@ -72,6 +75,7 @@ std::optional<std::string> bias_fault(const Columns& columns) {
   if (!is_floating(columns.type) || columns.type == ElementType::kFloat64) return std::nullopt;
   std::unordered_set<double> seen;
   double shrinkage = 0;
+  double of_rounding = 0;
   double slack = 0;
   for (int64_t i = 0; i < columns.exact.size() && seen.size() < 16 * kBiasSamples; ++i) {
     const double step = ulp(columns.type, columns.exact[i]);
@@ -79,18 +83,58 @@ std::optional<std::string> bias_fault(const Columns& columns) {
         !seen.insert(columns.exact[i]).second)
       continue;
     shrinkage += (std::fabs(columns.exact[i]) - std::fabs(columns.got[i])) / step;
+    of_rounding += (std::fabs(columns.exact[i]) - std::fabs(round_to(columns.type, columns.exact[i]))) / step;
     // In float32, what is allowed may be an approximation that leans one way.
     if (columns.type == ElementType::kFloat32) slack += columns.allowed(i) / step;
   }
+  // Correct rounding leans too where every value has the same remainder, as when a small constant is added.
+  slack += std::max(0.0, of_rounding - kBiasLimit / 4 * seen.size());
   if (seen.size() < kBiasSamples || shrinkage - slack <= kBiasLimit * seen.size()) return std::nullopt;
   return absl::StrFormat("values are smaller than exact by %.2f ULP on average, as if truncated and not rounded",
                          shrinkage / seen.size());
 }
 
+// A weighted least-squares fit of the errors to the direction that the rule names.
+std::optional<std::string> lean_fault(const Columns& columns) {
+  const Allowance& allowance = columns.bound.allowance;
+  if (!allowance.lean || !allowance.typical) return std::nullopt;
+  const Lean& lean = *allowance.lean;
+  // Equal values are rounded alike, so they count once.
+  std::unordered_set<double> seen;
+  double got = 0, once = 0, stepwise = 0, systematic = 0, variance = 0;
+  for (int64_t i = 0; i < columns.exact.size(); i += columns.exact.size() / kLeanSamples | 1) {
+    const double exact = columns.exact[i];
+    const double nearest = round_to(columns.type, exact);
+    if (!columns.is_measurable(i) || !std::isfinite(nearest + lean.stepwise[i] + lean.direction[i]) ||
+        !seen.insert(exact).second)
+      continue;
+    const double spread = (*allowance.typical)[i] + columns.bound.underflow + columns.rounding(i);
+    const double weight = lean.direction[i] / spread / spread;
+    got += weight * (columns.got[i] - exact);
+    once += weight * (nearest - exact);
+    stepwise += weight * (lean.stepwise[i] - exact);
+    systematic += std::fabs(weight) * lean.systematic[i];
+    variance += weight * lean.direction[i];
+  }
+  // Rounding itself leans where the values hardly change, as under a factor close to 1.
+  const auto [least, most] = std::minmax({0.0, once, stepwise});
+  const double beyond = std::max(got - most, least - got) - systematic;
+  if (seen.size() < kBiasSamples || !(beyond > kLeanDeviations * std::sqrt(variance))) return std::nullopt;
+  return absl::StrFormat(
+      "each element is within its bound, but together they are scaled %s, as by a wrong epsilon, by %.3g times what "
+      "chance gives",
+      got > 0 ? "up" : "down", beyond / std::sqrt(variance));
+}
+
 }  // namespace
 
 BoundVerdict check_bound(const Value& got, const BoundedOutput& bound) {
-  if (bound.allowance.kind == Kind::kAnything) return {};
+  if (bound.allowance.kind == Kind::kAnything) {
+    // The type is never open.
+    const bool is_typed = got.kind() == ValueKind::kTensor && bound.exact.kind() == ValueKind::kTensor;
+    if (!is_typed || got.element_type() == bound.exact.element_type()) return {};
+    return {compare_layout(got.tensor(), bound.exact.tensor()), kInfinity};
+  }
   const bool has_elements = got.kind() == ValueKind::kTensor && bound.exact.kind() == ValueKind::kTensor &&
                             !compare_layout(got.tensor(), bound.exact.tensor());
   if (bound.allowance.kind == Kind::kExact || !has_elements) {
@@ -122,8 +166,28 @@ BoundVerdict check_bound(const Value& got, const BoundedOutput& bound) {
   }
   std::optional<std::string> fault = mean_square_fault(columns);
   if (!fault) fault = bias_fault(columns);
+  if (!fault) fault = lean_fault(columns);
   if (fault) verdict.mismatch = Mismatch{*fault, map_errors(excess)};
   return verdict;
+}
+
+bool demands_nothing(const BoundedOutput& bound) {
+  const Allowance& allowance = bound.allowance;
+  if (allowance.kind != Kind::kBounded) return allowance.kind == Kind::kAnything;
+  return allowance.worst.size() > 0 && std::ranges::min(allowance.worst) == kInfinity;
+}
+
+BoundedOutput widened_to(const Tolerance& tolerance, BoundedOutput bound) {
+  if (bound.allowance.kind == Kind::kAnything || bound.exact.kind() != ValueKind::kTensor ||
+      !is_floating(bound.exact.element_type()))
+    return bound;
+  const Array<const double> exact = widen<double>(bound.exact.tensor());
+  const Array<double> worst = absolute_tolerance(bound);
+  for (int64_t i = 0; i < worst.size(); ++i) {
+    if (std::isfinite(exact[i])) worst[i] = std::max(worst[i], tolerance.atol + tolerance.rtol * std::fabs(exact[i]));
+  }
+  bound.allowance = {Kind::kBounded, worst};
+  return bound;
 }
 
 Array<double> absolute_tolerance(const BoundedOutput& bound) {
@@ -148,6 +212,7 @@ BoundedOutput centred_on(const Value& stored, BoundedOutput bound) {
   // A stored value that is itself within the bound came from another correct implementation.
   if (comparable && !check_bound(stored, bound).mismatch) return bound;
   if (!comparable) bound.allowance = {};
+  bound.allowance.lean.reset();
   bound.exact = stored;
   return bound;
 }

@@ -15,6 +15,12 @@ struct BoundVerdict {
 // Holds a backend's value to a derived bound: each element, then the mean square and the bias of all.
 BoundVerdict check_bound(const Value& got, const BoundedOutput& bound);
 
+// Whether any values at all would pass.
+bool demands_nothing(const BoundedOutput& bound);
+
+// Admits what an rtol and atol do, too.
+BoundedOutput widened_to(const Tolerance& tolerance, BoundedOutput bound);
+
 // For each element of a numeric tensor, how far a correct result may lie from the rounded exact one.
 Array<double> absolute_tolerance(const BoundedOutput& bound);
 

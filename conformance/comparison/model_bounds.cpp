@@ -5,17 +5,15 @@
 #include <cmath>
 
 #include "conformance/comparison/bounded.h"
-#include "conformance/generation/random.h"
+#include "conformance/comparison/lineage.h"
+#include "conformance/comparison/measured_bounds.h"
 #include "interpreter/status.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
 namespace {
 
-// Our declared-precision run rounds once a node, where a backend rounds at every step of every sum. Measured on
-// onnxruntime, whole models stray up to a few tens of times our drift.
-constexpr double kDriftMargin = 64;
-constexpr double kNarrowDriftMargin = 8;
+constexpr double kContainerUlps = 8;
 
 // The position of the one node that computes anything, if the model's outputs are just its outputs.
 std::optional<int> only_node(const onnx::GraphProto& graph) {
@@ -30,6 +28,8 @@ std::optional<int> only_node(const onnx::GraphProto& graph) {
   };
   return only && std::ranges::all_of(graph.output(), is_its_output) ? only : std::nullopt;
 }
+
+}  // namespace
 
 double largest_gap(const Value& a, const Value& b) {
   double gap = 0;
@@ -47,50 +47,6 @@ double largest_gap(const Value& a, const Value& b) {
   return gap;
 }
 
-// Moves each float64 input by a unit in its last place: between float64 nodes, no rounding of ours would show.
-Feeds nudged(Feeds feeds) {
-  for (auto& [name, value] : feeds) {
-    if (value.kind() != ValueKind::kTensor || value.element_type() != ElementType::kFloat64) continue;
-    Random random(0, name);
-    const Array<const double> x = widen<double>(value.tensor());
-    const Array<double> moved(x.shape());
-    for (int64_t i = 0; i < x.size(); ++i)
-      moved[i] = x[i] == std::nearbyint(x[i]) ? x[i] : std::nextafter(x[i], random.chance() ? INFINITY : -INFINITY);
-    value = moved;
-  }
-  return feeds;
-}
-
-BoundedOutput measured_bound(const Value& declared, const Value& wide, double drift) {
-  if (declared.kind() != ValueKind::kTensor || !is_floating(declared.element_type())) return {declared};
-  const bool agree = declared.tensor().shape() == wide.tensor().shape();
-  const Array<const double> centre = widen<double>(declared.tensor());
-  const ElementType type = declared.element_type();
-  const double margin = info(type).bits < 32 ? kNarrowDriftMargin : kDriftMargin;
-  const Array<double> worst(centre.shape());
-  for (int64_t i = 0; i < centre.size(); ++i) worst[i] = margin * std::max(agree ? drift : 0, ulp(type, centre[i]) / 4);
-  return {declared, {Allowance::Kind::kBounded, worst}};
-}
-
-ModelBounds measure_against(const RunResult& wide, const Model& model, const Feeds& feeds) {
-  ModelBounds bounds;
-  const RunResult declared = value_or_throw(model.run(feeds));
-  const bool has_doubles =
-      std::ranges::any_of(feeds, [](const auto& feed) { return feed.second.element_type() == ElementType::kFloat64; });
-  const absl::StatusOr<RunResult> moved = has_doubles ? model.run(nudged(feeds)) : declared;
-  const bool is_open = std::ranges::count(declared.notes, NoteKind::kUnspecified, &Note::kind) > 0;
-  for (size_t i = 0; i < declared.outputs.size(); ++i) {
-    const Value& output = declared.outputs[i];
-    bounds.drift.push_back(
-        std::max(largest_gap(output, wide.outputs[i]), moved.ok() ? largest_gap(output, moved->outputs[i]) : 0));
-    bounds.outputs.push_back(measured_bound(output, wide.outputs[i], bounds.drift[i]));
-    if (is_open) bounds.outputs.back().allowance = {Allowance::Kind::kAnything};
-  }
-  return bounds;
-}
-
-}  // namespace
-
 BoundSettings bound_settings_for(const std::string& accumulator) {
   const ElementType type = parse_element_type(accumulator).value_or(ElementType::kUndefined);
   require(is_floating(type) && info(type).bits >= 16, "the accumulator is '", accumulator,
@@ -105,31 +61,18 @@ ModelBounds bound_model(const onnx::ModelProto& proto, const Model& model, const
   std::optional<std::vector<BoundedOutput>> derived;
   RunOptions options{.precision = Precision::kDouble, .round_outputs = false};
   options.observer = [&](int position, const Node& node) {
-    if (position != only) return;
-    std::vector<BoundedInput> inputs;
-    std::vector<bool> wanted;
-    for (int i = 0; i < node.input_count(); ++i) inputs.push_back({node.has_input(i) ? node.value(i) : Value()});
-    for (int i = 0; i < node.output_count(); ++i) wanted.push_back(node.wants_output(i));
-    derived = derive_bounds(node.spec(), inputs, wanted, settings);
+    if (position == only) derived = derive_bounds(node, settings);
   };
-  const RunResult wide = value_or_throw(model.run(feeds, options));
+  if (only) value_or_throw(model.run(feeds, options));
+  if (!derived) return measure_bounds(proto, model, feeds, settings);
 
-  ModelBounds bounds{.derived = derived.has_value()};
-  if (derived) {
-    const auto& names = graph.node(*only).output();
-    for (const auto& output : graph.output()) {
-      bounds.outputs.push_back((*derived)[std::ranges::find(names, output.name()) - names.begin()]);
-      bounds.drift.push_back(largest_gap(rounded(bounds.outputs.back().exact), bounds.outputs.back().exact));
-    }
-    return bounds;
+  ModelBounds bounds{.derived = true};
+  const auto& names = graph.node(*only).output();
+  for (const auto& output : graph.output()) {
+    bounds.outputs.push_back((*derived)[std::ranges::find(names, output.name()) - names.begin()]);
+    bounds.drift.push_back(largest_gap(rounded(bounds.outputs.back().exact), bounds.outputs.back().exact));
   }
-
-  return measure_against(wide, model, feeds);
-}
-
-ModelBounds measure_bounds(const Model& model, const Feeds& feeds) {
-  return measure_against(value_or_throw(model.run(feeds, {.precision = Precision::kDouble, .round_outputs = false})),
-                         model, feeds);
+  return bounds;
 }
 
 std::optional<Mismatch> check_outputs(const std::vector<Value>& got, const std::vector<Value>& stored,
@@ -142,10 +85,10 @@ std::optional<Mismatch> check_outputs(const std::vector<Value>& got, const std::
     if (bound.exact.kind() != ValueKind::kTensor && !bounds.derived &&
         bound.allowance.kind != Allowance::Kind::kAnything) {
       // The tensors in a container share one figure.
-      mismatch = compare(got[i], bound.exact,
-                         {.rtol = kNarrowDriftMargin *
-                                  (is_floating(bound.exact.element_type()) ? ulp(bound.exact.element_type(), 1) : 0),
-                          .atol = kNarrowDriftMargin * bounds.drift[i]});
+      const ElementType type = bound.exact.element_type();
+      mismatch = compare(
+          got[i], bound.exact,
+          {.rtol = is_floating(type) ? kContainerUlps * ulp(type, 1) : 0, .atol = bounds.margin[i] * bounds.drift[i]});
     } else {
       mismatch = check_bound(got[i], bound).mismatch;
     }

@@ -13,6 +13,8 @@ struct ModelBounds {
   bool derived = false;
   // For each output, how far rounding alone moves it at most.
   std::vector<double> drift;
+  // For each measured one, how many times that a backend may stray.
+  std::vector<double> margin;
 };
 
 // `accumulator` names a floating type.
@@ -21,8 +23,8 @@ BoundSettings bound_settings_for(const std::string& accumulator);
 ModelBounds bound_model(const onnx::ModelProto& proto, const Model& model, const Feeds& feeds,
                         const BoundSettings& settings);
 
-// Measured ones, whatever the model.
-ModelBounds measure_bounds(const Model& model, const Feeds& feeds);
+// The largest finite difference between the floating elements of two values of one shape.
+double largest_gap(const Value& a, const Value& b);
 
 // The first output that lies outside its bound. `stored` may be empty.
 std::optional<Mismatch> check_outputs(const std::vector<Value>& got, const std::vector<Value>& stored,

@@ -21,14 +21,25 @@ void read_in(onnx::TensorProto& tensor, const std::filesystem::path& folder) {
   tensor_to_proto(value, tensor);
 }
 
-void read_in(onnx::GraphProto& graph, const std::filesystem::path& folder) {
-  for (onnx::TensorProto& tensor : *graph.mutable_initializer()) read_in(tensor, folder);
-  for (onnx::NodeProto& node : *graph.mutable_node()) {
+void read_in(onnx::GraphProto& graph, const std::filesystem::path& folder);
+
+void read_in(NodeList& nodes, const std::filesystem::path& folder) {
+  for (onnx::NodeProto& node : nodes) {
     for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
       if (attribute.has_t()) read_in(*attribute.mutable_t(), folder);
       if (attribute.has_g()) read_in(*attribute.mutable_g(), folder);
     }
   }
+}
+
+void read_in(onnx::GraphProto& graph, const std::filesystem::path& folder) {
+  for (onnx::TensorProto& tensor : *graph.mutable_initializer()) read_in(tensor, folder);
+  read_in(*graph.mutable_node(), folder);
+}
+
+void read_in(onnx::ModelProto& model, const std::filesystem::path& folder) {
+  read_in(*model.mutable_graph(), folder);
+  for (onnx::FunctionProto& function : *model.mutable_functions()) read_in(*function.mutable_node(), folder);
 }
 
 template <class Field, class F>
@@ -40,7 +51,7 @@ void remove_where(Field& field, const F& is_unwanted) {
 
 Subject editable_copy(const Subject& subject) {
   Subject copy{subject.name, {}, std::make_shared<onnx::ModelProto>(*subject.model), subject.outline, subject.feeds};
-  read_in(*copy.model->mutable_graph(), subject.folder());
+  read_in(*copy.model, subject.folder());
   if (copy.model->ByteSizeLong() > INT_MAX)
     over_limit("with its external data the model is over 2 GiB, too large to edit");
   return copy;
@@ -111,7 +122,7 @@ Subject extract_nodes(const Subject& subject, const std::vector<int>& positions,
     if (read.contains(tensor.name()) && !subject.feeds.contains(tensor.name()) && defined.insert(tensor.name()).second)
       *graph.add_initializer() = tensor;
   }
-  read_in(graph, subject.folder());
+  read_in(*part.model, subject.folder());
   for (const std::string_view name : read) {
     if (defined.contains(name)) continue;
     require(values.contains(name), "there is no value for '", name, "'");

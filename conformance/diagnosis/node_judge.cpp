@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "conformance/comparison/bounded.h"
-#include "conformance/comparison/model_bounds.h"
+#include "conformance/comparison/measured_bounds.h"
 #include "conformance/diagnosis/error_pattern.h"
 #include "conformance/diagnosis/model_edits.h"
 #include "interpreter/loading/node_order.h"
@@ -17,6 +17,9 @@ namespace assay {
 namespace {
 
 constexpr size_t kWorstShown = 5;
+// Their outputs hold elements of their first input alone.
+constexpr std::string_view kCopying[] = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose",
+                                         "Expand",   "Tile",    "Slice",   "Split",   "Gather"};
 
 bool is_numeric_tensor(const Value& value) {
   return value.kind() == ValueKind::kTensor && is_numeric(value.element_type());
@@ -70,8 +73,12 @@ NodeJudge::NodeJudge(const Subject& subject, const BoundSettings& settings)
     if (node.spec().op == "Constant") return;
     order_.push_back(position);
     specs_[position] = &node.spec();
-    for (const std::string& name : subject.model->graph().node(position).output()) {
-      if (!name.empty()) producers_[name] = position;
+    const onnx::NodeProto& proto = subject.model->graph().node(position);
+    const bool is_copy = std::ranges::count(kCopying, proto.op_type()) > 0 && !computed_.contains(proto.input(0));
+    for (const std::string& name : proto.output()) {
+      if (name.empty()) continue;
+      producers_[name] = position;
+      if (!is_copy) computed_.insert(name);
     }
   });
 }
@@ -105,7 +112,7 @@ NodeJudge::Judged NodeJudge::bound_node(int position, const Feeds& shown, const 
     std::vector<BoundedInput> inputs;
     std::vector<bool> wanted;
     for (const std::string& name : node.input())
-      inputs.push_back({name.empty() ? Value() : values.at(name), producers_.contains(name)});
+      inputs.push_back({name.empty() ? Value() : values.at(name), computed_.contains(name)});
     for (const std::string& name : node.output()) wanted.push_back(!name.empty());
     if (auto bounds = derive_bounds(*specs_.at(position), inputs, wanted, settings_)) {
       for (int i = 0; i < node.output_size(); ++i) {
@@ -118,9 +125,25 @@ NodeJudge::Judged NodeJudge::bound_node(int position, const Feeds& shown, const 
   std::ranges::copy_if(node.output(), std::back_inserter(outputs),
                        [&](const std::string& name) { return shown.contains(name); });
   const Subject part = extract_nodes(subject_, judged.positions, values, outputs);
-  ModelBounds bounds = bound_model(*part.model, part.load({}), part.feeds, settings_);
+  ModelBounds bounds = measure_bounds(*part.model, part.load({}), part.feeds, settings_, computed_);
   for (size_t i = 0; i < outputs.size(); ++i) judged.bounds.emplace_back(outputs[i], std::move(bounds.outputs[i]));
   return judged;
+}
+
+bool NodeJudge::read_sound_values(const Fault& fault, const Feeds& shown, const Feeds& sound,
+                                  const Feeds& values) const {
+  const auto is_wrong = [&](std::string_view name) { return shown.contains(name) && !sound.contains(name); };
+  if (std::ranges::none_of(names_read(subject_.model->graph().node(fault.positions.back())), is_wrong)) return false;
+  const Judged as_group = bound_node(fault.positions.back(), sound, values);
+  const Judged alone = bound_node(fault.positions.back(), shown, values);
+  bool tells_apart = false;
+  for (size_t i = 0; i < as_group.bounds.size(); ++i) {
+    const auto& [name, bound] = as_group.bounds[i];
+    if (check_bound(shown.at(name), bound).mismatch) return false;
+    // The group's bound is the wider one, and clears nobody unless the wrong values would have broken it.
+    tells_apart |= check_bound(rounded(alone.bounds[i].second.exact), bound).mismatch.has_value();
+  }
+  return tells_apart;
 }
 
 Diff NodeJudge::judge(const Feeds& shown) const {
@@ -138,10 +161,10 @@ Diff NodeJudge::judge(const Feeds& shown) const {
       const absl::StatusOr<Judged> judged = guarded([&] { return bound_node(order_[i], shown, diff.values); });
       if (absl::IsResourceExhausted(judged.status())) throw_if_error(judged.status());
       if (!judged.ok()) continue;
-      error.judged = true;
       for (const auto& [name, bound] : judged->bounds) {
         const Value& got = shown.at(name);
         const BoundVerdict verdict = check_bound(got, bound);
+        error.judged |= verdict.mismatch || !demands_nothing(bound);
         error.local = std::max(error.local, verdict.worst_ratio);
         error.accumulated = std::max(error.accumulated, relative_error(got, reference_.at(name)));
         nonfinite[i] |= static_cast<char>(has_nonfinite(got));
@@ -151,8 +174,13 @@ Diff NodeJudge::judge(const Feeds& shown) const {
       }
     }
   });
+  Feeds sound = shown;
   for (size_t i = 0; i < order_.size(); ++i) {
-    if (faults[i]) diff.faults.push_back(*faults[i]);
+    if (faults[i] &&
+        !guarded([&] { return read_sound_values(*faults[i], shown, sound, diff.values); }).value_or(false)) {
+      diff.faults.push_back(*faults[i]);
+      sound.erase(faults[i]->output);
+    }
     if (nonfinite[i] == 0 || diff.first_nonfinite) continue;
     diff.first_nonfinite = order_[i];
     const auto& outputs = subject_.model->graph().node(order_[i]).output();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "conformance/diagnosis/diff.h"
 
 namespace assay {
@@ -10,6 +12,7 @@ class NodeJudge {
   NodeJudge(const Subject& subject, const BoundSettings& settings);
 
   const Model& model() const { return model_; }
+  const BoundSettings& settings() const { return settings_; }
   const Feeds& reference() const { return reference_; }
   // Positions of the nodes that compute something, in the order of execution.
   const std::vector<int>& order() const { return order_; }
@@ -26,6 +29,9 @@ class NodeJudge {
   };
 
   Judged bound_node(int position, const Feeds& shown, const Feeds& values) const;
+  // Whether a node only seems faulty, since an input of it was spoilt on its way out of the backend and not within.
+  // `sound` is `shown` without the values found wrong so far.
+  bool read_sound_values(const Fault& fault, const Feeds& shown, const Feeds& sound, const Feeds& values) const;
 
   const Subject& subject_;
   BoundSettings settings_;
@@ -34,6 +40,8 @@ class NodeJudge {
   std::vector<int> order_;
   std::map<int, const NodeSpec*> specs_;
   std::map<std::string, int, std::less<>> producers_;
+  // The values that a backend may hold more precisely than it shows: not inputs, weights or copies of them.
+  std::set<std::string> computed_;
 };
 
 // A node's name, or failing that its first output's.

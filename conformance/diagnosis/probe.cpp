@@ -1,7 +1,7 @@
 #include "conformance/diagnosis/probe.h"
 
 #include "conformance/comparison/bounded.h"
-#include "conformance/comparison/model_bounds.h"
+#include "conformance/comparison/measured_bounds.h"
 #include "conformance/diagnosis/model_edits.h"
 #include "interpreter/formats/type_proto.h"
 
@@ -24,7 +24,7 @@ size_t bisect(size_t low, size_t high, FunctionRef<bool(size_t)> holds) {
 }  // namespace
 
 Probe::Probe(const Subject& subject, const NodeJudge& judge, Worker& worker)
-    : subject_(editable_copy(subject)), judge_(judge), worker_(worker) {
+    : original_(subject.model), subject_(editable_copy(subject)), judge_(judge), worker_(worker) {
   for (const std::string& name : judge.computed_names()) {
     const bool is_output = std::ranges::count(subject.outline.outputs, name, &ValueInfo::name) > 0;
     if (!is_output && judge.reference().at(name).element_type() != ElementType::kUndefined) candidates_.push_back(name);
@@ -69,7 +69,7 @@ std::vector<Fault> Probe::find_hidden_faults(const Feeds& probed) {
       const Value& got = shown.at(outputs[i].name);
       const Value& before = probed.at(outputs[i].name);
       if (!compare(got, before, {.rtol = 0, .atol = 0})) continue;
-      if (!bounds) bounds = measure_bounds(judge_.model(), subject_.feeds);
+      if (!bounds) bounds = measure_bounds(*original_, judge_.model(), subject_.feeds, judge_.settings());
       BoundedOutput bound = bounds->outputs[i];
       if (before.kind() != ValueKind::kTensor || compare_layout(before.tensor(), bound.exact.tensor())) continue;
       bound.exact = before;

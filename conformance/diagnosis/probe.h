@@ -21,6 +21,7 @@ class Probe {
  private:
   std::vector<std::string> all_but(const std::vector<std::string>& hidden) const;
 
+  std::shared_ptr<const onnx::ModelProto> original_;
   Subject subject_;
   const NodeJudge& judge_;
   Worker& worker_;

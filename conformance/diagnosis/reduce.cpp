@@ -28,13 +28,14 @@ struct OutOfTime {};
 class Reducer {
  public:
   Reducer(const ReduceOptions& options, Subject subject)
-      : options_(options), worker_(options.backend), best_(std::move(subject)) {}
+      : options_(options), worker_(within_budget(options.backend)), best_(std::move(subject)) {}
 
   void reduce() {
     const std::optional<Reply> whole = try_on_backend(best_, worker_, options_.bounds);
     if (!whole) all_values(best_, best_.load({}));  // throws what the reference has against it
     failure_ = whole.value_or(Reply());
     require(failure_.outcome != Outcome::kNotRun, "the run was interrupted");
+    has_failure_ = failure_.outcome != Outcome::kPass;
     try {
       if (failure_.outcome == Outcome::kPass || failure_.outcome == Outcome::kMismatch) start_from_faulty_node();
       require(failure_.outcome != Outcome::kPass, worker_.greeting().name,
@@ -48,6 +49,7 @@ class Reducer {
         }
       }
     } catch (const OutOfTime&) {
+      require(has_failure_, "the run was interrupted");
       out_of_time_ = true;
     }
   }
@@ -59,11 +61,24 @@ class Reducer {
   }
 
  private:
+  // There must be a failure to show before the clock may stop the search.
+  bool must_stop() const {
+    return (options_.backend.interrupted && options_.backend.interrupted()) ||
+           (has_failure_ && Clock::now() - started_ > std::chrono::duration<double>(options_.budget_seconds));
+  }
+
+  // A trial that hangs may not outlast the budget.
+  BackendOptions within_budget(BackendOptions backend) const {
+    backend.interrupted = [this] { return must_stop(); };
+    return backend;
+  }
+
   // A wrong value is found faster, and even if it never reaches an output, by judging each node.
   void start_from_faulty_node() {
     const Subject whole = best_;
     if (whole.model->graph().node_size() < 2) return;
     const absl::StatusOr<Diff> diff = guarded([&] { return diff_on_backend(whole, worker_, options_.bounds); });
+    if (must_stop()) throw OutOfTime();
     if (!diff.ok()) return;
     const Outcome before = std::exchange(failure_.outcome, Outcome::kMismatch);
     for (const Fault& fault : diff->faults) {
@@ -73,23 +88,25 @@ class Reducer {
   }
 
   bool accept(Subject candidate) {
-    const bool interrupted = options_.backend.interrupted && options_.backend.interrupted();
-    // There must be a failure to show before the clock may stop the search.
-    if (interrupted ||
-        (trials_ > 0 && Clock::now() - started_ > std::chrono::duration<double>(options_.budget_seconds)))
-      throw OutOfTime();
+    if (must_stop()) throw OutOfTime();
     tidy_up(candidate);
     if (!tried_.insert(sha256(encode(make_request(*candidate.model, {}, candidate.feeds)))).second ||
         !is_as_valid(candidate))
       return false;
-    const std::optional<Reply> reply = try_on_backend(candidate, worker_, options_.bounds);
+    const absl::StatusOr<std::optional<Reply>> tried =
+        guarded([&] { return try_on_backend(candidate, worker_, options_.bounds); });
+    // The stop may come while the backend runs, or while it restarts.
+    if (!tried.ok() && must_stop()) throw OutOfTime();
+    const std::optional<Reply> reply = value_or_throw(tried);
     if (!reply) return false;
+    if (reply->outcome == Outcome::kNotRun) throw OutOfTime();
     ++trials_;
     if (reply->outcome != failure_.outcome ||
         (reply->outcome != Outcome::kMismatch && message_shape(reply->message) != message_shape(failure_.message)))
       return false;
     best_ = std::move(candidate);
     failure_ = *reply;
+    has_failure_ = true;
     return true;
   }
 
@@ -106,6 +123,7 @@ class Reducer {
 
   const ReduceOptions& options_;
   Clock::time_point started_ = Clock::now();
+  bool has_failure_ = false;
   Worker worker_;
   Subject best_;
   Reply failure_;

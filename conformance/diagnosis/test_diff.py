@@ -1,4 +1,5 @@
 import json
+import time
 
 import numpy as np
 import onnx
@@ -91,7 +92,9 @@ def reduce(source, faults, outcome):
     return onnx.load(case / "model.onnx")
 
 
-@pytest.mark.parametrize(("fault", "outcome"), [("dropped_term", "mismatch"), ("error", "error")])
+@pytest.mark.parametrize(
+    ("fault", "outcome"), [("dropped_term", "mismatch"), ("last_element", "mismatch"), ("error", "error")]
+)
 def test_a_failure_reduces_to_one_small_node(network, fault, outcome):
     graph = reduce(network, {"conv2": fault}, outcome).graph
     assert [node.name for node in graph.node] == ["conv2"]
@@ -117,3 +120,42 @@ def test_there_is_nothing_to_reduce_on_a_healthy_backend(network):
     assert "nothing to reduce" in refusal(
         "reduce", network, "--backend", "reference", "--out", network.parent / "small"
     )
+
+
+def test_a_trial_that_hangs_does_not_outlast_the_budget(network):
+    started, flags = time.monotonic(), ["--timeout", 3, "--budget", 3.5, "--out", network.parent / "small"]
+    printed = assay("reduce", network, "--backend", FAULTY, *flags, env={"FAULTS": '{"Conv": "hang"}'})
+    assert "until it was stopped: timeout" in printed
+    assert time.monotonic() - started < 6
+
+
+def test_a_node_of_which_nothing_is_demanded_is_not_called_judged(tmp_path):
+    source = "g (float[3] x) => (float[3] y) { noise = RandomNormalLike(x) y = Add(x, noise) }"
+    onnx.save(parse(source), tmp_path / "noisy.onnx")
+    report = diff(tmp_path / "noisy.onnx", {}, "--backend", "onnxruntime")
+    assert [node["judged"] for node in report["nodes"]] == [False, True]
+
+
+def test_a_copy_of_a_weight_hides_no_precision(tmp_path):
+    model = parse("g (float16[64,256] x) => (float16[64,256] y) { s = Identity(w) y = LayerNormalization(x, s) }")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones(256, np.float16), "w"))
+    onnx.save(model, tmp_path / "norm.onnx")
+    np.save(tmp_path / "x.npy", np.random.default_rng(0).normal(size=(64, 256)).astype(np.float16))
+    flags = ["--backend", FAULTY, "--input", f"x={tmp_path}/x.npy"]
+    [fault] = diff(tmp_path / "norm.onnx", {"LayerNormalization": "epsilon"}, *flags)["faults"]
+    assert fault["node"] == "y"
+
+
+def test_external_data_in_a_function_goes_with_the_model(tmp_path):
+    source = """g (float[4] x) => (float[4] y) { a = local.shift(x) y = Exp(a) }
+    <domain: "local", opset_import: ["": 21]> shift (v) => (w) { c = Constant<value_float = 1.0>() w = Add(v, c) }"""
+    model = parse(source, header=', "local": 1')
+    weights = onnx.numpy_helper.from_array(np.float32([1, 2, 3, 4]), "c")
+    model.functions[0].node[0].attribute[0].CopyFrom(onnx.helper.make_attribute("value", weights))
+    onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, size_threshold=0, convert_attribute=True)
+    assert all(node["judged"] for node in diff(tmp_path / "m.onnx", {}, "--backend", "onnxruntime")["nodes"])
+
+
+def test_a_value_spoilt_on_its_way_out_is_not_blamed_on_its_readers(network):
+    faults = {"conv1": "last_element", "conv2": "last_element", "gelu": "scaled", "add": "truncated"}
+    assert [fault["node"] for fault in diff(network, faults, "--backend", FAULTY)["faults"]] == list(faults)

@@ -30,6 +30,10 @@ Fault reworded(const std::optional<Mismatch>& mismatch, std::string_view got, st
                              {{": got ", text(": ", got, " ")}, {", expected ", text(", ", expected, " ")}});
 }
 
+bool is_wholly_open(const Golden& golden) {
+  return golden.is_unspecified() && std::ranges::all_of(golden.bounds.outputs, demands_nothing);
+}
+
 Fault judge_data_set(const Case& test, const std::vector<Value>& stored, const Golden& golden) {
   std::vector<Value> ours;
   for (const auto& [name, value] : golden.outputs) ours.push_back(value);
@@ -38,7 +42,12 @@ Fault judge_data_set(const Case& test, const std::vector<Value>& stored, const G
   const Tolerance tolerance = choose_tolerance({}, test.settings, {});
   if (tolerance.rule == Tolerance::Rule::kBound)
     return reworded(check_outputs(stored, {}, golden.bounds, declared), "stored", "computed");
-  return reworded(compare_outputs(ours, stored, declared, tolerance), "computed", "stored");
+  const std::optional<Mismatch> mismatch = compare_outputs(ours, stored, declared, tolerance);
+  if (!mismatch || !golden.is_unspecified()) return reworded(mismatch, "computed", "stored");
+  // Only the bounds know which elements are open.
+  ModelBounds bounds = golden.bounds;
+  for (BoundedOutput& bound : bounds.outputs) bound = widened_to(tolerance, bound);
+  return reworded(check_outputs(stored, {}, bounds, declared), "stored", "computed");
 }
 
 // The format's rule, which unlike ONNX's lets integers differ too.
@@ -55,12 +64,17 @@ std::optional<Mismatch> compare_as_stated(const Tensor& stored, const Tensor& ou
   return describe_excess(stored, ours, excess);
 }
 
-Fault judge_json_output(const StatedOutput& output, const Value& result, const BoundedOutput& bound) {
+Fault judge_json_output(const StatedOutput& output, const Value& result, const BoundedOutput& bound,
+                        bool is_partly_open) {
   const Tensor& stored = *output.stored;
   const auto is_nan = [](double value) { return std::isnan(value); };
-  const std::optional<Mismatch> mismatch = output.tolerance
-                                               ? compare_as_stated(stored, output.restate(result), *output.tolerance)
-                                               : check_bound(converted(stored, result.element_type()), bound).mismatch;
+  std::optional<Mismatch> mismatch;
+  if (output.tolerance) mismatch = compare_as_stated(stored, output.restate(result), *output.tolerance);
+  if (!output.tolerance || (mismatch && is_partly_open)) {
+    mismatch = check_bound(converted(stored, result.element_type()),
+                           output.tolerance ? widened_to(*output.tolerance, bound) : bound)
+                   .mismatch;
+  }
   if (!mismatch && !output.allow_nan && is_floating(stored.type()) &&
       std::ranges::any_of(widen<double>(stored), is_nan))
     return "it stores NaN, which nothing equals without allowNaN";
@@ -143,7 +157,7 @@ class Checker {
     for (size_t set = 0; set < goldens.size(); ++set) {
       const std::string place = source.path / test.data_sets[set].name;
       const std::vector<Value> stored = test.read_outputs(test.data_sets[set]);
-      if (goldens[set].is_unspecified()) {
+      if (is_wholly_open(goldens[set])) {
         checked_.unjudged.push_back(text(place, kOpen));
         continue;
       }
@@ -167,17 +181,20 @@ class Checker {
     const Golden golden = compute_golden(test.subject, settings_for(provenance));
     const std::string place = source.place();
     bool has_values = false;
-    const bool may_judge = !test.has_own_fill && !golden.is_unspecified();
+    const bool may_judge = !test.has_own_fill && !is_wholly_open(golden);
     for (size_t k = 0; k < test.outputs.size(); ++k) {
       const StatedOutput& output = test.outputs[k];
       const Value& result = golden.outputs[k].second;
       const absl::StatusOr<Tensor> ours = guarded([&] { return output.restate(result); });
-      if (!ours.ok() && may_judge) checked_.wrong.push_back(text(place, ": ", ours.status().message()));
+      if (!ours.ok() && may_judge && golden.bounds.outputs[k].allowance.kind != Allowance::Kind::kAnything)
+        checked_.wrong.push_back(text(place, ": ", ours.status().message()));
       has_values |= output.stored.has_value();
       if (!ours.ok() || !output.stored || test.has_own_fill) continue;
       const std::string key = text(place, ": outputs.", output.key);
       if (provenance && !has_same_bits(*output.stored, *ours)) checked_.stale.push_back(text(key, kOtherBits));
-      if (const Fault fault = may_judge ? judge_json_output(output, result, golden.bounds.outputs[k]) : std::nullopt)
+      if (const Fault fault = may_judge
+                                  ? judge_json_output(output, result, golden.bounds.outputs[k], golden.is_unspecified())
+                                  : std::nullopt)
         checked_.wrong.push_back(text(key, ": ", *fault));
     }
     if (has_values && may_judge) ++checked_.cases;

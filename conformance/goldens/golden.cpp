@@ -2,6 +2,7 @@
 
 #include <onnx/onnx_pb.h>
 
+#include <cfloat>
 #include <cmath>
 
 #include "conformance/comparison/bounded.h"
@@ -15,6 +16,28 @@ Value as_float64(const Value& value) {
   return value.kind() == ValueKind::kTensor && is_floating(value.element_type())
              ? converted(value.tensor(), ElementType::kFloat64)
              : rounded(value);
+}
+
+// Errors in proportion to the value go into rtol, up to `widest`; the rest into atol.
+Tolerance admitting(const Array<double>& allowed, const Array<const double>& values, double widest) {
+  Tolerance tolerance{.rtol = 0, .atol = 0};
+  for (int64_t i = 0; i < allowed.size(); ++i) {
+    if (!std::isfinite(allowed[i]) || !std::isfinite(values[i]) || allowed[i] == 0) continue;
+    const double relative = std::min(allowed[i] / std::fabs(values[i]), widest);
+    tolerance.rtol = std::max(tolerance.rtol, relative);
+    tolerance.atol = std::max(tolerance.atol, allowed[i] - relative * std::fabs(values[i]));
+  }
+  return tolerance;
+}
+
+// The binary exponents of what it allows each element, added up.
+int64_t looseness(const Tolerance& tolerance, const Array<const double>& values) {
+  int64_t total = 0;
+  for (const double value : values) {
+    if (std::isfinite(value))
+      total += std::ilogb(std::clamp(tolerance.atol + tolerance.rtol * std::fabs(value), DBL_MIN, DBL_MAX));
+  }
+  return total;
 }
 
 }  // namespace
@@ -31,21 +54,20 @@ Tolerance Golden::plain_tolerance() const {
 }
 
 Tolerance Golden::plain_tolerance(size_t output) const {
-  // Errors in proportion to the value go into rtol, up to this many units in the last place; the rest into atol.
   constexpr double kRelativeUlps = 16;
+  constexpr double kWidestRtol = 0.1;
   const Value& value = outputs[output].second;
   const ElementType type = value.element_type();
   const double widest = is_floating(type) ? kRelativeUlps * ulp(type, 1) : 0;
   if (value.kind() != ValueKind::kTensor || !is_numeric(type))
-    return {.rtol = widest, .atol = kRelativeUlps * bounds.drift[output]};
-  Tolerance tolerance{.rtol = 0, .atol = 0};
+    return {.rtol = widest, .atol = (bounds.derived ? kRelativeUlps : bounds.margin[output]) * bounds.drift[output]};
   const Array<double> allowed = element_tolerance(output);
   const Array<const double> values = widen<double>(value.tensor());
-  for (int64_t i = 0; i < allowed.size(); ++i) {
-    if (!std::isfinite(allowed[i]) || !std::isfinite(values[i]) || allowed[i] == 0) continue;
-    const double relative = std::min(allowed[i] / std::fabs(values[i]), widest);
-    tolerance.rtol = std::max(tolerance.rtol, relative);
-    tolerance.atol = std::max(tolerance.atol, allowed[i] - relative * std::fabs(values[i]));
+  Tolerance tolerance = admitting(allowed, values, widest);
+  // In atol, the error of one huge element would let anything pass for the small ones.
+  for (double wider = 8 * widest; wider > 0 && wider < kWidestRtol; wider *= 8) {
+    const Tolerance other = admitting(allowed, values, wider);
+    if (looseness(other, values) + values.size() < looseness(tolerance, values)) tolerance = other;
   }
   return tolerance;
 }

@@ -94,3 +94,24 @@ def test_an_edited_json_golden_is_stale(tmp_path):
     assert "2 cases: 0 wrong, 0 stale" in golden("--check", file)
     file.write_text(file.read_text().replace("9223372036854775806", "9223372036854775805"))
     assert "1 wrong, 2 stale" in golden("--check", file, status=1)
+
+
+@pytest.mark.parametrize("settings", ['{"compare": "bound"}', '{"rtol": 1e-3}'])
+def test_one_open_element_leaves_the_others_judged(tmp_path, settings):
+    save_model(tmp_path / "model.onnx", "g (float[2] a, float[2] b) => (float[2] y) { y = Max(a, b) }")
+    (tmp_path / "data.json").write_text(settings)
+    store(tmp_path, "input_0", np.float32([np.nan, 1]))
+    store(tmp_path, "input_1", np.float32([5, 2]))
+    store(tmp_path, "output_0", np.float32([5, 2]))
+    assert "1 case: 0 wrong" in golden("--check", tmp_path)
+    store(tmp_path, "output_0", np.float32([5, 1]))
+    assert "1 wrong" in golden("--check", tmp_path, status=1)
+
+
+def test_one_huge_element_does_not_open_the_plain_tolerance(tmp_path):
+    model = tmp_path / "power.onnx"
+    save_model(model, "g (float[4] x) => (float[4] y) <float e = {10}> { y = Pow(x, e) }")
+    np.save(tmp_path / "x.npy", np.float32([1, 2, 3, 1000]))
+    golden(model, "--input", f"x={tmp_path}/x.npy", "--out", tmp_path / "out")
+    settings = load(tmp_path / "out/power/data.json")
+    assert settings["atol"] < 1e-6 and settings["rtol"] < 1e-4

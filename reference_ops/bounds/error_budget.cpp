@@ -165,6 +165,8 @@ void ErrorBudget::measure_uncertain_inputs(bool is_elementwise) {
       if (!node_.wants_output(output) || node_.result(output).kind() != ValueKind::kTensor ||
           !is_numeric(node_.result(output).tensor().type()))
         continue;
+      // An uncertain parameter moves many elements the same way.
+      allowances_[output].lean.reset();
       Tensor gap = make_scalar(ElementType::kFloat64, 0.0);
       uint64_t state = 1;
       for (int trial = 0; trial < trials; ++trial) {

@@ -8,6 +8,14 @@
 // Each family has a file of rules, *_bounds.cpp, beside its kernels. Nothing here runs unless bounds are asked for.
 namespace assay {
 
+// Roundings cancel over many elements, and a wrong constant does not: it moves them all one way. Each array has the
+// output's shape.
+struct Lean {
+  Array<double> direction;   // in which such a fault moves each element
+  Array<double> systematic;  // the part of each element's honest error that need not cancel
+  Array<double> stepwise;    // the result if every intermediate is rounded to the output's type
+};
+
 // What is allowed for one output, beyond rounding the exact value to the output's type.
 struct Allowance {
   enum class Kind {
@@ -22,6 +30,8 @@ struct Allowance {
   // Optional. The root mean square of error / typical may not pass 1, which catches faults that `worst` is too wide
   // for.
   std::optional<Array<double>> typical;
+  // Optional, and only beside `typical`.
+  std::optional<Lean> lean;
 };
 
 // What a rule works with. It starts with every output exact.
@@ -56,6 +66,7 @@ class ErrorBudget {
   void allow(int output, const Tensor& worst);
   void allow(int output, const Tensor& worst, const Tensor& typical);
   void allow_anything(int output);
+  void limit_lean(int output, Lean lean) { allowances_[output].lean = std::move(lean); }
   // If the kernel made an `unspecified` note, nothing at all is demanded, unless the rule says with this call that it
   // has lifted the demand from just the elements concerned.
   void covers_unspecified() { covers_unspecified_ = true; }

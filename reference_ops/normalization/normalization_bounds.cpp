@@ -102,16 +102,31 @@ class Standardization {
       return w.unit * (3 * size * slope + 2 * std::fabs(beta)) + w.tiny * (size + k + std::fabs(gamma));
     };
     const Tensor arithmetic = each(of_arithmetic, x_, exact.mean, inverse, scale, bias);
-    allow_both(budget_, 0, [&](Figure figure) {
-      const Statistics error = errors(figure);
+    const auto in_one_stage = [&](const Standardization& model, Figure figure) {
+      const Statistics error = model.errors(figure);
       const auto of_z = [share = figure.share()](double value, double k, double of_k, double of_mean, double delta) {
         return std::fabs(value) * of_k + (of_mean + share * delta) * k * (1 + of_k);
       };
       const auto of_y = [](double of_value, double gamma, double rest) { return of_value * std::fabs(gamma) + rest; };
-      const Tensor single =
-          each(of_y, each(of_z, z, inverse, inverse_error(error), error.mean, moved_), scale, arithmetic);
+      return each(of_y, each(of_z, z, inverse, inverse_error(error), error.mean, model.moved_), scale, arithmetic);
+    };
+    allow_both(budget_, 0, [&](Figure figure) {
+      const Tensor single = in_one_stage(*this, figure);
       return two_stages ? each(std::plus(), single, second_stage(figure, z, scale, bias)) : single;
     });
+
+    // In a 16-bit type a wrong epsilon hides within each element's rounding, but not in all of them together.
+    const ElementType type = budget_.exact().type();
+    if (info(type).bits != 16 || working_.sum_unit > 0x1p-24) return;
+    Standardization certain = *this;
+    certain.moved_ = Tensor::zeros(ElementType::kFloat64, x_.shape());
+    const auto by_epsilon = [](double value, double k, double gamma) { return value * gamma * k * k; };
+    const auto stepwise = [type, first = x_.type()](double value, double gamma, double beta) {
+      return round_to(type, round_to(type, round_to(first, value) * gamma) + beta);
+    };
+    const auto shaped = [&](const Tensor& t) { return Array<double>(t.reshaped(budget_.exact().shape())); };
+    budget_.limit_lean(0, {shaped(each(by_epsilon, z, inverse, scale)), shaped(in_one_stage(certain, Figure{true})),
+                           shaped(each(stepwise, z, scale, bias))});
   }
 
   double count() const { return count_; }
