@@ -1,8 +1,8 @@
 #pragma once
 
 #include <deque>
-#include <unordered_map>
 
+#include "absl/container/flat_hash_map.h"
 #include "interpreter/execution/signature.h"
 #include "reference_ops/core/registry.h"
 
@@ -33,8 +33,8 @@ struct Graph : Subgraph {
   std::vector<int> output_slots;
   std::vector<std::pair<int, Value>> initializers;
   std::deque<Step> steps;
-  std::unordered_map<std::string, int> slots;  // of the values that it defines itself
-  std::vector<int> leftovers;                  // those of them that no step releases
+  absl::flat_hash_map<std::string, int> slots;  // of the values that it defines itself
+  std::vector<int> leftovers;                   // those of them that no step releases
 };
 
 }  // namespace assay

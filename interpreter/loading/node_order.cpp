@@ -1,9 +1,9 @@
 #include "interpreter/loading/node_order.h"
 
 #include <queue>
-#include <unordered_map>
 #include <unordered_set>
 
+#include "absl/container/flat_hash_map.h"
 #include "reference_ops/core/error.h"
 
 namespace assay {
@@ -46,7 +46,7 @@ std::vector<std::string_view> names_read(const onnx::NodeProto& node) {
 }
 
 std::vector<int> execution_order(const NodeList& nodes) {
-  std::unordered_map<std::string_view, int> producers;
+  absl::flat_hash_map<std::string_view, int> producers;
   for (int i = 0; i < nodes.size(); ++i) {
     for (const std::string& output : nodes[i].output()) producers.emplace(output, i);
   }

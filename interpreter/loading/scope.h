@@ -42,7 +42,7 @@ class Scope {
   Graph& graph_;
   Scope* outer_;
   Graph& root_;
-  std::unordered_map<int, LastUse> uses_;
+  absl::flat_hash_map<int, LastUse> uses_;
 };
 
 }  // namespace assay

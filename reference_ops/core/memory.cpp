@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <fstream>
 #include <new>
 
 #include "reference_ops/core/error.h"
@@ -14,7 +15,16 @@ namespace {
 constexpr size_t kCacheLine = 64;
 
 std::atomic<int64_t> live_bytes = 0;
-std::atomic<int64_t> limit_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+
+// In a container the system would kill the process long before the machine's memory is used up.
+int64_t available_memory() {
+  const int64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  int64_t container = 0;
+  std::ifstream("/sys/fs/cgroup/memory.max") >> container;
+  return container > 0 ? std::min(container, physical) : physical;
+}
+
+std::atomic<int64_t> limit_bytes = available_memory();
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 // The sanitizers see only the system's allocator.
