@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/strided.h"
 
 namespace assay {
@@ -14,9 +15,26 @@ Array<const int64_t> read_indices(const Tensor& indices) {
   return widen<int64_t>(indices);
 }
 
-Array<int64_t> unset_offsets(int64_t count) { return Array<int64_t>(Tensor(ElementType::kInt64, {count})); }
+// False if an index is out of range. Unsigned, since such an index may overflow.
+bool offsets_along(const int64_t* indices, int64_t count, uint64_t size, uint64_t stride, uint64_t start, uint64_t step,
+                   int64_t* __restrict offsets) {
+  uint64_t furthest = 0;
+  for (int64_t i = 0; i < count; ++i, start += step) {
+    const uint64_t position = indices[i] + (indices[i] < 0 ? size : 0);
+    furthest = std::max(furthest, position);
+    offsets[i] = static_cast<int64_t>(start + position * stride);
+  }
+  return furthest < size;
+}
 
 }  // namespace
+
+Runs runs_at_offsets(const Array<int64_t>& offsets, int64_t length, Shape shape) {
+  const auto locate = [offsets](int64_t first, std::span<int64_t> out) {
+    std::copy_n(&offsets[first], out.size(), out.begin());
+  };
+  return {locate, offsets.size(), length, std::move(shape)};
+}
 
 Runs runs_along_axis(const Shape& data, const Tensor& indices, int64_t axis) {
   axis = normalize_axis(axis, std::ssize(data));
@@ -29,15 +47,21 @@ Runs runs_along_axis(const Shape& data, const Tensor& indices, int64_t axis) {
   const int64_t stride = std::exchange(strides[axis], 0);
   const int64_t size = data[axis];
   const Array<const int64_t> index = read_indices(indices);
-  const Array<int64_t> offsets = unset_offsets(index.size());
-  const StridedWalk walk(indices.shape(), {strides});
-  const int64_t step = walk.step(0);
-  walk.runs<1>(0, index.size(), [&](int64_t position, int64_t length, const int64_t* start) {
-    const int64_t* in = &index[position];
-    int64_t* out = &offsets[position];
-    for (int64_t i = 0; i < length; ++i) out[i] = *start + i * step + normalize_index(in[i], size) * stride;
-  });
-  return {offsets, 1, indices.shape()};
+  const auto locate = [=, walk = StridedWalk(indices.shape(), {strides})](int64_t first, std::span<int64_t> offsets) {
+    const bool inside = vectorized([&] {
+      bool all = true;
+      walk.runs<1>(first, first + std::ssize(offsets), [&](int64_t position, int64_t length, const int64_t* start) {
+        all &= offsets_along(&index[position], length, size, stride, *start, walk.step(0), &offsets[position - first]);
+      });
+      return all;
+    });
+    if (inside) return;
+    // From the start, so that every thread names the same index.
+    for (const int64_t given : index) normalize_index(given, size);
+  };
+  int64_t shared = 0;
+  while (shared < axis && indices.dim(shared) == data[shared]) ++shared;
+  return {locate, index.size(), 1, indices.shape(), index.size() > 0 ? element_count(data, 0, shared) : 1};
 }
 
 Runs runs_at_tuples(const Shape& data, const Tensor& indices, int64_t batch_rank) {
@@ -56,7 +80,7 @@ Runs runs_at_tuples(const Shape& data, const Tensor& indices, int64_t batch_rank
   const int64_t batch_stride = element_count(data, batch_rank, rank);
   const Ints strides = row_major_strides(data);
   const Array<const int64_t> index = read_indices(indices);
-  const Array<int64_t> offsets = unset_offsets(element_count(tuples));
+  const Array<int64_t> offsets(Tensor(ElementType::kInt64, {element_count(tuples)}));
   const int64_t* next = index.data();
   int64_t batch_start = 0;
   for (int64_t* out = offsets.begin(); out != offsets.end(); batch_start += batch_stride) {
@@ -68,7 +92,7 @@ Runs runs_at_tuples(const Shape& data, const Tensor& indices, int64_t batch_rank
       *out++ = offset;
     }
   }
-  return {offsets, element_count(slice), joined(tuples, slice)};
+  return runs_at_offsets(offsets, element_count(slice), joined(tuples, slice));
 }
 
 }  // namespace assay

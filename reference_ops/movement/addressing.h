@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "reference_ops/core/tensor.h"
 
 // Turns the indices of the gathering and scattering operators into offsets, having checked them.
@@ -7,10 +9,15 @@ namespace assay {
 
 // Runs of consecutive elements of a tensor.
 struct Runs {
-  Array<int64_t> offsets;
+  std::function<void(int64_t first, std::span<int64_t> offsets)> locate;  // a RunLocator
+  int64_t count;
   int64_t length;
   Shape shape;  // of the tensor that they form when laid end to end
+  // Both the runs and the tensor divide into this many equal parts, and each part of the runs stays in its own.
+  int64_t parts = 1;
 };
+
+Runs runs_at_offsets(const Array<int64_t>& offsets, int64_t length, Shape shape);
 
 // Each index replaces its own coordinate along `axis`.
 Runs runs_along_axis(const Shape& data, const Tensor& indices, int64_t axis);

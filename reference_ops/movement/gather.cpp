@@ -20,7 +20,7 @@ void gather(Node& node) {
 
 Tensor gathered(const Tensor& data, const Runs& runs) {
   Tensor result = Tensor::like(data, runs.shape);
-  gather_runs(data, runs.offsets.span(), runs.length, result);
+  gather_located(data, runs.locate, runs.length, result);
   return result;
 }
 

@@ -15,14 +15,16 @@ Tensor overwrite(Node& node, const Runs& runs, const Tensor& updates) {
   Tensor result = node.take(0).tensor();
   const ElementType storage = common_storage(result, updates);
   if (!result.is_sole_owner() || result.storage() != storage) result = clone(result, storage);
-  scatter_runs(updates, runs.offsets.span(), runs.length, result);
+  const Array<int64_t> offsets(Tensor(ElementType::kInt64, {runs.count}));
+  if (runs.count > 0) runs.locate(0, offsets.span());
+  scatter_runs(updates, offsets.span(), runs.length, result);
   return result;
 }
 
 // False if one update has overwritten another that differs from it.
 bool holds_every_update(const Tensor& result, const Runs& runs, const Tensor& updates) {
   Tensor held = Tensor::like(result, runs.shape);
-  gather_runs(result, runs.offsets.span(), runs.length, held);
+  gather_located(result, runs.locate, runs.length, held);
   if (held.type() == ElementType::kString) return std::ranges::equal(held.strings(), updates.strings());
   return held.size() == 0 ||
          std::memcmp(held.bytes(), stored_as(updates, held.storage()).bytes(), held.byte_size()) == 0;
@@ -72,14 +74,14 @@ void tensor_scatter(Node& node) {
 
   const int64_t length = element_count(cache, axis + 1, update.rank());
   const int64_t lanes_per_entry = element_count(cache, 1, axis);
-  const Runs runs{Array<int64_t>(Shape{update.size() / length}), length, expected};
+  const Array<int64_t> offsets(Shape{update.size() / length});
   for (int64_t lane = 0; lane < cache[0] * lanes_per_entry; ++lane) {
     const int64_t first = firsts.empty() ? 0 : firsts[lane / lanes_per_entry];
     for (int64_t step = 0; step < steps; ++step) {
-      runs.offsets[lane * steps + step] = (lane * capacity + (first + step) % capacity) * length;
+      offsets[lane * steps + step] = (lane * capacity + (first + step) % capacity) * length;
     }
   }
-  node.output(overwrite(node, runs, update));
+  node.output(overwrite(node, runs_at_offsets(offsets, length, expected), update));
 }
 
 const Family kScatter("scatter", [](Registry& registry) {

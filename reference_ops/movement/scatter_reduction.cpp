@@ -1,29 +1,48 @@
 #include "reference_ops/movement/scatter_reduction.h"
 
+#include <atomic>
 #include <cmath>
 #include <cstring>
 #include <functional>
 
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/parallel.h"
 
 namespace assay {
 namespace {
 
+// A few of the runs' parts at a time, which are then widened within the cache.
 template <class T, class F>
-Tensor fold(const Tensor& data, const Runs& runs, const Tensor& updates, const F& combine) {
-  Array<T> result(clone(data, kStorageOf<T>));
-  const Array<const T> offered = widen<T>(updates);
-  for_each_update(runs, [out = result.data(), in = offered.data(), &combine](int64_t target, int64_t source) {
-    out[target] = combine(out[target], in[source]);
+Tensor fold(const Node& node, const Tensor& data, const Runs& runs, const Tensor& updates, const F& combine) {
+  Tensor result = node.allocate(data.type(), data.shape());
+  const int64_t data_each = data.size() / runs.parts;
+  const int64_t runs_each = runs.count / runs.parts;
+  const int64_t updates_each = runs_each * runs.length;
+  const int64_t together = std::min(runs.parts, 1 + 1024 / (1 + data_each + updates_each));
+  parallel_for(runs.parts, data_each + updates_each, [&](int64_t begin, int64_t end) {
+    const Array<T> held(Tensor(kStorageOf<T>, {together * data_each}));
+    const Array<T> offered(Tensor(kStorageOf<T>, {together * updates_each}));
+    for (int64_t part = begin; part < end; part += together) {
+      const int64_t count = std::min(together, end - part);
+      const int64_t first_held = part * data_each;
+      const int64_t first_offered = part * updates_each;
+      read(data, first_held, held.span(0, count * data_each));
+      read(updates, first_offered, offered.span(0, count * updates_each));
+      for_each_update(runs, part * runs_each, (part + count) * runs_each,
+                      [=, out = held.data(), in = offered.data()](int64_t target, int64_t source) {
+                        out[target - first_held] = combine(out[target - first_held], in[source - first_offered]);
+                      });
+      write(held.span(0, count * data_each), result, first_held);
+    }
   });
   return result;
 }
 
 Tensor fold_extremes(const Node& node, bool largest, const Tensor& data, const Runs& runs, const Tensor& updates) {
-  bool met_nan = false;
+  std::atomic<bool> met_nan = false;
   Tensor result = with_arithmetic(data.type(), [&]<class T>() {
-    return fold<T>(data, runs, updates, [&](T held, T offered) {
+    return fold<T>(node, data, runs, updates, [&](T held, T offered) {
       if constexpr (std::is_floating_point_v<T>) {
         if (std::isunordered(held, offered)) {
           met_nan = true;
@@ -91,7 +110,8 @@ Tensor scatter_reduced(const Node& node, ScatterReduction reduction, const Tenso
   require(is_numeric(data.type()), "reduction '", node.string("reduction"), "' has no meaning for ", data.type());
   if (compares) return fold_extremes(node, reduction == ScatterReduction::kMax, data, runs, updates);
   return with_ring(data.type(), [&]<class T>() {
-    return adds ? fold<T>(data, runs, updates, std::plus()) : fold<T>(data, runs, updates, std::multiplies());
+    return adds ? fold<T>(node, data, runs, updates, std::plus())
+                : fold<T>(node, data, runs, updates, std::multiplies());
   });
 }
 

@@ -26,6 +26,19 @@ def test_random_indices_match_onnxruntime(seed):
     assert_matches_onnxruntime("ScatterND", x, tuples, numbered(2, 3, *x.shape[batch + 1 :]), reduction=reduction)
 
 
+@pytest.mark.parametrize("shape, axis", [((40, 9, 70), 1), ((40, 7, 1300), 2), ((3, 9, 70), 2), ((900, 9, 70), 0)])
+def test_large_element_indices_match_onnxruntime(shape, axis):
+    random = np.random.default_rng(0)
+    data = random.integers(-99, 99, (40, 9, 70), np.int32)
+    indices = random.integers(-data.shape[axis], data.shape[axis], shape)
+    updates = random.integers(-99, 99, shape, np.int32)
+    assert_matches_onnxruntime("GatherElements", data, indices, axis=axis, opset=18)
+    assert_matches_onnxruntime("ScatterElements", data, indices, updates, axis=axis, reduction="add", opset=18)
+    indices.flat[[1000, -1]] = 2**63 - 1, -5000
+    with pytest.raises(InvalidError, match=f"index {2**63 - 1} is out of range"):
+        run("GatherElements", data, indices, axis=axis)
+
+
 def test_conflicting_updates_are_noted_and_only_their_element_is_open():
     case = ("ScatterElements", numbered(3), ints(0, 0), np.float32([5, 6]))
     y, notes = run_with_notes(*case)

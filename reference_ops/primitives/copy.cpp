@@ -5,6 +5,7 @@
 
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/parallel.h"
+#include "reference_ops/primitives/transposition.h"
 
 namespace assay {
 namespace {
@@ -47,6 +48,12 @@ void copy_line(const E* from, int64_t from_step, E* to, int64_t to_step, int64_t
   }
 }
 
+template <class E>
+void pick(const E* from, const int64_t* offsets, int64_t count, E* __restrict to) {
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; ++i) to[i] = from[offsets[i]];
+}
+
 void check_within(const Shape& shape, const Layout& layout, const Tensor& tensor) {
   require(layout.strides.size() == shape.size(), "internal fault: a layout has the wrong rank");
   int64_t low = layout.offset;
@@ -69,7 +76,7 @@ void check_runs(std::span<const int64_t> offsets, int64_t length, const Tensor& 
 // A transposition reads along one axis and writes along another: square tiles keep both in the cache.
 template <class E>
 void copy_tiles(const StridedWalk& walk, size_t read_axis, const E* from, E* to) {
-  constexpr int64_t kTile = 32;
+  constexpr int64_t kTile = 64;
   const int64_t rows = walk.shape()[read_axis];
   const int64_t columns = walk.shape().back();
   Shape outer = walk.shape();
@@ -86,7 +93,7 @@ void copy_tiles(const StridedWalk& walk, size_t read_axis, const E* from, E* to)
       const int64_t width = std::min(kTile, columns - (corner.back() *= kTile));
       const E* source = from + offset_of(corner, walk.strides(0));
       E* target = to + offset_of(corner, walk.strides(1));
-      for (int64_t row = 0; row < height; ++row) copy_line(source + row, from_step, target + row * to_row, 1, width);
+      transpose_tile(source, from_step, width, height, target, to_row);
     }
   });
 }
@@ -136,6 +143,18 @@ void gather_runs(const Tensor& from, std::span<const int64_t> offsets, int64_t l
       for (int64_t i = begin; i < end; ++i) {
         if (offsets[i] >= 0) copy_line(in + offsets[i], 1, out + i * length, 1, length);
       }
+    });
+  });
+}
+
+void gather_located(const Tensor& from, RunLocator locate, int64_t length, Tensor& to) {
+  if (to.size() == 0) return;
+  with_width(from, to, [&](const auto* in, auto* out) {
+    parallel_for(to.size() / length, length, [&](int64_t begin, int64_t end) {
+      for_each_located(locate, begin, end, [&](int64_t first, std::span<const int64_t> offsets) {
+        if (length == 1) return pick(in, offsets.data(), std::ssize(offsets), out + first);
+        for (const int64_t offset : offsets) copy_line(in + offset, 1, out + first++ * length, 1, length);
+      });
     });
   });
 }
@@ -208,7 +227,8 @@ Tensor take(const Tensor& tensor, int64_t axis, std::span<const int64_t> positio
         const auto* slab = in + outer * size * inner;
         const int64_t stop = std::min(count, i + end - run);
         if (inner == 1) {
-          for (; i < stop; ++i) out[run++] = slab[positions[i]];
+          pick(slab, &positions[i], stop - i, out + run);
+          run += stop - i;
         } else {
           for (; i < stop; ++i) copy_line(slab + positions[i] * inner, 1, out + run++ * inner, 1, inner);
         }

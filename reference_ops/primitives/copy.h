@@ -1,5 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
+
+#include "reference_ops/core/function_ref.h"
 #include "reference_ops/primitives/strided.h"
 
 // Moves elements of any type by their width, without interpreting them. Where a source is stored narrower than its
@@ -18,6 +22,23 @@ void copy_run(const Tensor& from, int64_t source, Tensor& to, int64_t target, in
 void gather_runs(const Tensor& from, std::span<const int64_t> offsets, int64_t length, Tensor& to);
 // Writes the runs that make up `from` to the offsets of `to`, in order.
 void scatter_runs(const Tensor& from, std::span<const int64_t> offsets, int64_t length, Tensor& to);
+
+// Gives the offsets of the runs from number `first` on, having checked them. It runs on several threads at once.
+using RunLocator = FunctionRef<void(int64_t first, std::span<int64_t> offsets)>;
+
+// Calls `visit(first, offsets)` on blocks of runs [begin, end), so that their offsets never leave the cache.
+template <class F>
+void for_each_located(RunLocator locate, int64_t begin, int64_t end, const F& visit) {
+  alignas(64) std::array<int64_t, 512> block;
+  for (int64_t first = begin; first < end; first += std::ssize(block)) {
+    const std::span offsets(block.data(), std::min(std::ssize(block), end - first));
+    locate(first, offsets);
+    visit(first, std::span<const int64_t>(offsets));
+  }
+}
+
+// As `gather_runs`, with no negative offsets.
+void gather_located(const Tensor& from, RunLocator locate, int64_t length, Tensor& to);
 
 // A tensor with a buffer of its own, in `storage`, that may be written.
 Tensor clone(const Tensor& tensor, ElementType storage);

@@ -9,6 +9,7 @@
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/parallel.h"
+#include "reference_ops/primitives/transposition.h"
 
 namespace assay {
 namespace {
@@ -77,20 +78,6 @@ void for_each_run(const Strip& strip, int64_t first, int64_t rows, T* tile, cons
   const int64_t offset = strip.offset + first * strip.line;
   if (strip.count == strip.line) return move(offset, std::span(tile, rows * strip.count));
   for (int64_t k = 0; k < rows; ++k) move(offset + k * strip.line, std::span(tile + k * strip.count, strip.count));
-}
-
-template <class T>
-void transpose_tile(const T* from, int64_t from_pitch, int64_t rows, int64_t columns, T* to, int64_t to_pitch) {
-  constexpr int64_t kRows = 8;
-  int64_t row = 0;
-  for (; row + kRows <= rows; row += kRows) {
-    for (int64_t column = 0; column < columns; ++column) {
-      for (int64_t k = row; k < row + kRows; ++k) to[column * to_pitch + k] = from[k * from_pitch + column];
-    }
-  }
-  for (; row < rows; ++row) {
-    for (int64_t column = 0; column < columns; ++column) to[column * to_pitch + row] = from[row * from_pitch + column];
-  }
 }
 
 template <class T>

@@ -78,15 +78,16 @@ HWY_INLINE void read_line(const Tensor& tensor, int64_t offset, int64_t step, in
   each(doubles);
 }
 
-HWY_INLINE void transpose_square(Vector (&square)[kLanes]) {
+template <class V, size_t kSide>
+HWY_INLINE void transpose_square(V (&square)[kSide]) {
 #if HWY_TARGET != HWY_SCALAR
-  HWY_UNROLL(3) for (int64_t round = 1; round < kLanes; round *= 2) {
-    Vector mixed[kLanes];
-    HWY_UNROLL(4) for (int64_t i = 0; i < kLanes / 2; ++i) {
-      mixed[2 * i] = hn::InterleaveWholeLower(kTag, square[i], square[i + kLanes / 2]);
-      mixed[2 * i + 1] = hn::InterleaveWholeUpper(kTag, square[i], square[i + kLanes / 2]);
+  HWY_UNROLL(4) for (size_t round = 1; round < kSide; round *= 2) {
+    V mixed[kSide];
+    HWY_UNROLL(8) for (size_t i = 0; i < kSide / 2; ++i) {
+      mixed[2 * i] = hn::InterleaveWholeLower(hn::DFromV<V>(), square[i], square[i + kSide / 2]);
+      mixed[2 * i + 1] = hn::InterleaveWholeUpper(hn::DFromV<V>(), square[i], square[i + kSide / 2]);
     }
-    HWY_UNROLL(8) for (int64_t i = 0; i < kLanes; ++i) square[i] = mixed[i];
+    HWY_UNROLL(16) for (size_t i = 0; i < kSide; ++i) square[i] = mixed[i];
   }
 #endif
 }
