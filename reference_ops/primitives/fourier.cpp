@@ -9,6 +9,7 @@
 #include "reference_ops/primitives/elementary.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/parallel.h"
+#include "reference_ops/primitives/transposition.h"
 
 namespace assay {
 namespace {
@@ -231,6 +232,39 @@ class Plan {
   std::optional<Buffer> response_;  // the conjugate chirp's transform, normalised
 };
 
+constexpr int64_t kSideBySide = 8;
+constexpr int64_t kTilePoints = 64;
+
+// Copies between signals that lie one after another in `lanes` and side by side in `strip`.
+template <bool kIntoStrip>
+void exchange(double* lanes, Split strip, int64_t length, int64_t width) {
+  const auto copy = [](double& in_lanes, double& in_strip) { kIntoStrip ? in_strip = in_lanes : in_lanes = in_strip; };
+  if (width < kSideBySide) {
+    for (int64_t i = 0; i < width; ++i) {
+      for (int64_t k = 0; k < length; ++k) {
+        copy(lanes[2 * (i * length + k)], strip.re[k * width + i]);
+        copy(lanes[2 * (i * length + k) + 1], strip.im[k * width + i]);
+      }
+    }
+    return;
+  }
+  alignas(64) std::array<double, 2 * kTilePoints * kSideBySide> tile;
+  for (int64_t first = 0; first < length; first += kTilePoints) {
+    const int64_t points = std::min(kTilePoints, length - first);
+    if (kIntoStrip) transpose_tile(lanes + 2 * first, 2 * length, width, 2 * points, tile.data(), width);
+    vectorized([=, &tile] {
+      for (int64_t k = 0; k < points; ++k) {
+#pragma GCC ivdep
+        for (int64_t i = 0; i < kSideBySide; ++i) {
+          copy(tile[2 * k * kSideBySide + i], strip.re[(first + k) * kSideBySide + i]);
+          copy(tile[(2 * k + 1) * kSideBySide + i], strip.im[(first + k) * kSideBySide + i]);
+        }
+      }
+    });
+    if (!kIntoStrip) transpose_tile(tile.data(), width, 2 * points, width, lanes + 2 * first, 2 * length);
+  }
+}
+
 }  // namespace
 
 void fourier_transform(int64_t count, int64_t length, bool inverse, LaneVisitor load, LaneVisitor store) {
@@ -239,21 +273,24 @@ void fourier_transform(int64_t count, int64_t length, bool inverse, LaneVisitor 
   const Plan plan(length);
   // Signals go through side by side, a vector's worth, as long as they fit the cache together.
   constexpr int64_t kLongestSideBySide = 16384;
-  const int64_t most = std::min<int64_t>(count, plan.padded() <= kLongestSideBySide ? 8 : 1);
+  const int64_t most = std::min<int64_t>(count, plan.padded() <= kLongestSideBySide ? kSideBySide : 1);
   // Exchanging real and imaginary parts before and after turns the forward transform into the inverse.
-  const auto lane_of = [inverse](Split strip, int64_t i, int64_t width) {
-    if (inverse) strip = strip.swapped();
-    return ComplexLane{strip.re + i, strip.im + i, width};
+  const auto directed = [inverse](Split strip) { return inverse ? strip.swapped() : strip; };
+  const auto lane_of = [length](double* lanes, int64_t i) {
+    return ComplexLane{std::span(lanes + 2 * i * length, 2 * length)};
   };
   parallel_for(ceil_divide(count, most), 8 * most * plan.padded(), [&](int64_t begin, int64_t end) {
     const Buffer data(most * plan.padded()), spare(most * plan.padded());
     for (int64_t first = begin * most; first < std::min(count, end * most); first += most) {
       const int64_t width = std::min(most, count - first);
-      std::fill_n(data.re, width * plan.padded(), 0);
-      std::fill_n(data.im, width * plan.padded(), 0);
-      for (int64_t i = 0; i < width; ++i) load(first + i, lane_of(data, i, width));
+      // Whichever buffer is idle holds the lanes, across both its parts.
+      for (int64_t i = 0; i < width; ++i) load(first + i, lane_of(spare.re, i));
+      exchange<true>(spare.re, directed(data), length, width);
+      for (double* part : {data.re, data.im}) std::fill(part + width * length, part + width * plan.padded(), 0);
       const Split result = plan.transform(data, spare, width);
-      for (int64_t i = 0; i < width; ++i) store(first + i, lane_of(result, i, width));
+      double* idle = result.re == data.re || result.re == data.im ? spare.re : data.re;
+      exchange<false>(idle, directed(result), length, width);
+      for (int64_t i = 0; i < width; ++i) store(first + i, lane_of(idle, i));
     }
   });
 }

@@ -2,8 +2,8 @@
 
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/copy.h"
 #include "reference_ops/primitives/fourier.h"
-#include "reference_ops/primitives/lanes.h"
 
 namespace assay {
 namespace {
@@ -16,21 +16,16 @@ bool is_complex(const Tensor& signal) {
   return signal.dim(-1) == 2;
 }
 
-// Where the numbers along one axis of such a tensor lie.
-class SignalAxis {
- public:
-  SignalAxis(const Shape& shape, int64_t axis) : lanes_(shape, axis), parts_(shape.back()) {}
-
-  int64_t count() const { return lanes_.count() / parts_; }
-  int64_t step() const { return lanes_.inner; }
-  int64_t start(int64_t lane) const {
-    return lane * parts_ / lanes_.inner * lanes_.length * lanes_.inner + lane * parts_ % lanes_.inner;
+// Fills a lane with `count` numbers of such a tensor from number `first` on, and then with zeros.
+void read_signal(const Tensor& signal, int64_t first, int64_t count, ComplexLane lane) {
+  const int64_t parts = signal.dim(-1);
+  read(signal, first * parts, lane.parts.first(count * parts));
+  for (int64_t k = parts == 1 ? count : 0; k-- > 0;) {
+    lane.real(k) = lane.parts[k];
+    lane.imaginary(k) = 0;
   }
-
- private:
-  Lanes lanes_;
-  int64_t parts_;
-};
+  std::ranges::fill(lane.parts.subspan(2 * count), 0);
+}
 
 int64_t one_sided_bins(const Node& node, int64_t length, bool complex_input) {
   if (complex_input) node.deviation("a complex signal has no one-sided spectrum; it gets the first half of its own");
@@ -69,29 +64,30 @@ void dft(Node& node) {
   Shape shape = x.shape();
   const int64_t bins = shape[axis] = one_sided && !inverse ? one_sided_bins(node, length, complex_input) : length;
   shape.back() = real_output ? 1 : 2;
-  const Array<double> y(Tensor(x.type(), ElementType::kFloat64, shape));
-  if (y.size() == 0) return node.output(y);
+  if (element_count(shape) == 0) return node.output(Tensor(x.type(), shape));
 
-  const Array<const double> signal = widen<double>(x);
-  const SignalAxis in(x.shape(), axis), out(shape, axis);
+  // The axis trades places with the last but one, which makes each signal contiguous.
+  Ints order = count_up(x.rank());
+  std::swap(order[axis], order[x.rank() - 2]);
+  std::swap(shape[axis], shape[x.rank() - 2]);
+  const Tensor signals = transpose(x, order);
+  Tensor y = node.allocate(x.type(), shape);
   const int64_t used = std::min(x.dim(axis), real_output ? length / 2 + 1 : length);
+  const int64_t kept = bins * shape.back();
   const auto load = [&](int64_t index, ComplexLane lane) {
-    const double* from = signal.data() + in.start(index);
-    for (int64_t k = 0; k < used; ++k) lane.real(k) = from[k * in.step()];
-    for (int64_t k = 0; k < used && complex_input; ++k) lane.imaginary(k) = from[k * in.step() + 1];
+    read_signal(signals, index * x.dim(axis), used, lane);
     if (real_output) mirror_spectrum(lane, length);
   };
   const auto store = [&](int64_t index, ComplexLane lane) {
-    double* to = y.data() + out.start(index);
     if (!complex_input) clear_imaginary_edges(lane, length);
-    const auto normalised = [&](double value) { return inverse ? value / static_cast<double>(length) : value; };
-    for (int64_t k = 0; k < bins; ++k) {
-      to[k * out.step()] = normalised(lane.real(k));
-      if (!real_output) to[k * out.step() + 1] = normalised(lane.imaginary(k));
+    for (int64_t k = 0; k < bins && real_output; ++k) lane.parts[k] = lane.real(k);
+    if (inverse) {
+      for (double& part : lane.parts.first(kept)) part /= static_cast<double>(length);
     }
+    write(lane.parts.first(kept), y, index * kept);
   };
-  fourier_transform(out.count(), length, inverse, load, store);
-  node.output(y);
+  fourier_transform(y.size() / kept, length, inverse, load, store);
+  node.output(transpose(y, order));
 }
 
 void stft(Node& node) {
@@ -114,22 +110,17 @@ void stft(Node& node) {
   require(frames >= 0, "frames of length ", length, " do not fit a signal of length ", x.dim(1));
   const int64_t bins = node.flag("onesided") ? one_sided_bins(node, length, complex_input) : length;
 
-  const Array<double> y(Tensor(x.type(), ElementType::kFloat64, {x.dim(0), frames, bins, 2}));
-  const Array<const double> signal = widen<double>(x);
-  const auto load = [&, samples = x.dim(1), parts = x.dim(2)](int64_t index, ComplexLane lane) {
-    const double* from = &signal[(index / frames * samples + index % frames * hop) * parts];
-    for (int64_t k = 0; k < length; ++k) {
-      const double weight = windowed ? window[k] : 1;
-      lane.real(k) = from[k * parts] * weight;
-      if (complex_input) lane.imaginary(k) = from[k * parts + 1] * weight;
+  Tensor y = node.allocate(x.type(), {x.dim(0), frames, bins, 2});
+  const auto load = [&](int64_t index, ComplexLane lane) {
+    read_signal(x, index / frames * x.dim(1) + index % frames * hop, length, lane);
+    for (int64_t k = 0; k < length && windowed; ++k) {
+      lane.real(k) *= window[k];
+      if (complex_input) lane.imaginary(k) *= window[k];
     }
   };
   const auto store = [&](int64_t index, ComplexLane lane) {
     if (!complex_input) clear_imaginary_edges(lane, length);
-    for (int64_t k = 0; k < bins; ++k) {
-      y[2 * (index * bins + k)] = lane.real(k);
-      y[2 * (index * bins + k) + 1] = lane.imaginary(k);
-    }
+    write(lane.parts.first(2 * bins), y, 2 * index * bins);
   };
   fourier_transform(x.dim(0) * frames, length, false, load, store);
   node.output(y);
