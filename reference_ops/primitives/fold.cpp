@@ -25,10 +25,42 @@ T combine(T a, T b) {
     return a + b;
   } else {
     // The two orders of asking differ only between zeros and at a NaN, where the bits settle it.
-    const auto one = std::bit_cast<uint64_t>(kHow == Fold::kMaximum ? std::max(a, b) : std::min(a, b));
-    const auto other = std::bit_cast<uint64_t>(kHow == Fold::kMaximum ? std::max(b, a) : std::min(b, a));
-    const uint64_t sign = kHow == Fold::kMaximum ? (one ^ other) & uint64_t{1} << 63 : 0;
-    return std::bit_cast<double>((one | other) ^ sign);
+    using Bits = std::conditional_t<sizeof(T) == sizeof(uint64_t), uint64_t, uint32_t>;
+    const auto one = std::bit_cast<Bits>(kHow == Fold::kMaximum ? std::max(a, b) : std::min(a, b));
+    const auto other = std::bit_cast<Bits>(kHow == Fold::kMaximum ? std::max(b, a) : std::min(b, a));
+    const Bits sign = kHow == Fold::kMaximum ? (one ^ other) & std::bit_cast<Bits>(T{-0.0}) : 0;
+    return std::bit_cast<T>((one | other) ^ sign);
+  }
+}
+
+constexpr int64_t kAtOnce = 8;
+
+// The first three halvings of `fold_rows`, straight from a tensor's own elements, which for extremes stay narrow.
+template <Fold kHow, class Stored, class T>
+void fold_stored(const std::byte* from, int64_t stride, int64_t count, T* to) {
+  using Term = std::conditional_t<kHow == Fold::kSum, T, Stored>;
+  vectorized([=] {
+    const auto* in = reinterpret_cast<const Stored*>(from);
+    T* out = to;
+    const int64_t apart = stride, end = count;
+#pragma GCC ivdep
+    for (int64_t i = 0; i < end; ++i) {
+      const auto two = [&](int k) { return combine<kHow, Term>(in[i + k * apart], in[i + (k + 4) * apart]); };
+      out[i] = combine<kHow>(combine<kHow>(two(0), two(2)), combine<kHow>(two(1), two(3)));
+    }
+  });
+}
+
+// `fold_stored` for the commonest storages, and null for the rest.
+template <Fold kHow, class T>
+auto stored_folder(ElementType storage) -> void (*)(const std::byte*, int64_t, int64_t, T*) {
+  if (storage == kStorageOf<T>) return fold_stored<kHow, T, T>;
+  if constexpr (std::is_same_v<T, double>) {
+    return storage == ElementType::kFloat32 ? fold_stored<kHow, float, T> : nullptr;
+  } else if constexpr (std::is_signed_v<T>) {
+    return storage == ElementType::kInt8 ? fold_stored<kHow, int8_t, T> : nullptr;
+  } else {
+    return storage == ElementType::kUint8 ? fold_stored<kHow, uint8_t, T> : nullptr;
   }
 }
 
@@ -56,12 +88,13 @@ void fold_rows(T* tile, int64_t slabs, int64_t rows, int64_t width, T* out) {
   });
 }
 
-// Folds each lane to one value for each tile that it crosses: the result is [outer, tiles, inner].
 template <class T>
-Array<T> fold_tiles(const Tensor& input, const Lanes& lanes, Fold how, FunctionRef<void(std::span<T>)> to_terms) {
-  const auto fold_tile = how == Fold::kSum       ? fold_rows<Fold::kSum, T>
-                         : how == Fold::kMaximum ? fold_rows<Fold::kMaximum, T>
-                                                 : fold_rows<Fold::kMinimum, T>;
+using ToTerms = FunctionRef<void(std::span<T>)>;
+
+// Folds each lane to one value for each tile that it crosses: the result is [outer, tiles, inner].
+template <Fold kHow, class T>
+Array<T> fold_tiles(const Tensor& input, const Lanes& lanes, const ToTerms<T>* to_terms) {
+  const auto fold_first = to_terms == nullptr ? stored_folder<kHow, T>(input.storage()) : nullptr;
   const int64_t width = std::min(lanes.inner, kTileWidth);
   const int64_t height = std::min(lanes.length, kTile / width);
   const bool whole_rows = width == lanes.inner;
@@ -80,14 +113,26 @@ Array<T> fold_tiles(const Tensor& input, const Lanes& lanes, Fold how, FunctionR
       const int64_t rows = std::min(height, lanes.length - row);
       const int64_t columns = std::min(width, lanes.inner - column);
       const int64_t offset = (slab * lanes.length + row) * lanes.inner + column;
+      T* out = &result[(slab * grid[1] + at[1]) * lanes.inner + column];
+      if (fold_first != nullptr && rows % kAtOnce == 0 && rows * columns >= kTileWidth) {
+        const int64_t left = rows / kAtOnce;
+        // The runs are slabs if rows are whole, and otherwise the rows of one slab.
+        const int64_t run = whole_rows ? left * columns : columns;
+        const int64_t pitch = whole_rows ? rows * columns : lanes.inner;
+        for (int64_t k = 0; k < (whole_rows ? slabs : left); ++k) {
+          fold_first(input.bytes(offset + k * pitch), left * lanes.inner, run, &tile[k * run]);
+        }
+        fold_rows<kHow>(tile.data(), slabs, left, columns, out);
+        continue;
+      }
       const std::span<T> terms(tile.data(), slabs * rows * columns);
       if (whole_rows) {
         read(input, offset, terms);
       } else {
         for (int64_t k = 0; k < rows; ++k) read(input, offset + k * lanes.inner, terms.subspan(k * columns, columns));
       }
-      to_terms(terms);
-      fold_tile(tile.data(), slabs, rows, columns, &result[(slab * grid[1] + at[1]) * lanes.inner + column]);
+      if (to_terms != nullptr) (*to_terms)(terms);
+      fold_rows<kHow>(tile.data(), slabs, rows, columns, out);
     }
   });
   return result;
@@ -100,10 +145,8 @@ T of_no_terms(ElementType type, Fold how) {
   return how == Fold::kMaximum ? static_cast<T>(lowest_integer(type)) : static_cast<T>(largest_integer(type));
 }
 
-}  // namespace
-
-template <Arithmetic T>
-Array<T> fold(const Tensor& input, const Ints& axes, Fold how, FunctionRef<void(std::span<T>)> to_terms) {
+template <class T>
+Array<T> fold_axes(const Tensor& input, const Ints& axes, Fold how, const ToTerms<T>* to_terms) {
   Shape folded = input.shape();
   for (const int64_t axis : axes) folded[axis] = 1;
   if (input.size() == 0) {
@@ -112,7 +155,9 @@ Array<T> fold(const Tensor& input, const Ints& axes, Fold how, FunctionRef<void(
     return result;
   }
 
-  const auto unchanged = [](std::span<T>) {};
+  const auto fold_once = how == Fold::kSum       ? fold_tiles<Fold::kSum, T>
+                         : how == Fold::kMaximum ? fold_tiles<Fold::kMaximum, T>
+                                                 : fold_tiles<Fold::kMinimum, T>;
   Tensor partial = input;
   Shape shape = input.shape();
   do {
@@ -121,13 +166,28 @@ Array<T> fold(const Tensor& input, const Ints& axes, Fold how, FunctionRef<void(
     while (last > 0 && shape[last - 1] == folded[last - 1]) --last;
     int64_t first = last;
     while (first > 0 && folded[first - 1] == 1) --first;
-    partial = fold_tiles<T>(partial, Lanes(shape, first, last), how, std::exchange(to_terms, unchanged));
+    partial = fold_once(partial, Lanes(shape, first, last), std::exchange(to_terms, nullptr));
     std::fill(shape.begin() + first, shape.begin() + last, 1);
     if (first < last) shape[first] = partial.dim(1);
   } while (shape != folded);
   return Array<T>(partial.reshaped(folded));
 }
 
+}  // namespace
+
+template <Arithmetic T>
+Array<T> fold(const Tensor& input, const Ints& axes, Fold how, FunctionRef<void(std::span<T>)> to_terms) {
+  return fold_axes<T>(input, axes, how, &to_terms);
+}
+
+template <Arithmetic T>
+Array<T> fold(const Tensor& input, const Ints& axes, Fold how) {
+  return fold_axes<T>(input, axes, how, nullptr);
+}
+
+template Array<double> fold(const Tensor&, const Ints&, Fold);
+template Array<int64_t> fold(const Tensor&, const Ints&, Fold);
+template Array<uint64_t> fold(const Tensor&, const Ints&, Fold);
 template Array<double> fold(const Tensor&, const Ints&, Fold, FunctionRef<void(std::span<double>)>);
 template Array<int64_t> fold(const Tensor&, const Ints&, Fold, FunctionRef<void(std::span<int64_t>)>);
 template Array<uint64_t> fold(const Tensor&, const Ints&, Fold, FunctionRef<void(std::span<uint64_t>)>);

@@ -16,8 +16,6 @@ template <Arithmetic T>
 Array<T> fold(const Tensor& input, const Ints& axes, Fold how, FunctionRef<void(std::span<T>)> to_terms);
 
 template <Arithmetic T>
-Array<T> fold(const Tensor& input, const Ints& axes, Fold how) {
-  return fold<T>(input, axes, how, [](std::span<T>) {});
-}
+Array<T> fold(const Tensor& input, const Ints& axes, Fold how);
 
 }  // namespace assay

@@ -10,6 +10,7 @@
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/lanes.h"
 #include "reference_ops/primitives/parallel.h"
+#include "reference_ops/primitives/testing.h"
 
 namespace assay {
 namespace {
@@ -51,6 +52,22 @@ TEST(Fold, AgreesWithAPlainLoopOnEverySetOfAxes) {
       };
       EXPECT_TRUE(same_bits(fold<double>(x, axes, Fold::kSum, square), squares)) << text(shape, axes);
       EXPECT_TRUE(same_bits(fold<double>(x, axes, Fold::kMaximum), greatest)) << text(shape, axes);
+    }
+  }
+}
+
+TEST(Fold, GivesTheSameBitsFromStoredElementsAsFromWidenedOnes) {
+  std::mt19937_64 random(1);
+  for (const ElementType type :
+       {ElementType::kFloat32, ElementType::kFloat64, ElementType::kInt8, ElementType::kUint8}) {
+    const Tensor x = random_tensor(type, {2, 24, 264}, random);
+    for (const Ints& axes : {Ints{1}, Ints{2}, Ints{0, 1, 2}}) {
+      for (const Fold how : {Fold::kSum, Fold::kMaximum, Fold::kMinimum}) {
+        with_arithmetic(type, [&]<class T>() {
+          expect_same_bits_everywhere(fold<T>(x, axes, how, [](std::span<T>) {}),
+                                      [&]() -> Tensor { return fold<T>(x, axes, how); });
+        });
+      }
     }
   }
 }

@@ -1,6 +1,10 @@
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 
 #include "reference_ops/core/registry.h"
+#include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/lanes.h"
 #include "reference_ops/reduction/scaled_product.h"
 #include "reference_ops/reduction/wrapping.h"
@@ -8,52 +12,76 @@
 namespace assay {
 namespace {
 
+// Each `scan` gives the running results of `x` in `y`, which may be the same.
+
 // Carries what each addition rounds away, so that the error does not grow with the length.
-class RunningSum {
- public:
+struct RunningSum {
   static constexpr double kEmpty = 0;
 
-  void take(double term) {
-    const double next = total_ + term;
-    const double from_term = next - total_;
-    lost_ += (total_ - (next - from_term)) + (term - from_term);
-    total_ = next;
+  static void scan(std::span<const double> x, std::span<double> y) {
+    constexpr size_t kBlock = 256;
+    std::array<double, kBlock + 1> totals;
+    std::array<double, kBlock> errors;
+    double total = -0.0;
+    double lost = 0;
+    for (size_t first = 0; first < x.size(); first += kBlock) {
+      const size_t count = std::min(kBlock, x.size() - first);
+      totals[0] = total;
+      for (size_t i = 0; i < count; ++i) totals[i + 1] = total += x[first + i];
+      // Apart from the additions, which wait for each other, this runs on vectors.
+      const bool exact = vectorized([&totals, &errors, terms = &x[first], count] {
+        int64_t inexact = 0;
+        for (size_t i = 0; i < count; ++i) {
+          const double from_term = totals[i + 1] - totals[i];
+          errors[i] = (totals[i] - (totals[i + 1] - from_term)) + (terms[i] - from_term);
+          inexact += errors[i] != 0 ? 1 : 0;
+        }
+        return inexact == 0;
+      });
+      std::copy_n(&totals[1], count, &y[first]);
+      if (exact && lost == 0) continue;
+      for (size_t i = 0; i < count; ++i) {
+        lost += errors[i];
+        if (lost != 0 && std::isfinite(lost)) y[first + i] += lost;
+      }
+    }
   }
-  double value() const { return lost_ == 0 || !std::isfinite(lost_) ? total_ : total_ + lost_; }
-
- private:
-  double total_ = -0.0;
-  double lost_ = 0;
 };
 
-struct RunningProduct : ScaledProduct {
+struct RunningProduct {
   static constexpr double kEmpty = 1;
-  void take(double factor) { multiply(factor); }
+
+  static void scan(std::span<const double> x, std::span<double> y) {
+    ScaledProduct product;
+    for (size_t i = 0; i < x.size(); ++i) {
+      product.multiply(x[i]);
+      y[i] = product.value();
+    }
+  }
 };
 
 template <class Operation, uint64_t kIdentity>
 struct RunningInteger {
   static constexpr uint64_t kEmpty = kIdentity;
-  void take(uint64_t operand) { total = Operation()(total, operand); }
-  uint64_t value() const { return total; }
-  uint64_t total = kIdentity;
+
+  static void scan(std::span<const uint64_t> x, std::span<uint64_t> y) {
+    std::partial_sum(x.begin(), x.end(), y.begin(), Operation());
+  }
 };
 
 template <class Running>
 Tensor accumulate(const Node& node, Tensor result, const Lanes& lanes) {
-  using T = decltype(Running().value());
+  using T = std::remove_const_t<decltype(Running::kEmpty)>;
   const bool exclusive = node.flag("exclusive");
   const bool reverse = node.flag("reverse");
   const auto scan = [=](int64_t, std::span<const T> x, std::span<T> y) {
-    const int64_t step = reverse ? -1 : 1;
-    const int64_t lag = exclusive ? step : 0;
-    int64_t at = reverse ? std::ssize(x) - 1 : 0;
-    y[at] = Running::kEmpty;
-    Running running;
-    for (int64_t left = std::ssize(x) - (exclusive ? 1 : 0); left > 0; --left, at += step) {
-      running.take(x[at]);
-      y[at + lag] = running.value();
+    if (reverse) std::ranges::reverse_copy(x, y.begin());
+    Running::scan(reverse ? y : x, y);
+    if (exclusive) {
+      std::shift_right(y.begin(), y.end(), 1);
+      y[0] = Running::kEmpty;
     }
+    if (reverse) std::ranges::reverse(y);
   };
   return map_lanes<T, T>(std::move(result), node.input(0), lanes, scan);
 }

@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <array>
 #include <atomic>
 
 #include "reference_ops/core/memory.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/copy.h"
-#include "reference_ops/reduction/extreme_position.h"
+#include "reference_ops/primitives/extreme_position.h"
+#include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/reduction/reduced_axes.h"
 #include "reference_ops/reduction/sort_key.h"
 
@@ -15,15 +17,27 @@ void arg_extreme(Node& node, Extreme extreme) {
   const Reduction plan = plan_reduction(node.input(0), {node.integer("axis")}, node.flag("keepdims"));
   require(plan.lanes.length > 0 || plan.lanes.count() == 0, "an empty axis has no extreme element");
   const Tie tie = node.flag("select_last_index") ? Tie::kLast : Tie::kFirst;
-  std::atomic<bool> met_nan = false;
-  with_arithmetic(plan.input.type(), [&]<class T>() {
-    const auto locate = [&](int64_t, std::span<const T> lane, std::span<int64_t> out) {
-      out[0] = extreme_position(lane, extreme, tie);
-      if (std::isnan(lane[out[0]])) met_nan = true;
-    };
-    node.output(map_lanes<int64_t, T>(Tensor(ElementType::kInt64, plan.shape), plan.input, plan.lanes, locate));
+  const Array<int64_t> positions(Tensor(ElementType::kInt64, plan.shape));
+  if (find_extremes(plan.input, plan.lanes, extreme, tie, positions))
+    node.unspecified("NaN counts as the extreme value");
+  node.output(positions);
+}
+
+constexpr size_t kKeyBlock = 1024;
+
+// A key that at least `k` of `keys` do not exceed, and seldom many more: the kth least of the least of some 2k groups.
+uint64_t bound_on_least(std::span<const uint64_t> keys, size_t k) {
+  const size_t groups = (2 * k + 7) / 8 * 8;
+  if (2 * groups > keys.size()) return ~uint64_t{0};
+  alignas(64) std::array<uint64_t, kKeyBlock / 2> least;
+  std::copy_n(keys.begin(), groups, least.begin());
+  vectorized([keys, groups, &least] {
+    for (size_t first = groups, count = groups; first + count <= keys.size(); first += count) {
+      for (size_t i = 0; i < count; ++i) least[i] = std::min(least[i], keys[first + i]);
+    }
   });
-  if (met_nan) node.unspecified("NaN counts as the extreme value");
+  std::nth_element(least.begin(), least.begin() + (k - 1), least.begin() + groups);
+  return least[k - 1];
 }
 
 // Writes the positions of the lane's best values, the best first, and says whether the lane has a NaN.
@@ -40,16 +54,30 @@ bool select_best(std::span<const T> lane, bool largest, std::span<int64_t> posit
     candidates.resize(k);
     return candidates.back().first;
   };
-  uint64_t worst_kept = ~uint64_t{0};
+  alignas(64) std::array<uint64_t, kKeyBlock> keys;
+  uint64_t bound = 0;  // no greater key can be among the best
   bool has_nan = false;
-  for (size_t i = 0; i < lane.size(); ++i) {
-    has_nan |= std::isnan(lane[i]);
-    const uint64_t key = sort_key(lane[i]) ^ flip;
-    if (key >= worst_kept && i >= room) continue;
-    candidates.emplace_back(key, i);
-    if (candidates.size() == room) worst_kept = keep_best();
+  for (size_t first = 0; first < lane.size(); first += kKeyBlock) {
+    const size_t count = std::min(kKeyBlock, lane.size() - first);
+    has_nan |= vectorized([&keys, values = &lane[first], count, flip] {
+      const uint64_t mask = flip;
+      int64_t nans = 0;
+      for (size_t i = 0, end = count; i < end; ++i) {
+        keys[i] = sort_key(values[i]) ^ mask;
+        if constexpr (std::is_floating_point_v<T>) nans += std::isnan(values[i]) ? 1 : 0;
+      }
+      return nans > 0;
+    });
+    if (first == 0) bound = bound_on_least(std::span(keys.data(), count), k);
+    const auto next = [&, end = keys.data() + count](uint64_t* from) {
+      return std::find_if(from, end, [bound](uint64_t key) { return key <= bound; });
+    };
+    for (uint64_t* key = next(keys.data()); key != keys.data() + count; key = next(key + 1)) {
+      candidates.emplace_back(*key, first + (key - keys.data()));
+      // A later equal of the worst that is kept loses to it.
+      if (candidates.size() == room) bound = std::max<uint64_t>(keep_best(), 1) - 1;
+    }
   }
-  keep_best();
   std::sort(candidates.begin(), candidates.end());
   for (size_t i = 0; i < k; ++i) positions[i] = candidates[i].second;
   return has_nan;

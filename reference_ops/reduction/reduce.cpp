@@ -66,8 +66,8 @@ struct Reducer {
 enum class Term { kValue, kMagnitude, kSquare };
 
 Array<double> sum_scaled(const Reducer& reducer, Term term, double scale) {
+  if (term == Term::kValue && scale == 1) return fold<double>(reducer.x, reducer.axes, Fold::kSum);
   return fold<double>(reducer.x, reducer.axes, Fold::kSum, [=](std::span<double> values) {
-    if (term == Term::kValue && scale == 1) return;
     vectorized([=] {
       for (double& value : values) {
         const double scaled = value * scale;

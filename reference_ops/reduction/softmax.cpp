@@ -7,9 +7,9 @@
 
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/extreme_position.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/lanes.h"
-#include "reference_ops/reduction/extreme_position.h"
 
 namespace assay {
 namespace {

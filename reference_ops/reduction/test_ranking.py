@@ -23,7 +23,7 @@ def test_ties_agree_with_onnxruntime():
 
 @pytest.mark.parametrize("k", [0, 1, 7, 300, 700])
 def test_top_k_of_long_lanes_is_a_stable_sort(k):
-    x = np.random.default_rng(k).integers(0, 90, (700, 3)).astype(np.uint8)
+    x = np.random.default_rng(k).integers(0, 90, (2300, 3)).astype(np.uint8)
     x[:, 2].sort()
     order = np.argsort(-x.astype(int), 0, kind="stable")[:k]
     assert_same(run("TopK", x, np.int64([k]), axis=0, outputs=2), [np.take_along_axis(x, order, 0), order])
