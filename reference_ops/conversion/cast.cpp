@@ -1,6 +1,7 @@
 #include "reference_ops/conversion/cast.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cmath>
@@ -90,22 +91,33 @@ Tensor cast_to_narrow_float(const Node& node, const Tensor& x, ElementType to) {
   return result;
 }
 
+// The usual case, which needs no wrapping. False if a value lies outside [low, high).
+bool truncate_within(const double* in, int64_t count, double low, double high, int64_t* __restrict out) {
+  int64_t inside = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const bool fits = (in[i] >= low) & (in[i] < high);
+    out[i] = static_cast<int64_t>(fits ? in[i] : 0);
+    inside += fits ? 1 : 0;
+  }
+  return inside == count;
+}
+
 Tensor cast_real_to_integer(const Node& node, const Tensor& x, ElementType to) {
   const auto lowest = static_cast<double>(lowest_integer(to));
   const double limit = static_cast<double>(largest_integer(to)) + 1;
   // The note on 4-bit and 2-bit types rounds to nearest; for the others ONNX has no rule, and every runtime truncates.
   const bool nearest = info(to).bits < 8;
   std::atomic<bool> out_of_range = false;
-  const auto whole_numbers = [&](int64_t count, double* out, const double* in) {
-    int64_t outside = 0;
-    for (int64_t i = 0; i < count; ++i) {
-      out[i] = nearest ? std::nearbyint(in[i]) : std::trunc(in[i]);
-      outside += out[i] >= lowest && out[i] < limit ? 0 : 1;
-    }
-    if (outside > 0) out_of_range = true;
+  const auto whole_numbers = [&](int64_t count, int64_t* __restrict out, const double* in) {
+    if (!nearest && truncate_within(in, count, lowest, std::min(limit, 0x1p63), out)) return;
+    std::array<double, kMapBlock> whole;
+    for (int64_t i = 0; i < count; ++i) whole[i] = nearest ? std::nearbyint(in[i]) : std::trunc(in[i]);
+    const auto fits = [=](double value) { return value >= lowest && value < limit; };
+    if (!std::all_of(whole.begin(), whole.begin() + count, fits)) out_of_range = true;
+    encode(whole.data(), count, ElementType::kInt64, reinterpret_cast<std::byte*>(out));
   };
   // Rounded first, because the value feeds a step.
-  Tensor result = map_blocks<double, double>(Tensor(to, x.shape()), whole_numbers, rounded(x));
+  Tensor result = map_blocks<int64_t, double>(Tensor(to, x.shape()), whole_numbers, rounded(x));
   if (out_of_range) node.unspecified(text("a value outside the range of ", to, " wraps, and NaN becomes 0"));
   return result;
 }

@@ -22,6 +22,7 @@ struct NearZero {
   double slope = 0;
   double outward = 0;  // for a positive x, 1 if the term adds to the line's magnitude and -1 if it takes from it
 
+  bool holds_at(double x) const { return (x > from) & (x < to) & (x != 0); }
   double operator()(double x) const {
     const double line = slope * x + constant;
     return std::fma(line, outward * std::copysign(0x1p-51, x), line);
@@ -52,7 +53,9 @@ void activate(Node& node, FunctionRef<void(In, Out)> formula, NearZero near_zero
     limit.check(count, x);
     if (!breaks_ties) return;
     const NearZero line = near_zero;
-    for (int64_t i = 0; i < count; ++i) y[i] = x[i] > line.from && x[i] < line.to && x[i] != 0 ? line(x[i]) : y[i];
+    int64_t near = 0;
+    for (int64_t i = 0; i < count; ++i) near += line.holds_at(x[i]) ? 1 : 0;
+    for (int64_t i = 0; i < count && near > 0; ++i) y[i] = line.holds_at(x[i]) ? line(x[i]) : y[i];
   };
   node.output(map_blocks<double, double>(result, block, node.input(0)));
   if (limit.met()) node.unspecified(kLimitNote);

@@ -1,5 +1,6 @@
 #include "reference_ops/quantization/linear.h"
 
+#include <array>
 #include <atomic>
 #include <cmath>
 #include <functional>
@@ -24,30 +25,36 @@ Tensor nearest_codes(const Node& node, const Tensor& x, const Quantization& to, 
   const double largest = integral ? static_cast<double>(largest_integer(type)) : 0;
   const Saturation saturation(node, type);
   std::atomic<bool> met_nan = false;
-  const auto formula = [&](int64_t count, double* __restrict y, const double* in, const double* scale,
-                           const double* zero) {
+  const auto formula = [&]<class Code>(int64_t count, Code* __restrict codes, const double* in, const double* scale,
+                                       const double* zero) {
+    alignas(64) std::array<double, kMapBlock> steps;
     if (precision == ElementType::kFloat32) {
-      for (int64_t i = 0; i < count; ++i) y[i] = static_cast<float>(measure(in[i], scale[i]));
+      for (int64_t i = 0; i < count; ++i) steps[i] = static_cast<float>(measure(in[i], scale[i]));
     } else {
-      for (int64_t i = 0; i < count; ++i) y[i] = measure(in[i], scale[i]);
-      round_to(precision, std::span(y, count));
+      for (int64_t i = 0; i < count; ++i) steps[i] = measure(in[i], scale[i]);
+      round_to(precision, std::span(steps.data(), count));
     }
+    const double low = lowest, high = largest;
+    const Saturation saturate = saturation;
     int64_t nans = 0;
-    for (int64_t i = 0; i < count; ++i) nans += std::isnan(y[i]) ? 1 : 0;
-    if (nans > 0) met_nan = true;
-    if (integral) {
-      const double low = lowest, high = largest;
-      for (int64_t i = 0; i < count; ++i) {
-        const double code = std::nearbyint(std::isnan(y[i]) ? 0 : y[i]) + zero[i];
-        y[i] = code < low ? low : code > high ? high : code;
+    for (int64_t i = 0; i < count; ++i) {
+      nans += std::isnan(steps[i]) ? 1 : 0;
+      if constexpr (std::is_integral_v<Code>) {
+        const double code = std::nearbyint(std::isnan(steps[i]) ? 0 : steps[i]) + zero[i];
+        const double raised = code > low ? code : low;
+        codes[i] = static_cast<Code>(raised < high ? raised : high);
+      } else {
+        codes[i] = saturate(steps[i] + zero[i]);
       }
-    } else {
-      const Saturation saturate = saturation;
-      for (int64_t i = 0; i < count; ++i) y[i] = saturate(y[i] + zero[i]);
     }
+    if (nans > 0) met_nan = true;
   };
-  Tensor codes =
-      map_blocks<double, double, double, double>(Tensor(type, x.shape()), formula, x, to.scale, to.zero_point);
+  Tensor codes(type, x.shape());
+  if (integral) {
+    map_blocks<int64_t, double, double, double>(codes, formula, x, to.scale, to.zero_point);
+  } else {
+    map_blocks<double, double, double, double>(codes, formula, x, to.scale, to.zero_point);
+  }
   if (met_nan && integral) node.unspecified("NaN is quantized to the zero point");
   if (met_nan && !integral) note_lost_nan(node, type);
   return codes;

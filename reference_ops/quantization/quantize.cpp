@@ -5,7 +5,7 @@
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copy.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/fold.h"
 #include "reference_ops/quantization/linear.h"
 
 namespace assay {
@@ -68,14 +68,9 @@ void dequantize_linear(Node& node) {
 
 // The least and the greatest of the elements and zero; both NaN if any element is.
 std::pair<double, double> range_with_zero(const Tensor& x) {
-  constexpr int64_t kBlock = 2048;
-  std::vector<double> values(2 + std::min(kBlock, x.size()));
-  for (int64_t start = 0; start < x.size(); start += kBlock) {
-    const std::span block = std::span(values).first(2 + std::min(kBlock, x.size() - start));
-    read(x, start, block.subspan(2));
-    std::tie(values[0], values[1]) = std::pair(minimum(block), maximum(block));
-  }
-  return {values[0], values[1]};
+  const Ints axes = count_up(x.rank());
+  return {std::min(fold<double>(x, axes, Fold::kMinimum)[0], 0.0),
+          std::max(fold<double>(x, axes, Fold::kMaximum)[0], 0.0)};
 }
 
 void dynamic_quantize_linear(Node& node) {
