@@ -16,6 +16,7 @@ namespace {
 constexpr double kDriftMargin = 64;
 // Where the rounding between nodes is much coarser than that within them, our drift is much like a backend's.
 constexpr double kCoarseDriftMargin = 8;
+constexpr double kCodes = 256;
 
 bool is_numeric_tensor(const Value& value) {
   return value.kind() == ValueKind::kTensor && is_numeric(value.element_type());
@@ -101,6 +102,11 @@ ModelBounds measure_bounds(const onnx::ModelProto& proto, const Model& model, co
     for (const RunResult& run : runs) {
       others.push_back(run.outputs[i]);
       drift = std::max(drift, largest_gap(declared[i], run.outputs[i]));
+    }
+    // A backend's codes may fall to the other side of a step where ours do not, and later nodes spread that.
+    if (lineages[i].is_quantized && lineages[i].step == 0 && is_numeric_tensor(declared[i])) {
+      const Tensor& values = declared[i].tensor();
+      drift = std::max(drift, largest_gap(values, Tensor::zeros(values.type(), values.shape())) / kCodes);
     }
     const bool is_coarse = lineages[i].is_quantized || (lineages[i].is_narrow && info(settings.accumulator).bits > 16);
     const double margin = is_coarse ? kCoarseDriftMargin : kDriftMargin;

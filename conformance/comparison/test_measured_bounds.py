@@ -75,3 +75,14 @@ def test_a_computed_value_may_fall_to_either_side_of_a_quantization_step():
     assert fault(source, {"x": X}, lambda q, y: [q + first, y + first * np.float32(0.125)]) is None
     assert fault(source, {"x": X}, lambda q, y: [q + first + first, y])
     assert fault(source, {"x": X}, lambda q, y: [q, y + first * np.float32(0.25)])
+
+
+def test_a_code_on_the_other_side_of_a_step_may_spread():
+    source = """g (float[16,64] x) => (float[16,64] y) <float s = {0.01}, int8 z = {0}> {
+      a = Tanh(x)
+      q = QuantizeLinear(a, s, z)
+      d = DequantizeLinear(q, s, z)
+      y = Exp(d)
+    }"""
+    assert fault(source, {"x": X}, lambda y: [np.where(X > 2, y * np.exp(np.float32(0.01)), y)]) is None
+    assert fault(source, {"x": X}, lambda y: [y * np.float32(1.05)])

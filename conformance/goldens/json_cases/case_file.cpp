@@ -55,12 +55,14 @@ OperatorChoice named_by_manifest(const OrderedJson& manifest) {
   return choice;
 }
 
-// The newest version if `opset` is 0; null if there is none.
+// Null if there is none. If `opset` is 0, the newest version that libonnx has too: few tools can read a later one.
 const onnx::OpSchema* schema_named(const std::string& name, int opset) {
   const size_t dot = name.rfind('.');
   const std::string domain = dot == std::string::npos ? "" : canonical_domain(name.substr(0, dot));
   check_opset_is_known(domain, opset);
-  return find_schema(domain, name.substr(dot + 1), opset > 0 ? opset : newest_opset(domain));
+  const std::string op = name.substr(dot + 1);
+  const onnx::OpSchema* settled = opset > 0 ? nullptr : onnx::OpSchemaRegistry::Schema(op, domain);
+  return settled != nullptr ? settled : find_schema(domain, op, opset > 0 ? opset : newest_opset(domain));
 }
 
 std::string named_by_path(const fs::path& file) {

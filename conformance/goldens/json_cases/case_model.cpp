@@ -16,6 +16,9 @@
 namespace assay {
 namespace {
 
+// Its version of the format has every type that the other domains use.
+constexpr int kIrOpsetOfOtherDomains = 21;
+
 using Formal = onnx::OpSchema::FormalParameter;
 using Proto = onnx::AttributeProto;
 
@@ -48,7 +51,7 @@ class ModelBuilder {
  public:
   ModelBuilder(const JsonCaseFile& file, JsonCase& test)
       : file_(file), schema_(*file.schema), test_(test), parameters_(parameters_of(schema_.inputs())) {
-    model_->set_ir_version(ir_version_of(schema_.domain().empty() ? file.opset : newest_opset("")));
+    model_->set_ir_version(ir_version_of(schema_.domain().empty() ? file.opset : kIrOpsetOfOtherDomains));
     model_->set_producer_name("onnx-assay");
     onnx::OperatorSetIdProto& import = *model_->add_opset_import();
     import.set_domain(schema_.domain());
