@@ -35,7 +35,7 @@ TEST(ExtremePosition, AgreesWithAPlainLoopOnTiesAndNan) {
           for (int64_t i = 0; i < kCount; ++i)
             expected[i] = plain_position(values.span(i * length, length), extreme, tie);
           expect_same_bits_everywhere(expected, [&]() -> Tensor {
-            const Array<int64_t> positions(Shape{kCount});
+            Array<int64_t> positions(Shape{kCount});
             find_extremes(x, Lanes(x.shape(), 1), extreme, tie, positions);
             return positions;
           });

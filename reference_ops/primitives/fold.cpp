@@ -46,6 +46,7 @@ void fold_stored(const std::byte* from, int64_t stride, int64_t count, T* to) {
 #pragma GCC ivdep
     for (int64_t i = 0; i < end; ++i) {
       const auto two = [&](int k) { return combine<kHow, Term>(in[i + k * apart], in[i + (k + 4) * apart]); };
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 is a number
       out[i] = combine<kHow>(combine<kHow>(two(0), two(2)), combine<kHow>(two(1), two(3)));
     }
   });

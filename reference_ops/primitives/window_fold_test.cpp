@@ -33,7 +33,7 @@ TEST(WindowFold, HasTheBitsOfAPlainLoop) {
         });
       });
       expect_same_bits_everywhere(expected, [&]() -> Tensor {
-        const Array<double> y(expected.shape());
+        Array<double> y(expected.shape());
         sums ? WindowFold(window).sum(x.span(), y.span()) : WindowFold(window).maximum(x.span(), y.span());
         return y;
       });

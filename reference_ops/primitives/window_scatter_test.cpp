@@ -21,7 +21,7 @@ TEST(WindowScatter, HasTheBitsOfAPlainLoop) {
       expected[row * columns.input + column] += terms[flat];
     });
     expect_same_bits_everywhere(expected, [&]() -> Tensor {
-      const Array<double> plane(expected.shape());
+      Array<double> plane(expected.shape());
       WindowScatter(window).add(terms.data(), plane.data());
       return plane;
     });
