@@ -1,0 +1,60 @@
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import onnx
+import pytest
+from harness import assay, refusal
+
+import onnx_assay
+
+
+@pytest.fixture(scope="module")
+def scratch():
+    # In memory where there is room: the suite is over a hundred thousand small files.
+    roomy = Path("/dev/shm").is_dir() and shutil.disk_usage("/dev/shm").free > 2 << 30
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if roomy else None) as folder:
+        yield Path(folder)
+
+
+@pytest.fixture(scope="module")
+def suite(scratch):
+    assert "left out" not in assay("generate", "--out", scratch / "suite")
+    return scratch / "suite"
+
+
+def test_it_covers_nearly_every_version_and_type(suite):
+    covered, total = re.search(r"(\d+) of (\d+) pairs", assay("ops", "--coverage", suite)).groups()
+    assert int(total) == 5772 and int(covered) >= 5760
+
+
+def test_its_models_pass_the_full_checker(suite):
+    rejected = set()
+    for model in suite.glob("*/*/model.onnx"):
+        try:
+            onnx.checker.check_model(model, full_check=True)
+        except onnx.shape_inference.InferenceError:
+            rejected.add(model.parent.parent.name)
+    # The checker expands this operator's function body, which holds float32 constants whatever the input's type.
+    assert rejected == {"MeanVarianceNormalization"}
+
+
+def test_one_thread_on_the_portable_instruction_set_gives_the_same_bytes(suite, scratch):
+    # Each provenance.json holds the hash of every other file of its case.
+    def hashes(folder):
+        return {path.parent.name: path.read_bytes() for path in folder.glob("*/*/provenance.json")}
+
+    first = hashes(suite)
+    assert len(first) > 16000
+    assay("generate", "--threads", 1, "--out", scratch / "again", env={"ASSAY_ISA": onnx_assay.instruction_sets()[0]})
+    assert hashes(scratch / "again") == first
+
+
+def test_it_passes_under_double_precision(suite, tmp_path):
+    assay("test", suite, "--precision", "double", "--out", tmp_path)
+
+
+def test_nothing_is_replaced_without_force(suite):
+    assert "--force" in refusal("generate", "--op", "Abs", "--out", suite)
+    assert "no operator 'Nope'" in refusal("generate", "--op", "Nope", "--out", suite)
