@@ -6,6 +6,7 @@ import sys
 import tempfile
 import unittest
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import onnx
@@ -18,23 +19,21 @@ KINDS = ["node", "simple", "pytorch-converted", "pytorch-operator"]
 
 def run_under_onnx_runner(name: str) -> None:
     """Prints the names of the cases that pass."""
-    import onnx.backend.base
     import onnx.backend.test
 
-    class Reference(onnx.backend.base.Backend):  # type: ignore[misc]
-        def __init__(self, model: onnx.ModelProto) -> None:
+    class Reference:
+        def __init__(self, model: onnx.ModelProto, device: str) -> None:
             from onnx.reference import ReferenceEvaluator
 
             self.evaluator = ReferenceEvaluator(model)
-
-        @classmethod
-        def prepare(cls, model: onnx.ModelProto, device: str = "CPU") -> "Reference":
-            return cls(model)
+            constants = {tensor.name for tensor in model.graph.initializer}
+            self.names = [value.name for value in model.graph.input if value.name not in constants]
 
         def run(self, inputs: list[Any]) -> Any:
-            return self.evaluator.run(None, dict(zip(self.evaluator.input_names, inputs, strict=False)))
+            return self.evaluator.run(None, dict(zip(self.names, inputs, strict=False)))
 
-    backend: Any = Reference if name == "onnx.reference" else __import__("onnxruntime.backend").backend
+    reference = SimpleNamespace(prepare=Reference, supports_device=lambda device: device == "CPU")
+    backend: Any = reference if name == "onnx.reference" else __import__("onnxruntime.backend").backend
     passed = []
     for group, tests in onnx.backend.test.BackendTest(backend).test_cases.items():
         for test in unittest.defaultTestLoader.loadTestsFromTestCase(tests) if "Real" not in group else []:

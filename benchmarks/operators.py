@@ -125,16 +125,18 @@ def workloads(large: bool) -> Iterator[Workload]:
         yield W(
             f"Resize, {mode}",
             "Resize",
-            [image, None, np.float32([1, 1, 2, 2])],
+            [image, None, np.array([1, 1, 2, 2], np.float32)],
             lambda x, _, mode=theirs: functional.interpolate(x, scale_factor=2, mode=mode),
             {"mode": mode},
         )
     for axis in (0, 1):
-        yield W(f"ReduceSum, axis {axis}", "ReduceSum", [matrix, np.int64([axis])], lambda x, _, a=axis: x.sum(a))
+        yield W(
+            f"ReduceSum, axis {axis}", "ReduceSum", [matrix, np.array([axis], np.int64)], lambda x, _, a=axis: x.sum(a)
+        )
         yield W(
             f"ReduceMax, axis {axis}",
             "ReduceMax",
-            [matrix, np.int64([axis])],
+            [matrix, np.array([axis], np.int64)],
             lambda x, _, a=axis: x.amax(a),
             types=every,
         )
@@ -178,7 +180,13 @@ def workloads(large: bool) -> Iterator[Workload]:
         {"perm": [0, 2, 3, 1]},
         every,
     )
-    yield W("Pad", "Pad", [image, np.int64([0, 0, 2, 2] * 2)], lambda x, _: functional.pad(x, [2] * 4), types=every)
+    yield W(
+        "Pad",
+        "Pad",
+        [image, np.array([0, 0, 2, 2] * 2, np.int64)],
+        lambda x, _: functional.pad(x, [2] * 4),
+        types=every,
+    )
     yield W("GatherElements", "GatherElements", [matrix, cells], lambda x, i: x.gather(1, i), {"axis": 1}, every)
     yield W(
         "ScatterElements",
@@ -194,7 +202,7 @@ def workloads(large: bool) -> Iterator[Workload]:
         lambda x, i, u: x.index_put((i[:, 0],), u),
         types=every,
     )
-    yield W("TopK", "TopK", [matrix, np.int64([10])], lambda x, _: x.topk(10), {"outputs": 2}, every)
+    yield W("TopK", "TopK", [matrix, np.array([10], np.int64)], lambda x, _: x.topk(10), {"outputs": 2}, every)
     for length in (n, n - 3, n * 15 // 16):
         yield W(
             f"DFT, length {length}", "DFT", [(n // 4, length, 2)], lambda x: torch.fft.fft(torch.view_as_complex(x))

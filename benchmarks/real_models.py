@@ -84,7 +84,11 @@ def subjects() -> Iterator[tuple[str, Path, Feeds]]:
     whisper = transformers.WhisperForConditionalGeneration.from_pretrained
     yield "Whisper-tiny", exported("openai/whisper-tiny", whisper, speech), speech
     voice = download("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
-    phonemes = {"input": tokens % 60, "input_lengths": np.int64([32]), "scales": np.float32([0.667, 1, 0.8])}
+    phonemes = {
+        "input": tokens % 60,
+        "input_lengths": np.array([32], np.int64),
+        "scales": np.array([0.667, 1, 0.8], np.float32),
+    }
     yield "Piper voice", with_fixed_noise(voice), phonemes
 
 

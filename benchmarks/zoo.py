@@ -46,7 +46,15 @@ TUNED: dict[str, Recipe] = {
     "Encoder": (lambda: nn.Sequential(*(EncoderLayer(768, 12) for _ in range(6))), (1, 128, 768)),
     "LSTM": (lambda: Recurrent(nn.LSTM(256, 512, 2, bidirectional=True)), (64, 4, 256)),
 }
-UNTUNED: dict[str, Recipe] = {}
+# These were chosen afterwards.
+UNTUNED: dict[str, Recipe] = {
+    "ConvNeXt-Tiny": (torchvision.models.convnext_tiny, IMAGE),
+    "DenseNet-121": (torchvision.models.densenet121, IMAGE),
+    "EfficientNet-B0": (torchvision.models.efficientnet_b0, IMAGE),
+    "Swin-T": (torchvision.models.swin_t, IMAGE),
+    "VGG-11": (torchvision.models.vgg11, IMAGE),
+    "GRU": (lambda: Recurrent(nn.GRU(128, 384, 3)), (100, 16, 128)),
+}
 MODELS = TUNED | UNTUNED
 
 

@@ -33,6 +33,8 @@ LACKS = re.compile(
 )
 # Python's own words for a bug, which sound alike.
 BUG = re.compile(r"unsupported operand type|not supported between instances|' object does(n't| not) support")
+# onnxruntime puts the path, function and condition of a failed check before the reason for it.
+FAILED_CHECK = re.compile(r"/\S+\.(cc|h):\d+ .* was false\. (?=\w)")
 
 
 def to_python(proto: Any) -> Any:
@@ -170,7 +172,7 @@ def describe_failure(error: BaseException) -> dict[str, Any]:
     lines = [" ".join(line.split()) for line in str(error).splitlines() if line.strip()]
     if lines and lines[0].startswith("Exception from"):
         lines.insert(0, lines.pop(max((i for i, line in enumerate(lines) if LACKS.search(line)), default=-1)))
-    message = f"{type(error).__name__}: {' | '.join(lines)}"
+    message = FAILED_CHECK.sub("", f"{type(error).__name__}: {' | '.join(lines)}")
     return {"status": "refused" if refused else "error", "message": message[:4000]}
 
 

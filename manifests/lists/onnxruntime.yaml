@@ -121,7 +121,7 @@ entries:
       - test_lstm_batchwise
       - test_simple_rnn_batchwise
     status: unsupported
-    reason: "Fail: [ONNXRuntimeError] : 1 : FAIL : Exception during initialization: /home/conda/feedstock_root/build_artifacts/onnxruntime_1778965168343/work/onnxruntime/cor..."
+    reason: batch-first layout is not supported
     expect: [refused]
   - tests: [test_bitcast_bool_to_uint8]
     status: unsupported
@@ -152,18 +152,18 @@ entries:
     expect: [refused]
   - tests: [test_convinteger_with_padding]
     status: unsupported
-    reason: "RuntimeException: [ONNXRuntimeError] : 6 : RUNTIME_EXCEPTION : Non-zero status code returned while running ConvInteger node. Name:'' Status Message: /home/conda..."
+    reason: per-channel zero points are not supported
     expect: [refused]
   - tests:
       - test_strnorm_model_monday_empty_output
       - test_strnorm_model_monday_insensintive_upper_twodim
       - test_strnormalizer_export_monday_insensintive_upper_twodim
     status: disabled
-    reason: "Fail: [ONNXRuntimeError] : 1 : FAIL : Exception during initialization: /home/conda/feedstock_root/build_artifacts/onnxruntime_1778965168343/work/onnxruntime/cor..."
+    reason: it needs the en_US.UTF-8 locale, which a machine may lack
     expect: [error]
   - tests: [test_attention_4d_diff_heads_mask4d_padded_kv]
     status: disabled
-    reason: "RuntimeException: [ONNXRuntimeError] : 6 : RUNTIME_EXCEPTION : Non-zero status code returned while running Attention node. Name:'' Status Message: /home/conda/f..."
+    reason: it rejects a mask that is shorter than the keys
     expect: [error]
   - tests:
       - test_strnorm_model_monday_casesensintive_lower

@@ -13,7 +13,7 @@ from onnx_assay.evaluator import ReferenceEvaluator
 BACKEND_NAME = "onnx_assay"
 
 
-class PreparedModel(BackendRep):  # type: ignore[misc]
+class PreparedModel(BackendRep):
     def __init__(self, evaluator: ReferenceEvaluator) -> None:
         self.evaluator = evaluator
 
@@ -28,7 +28,7 @@ class PreparedModel(BackendRep):  # type: ignore[misc]
         return outputs
 
 
-class AssayBackend(Backend):  # type: ignore[misc]
+class AssayBackend(Backend):
     @classmethod
     def supports_device(cls, device: str) -> bool:
         return device.partition(":")[0] == "CPU"

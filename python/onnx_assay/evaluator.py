@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
@@ -73,8 +74,7 @@ class ReferenceEvaluator:
             # Ours goes first, for its plainer errors.
             if not new_ops:
                 self._model = Model(source, strict)
-            is_file = not isinstance(source, bytes)
-            proto = onnx.load(source, load_external_data=False) if is_file else onnx.load_model_from_string(source)
+            proto = onnx.load(io.BytesIO(source) if isinstance(source, bytes) else source, load_external_data=False)
         self.proto_ = proto
         self._functions = [f.proto_ if isinstance(f, ReferenceEvaluator) else f for f in functions or []]
 
