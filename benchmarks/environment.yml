@@ -14,3 +14,4 @@ dependencies:
   - pillow
   - pytest
   - threadpoolctl
+  - transformers

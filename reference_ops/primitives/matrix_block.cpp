@@ -38,7 +38,8 @@ struct Scratch {
     return panels + column / kPanelWidth * kPanelStride + k * kPanelWidth + column % kPanelWidth;
   }
 };
-static_assert(kBlockColumns % kPanelWidth == 0 && sizeof(Scratch::panels) >= 8 * kThinStride * sizeof(double));
+static_assert(kBlockColumns % kPanelWidth == 0 && kBlockColumns <= kStripStride &&
+              sizeof(Scratch::panels) >= 8 * kThinStride * sizeof(double));
 
 Scratch& thread_scratch() {
   thread_local Tensor memory(ElementType::kUint8, {sizeof(Scratch)});
@@ -114,10 +115,20 @@ HWY_INLINE void with_rows(const Matrix& matrix, int64_t first_row, int64_t rows,
 bool has_contiguous_columns(const Matrix& matrix) { return matrix.row_stride == 1 && matrix.column_stride != 1; }
 
 void pack_by_rows(const Matrix& right, const MatrixBlock& block, int64_t first_k, int64_t depth, Scratch& scratch) {
-  for (int64_t k = 0; k < depth; ++k) {
-    const int64_t offset = right.offset + (first_k + k) * right.row_stride + block.first_column * right.column_stride;
-    read_line(*right.tensor, offset, right.column_stride, block.columns, scratch.line,
-              [&](int64_t j, Vector values) HWY_ATTR { hn::Store(values, kTag, scratch.slot(k, j)); });
+  // Several rows at once, so that each panel is written in whole runs of lines.
+  constexpr int64_t kTogether = 8;
+  for (int64_t k = 0; k < depth; k += kTogether) {
+    const int64_t rows = std::min(kTogether, depth - k);
+    with_rows(right, first_k + k, rows, rows, block.first_column, block.columns, scratch.strip, kStripStride, scratch,
+              [&](const auto* from, int64_t stride) HWY_ATTR {
+                for (int64_t j = 0; j < block.columns; j += kLanes) {
+                  double* slot = scratch.slot(k, j);
+                  HWY_UNROLL(8) for (int64_t i = 0; i < rows; ++i) {
+                    __builtin_prefetch(from + (i + kTogether) * stride + j);
+                    hn::Store(load(from + i * stride + j), kTag, slot + i * kPanelWidth);
+                  }
+                }
+              });
   }
 }
 
@@ -308,8 +319,8 @@ void stream_columns(const MatrixProduct& product, const MatrixBlock& block, Scra
                           HWY_UNROLL(8) for (int64_t step = 0; step < kLanes; ++step) {
                             if (k + step >= depth) break;
                             HWY_UNROLL(4)
-                            for (int i = 0; i < kRows; ++i) sum[i] =
-                                fused(hn::Set(kTag, left[i * kPassDepth + k + step]), square[step], sum[i]);
+                            for (int i = 0; i < kRows; ++i)
+                              sum[i] = fused(hn::Set(kTag, left[i * kPassDepth + k + step]), square[step], sum[i]);
                           }
                         });
       }
