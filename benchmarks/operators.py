@@ -7,6 +7,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
@@ -20,8 +22,24 @@ from torch.nn import functional
 import onnx_assay
 
 RANDOM = np.random.default_rng(0)
-# onnx.reference would take minutes over the large form of these.
+# onnx.reference would take minutes over the large form of these, and of the next outside float32.
 LOOPS_IN_PYTHON = {"ConvTranspose", "MaxPool", "AveragePool", "Resize", "ScatterElements", "TreeEnsembleRegressor"}
+NEED_BLAS = {"MatMul", "Einsum", "Attention", "Conv", "MatMulInteger", "QLinearConv"}
+FAMILIES = {
+    "Arithmetic, selection, Cast": "Add Relu Where Cast",
+    "Elementary functions": "Gelu Sigmoid Tanh Erf Exp",
+    "Matrix products, Einsum, Attention": "MatMul Einsum Attention",
+    "Convolutions": "Conv ConvTranspose",
+    "Pooling": "MaxPool AveragePool GlobalAveragePool",
+    "Resize": "Resize",
+    "Reductions, Softmax, TopK": "ReduceSum ReduceMax ArgMax Softmax CumSum TopK",
+    "Normalizations": "LayerNormalization BatchNormalization",
+    "Transpose": "Transpose",
+    "Gather, Scatter, Concat, Pad": "Gather GatherElements ScatterElements ScatterND Concat Pad",
+    "DFT": "DFT",
+    "Quantized operators": "QuantizeLinear DynamicQuantizeLinear DequantizeLinear MatMulInteger QLinearConv",
+    "Tree ensembles": "TreeEnsembleRegressor",
+}
 TYPES = {"float32": np.float32, "float16": np.float16, "int8": np.int8}
 
 
@@ -228,48 +246,70 @@ def workloads(large: bool) -> Iterator[Workload]:
     yield W("TreeEnsembleRegressor", "TreeEnsembleRegressor", [(n, 32)], None, forest(c, 6, 32), ("float32",))
 
 
-def seconds(work: Callable[[], object]) -> float:
-    time.sleep(0.02)  # until the last peer's threads have stopped spinning
-    return best_seconds(work, budget=0.05, least=1)
+Work = Callable[[], object]
 
 
-def peer_seconds(prepare: Callable[[], Callable[[], object]]) -> float | None:
-    try:
-        return seconds(prepare())
-    except Exception:
-        return None
-
-
-def measure(workload: Workload, dtype: Any, with_reference: bool) -> list[float | None]:
-    inputs = [(RANDOM.normal(size=x) * 3).astype(dtype) if isinstance(x, tuple) else x for x in workload.inputs]
-    proto, feeds = model_of(workload.op, *inputs, **{"opset": 22} | workload.attributes)
-    model, options = onnx_assay.Model(proto.SerializeToString()), onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    tensors = [torch.tensor(x) for x in feeds.values()]
-    wide = [x if x.dtype in (torch.int64, torch.bool) else x.double() for x in tensors]
-
-    def runner(session: Any) -> Callable[[], object]:
-        return lambda: session.run(None, feeds)
-
-    pytorch = workload.pytorch
-    return [
-        seconds(lambda: model.run(feeds)),
-        seconds(lambda: pytorch(*wide)) if pytorch else None,
-        peer_seconds(lambda: runner(ReferenceEvaluator(proto))) if with_reference else None,
-        peer_seconds(lambda: runner(onnxruntime.InferenceSession(proto.SerializeToString(), options))),
+def contestants(workload: Workload, size: str, type_name: str) -> dict[str, Callable[[], Work | None]]:
+    """Each gives, once it is its turn, the work to time."""
+    inputs = [
+        (RANDOM.normal(size=x) * 3).astype(TYPES[type_name]) if isinstance(x, tuple) else x for x in workload.inputs
     ]
+    proto, feeds = model_of(workload.op, *inputs, **{"opset": 22} | workload.attributes)
+    too_slow = size == "large" and workload.op in LOOPS_IN_PYTHON | (set() if type_name == "float32" else NEED_BLAS)
+
+    def pytorch() -> Work | None:
+        tensors = [x if x.dtype in (torch.int64, torch.bool) else x.double() for x in map(torch.tensor, feeds.values())]
+        return workload.pytorch and partial(workload.pytorch, *tensors)
+
+    return {
+        "assay": lambda: partial(onnx_assay.Model(proto.SerializeToString()).run, feeds),
+        "PyTorch float64": pytorch,
+        "onnx.reference": lambda: None if too_slow else partial(ReferenceEvaluator(proto).run, None, feeds),
+        "onnxruntime": lambda: partial(onnxruntime.InferenceSession(proto.SerializeToString()).run, None, feeds),
+    }
+
+
+def seconds(prepare: Callable[[], Work | None], may_fail: bool) -> float | None:
+    try:
+        work = prepare()
+        return best_seconds(work, budget=0.05, least=1) if work else None
+    except Exception:
+        if may_fail:
+            return None
+        raise
 
 
 def main() -> None:
-    print_heading(
-        "Workload", "Size", "Type", "assay, ms", "Over PyTorch float64", "Over onnx.reference", "Over onnxruntime"
-    )
-    for size in ("large", "small"):
-        for workload in workloads(size == "large"):
-            for name in workload.types if any(word in workload.name for word in sys.argv[1:] or [""]) else []:
-                ours, *peers = measure(workload, TYPES[name], size == "small" or workload.op not in LOOPS_IN_PYTHON)
-                assert ours is not None
-                print_row(workload.name, size, name, 1000 * ours, *(peer / ours if peer else "" for peer in peers))
+    onnxruntime.set_default_logger_severity(4)
+    rows = [
+        (workload, size, type_name)
+        for size in ("large", "small")
+        for workload in workloads(size == "large")
+        for type_name in workload.types
+        if any(word in workload.name for word in sys.argv[1:] or [""])
+    ]
+    entries = [contestants(*row) for row in rows]
+    # One contestant at a time: the threads of each go on spinning for a while after its work.
+    times = {}
+    for name in entries[0]:
+        time.sleep(1)
+        times[name] = [seconds(entry[name], name != "assay") for entry in entries]
+    ours = [value or 0.0 for value in times.pop("assay")]
+    ratios = [[peer[i] and (peer[i] or 0.0) / ours[i] for peer in times.values()] for i in range(len(rows))]
+
+    print_heading("Workload", "Size", "Type", "assay, ms", *(f"Over {name}" for name in times))
+    for (workload, size, type_name), own, row in zip(rows, ours, ratios, strict=True):
+        print_row(workload.name, size, type_name, 1000 * own, *(ratio or "" for ratio in row))
+
+    print_heading("Family, large: geometric mean (worst)", *(f"Over {name}" for name in times))
+    for family, ops in FAMILIES.items():
+        chosen = [
+            row
+            for (workload, size, _), row in zip(rows, ratios, strict=True)
+            if size == "large" and workload.op in ops.split()
+        ]
+        columns = [[ratio for ratio in column if ratio] for column in zip(*chosen, strict=True)]
+        print_row(family, *(f"{geometric_mean(c):.3g} ({min(c):.2g})" if c else "" for c in columns))
 
 
 if __name__ == "__main__":

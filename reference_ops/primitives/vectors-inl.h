@@ -8,7 +8,9 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "reference_ops/primitives/convert.h"
 
@@ -49,6 +51,22 @@ HWY_INLINE void store_rounded(Vector values, float* to, int64_t count) {
   count >= kLanes ? hn::StoreU(settled, FloatTag(), to) : hn::StoreN(settled, FloatTag(), to, count);
 }
 
+// Gathers the codes first, so that they are decoded by the vector.
+HWY_NOINLINE inline void decode_strided(const Tensor& tensor, int64_t offset, int64_t step, int64_t count, double* to) {
+  constexpr int64_t kBlock = 256;
+  const int64_t width = info(tensor.storage()).bytes;
+  alignas(8) std::byte codes[kBlock * sizeof(double)];
+  for (int64_t start = 0; start < count; start += kBlock) {
+    const int64_t size = std::min(kBlock, count - start);
+    const std::byte* from = tensor.bytes(offset + start * step);
+    for (int64_t i = 0; i < size; ++i) {
+      width == 2 ? std::memcpy(codes + 2 * i, from + 2 * i * step, 2)
+                 : std::memcpy(codes + width * i, from + width * i * step, width);
+    }
+    decode(tensor.storage(), codes, size, to + start);
+  }
+}
+
 // Calls `put(position, vector)` along a line of a tensor. The last vector is filled up with zeros.
 // `line` is room for `count` values.
 template <class Put>
@@ -71,7 +89,7 @@ HWY_INLINE void read_line(const Tensor& tensor, int64_t offset, int64_t step, in
     } else if (storage == ElementType::kFloat64) {
       for (int64_t i = 0; i < count; ++i) line[i] = doubles[i * step];
     } else {
-      for (int64_t i = 0; i < count; ++i) decode(storage, tensor.bytes(offset + i * step), 1, line + i);
+      decode_strided(tensor, offset, step, count, line);
     }
     doubles = line;
   }
