@@ -3,19 +3,22 @@
 import json
 import os
 import random
-import subprocess
 import sys
-import tempfile
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import onnx
 import zoo
-from common import ASSAY, MODELS, ROOT
+from common import MODELS, ROOT
+from real_models import minilm
+
+import onnx_assay
 
 AT_ONCE = 8
 SUBJECTS = {
-    "float32": [("ResNet-50", 4), ("MobileNetV2", 4), ("Encoder", 5)],
+    "float32": [("ResNet-50", 4), ("MobileNetV2", 4), ("Encoder", 5), ("MiniLM", 3)],
     "float16": [("ResNet-50", 4), ("MobileNetV2", 4), ("Encoder", 5)],
 }
 
@@ -29,13 +32,23 @@ def kinds_for(node: onnx.NodeProto) -> list[str]:
     return [kinds[node.op_type]] if node.op_type in kinds else []
 
 
-def eligible_nodes(path: Path) -> dict[str, list[str]]:
-    """By kind of fault. Truncation changes no bit of the integers in which shapes are worked out."""
-    graph = onnx.shape_inference.infer_shapes(onnx.load(path)).graph
-    integers = {value.name for value in graph.value_info if value.type.tensor_type.elem_type == onnx.TensorProto.INT64}
+def subject(name: str, element_type: str) -> tuple[Path, dict[str, Any]]:
+    if name == "MiniLM":
+        return minilm("model.onnx")
+    path = zoo.export(name, MODELS, half=element_type == "float16", fold=False)
+    return path, {"x": np.load(path.with_suffix(".npy"))}
+
+
+def eligible_nodes(path: Path, feeds: dict[str, Any]) -> dict[str, list[str]]:
+    """By kind of fault. A truncation that would change no bit is left out."""
+    values = onnx_assay.ReferenceEvaluator(path).run(None, feeds, intermediate=True)
     nodes_by_kind: dict[str, list[str]] = {}
-    for node in graph.node:
-        for kind in kinds_for(node) if node.output[0] not in integers else []:
+    for node in onnx.load(path).graph.node:
+        for kind in kinds_for(node):
+            if kind == "truncated":
+                exact = values[node.input[0]].astype(np.float64) + values[node.input[1]]
+                if not (np.abs(values[node.output[0]]) > np.abs(exact)).any():
+                    continue
             nodes_by_kind.setdefault(kind, []).append(node.name)
     return nodes_by_kind
 
@@ -49,16 +62,10 @@ def choose_faults(nodes_by_kind: dict[str, list[str]], chance: random.Random) ->
     return faults
 
 
-def blamed_nodes(path: Path, faults: dict[str, str], element_type: str) -> set[str]:
-    with tempfile.TemporaryDirectory() as out:
-        backend = ["--backend", f"python:{ROOT}/test_data/faulty_backend.py"]
-        command = [ASSAY, "diff", str(path), "--input", f"x={path.with_suffix('.npy')}", *backend, "--out", out]
-        subprocess.run(
-            command,
-            env=os.environ | {"FAULTS": json.dumps(faults), "FAULT_TYPE": element_type},
-            stdout=subprocess.DEVNULL,
-        )
-        return {fault["node"] for fault in json.loads(Path(out, "diff.json").read_text())["faults"]}
+def blamed_nodes(path: Path, feeds: dict[str, Any], faults: dict[str, str], element_type: str) -> set[str]:
+    os.environ.update(FAULTS=json.dumps(faults), FAULT_TYPE=element_type)
+    report = onnx_assay.diff(path, input=feeds, backend=f"python:{ROOT}/test_data/faulty_backend.py")
+    return {fault["node"] for fault in report["faults"]}
 
 
 def main() -> None:
@@ -68,11 +75,11 @@ def main() -> None:
         named: Counter[str] = Counter()
         innocent: list[str] = []
         for name, rounds in SUBJECTS[element_type]:
-            path = zoo.export(name, MODELS, half=element_type == "float16", fold=False)
-            nodes_by_kind = eligible_nodes(path)
+            path, feeds = subject(name, element_type)
+            nodes_by_kind = eligible_nodes(path, feeds)
             for _ in range(rounds):
                 faults = choose_faults(nodes_by_kind, chance)
-                blamed = blamed_nodes(path, faults, element_type)
+                blamed = blamed_nodes(path, feeds, faults, element_type)
                 planted.update(faults.values())
                 named.update(kind for node, kind in faults.items() if node in blamed)
                 innocent += blamed - faults.keys()

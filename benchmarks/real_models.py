@@ -16,6 +16,7 @@ from huggingface_hub import hf_hub_download
 import onnx_assay
 
 RANDOM = np.random.default_rng(0)
+TOKENS = RANDOM.integers(1000, 20000, (1, 32))
 Feeds = dict[str, Any]
 
 
@@ -69,23 +70,26 @@ def with_fixed_noise(source: Path) -> Path:
     return source.with_name("fixed.onnx")
 
 
+def minilm(file: str) -> tuple[Path, Feeds]:
+    sentence = {"input_ids": TOKENS, "attention_mask": np.ones_like(TOKENS), "token_type_ids": np.zeros_like(TOKENS)}
+    return download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}"), sentence
+
+
 def subjects() -> Iterator[tuple[str, Path, Feeds]]:
-    tokens = RANDOM.integers(1000, 20000, (1, 32))
-    sentence = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": np.zeros_like(tokens)}
-    yield "MiniLM", download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), sentence
-    yield "MiniLM, quantized", download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"), sentence
-    text: Feeds = {"input_ids": tokens, "attention_mask": np.ones_like(tokens)}
+    yield "MiniLM", *minilm("model.onnx")
+    yield "MiniLM, quantized", *minilm("model_quantized.onnx")
+    text: Feeds = {"input_ids": TOKENS, "attention_mask": np.ones_like(TOKENS)}
     yield "GPT-2", exported("openai-community/gpt2", transformers.GPT2LMHeadModel.from_pretrained, text), text
     speech: Feeds = {
         "input_features": RANDOM.normal(size=(1, 80, 3000)).astype(np.float32),
-        "decoder_input_ids": tokens[:, :8],
+        "decoder_input_ids": TOKENS[:, :8],
     }
     speech["decoder_attention_mask"] = np.ones((1, 8), np.int64)
     whisper = transformers.WhisperForConditionalGeneration.from_pretrained
     yield "Whisper-tiny", exported("openai/whisper-tiny", whisper, speech), speech
     voice = download("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
     phonemes = {
-        "input": tokens % 60,
+        "input": TOKENS % 60,
         "input_lengths": np.array([32], np.int64),
         "scales": np.array([0.667, 1, 0.8], np.float32),
     }
