@@ -42,6 +42,75 @@ def test_a_function_takes_attributes_at_run_time():
     assert_same(ReferenceEvaluator(function).run(None, {"x": X}, attributes={"slope": 0.5}), [np.float32([1, -1])])
 
 
+def test_a_function_takes_an_array_as_a_tensor_attribute():
+    function = onnx.parser.parse_function(
+        '<domain: "my", opset_import: ["": 21]> Fixed <v> () => (y) { y = Constant<value: tensor = @v>() }'
+    )
+    assert_same(ReferenceEvaluator(function).run(None, {}, attributes={"v": X}), [X])
+
+
+def test_a_node_of_another_domain_has_its_newest_version():
+    node = helper.make_node("LabelEncoder", ["x"], ["y"], domain="ai.onnx.ml", keys_floats=[1.0], values_int64s=[4])
+    assert_same(ReferenceEvaluator(node).run(None, {"x": X}), [np.int64([4, -1])])
+
+
+def test_only_feeds_that_cannot_matter_are_ignored():
+    assert_same(ReferenceEvaluator(MODEL).run(None, {"x": X, "other": object()}), [Y])
+    assert ReferenceEvaluator(MODEL).run([], {"x": X}) == []
+    weighted = parse("g (float[2] x) => (y) <float[2] w = {1, 2}> { y = Add(x, w) }")
+    with pytest.raises(onnx_assay.InvalidError, match="no input 'w'"):
+        ReferenceEvaluator(weighted).run(None, {"x": X, "w": X})
+    with pytest.raises(onnx_assay.InvalidError, match="2 inputs"):
+        onnx_assay.backend.run_model(MODEL, [X, X])
+    with pytest.raises(ValueError, match="functions of its own"):
+        ReferenceEvaluator(MODEL, functions=[onnx.FunctionProto()])
+
+
+def test_feeds_keep_their_values():
+    negation = ReferenceEvaluator(parse("g (bool[3] x) => (y) { y = Not(x) }"))
+    assert_same(negation.run(None, {"x": np.uint8([0, 2, 255]).view(bool)}), [np.array([True, False, False])])
+    integers = ReferenceEvaluator(parse("g (int64[2] x) => (y) { y = Neg(x) }"))
+    assert_same(integers.run(None, {"x": [1, 2]}), [np.int64([-1, -2])])
+    with pytest.raises(onnx_assay.InvalidError, match="not of type int64"):
+        integers.run(None, {"x": [1.5, 2]})
+
+
+DAEMONS = """
+import sys, threading, time
+import numpy as np
+from onnx_assay import Model
+def repeat(model):
+    while True:
+        model.run({"x": np.ones((200, 200), "f").T})
+for path in sys.argv[1:]:
+    model = Model(path, operators={"my.Nap": lambda inputs, *_: time.sleep(0.001) or inputs})
+    threading.Thread(target=repeat, args=[model], daemon=True).start()
+time.sleep(0.1)
+"""
+
+
+def test_python_exits_while_daemon_threads_run(tmp_path):
+    endless = 'Loop("", t, t) <body = b (int64 i, bool c, bool v) => (bool c, bool v) {}>'
+    for i, call in enumerate(["MatMul(x, x)", "my.Nap(x)", endless]):
+        model = parse(f"g (float[N, N] x) => (y) <bool t = {{1}}> {{ y = {call} }}", header=', "my": 1')
+        onnx.save(model, tmp_path / f"{i}.onnx")
+    command = [sys.executable, "-c", DAEMONS, *tmp_path.iterdir()]
+    done = subprocess.run(command, env={"PYTHONPATH": ROOT / "build/python"}, capture_output=True, timeout=60)
+    assert (done.returncode, b"Traceback" in done.stderr) == (0, False), done.stderr
+
+
+def test_an_operator_is_given_an_empty_list():
+    class Count(OpRun):
+        op_domain = "my"
+
+        def _run(self, items):
+            return (np.array(len(items)),)
+
+    node = helper.make_node("Count", [], ["y"], domain="my")
+    node.attribute.append(helper.make_attribute("items", [], attr_type=onnx.AttributeProto.INTS))
+    assert ReferenceEvaluator(node, new_ops=[Count]).run(None, {}) == [0]
+
+
 class Shift(OpRun):
     op_domain = "com.example"
 
@@ -77,6 +146,7 @@ def test_a_run_releases_the_gil_and_answers_ctrl_c():
 
 def test_the_backend_runs_models_and_nodes():
     assert_same(onnx_assay.backend.run_model(MODEL, [X])["y"], Y)
+    assert onnx_assay.backend.run_model(parse("g (float x) => (y) { y = Neg(x) }"), np.float32(1))["y"] == -1
     assert_same(onnx_assay.backend.run_node(helper.make_node("Add", ["a", "a"], ["b"]), [X, X])[0], 2 * X)
 
 
@@ -118,6 +188,30 @@ def test_new(): assert False
 """
 
 
+def run_session(folder, *flags):
+    command = [sys.executable, "-m", "pytest", "-p", "onnx_assay.pytest_plugin", "--assay-manifest", "m.yaml", *flags]
+    return subprocess.run(
+        command, cwd=folder, env={"PYTHONPATH": ROOT / "build/python"}, capture_output=True, text=True
+    )
+
+
+SUBTESTS = """
+import unittest
+class Runner(unittest.TestCase):
+    def test_listed(self):
+        with self.subTest(): assert False
+    def test_new(self):
+        with self.subTest(): assert False
+"""
+
+
+def test_a_failed_subtest_decides_the_class(tmp_path):
+    (tmp_path / "test_session.py").write_text(SUBTESTS)
+    write_manifest(tmp_path / "m.yaml", {"tests": ["test_listed"], "status": "disabled"})
+    done = run_session(tmp_path)
+    assert (done.returncode, "1 disabled, 1 regression" in done.stdout) == (1, True), done.stdout
+
+
 @pytest.mark.parametrize(
     ("flags", "status", "summary"),
     [
@@ -134,9 +228,6 @@ def test_the_pytest_plugin_classes_a_session(tmp_path, flags, status, summary):
         {"tests": ["test_hangs"], "status": "disabled", "run": False},
         {"ops": ["Det"], "status": "unsupported"},
     )
-    command = [sys.executable, "-m", "pytest", "-p", "onnx_assay.pytest_plugin", "--assay-manifest", "m.yaml", *flags]
-    done = subprocess.run(
-        command, cwd=tmp_path, env={"PYTHONPATH": ROOT / "build/python"}, capture_output=True, text=True
-    )
+    done = run_session(tmp_path, *flags)
     assert (done.returncode, summary in done.stdout) == (status, True), done.stdout
     assert "fixed test_session.py::test_fixed" in done.stdout

@@ -36,14 +36,17 @@ nb::dict attributes_of(const Node& node) {
 }
 
 void call(nb::handle function, Node& node) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   try {
     nb::list inputs;
     for (int i = 0; i < node.input_count(); ++i)
       inputs.append(node.has_input(i) ? to_python(rounded(node.value(i))) : nb::none());
+    const nb::tuple arguments = nb::make_tuple(inputs, attributes_of(node), node.output_count());
+    const nb::object outputs =
+        nb::steal(taking_gil([&] { return PyObject_CallObject(function.ptr(), arguments.ptr()); }));
+    if (!outputs.is_valid()) throw nb::python_error();
     int position = 0;
-    for (const nb::handle output : function(inputs, attributes_of(node), node.output_count()))
-      node.output(position++, to_value(output));
+    for (const nb::handle output : outputs) node.output(position++, to_value(output));
   } catch (const nb::python_error&) {
     raised = std::current_exception();
     invalid("it raised an exception");

@@ -5,6 +5,7 @@
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
 
+#include <algorithm>
 #include <array>
 
 #include "python/bindings/gil.h"
@@ -71,7 +72,12 @@ Tensor to_tensor(nb::handle object, ElementType declared) {
   const bool typed = PyArray_Check(object.ptr()) || PyArray_IsScalar(object.ptr(), Generic);
   nb::object array = checked(PyArray_FromAny(object.ptr(), typed ? nullptr : new_dtype(declared), 0, 0, 0, nullptr));
   const ElementType type = element_type_of(as_array(array));
-  array = checked(PyArray_FromArray(as_array(array), new_dtype(type), NPY_ARRAY_CARRAY_RO | NPY_ARRAY_FORCECAST));
+  if (!typed && (PyArray_ISINTEGER(as_array(array)) || type == ElementType::kBool)) {
+    require(nb::cast<bool>(nb::module_::import_("numpy").attr("array_equal")(array, object)),
+            "an input holds a value that is not of type ", info(type).name);
+  }
+  array = checked(taking_gil(
+      [&] { return PyArray_FromArray(as_array(array), new_dtype(type), NPY_ARRAY_CARRAY_RO | NPY_ARRAY_FORCECAST); }));
   Shape shape(PyArray_DIMS(as_array(array)), PyArray_DIMS(as_array(array)) + PyArray_NDIM(as_array(array)));
   const void* data = PyArray_DATA(as_array(array));
   if (type == ElementType::kString) {
@@ -79,6 +85,13 @@ Tensor to_tensor(nb::handle object, ElementType declared) {
     for (int64_t i = 0; i < strings.size(); ++i)
       strings.mutable_strings()[i] = to_bytes(static_cast<PyObject* const*>(data)[i]);
     return strings;
+  }
+  if (type == ElementType::kBool) {
+    // To numpy, any byte but zero is true.
+    Tensor truths(type, shape);
+    std::transform(static_cast<const uint8_t*>(data), static_cast<const uint8_t*>(data) + truths.size(),
+                   truths.mutable_bytes(), [](uint8_t byte) { return static_cast<std::byte>(byte != 0); });
+    return truths;
   }
   if (info(type).bits < 8) {
     // ml_dtypes may leave anything in the unused bits.

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 from onnx.backend.base import Backend, BackendRep, namedtupledict
 
+from onnx_assay.errors import InvalidError
 from onnx_assay.evaluator import ReferenceEvaluator
 
 BACKEND_NAME = "onnx_assay"
@@ -20,7 +21,11 @@ class PreparedModel(BackendRep):
     def run(self, inputs: Any, **_: Any) -> tuple[Any, ...]:
         """Takes a dict by name, a list in the order of the inputs that have no initializer, or one array."""
         if not isinstance(inputs, dict):
-            values = [inputs] if isinstance(inputs, np.ndarray) else list(inputs)
+            values = [inputs] if isinstance(inputs, (np.ndarray, np.generic)) else list(inputs)
+            if len(values) > len(self.evaluator.input_names):
+                raise InvalidError(
+                    f"{len(values)} inputs were given, and the model has {len(self.evaluator.input_names)}"
+                )
             names = self.evaluator.required_input_names
             inputs = dict(zip(names if len(values) <= len(names) else self.evaluator.input_names, values, strict=False))
         names = [name for name in self.evaluator.output_names if name]

@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
+import numpy as np
 import onnx
 from onnx import helper
 
@@ -30,18 +31,39 @@ def _graph_of(node: onnx.NodeProto) -> onnx.GraphProto:
     return helper.make_graph([node], node.op_type, _untyped(node.input), _untyped(node.output))
 
 
+def _newest_opset(node: onnx.NodeProto) -> int:
+    if not node.domain:
+        return onnx.defs.onnx_opset_version()
+    if not onnx.defs.has(node.op_type, node.domain):
+        return 1
+    schema = onnx.defs.get_schema(node.op_type, domain=node.domain)
+    return schema.since_version - 1 if schema.deprecated else schema.since_version
+
+
+def _attribute(name: str, value: Any) -> onnx.AttributeProto:
+    if isinstance(value, np.ndarray):
+        return helper.make_attribute(name, onnx.numpy_helper.from_array(value))
+    if not isinstance(value, list):
+        return helper.make_attribute(name, value)
+    items = [onnx.numpy_helper.from_array(item) if isinstance(item, np.ndarray) else item for item in value]
+    return helper.make_attribute(name, items, attr_type=None if items else onnx.AttributeProto.INTS)
+
+
+def _node(
+    op_type: str, domain: str, inputs: Sequence[str], outputs: Sequence[str], attributes: Mapping[str, Any]
+) -> onnx.NodeProto:
+    node = helper.make_node(op_type, inputs, outputs, domain=domain)
+    node.attribute.extend(_attribute(name, value) for name, value in attributes.items() if value is not None)
+    return node
+
+
 def _adapt(op_class: Any, opsets: Mapping[str, int]) -> Operator:
     """Calls a subclass of `onnx.reference.op_run.OpRun`."""
     parameters = {"opsets": opsets, "new_ops": None, "log": lambda *_: None}
 
     def run(inputs: list[Any], attributes: dict[str, Any], output_count: int) -> Sequence[Any]:
-        given = {
-            name: onnx.numpy_helper.from_array(value) if hasattr(value, "dtype") else value
-            for name, value in attributes.items()
-            if not (isinstance(value, list) and not value)
-        }
         names = [f"x{i}" for i in range(len(inputs))], [f"y{i}" for i in range(output_count)]
-        node = helper.make_node(op_class.__name__, *names, domain=op_class.op_domain, **given)
+        node = _node(op_class.__name__, op_class.op_domain, *names, attributes)
         outputs: Sequence[Any] = op_class(node, parameters).run(*inputs)
         return outputs
 
@@ -68,6 +90,7 @@ class ReferenceEvaluator:
     ) -> None:
         self._precision, self._strict = precision, strict
         self._model: Model | None = None
+        self._value_names: frozenset[str] | None = None
         self.notes: list[tuple[str, str, str]] = []
         source = proto if isinstance(proto, (str, bytes, os.PathLike)) else None
         if source is not None:
@@ -78,12 +101,14 @@ class ReferenceEvaluator:
         self.proto_ = proto
         self._functions = [f.proto_ if isinstance(f, ReferenceEvaluator) else f for f in functions or []]
 
+        if isinstance(proto, onnx.ModelProto) and functions:
+            raise ValueError("a model has functions of its own")
         if isinstance(proto, (onnx.ModelProto, onnx.FunctionProto)):
             if opsets is not None:
                 raise ValueError("a model or a function has opsets of its own")
             opsets = {entry.domain: entry.version for entry in proto.opset_import}
         elif isinstance(proto, onnx.NodeProto):
-            opsets = opsets or {proto.domain: 1 if proto.domain else onnx.defs.onnx_opset_version()}
+            opsets = opsets or {proto.domain: _newest_opset(proto)}
         elif not isinstance(proto, onnx.GraphProto):
             raise TypeError(f"cannot run a {type(proto).__name__}")
         elif opsets is None:
@@ -116,7 +141,7 @@ class ReferenceEvaluator:
         opsets, functions = self.opsets, self._functions
         if isinstance(proto, onnx.FunctionProto):
             opsets, functions = {proto.domain: 1} | opsets, [*functions, proto]
-            proto = helper.make_node(proto.name, proto.input, proto.output, domain=proto.domain, **attributes)
+            proto = _node(proto.name, proto.domain, proto.input, proto.output, attributes)
         if isinstance(proto, onnx.NodeProto):
             proto = _graph_of(proto)
         if isinstance(proto, onnx.GraphProto):
@@ -126,12 +151,17 @@ class ReferenceEvaluator:
     def run(
         self,
         output_names: Sequence[str] | None,
-        feed_inputs: dict[str, Any],
+        feed_inputs: Mapping[str, Any],
         attributes: dict[str, Any] | None = None,
         intermediate: bool = False,
     ) -> Any:
         """Gives a list of the named values, or with `intermediate` a dict of all values."""
         model = self._model or self._load(attributes or {})
         names = model.value_names if intermediate else output_names
-        values, self.notes = model.run(feed_inputs, names, self._precision)
+        if names is not None and len(names) == 0:
+            return {"": None} if intermediate else []
+        if self._value_names is None:
+            self._value_names = frozenset(model.value_names)
+        feeds = {name: value for name, value in feed_inputs.items() if name in self._value_names}
+        values, self.notes = model.run(feeds, names, self._precision)
         return {"": None, **dict(zip(model.value_names, values, strict=True))} if intermediate else values

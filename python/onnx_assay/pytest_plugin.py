@@ -11,6 +11,7 @@ import pytest
 import onnx_assay
 
 CLASS = "assay_class"
+HAS_FAILED = pytest.StashKey[bool]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -48,12 +49,21 @@ class Classifier:
             if not self.manifest.should_run(item.name, _group(item)):
                 item.add_marker(pytest.mark.skip(reason="a manifest says run: false"))
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        item.stash[HAS_FAILED] = False
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if (report.when != "call" and report.passed) or hasattr(report, "wasxfail"):
+            return report
+        # A test is reported as passed after its subtests have failed.
+        if report.failed:
+            item.stash[HAS_FAILED] = True
+        elif item.stash.get(HAS_FAILED, False):
             return report
         outcome = "failed" if report.failed else "pass" if report.passed else "not_run"
         message = call.excinfo.exconly() if call.excinfo else report.longreprtext
