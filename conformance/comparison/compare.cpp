@@ -135,7 +135,7 @@ Map sorted(const Map& map) {
 }
 
 // Backends differ in whether they wrap a present optional.
-const Value& unwrapped(const Value& value) {
+Value unwrapped(const Value& value) {
   return value.kind() == ValueKind::kOptional && value.optional().content ? *value.optional().content : value;
 }
 
@@ -202,8 +202,8 @@ std::optional<Mismatch> compare_layout(const Tensor& got, const Tensor& want) {
 }
 
 std::optional<Mismatch> compare(const Value& got_value, const Value& want_value, const Tolerance& tolerance) {
-  const Value& got = unwrapped(got_value);
-  const Value& want = unwrapped(want_value);
+  const Value got = unwrapped(got_value);
+  const Value want = unwrapped(want_value);
   const bool lengths_differ = got.kind() == ValueKind::kSequence && want.kind() == got.kind() &&
                               got.sequence().items.size() != want.sequence().items.size();
   if (got.kind() != want.kind() || lengths_differ) return Mismatch{text("got ", got, ", expected ", want)};

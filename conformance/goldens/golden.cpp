@@ -65,8 +65,8 @@ Tolerance Golden::plain_tolerance(size_t output) const {
   const Array<const double> values = widen<double>(value.tensor());
   Tolerance tolerance = admitting(allowed, values, widest);
   // In atol, the error of one huge element would let anything pass for the small ones.
-  for (double wider = 8 * widest; wider > 0 && wider < kWidestRtol; wider *= 8) {
-    const Tolerance other = admitting(allowed, values, wider);
+  for (int shift = 3; widest > 0 && std::ldexp(widest, shift) < kWidestRtol; shift += 3) {
+    const Tolerance other = admitting(allowed, values, std::ldexp(widest, shift));
     if (looseness(other, values) + values.size() < looseness(tolerance, values)) tolerance = other;
   }
   return tolerance;

@@ -123,6 +123,7 @@ std::vector<Value> Case::read_outputs(const DataSet& data) const {
   require(data.outputs.size() == outline.outputs.size() && !data.outputs.empty(), (folder.path / data.name).native(),
           ": it stores ", data.outputs.size(), " outputs, but the model has ", outline.outputs.size());
   std::vector<Value> outputs;
+  outputs.reserve(data.outputs.size());
   for (size_t i = 0; i < data.outputs.size(); ++i)
     outputs.push_back(value_or_throw(read_value(data.outputs[i], outline.outputs[i].type.kind)));
   return outputs;

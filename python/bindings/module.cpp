@@ -21,7 +21,7 @@ void translate(const std::exception_ptr& thrown, void*) {
                        : error.category() == Error::Category::kUnsupported ? "UnsupportedError"
                                                                            : "LimitError";
     const nb::object type = nb::module_::import_("onnx_assay.errors").attr(name);
-    const std::string_view message = error.what();
+    const std::string message = error.what();
     PyErr_SetObject(type.ptr(), nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace")).ptr());
   }
 }
@@ -30,6 +30,8 @@ void translate(const std::exception_ptr& thrown, void*) {
 }  // namespace assay::python
 
 NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
+  // A daemon thread may rightly still hold a model when Python exits.
+  nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(assay::python::translate);
   assay::python::bind_comparison(module);
   assay::python::bind_manifests(module);

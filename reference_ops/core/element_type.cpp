@@ -1,9 +1,8 @@
 #include "reference_ops/core/element_type.h"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <bit>
+#include <cctype>
 #include <cmath>
 #include <limits>
 
@@ -55,7 +54,7 @@ ElementType element_type_from_number(int64_t number) {
 
 std::optional<ElementType> parse_element_type(std::string_view name) {
   const auto spells = [name](std::string_view known) {
-    return known.size() == name.size() && strncasecmp(known.data(), name.data(), known.size()) == 0;
+    return std::ranges::equal(known, name, [](char a, unsigned char b) { return a == std::tolower(b); });
   };
   for (int i = 1; i < kElementTypeCount; ++i) {
     if (spells(kTypeInfo[i].name) || spells(kTypeInfo[i].onnx_name)) return static_cast<ElementType>(i);

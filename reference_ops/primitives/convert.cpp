@@ -25,6 +25,7 @@ void transform(const void* from, int64_t count, void* to, F convert) {
     // Local copies: a store of bytes could otherwise alias them.
     const F local = convert;
     const int64_t end = count;
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8 is a number, whose sign is meant to extend
     for (int64_t i = 0; i < end; ++i) target[i] = static_cast<To>(local(source[i]));
   });
 }

@@ -61,7 +61,7 @@ TEST(MatrixProduct, IntegersAreExactAndWrap) {
 
 Tensor plain_convolution(const Array<const double>& x, const Array<const double>& w, const Array<const double>& bias,
                          const Window& window, int64_t groups) {
-  const Array<double> y(kFloat64, joined({x.dim(0), w.dim(0)}, window.output_shape()));
+  Array<double> y(kFloat64, joined({x.dim(0), w.dim(0)}, window.output_shape()));
   const Shape terms(w.shape().begin() + 1, w.shape().end());
   const int64_t term_count = element_count(terms);
   for_each_index(y.shape(), [&](const Ints& out, int64_t flat) {
