@@ -11,12 +11,12 @@ MODELS = ROOT / ".deps/models"
 
 def best_seconds(work: Callable[[], object], budget: float = 1.0, least: int = 3) -> float:
     """The quickest of as many runs as fit the budget: noise only ever adds time."""
-    times: list[float] = []
-    while len(times) < least or sum(times) < budget:
+    best, runs, deadline = float("inf"), 0, time.perf_counter() + budget
+    while runs < least or time.perf_counter() < deadline:
         start = time.perf_counter()
         work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+        best, runs = min(best, time.perf_counter() - start), runs + 1
+    return best
 
 
 def print_row(*cells: object) -> None:

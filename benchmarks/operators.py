@@ -3,6 +3,7 @@
 Arguments choose workloads by part of their name.
 """
 
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -22,8 +23,9 @@ from torch.nn import functional
 import onnx_assay
 
 RANDOM = np.random.default_rng(0)
-# onnx.reference would take minutes over the large form of these, and of the next outside float32.
-LOOPS_IN_PYTHON = {"ConvTranspose", "MaxPool", "AveragePool", "Resize", "ScatterElements", "TreeEnsembleRegressor"}
+# A peer that takes longer over one run is left out of that row, which only flatters it.
+PATIENCE_SECONDS = 0.5
+# Outside float32, numpy takes seconds over these and cannot be interrupted.
 NEED_BLAS = {"MatMul", "Einsum", "Attention", "Conv", "MatMulInteger", "QLinearConv"}
 FAMILIES = {
     "Arithmetic, selection, Cast": "Add Relu Where Cast",
@@ -255,7 +257,7 @@ def contestants(workload: Workload, size: str, type_name: str) -> dict[str, Call
         (RANDOM.normal(size=x) * 3).astype(TYPES[type_name]) if isinstance(x, tuple) else x for x in workload.inputs
     ]
     proto, feeds = model_of(workload.op, *inputs, **{"opset": 22} | workload.attributes)
-    too_slow = size == "large" and workload.op in LOOPS_IN_PYTHON | (set() if type_name == "float32" else NEED_BLAS)
+    too_slow = size == "large" and type_name != "float32" and workload.op in NEED_BLAS
 
     def pytorch() -> Work | None:
         tensors = [x if x.dtype in (torch.int64, torch.bool) else x.double() for x in map(torch.tensor, feeds.values())]
@@ -269,14 +271,22 @@ def contestants(workload: Workload, size: str, type_name: str) -> dict[str, Call
     }
 
 
+def give_up(*_: object) -> None:
+    raise TimeoutError
+
+
 def seconds(prepare: Callable[[], Work | None], may_fail: bool) -> float | None:
     try:
         work = prepare()
+        signal.signal(signal.SIGALRM, give_up)
+        signal.setitimer(signal.ITIMER_REAL, PATIENCE_SECONDS)
         return best_seconds(work, budget=0.05, least=1) if work else None
     except Exception:
         if may_fail:
             return None
         raise
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def main() -> None:
