@@ -18,7 +18,7 @@ import onnx_assay
 
 AT_ONCE = 8
 SUBJECTS = {
-    "float32": [("ResNet-50", 4), ("MobileNetV2", 4), ("Encoder", 5), ("MiniLM", 3)],
+    "float32": [("MiniLM", 3), ("ResNet-50", 4), ("MobileNetV2", 4), ("Encoder", 5)],
     "float16": [("ResNet-50", 4), ("MobileNetV2", 4), ("Encoder", 5)],
 }
 

@@ -53,12 +53,13 @@ def shifted_window(node, weights):
 def truncated(node, weights):
     """Rounds toward zero: computes in double, and steps back wherever rounding to nearest went past the exact value."""
     tag, a, b = node.output[0], *node.input
-    shrink = 1 - 2.0 ** -(11 if os.environ.get("FAULT_TYPE") == "float16" else 24)
+    is_half = os.environ.get("FAULT_TYPE") == "float16"
+    shrink, own_type = (1 - 2.0**-11, onnx.TensorProto.FLOAT16) if is_half else (1 - 2.0**-24, onnx.TensorProto.FLOAT)
     steps = [
         ("Cast", [a], "a", {"to": 11}),
         ("Cast", [b], "b", {"to": 11}),
         (node.op_type, ["/a", "/b"], "exact", {}),
-        ("CastLike", ["/exact", a], "near", {}),
+        ("Cast", ["/exact"], "near", {"to": own_type}),
         ("Cast", ["/near"], "wide", {"to": 11}),
         ("Abs", ["/wide"], "size", {}),
         ("Abs", ["/exact"], "exact_size", {}),
@@ -68,7 +69,7 @@ def truncated(node, weights):
     ]
     local = lambda name: tag + name if name.startswith("/") and name not in (a, b) else name  # noqa: E731
     nodes = [helper.make_node(op, [*map(local, ins)], [f"{tag}/{out}"], **rest) for op, ins, out, rest in steps]
-    return [constant(f"{tag}/shrink", shrink), *nodes, helper.make_node("CastLike", [f"{tag}/chosen", a], [tag])]
+    return [constant(f"{tag}/shrink", shrink), *nodes, helper.make_node("Cast", [f"{tag}/chosen"], [tag], to=own_type)]
 
 
 def scaled(node, weights):
@@ -132,6 +133,9 @@ class Prepared:
         plant(model.graph, faults, {})
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
+        if "truncated" in os.environ.get("FAULTS", "") and any(node.op_type == "Pow" for node in model.graph.node):
+            # onnxruntime would fuse the planted casts into a LayerNormalization for which it has no kernel.
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self.session = onnxruntime.InferenceSession(model.SerializeToString(), options)
 
