@@ -11,7 +11,6 @@
 #include <cstring>
 #include <utility>
 
-#include "absl/strings/str_replace.h"
 #include "reference_ops/core/error.h"
 #include "support/files.h"
 
@@ -64,16 +63,6 @@ std::vector<std::string> split_command(std::string_view command) {
   require(quote == 0, "the command `", command, "` has an unclosed quote");
   require(!words.empty(), "the command is empty");
   return words;
-}
-
-std::string join_command(const std::vector<std::string>& words) {
-  constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
-  std::string line;
-  for (const std::string& word : words) {
-    const bool plain = !word.empty() && word.find_first_not_of(kPlain) == std::string::npos;
-    line += text(line.empty() ? "" : " ", plain ? word : text("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'"));
-  }
-  return line;
 }
 
 Process::Process(const std::vector<std::string>& arguments, int output, int channel, bool leader) : leader_(leader) {

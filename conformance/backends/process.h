@@ -11,8 +11,6 @@ namespace assay {
 
 // Splits a command into words as a shell would, quotes and backslashes included, but expands nothing.
 std::vector<std::string> split_command(std::string_view command);
-// The reverse: a line that a shell reads as exactly these words.
-std::string join_command(const std::vector<std::string>& words);
 
 // A child process. It is killed, with all that it started, when this object or this program ends.
 class Process {

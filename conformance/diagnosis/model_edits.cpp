@@ -88,17 +88,6 @@ void tidy_up(Subject& subject) {
   subject.outline = outline_of(*subject.model);
 }
 
-void declare_output_types(Subject& subject, const std::vector<Value>& outputs, bool with_shapes) {
-  for (int i = 0; i < std::ssize(outputs); ++i) {
-    ValueType type = type_of(outputs[i]);
-    if (!with_shapes) type.shape.reset();
-    onnx::TypeProto& declared = *subject.model->mutable_graph()->mutable_output(i)->mutable_type();
-    declared.Clear();
-    type_to_proto(type, declared);
-    subject.outline.outputs[i].type = type;
-  }
-}
-
 Subject extract_nodes(const Subject& subject, const std::vector<int>& positions, const Feeds& values,
                       const std::vector<std::string>& outputs) {
   const onnx::GraphProto& whole = subject.model->graph();

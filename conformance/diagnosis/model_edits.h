@@ -16,9 +16,6 @@ Subject editable_copy(const Subject& subject);
 // reads. To be called after any edit.
 void tidy_up(Subject& subject);
 
-// Gives the outputs their element types, and their shapes if asked.
-void declare_output_types(Subject& subject, const std::vector<Value>& outputs, bool with_shapes);
-
 // The nodes at `positions` alone. What they read from the other nodes is fed from `values`. The outputs are `outputs`,
 // or if that is empty every value that none of them reads or that the model gives.
 Subject extract_nodes(const Subject& subject, const std::vector<int>& positions, const Feeds& values,

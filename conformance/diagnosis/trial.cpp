@@ -1,6 +1,6 @@
 #include "conformance/diagnosis/trial.h"
 
-#include "conformance/diagnosis/model_edits.h"
+#include "conformance/generation/draft_model.h"
 #include "interpreter/status.h"
 
 namespace assay {
@@ -11,7 +11,8 @@ std::optional<Reply> try_on_backend(Subject& subject, Worker& worker, const Boun
   if (!bounds.ok() || bounds->outputs.empty()) return std::nullopt;
   std::vector<Value> outputs;
   for (const BoundedOutput& output : bounds->outputs) outputs.push_back(output.exact);
-  declare_output_types(subject, outputs, true);
+  declare_outputs(*subject.model, outputs);
+  subject.outline = outline_of(*subject.model);
 
   Reply reply = worker.run(make_request(*subject.model, {}, subject.feeds));
   if (reply.outcome != Outcome::kPass) return reply;
