@@ -17,6 +17,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -fno-semantic-interposition
                     -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -Wno-psabi
                     -Wno-array-bounds -Wno-stringop-overflow -Wno-free-nonheap-object)  # false alarms inside std::vector
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-unknown-warning-option>)
 add_link_options(LINKER:--as-needed)
 
 include(GNUInstallDirs)

@@ -21,7 +21,6 @@ dependencies:
   - yaml-cpp=0.8
   - nlohmann_json
   - cli11
-  - inja
   - re2
   - pugixml
   - tomlplusplus
@@ -49,7 +48,8 @@ dependencies:
   - scikit-build-core
   # Linters
   - clang-tools=22
-  - clang-22  # the built-in headers that clang-tidy needs
+  - clang-22  # its built-in headers for clang-tidy, and the sanitizer builds
+  - llvm-tools-22  # names the frames in a sanitizer's report
   - ruff
   - mypy
   - actionlint

@@ -1,20 +1,19 @@
-# assay_layer(NAME): makes the library assay::NAME from the sources below the current folder, and the
-# test program NAME_test from the *_test.cpp files beside them.
+add_custom_target(fuzzers)
+
+# assay_layer(NAME): makes the library assay::NAME from the sources below the current folder, the test program
+# NAME_test from the *_test.cpp files beside them, and a libFuzzer program from each *_fuzz.cpp.
 function(assay_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   set(tests ${sources})
   list(FILTER tests INCLUDE REGEX "_test\\.cpp$")
-  list(FILTER sources EXCLUDE REGEX "_(test|fuzz|bench)\\.cpp$")
+  set(fuzzers ${sources})
+  list(FILTER fuzzers INCLUDE REGEX "_fuzz\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "_(test|fuzz)\\.cpp$")
 
   add_library(${name} STATIC ${sources})
   add_library(assay::${name} ALIAS ${name})
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_compile_features(${name} PUBLIC cxx_std_20)
-
-  if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize" AND NOT name STREQUAL "reference_ops")
-    # Abseil's hash tables must keep the layout of the prebuilt library, and GCC cannot compile them with null checks.
-    target_compile_options(${name} PRIVATE -DNDEBUG_SANITIZER -fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute)
-  endif()
 
   if(ASSAY_TESTS AND tests)
     add_executable(${name}_test ${tests})
@@ -23,4 +22,13 @@ function(assay_layer name)
     target_link_libraries(${name}_test PRIVATE ${name} GTest::gmock_main)
     add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endif()
+
+  # These link only under the sanitize preset; the others declare them for the linter.
+  foreach(source IN LISTS fuzzers)
+    cmake_path(GET source STEM fuzzer)
+    add_executable(${fuzzer} EXCLUDE_FROM_ALL ${source})
+    target_link_libraries(${fuzzer} PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,${name}>")
+    target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers ${fuzzer})
+  endforeach()
 endfunction()

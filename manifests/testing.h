@@ -8,7 +8,7 @@
 
 #include "manifests/classifier.h"
 #include "manifests/manifest.h"
-#include "manifests/test_record.h"
+#include "manifests/sample_run.h"
 #include "support/files.h"
 
 // Helpers of this layer's tests.
@@ -32,17 +32,6 @@ inline std::string class_of(const Manifest& manifest, const TestFacts& test, Out
                             const ManifestOptions& options = {}) {
   return std::string(
       to_string(value_of(Classifier::of({manifest}, options)).classify(test, outcome, "", false).test_class));
-}
-
-// The run that the lists in test_data/manifests are written for.
-inline std::vector<TestRecord> sample_run() {
-  const auto ran = [](const char* name, const char* op, Outcome outcome) {
-    return TestRecord{{name, "node", {op}, {"float32"}, 13}, outcome};
-  };
-  using enum Outcome;
-  return {ran("test_abs", "Abs", kPass),     ran("test_neg", "Neg", kPass),        ran("test_cos", "Cos", kPass),
-          ran("test_cast_a", "Cast", kPass), ran("test_cast_b", "Cast", kRefused), ran("test_cast_c", "Cast", kRefused),
-          ran("test_det", "Det", kMismatch)};
 }
 
 // A file in a folder of its own, for the length of a test.
