@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
 #include "interpreter/execution/signature.h"
 #include "reference_ops/core/registry.h"
 
@@ -22,9 +23,9 @@ struct Step {
   int position;  // in the model's list of nodes
   Kernel kernel;
   const Signature* signature;  // null without a schema
-  std::vector<Input> inputs;
-  std::vector<int> outputs;
-  std::vector<int> released;  // slots that nothing reads after this step
+  absl::InlinedVector<Input, 2> inputs;
+  absl::InlinedVector<int, 4> outputs;
+  absl::InlinedVector<int, 4> released;  // slots that nothing reads after this step
 };
 
 struct Graph : Subgraph {

@@ -144,6 +144,7 @@ class Compiler {
       refuse_read_before_hiding(nodes, scope);
       deviation("", "nodes are not in topological order");
     }
+    graph.slots.reserve(graph.slots.size() + nodes.size());
     for (const int position : order) {
       Step& step = graph.steps.emplace_back();
       step.position = position;

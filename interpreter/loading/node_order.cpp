@@ -1,5 +1,7 @@
 #include "interpreter/loading/node_order.h"
 
+#include <algorithm>
+#include <numeric>
 #include <queue>
 #include <unordered_set>
 
@@ -20,6 +22,48 @@ void add_free_names(const onnx::GraphProto& graph, std::vector<std::string_view>
   };
   for (const auto& node : graph.node()) std::ranges::for_each(names_read(node), read);
   for (const auto& output : graph.output()) read(output.name());
+}
+
+using Producers = absl::flat_hash_map<std::string_view, int>;
+
+bool is_in_order(const NodeList& nodes, const Producers& producers) {
+  for (int i = 0; i < nodes.size(); ++i) {
+    const auto comes_later = [&](std::string_view name) {
+      const auto producer = producers.find(name);
+      return !name.empty() && producer != producers.end() && producer->second >= i;
+    };
+    if (std::ranges::any_of(nodes[i].input(), comes_later) ||
+        std::ranges::any_of(captured_names(nodes[i]), comes_later))
+      return false;
+  }
+  return true;
+}
+
+std::vector<int> sorted_order(const NodeList& nodes, const Producers& producers) {
+  std::vector<std::vector<int>> consumers(nodes.size());
+  std::vector<int> waiting(nodes.size());
+  std::priority_queue<int, std::vector<int>, std::greater<>> ready;
+  for (int i = 0; i < nodes.size(); ++i) {
+    for (const std::string_view name : names_read(nodes[i])) {
+      const auto producer = producers.find(name);
+      if (producer == producers.end()) continue;
+      consumers[producer->second].push_back(i);
+      ++waiting[i];
+    }
+    if (waiting[i] == 0) ready.push(i);
+  }
+
+  std::vector<int> order;
+  while (!ready.empty()) {
+    order.push_back(ready.top());
+    ready.pop();
+    for (const int consumer : consumers[order.back()]) {
+      if (--waiting[consumer] == 0) ready.push(consumer);
+    }
+  }
+  for (int i = 0; i < nodes.size(); ++i)
+    require(waiting[i] == 0, describe_node(nodes[i], i), ": its inputs depend on a cycle");
+  return order;
 }
 
 }  // namespace
@@ -46,33 +90,14 @@ std::vector<std::string_view> names_read(const onnx::NodeProto& node) {
 }
 
 std::vector<int> execution_order(const NodeList& nodes) {
-  absl::flat_hash_map<std::string_view, int> producers;
+  Producers producers;
+  producers.reserve(nodes.size());
   for (int i = 0; i < nodes.size(); ++i) {
     for (const std::string& output : nodes[i].output()) producers.emplace(output, i);
   }
-  std::vector<std::vector<int>> consumers(nodes.size());
-  std::vector<int> waiting(nodes.size());
-  std::priority_queue<int, std::vector<int>, std::greater<>> ready;
-  for (int i = 0; i < nodes.size(); ++i) {
-    for (const std::string_view name : names_read(nodes[i])) {
-      const auto producer = producers.find(name);
-      if (producer == producers.end()) continue;
-      consumers[producer->second].push_back(i);
-      ++waiting[i];
-    }
-    if (waiting[i] == 0) ready.push(i);
-  }
-
-  std::vector<int> order;
-  while (!ready.empty()) {
-    order.push_back(ready.top());
-    ready.pop();
-    for (const int consumer : consumers[order.back()]) {
-      if (--waiting[consumer] == 0) ready.push(consumer);
-    }
-  }
-  for (int i = 0; i < nodes.size(); ++i)
-    require(waiting[i] == 0, describe_node(nodes[i], i), ": its inputs depend on a cycle");
+  if (!is_in_order(nodes, producers)) return sorted_order(nodes, producers);
+  std::vector<int> order(nodes.size());
+  std::iota(order.begin(), order.end(), 0);
   return order;
 }
 

@@ -1,12 +1,13 @@
 #include "interpreter/loading/scope.h"
 
+#include <algorithm>
+
 namespace assay {
 
 int Scope::define(const std::string& name) {
-  require(!defines(name), "'", name, "' is defined twice");
   const int slot = root_.frame_size++;
-  graph_.slots[name] = slot;
-  uses_[slot] = {.step = current_step(), .own = true};
+  require(graph_.slots.emplace(name, slot).second, "'", name, "' is defined twice");
+  own_uses_.emplace_back(slot, LastUse{current_step()});
   return slot;
 }
 
@@ -18,15 +19,15 @@ int Scope::read(const std::string& name) {
   const auto own = graph_.slots.find(name);
   require(own != graph_.slots.end() || outer_ != nullptr, "'", name, "' is not defined");
   const int slot = own != graph_.slots.end() ? own->second : outer_->read(name);
-  LastUse& use = uses_[slot];
-  if (use.step != current_step()) use = {.step = current_step(), .kept = use.kept, .own = use.own};
+  LastUse& use = use_of(slot);
+  if (use.step != current_step()) use = {.step = current_step(), .kept = use.kept};
   ++use.reads;
   return slot;
 }
 
 int Scope::keep(const std::string& name) {
   const int slot = read(name);
-  uses_[slot].kept = true;
+  use_of(slot).kept = true;
   return slot;
 }
 
@@ -36,27 +37,39 @@ bool Scope::is_branch() const {
   return holder.op == "If" && holder.domain.empty();
 }
 
+Scope::LastUse* Scope::own_use(int slot) {
+  if (own_uses_.empty()) return nullptr;
+  // Where no subgraph has taken slots in between, this is the place.
+  const size_t guess = slot - own_uses_.front().first;
+  if (guess < own_uses_.size() && own_uses_[guess].first == slot) return &own_uses_[guess].second;
+  const auto found = std::ranges::lower_bound(own_uses_, slot, {}, &std::pair<int, LastUse>::first);
+  return found != own_uses_.end() && found->first == slot ? &found->second : nullptr;
+}
+
+Scope::LastUse& Scope::use_of(int slot) {
+  LastUse* own = own_use(slot);
+  return own != nullptr ? *own : outer_uses_[slot];
+}
+
+// One branch of an If runs, once, so it may take what nothing reads later: a sequence that a Loop extends under a
+// condition then grows in place. Values of the main graph are left alone, since a caller may ask for any of them.
 void Scope::finish() {
-  const auto is_last_read = [](const LastUse& use, int step) {
-    return !use.kept && use.step == step && use.reads == 1;
-  };
   for (int i = 0; i < std::ssize(graph_.steps); ++i) {
     for (Step::Input& input : graph_.steps[i].inputs) {
-      const auto use = uses_.find(input.slot);
-      if (use == uses_.end() || !is_last_read(use->second, i)) continue;
-      input.last_use = use->second.own;
-      if (!use->second.own && is_branch()) outer_->uses_[input.slot].branch_reads.push_back(&input);
+      const LastUse& use = use_of(input.slot);
+      if (use.kept || use.step != i || use.reads != 1) continue;
+      input.last_use = own_use(input.slot) != nullptr;
+      if (!input.last_use && is_branch()) outer_->use_of(input.slot).branch_reads.push_back(&input);
     }
   }
-  for (const auto& [slot, use] : uses_) {
-    if (use.own) (use.kept || use.step < 0 ? graph_.leftovers : graph_.steps[use.step].released).push_back(slot);
-    // One branch of an If runs, once, so it may take what nothing reads later: a sequence that a Loop extends under a
-    // condition then grows in place. Values of the main graph are left alone, since a caller may ask for any of them.
+  for (const auto& [slot, use] : own_uses_) {
+    use.kept || use.step < 0 ? graph_.leftovers.push_back(slot) : graph_.steps[use.step].released.push_back(slot);
     if (use.kept || outer_ == nullptr) continue;
-    for (Step::Input* input : use.branch_reads) {
-      input->last_use = use.own;
-      if (!use.own && is_branch()) outer_->uses_[slot].branch_reads.push_back(input);
-    }
+    for (Step::Input* input : use.branch_reads) input->last_use = true;
+  }
+  for (const auto& [slot, use] : outer_uses_) {
+    if (use.kept || !is_branch()) continue;
+    for (Step::Input* input : use.branch_reads) outer_->use_of(slot).branch_reads.push_back(input);
   }
 }
 

@@ -31,18 +31,22 @@ class Scope {
     int step = -1;
     int reads = 0;  // by that step and its subgraphs
     bool kept = false;
-    bool own = false;                        // or else a value of an outer graph
     std::vector<Step::Input*> branch_reads;  // where that step is an If, the last read in each of its branches
   };
 
   int current_step() const { return static_cast<int>(graph_.steps.size()) - 1; }
 
   bool is_branch() const;
+  // Null for a value of an outer graph, and for a constant.
+  LastUse* own_use(int slot);
+  LastUse& use_of(int slot);
 
   Graph& graph_;
   Scope* outer_;
   Graph& root_;
-  absl::flat_hash_map<int, LastUse> uses_;
+  // By slot. Slots rise as they are defined, and a list in that order stays in the cache where a hash table would not.
+  std::vector<std::pair<int, LastUse>> own_uses_;
+  absl::flat_hash_map<int, LastUse> outer_uses_;
 };
 
 }  // namespace assay
