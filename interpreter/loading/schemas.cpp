@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "interpreter/loading/newer_schemas.h"
+#include "interpreter/loading/schema_registration.h"
 
 namespace assay {
 namespace {
@@ -89,6 +90,7 @@ void check_opset_is_known(const std::string& domain, int opset) {
 }
 
 const onnx::OpSchema* find_schema(const std::string& domain, const std::string& op, int opset) {
+  register_schemas();
   const onnx::OpSchema* newer = domain.empty() ? find_newer_schema(op, opset) : nullptr;
   return newer != nullptr ? newer : onnx::OpSchemaRegistry::Schema(op, opset, domain);
 }
@@ -103,6 +105,7 @@ const onnx::ISchemaRegistry* schema_registry() {
 }
 
 std::vector<const onnx::OpSchema*> all_schemas(bool newer_too) {
+  register_schemas();
   std::map<std::pair<std::string, int>, const onnx::OpSchema*> sorted;
   for (const onnx::OpSchema& copy : onnx::OpSchemaRegistry::get_all_schemas_with_history()) {
     sorted[{qualified_name(copy.domain(), copy.Name()), copy.since_version()}] =

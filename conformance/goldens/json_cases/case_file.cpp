@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "conformance/json.h"
+#include "interpreter/loading/schema_registration.h"
 #include "interpreter/loading/schemas.h"
 #include "interpreter/status.h"
 #include "reference_ops/primitives/convert.h"
@@ -61,6 +62,7 @@ const onnx::OpSchema* schema_named(const std::string& name, int opset) {
   const std::string domain = dot == std::string::npos ? "" : canonical_domain(name.substr(0, dot));
   check_opset_is_known(domain, opset);
   const std::string op = name.substr(dot + 1);
+  register_schemas();
   const onnx::OpSchema* settled = opset > 0 ? nullptr : onnx::OpSchemaRegistry::Schema(op, domain);
   return settled != nullptr ? settled : find_schema(domain, op, opset > 0 ? opset : newest_opset(domain));
 }
