@@ -17,7 +17,10 @@ fs::path locate_external_data(const std::string& location, const fs::path& folde
   require(!folder.empty(), "it has external data, but the model was not read from a file");
   require(!location.empty(), "its external data has no location");
   const fs::path home = fs::weakly_canonical(fs::absolute(folder));
-  const fs::path file = fs::weakly_canonical(home / location);
+  require(location.find('\0') == std::string::npos, "the location of its external data holds a null character");
+  std::error_code error;
+  const fs::path file = fs::weakly_canonical(home / location, error);
+  require(!error, "cannot find external data '", location, "': ", error.message());
   require(*file.lexically_relative(home).begin() != "..", "external data '", location,
           "' lies outside the model's folder");
   require(fs::is_regular_file(file), "external data '", location, "' is missing");

@@ -5,6 +5,7 @@
 #include <onnx/onnx_pb.h>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "interpreter/nesting.h"
@@ -36,12 +37,20 @@ void check_bracket_depth(std::string_view source) {
 
 }  // namespace
 
-void refuse_message(std::string_view start, std::string_view expected) {
-  require(!start.empty(), "it is empty, not an ONNX ", expected);
-  require(!start.starts_with("version https://git-lfs"), "it is a Git LFS pointer, not an ONNX ", expected,
+bool has_extension(const std::filesystem::path& path, std::string_view extension) {
+  return absl::EqualsIgnoreCase(path.extension().native(), extension);
+}
+
+void refuse_placeholder(std::string_view start, std::string_view expected) {
+  require(!start.empty(), "it is empty, not ", expected);
+  require(!start.starts_with("version https://git-lfs"), "it is a Git LFS pointer, not ", expected,
           ": run `git lfs pull`");
   require(!absl::StripLeadingAsciiWhitespace(absl::StripPrefix(start, "\xEF\xBB\xBF")).starts_with('<'),
-          "it is a web page or XML, not an ONNX ", expected);
+          "it is a web page or XML, not ", expected);
+}
+
+void refuse_message(std::string_view start, std::string_view expected) {
+  refuse_placeholder(start, text("an ONNX ", expected));
   invalid("it is truncated, damaged or not an ONNX ", expected);
 }
 
@@ -58,13 +67,16 @@ std::shared_ptr<onnx::ModelProto> parse_model_proto(std::string_view bytes) {
 }
 
 std::shared_ptr<onnx::ModelProto> read_model_proto(const std::filesystem::path& path) {
-  const bool is_text = path.extension() == ".onnxtxt";
+  const bool is_text = has_extension(path, ".onnxtxt");
   const std::string content = value_or_throw(is_text ? read_text_file(path) : read_file(path));
   return at_place(path.string(), [&] {
     if (!is_text) return parse_model_proto(content);
     check_bracket_depth(content);
     auto model = std::make_shared<onnx::ModelProto>();
     const auto status = onnx::OnnxParser::Parse(*model, content.c_str());
+    // The text syntax too opens with '<'.
+    const bool is_markup = absl::StrContains(content, "</");
+    if (!status.IsOK() && (is_markup || !absl::StrContains(content, '<'))) refuse_placeholder(content, "an ONNX model");
     require(status.IsOK(), absl::StrReplaceAll(status.ErrorMessage(), {{"\n", " "}, {"\r", ""}}));
     return model;
   });

@@ -10,7 +10,12 @@ class ModelProto;
 
 namespace assay {
 
-// Says what bytes that are not the expected message seem to be: empty, a Git LFS pointer, a web page, cut short.
+// In any letter case.
+bool has_extension(const std::filesystem::path& path, std::string_view extension);
+
+// Refuses what a failed checkout or download leaves in a file's place: nothing, a Git LFS pointer, a web page.
+void refuse_placeholder(std::string_view start, std::string_view expected);
+// For bytes that are not the expected message: says whether they are one of those, or else damaged.
 [[noreturn]] void refuse_message(std::string_view start, std::string_view expected);
 
 // Binary, or ONNX's text syntax if the name ends in .onnxtxt. Errors name the file.

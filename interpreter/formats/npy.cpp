@@ -8,6 +8,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "interpreter/formats/message_file.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copy.h"
 
@@ -77,6 +78,7 @@ std::string encode_text(const Tensor& tensor, std::string& code) {
 }  // namespace
 
 Tensor parse_npy(std::string_view bytes) {
+  refuse_placeholder(bytes, "a .npy file");
   require(bytes.size() >= 12 && bytes.starts_with(kMagic), "it is not a .npy file");
   if (bytes[6] < 1 || bytes[6] > 3) unsupported(".npy version ", static_cast<int>(bytes[6]), " is unknown");
   const size_t start = bytes[6] == 1 ? 10 : 12;
