@@ -1,5 +1,6 @@
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
+#include "cli/watchdog.h"
 #include "conformance/goldens/check_goldens.h"
 #include "interpreter/status.h"
 
@@ -54,7 +55,7 @@ Command::Action define(Flags& flags) {
   interpreter.add_to(flags);
   flags
       .option("--timeout", options.settings.time_limit_seconds, "S",
-              "Seconds that a run may take; 3600 by default, 0 for no limit.")
+              "Seconds that one set of outputs and its bounds may take; 3600 by default, 0 for no limit.")
       .at_least(0);
   flags.flag("--force", options.force, "Replace goldens that exist.");
   add_out_flag(flags, options.out);
@@ -65,6 +66,7 @@ Command::Action define(Flags& flags) {
     options.settings.precision = run.precision;
     options.settings.bounds = bound_settings_for(accumulator);
     options.format = static_cast<GoldenFormat>(std::ranges::find(kFormats, format) - kFormats.begin());
+    end_process_on_overrun(options.source.subject.path);
     return only_check ? check(options) : make(options);
   };
 }

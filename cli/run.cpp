@@ -1,6 +1,7 @@
 #include "absl/strings/str_format.h"
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
+#include "cli/watchdog.h"
 #include "conformance/runs/model_run.h"
 #include "interpreter/status.h"
 
@@ -25,6 +26,7 @@ Command::Action define(Flags& flags) {
   return [] {
     interpreter.apply(options.load, options.run);
     options.run.seed = options.subject.seed.value_or(0);
+    end_process_on_overrun(options.subject.path);
     const ModelRun run = value_or_throw(run_model(options));
     for (const Note& note : run.result.notes) print_line(text(note));
     for (size_t i = 0; i < run.names.size(); ++i)

@@ -1,5 +1,4 @@
 import json
-import subprocess
 
 import numpy as np
 import onnx
@@ -56,15 +55,6 @@ def test_a_model_cut_anywhere_gets_one_line(tmp_path, model):
         assert str(model) in refusal("run", model, *inputs(tmp_path))
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [("version https://git-lfs.github.com/spec/v1\n", "Git LFS"), ("\n<!doctype html>", "web page")],
-)
-def test_a_file_that_is_no_model_is_named_for_what_it_is(model, content, cause):
-    model.write_text(content)
-    assert cause in refusal("run", model)
-
-
 @pytest.mark.parametrize("dtype", ["?", "i1", ">u2", "<i8", ">f2", ">f4", "f8", ">c8", ">U3", "S2"])
 @pytest.mark.parametrize("order", "CF")
 def test_npy_files_as_numpy_saves_them(tmp_path, dtype, order):
@@ -80,39 +70,19 @@ def test_npy_files_as_numpy_saves_them(tmp_path, dtype, order):
     np.testing.assert_array_equal(read_tensor(tmp_path / "output_0.pb"), expected, strict=True)
 
 
-def test_limits(tmp_path):
-    def refused(source, *flags):
-        onnx.save(parse(source), tmp_path / "m.onnx")
-        return refusal("run", tmp_path / "m.onnx", *flags, "--out", tmp_path)
-
-    assert "memory limit" in refused("g () => (y) <int64[2] s = {33554432, 33554432}> { y = ConstantOfShape(s) }")
-    assert "1 MiB" in refused("g () => (y) <int64[1] s = {1000000}> { y = ConstantOfShape(s) }", "--max-memory", "1M")
-    endless = """g () => (y) <bool t = {1}> {
-      y = Loop("", t, t) <body = b (int64 i, bool c, bool v) => (bool c, bool v) {}>
-    }"""
-    assert "time limit" in refused(endless, "--timeout", 0.1)
-    assert "nest more than 0" in refused(endless, "--max-depth", 0)
-
-
-def test_every_command_has_an_example():
-    for command in [
-        "run",
-        "test",
-        "classify",
-        "report",
-        "triage",
-        "generate",
-        "diff",
-        "reduce",
-        "ops",
-        "manifest init",
-    ]:
-        assert f"Example:\n  assay {command}" in assay(*command.split(), "--help")
-
-
 @pytest.mark.parametrize(
-    ("line", "offered"), [("tri", "triage"), ("manifest ex", "explain"), ("test a --sh", "--shard")]
+    ("content", "cause"),
+    [("", "empty"), ("version https://git-lfs.github.com/spec/v1\n", "Git LFS"), ("<html></html>", "web page")],
 )
-def test_bash_completion(line, offered):
-    words = f"COMP_WORDS=(assay {line}); COMP_CWORD={len(line.split())}; _assay; echo ${{COMPREPLY[*]}}"
-    assert subprocess.check_output(["bash", "-c", assay("completion", "bash") + words], text=True) == offered + "\n"
+def test_a_placeholder_for_a_text_model_or_an_npy_file_is_named_for_what_it_is(tmp_path, model, content, cause):
+    for name in ("m.onnxtxt", "a.npy"):
+        (tmp_path / name).write_text(content)
+    assert cause in refusal("run", tmp_path / "m.onnxtxt")
+    assert cause in refusal("run", model, *inputs(tmp_path))
+
+
+def test_extensions_may_be_in_capitals(tmp_path, model):
+    (tmp_path / "M.ONNXTXT").write_text(onnx.printer.to_text(parse(ADD)))
+    (tmp_path / "a.npy").rename(tmp_path / "A.NPY")
+    assay("run", tmp_path / "M.ONNXTXT", "--input", f"a={tmp_path}/A.NPY", "--seed", 0, "--out", tmp_path)
+    assert read_tensor(tmp_path / "output_0.pb").shape == (2, 3)

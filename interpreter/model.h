@@ -44,9 +44,9 @@ struct RunOptions {
   bool round_outputs = true;
   // For random operators that have none of their own.
   uint64_t seed = 0;
-  // No limit if 0. Checked between nodes.
+  // No limit if 0.
   double time_limit_seconds = 0;
-  // Asked between nodes, some twenty times a second: true stops the run.
+  // Asked on the calling thread, some twenty times a second: true stops the run.
   std::function<bool()> interrupted;
   // Sees each node of the main graph once it has run, with its position in the model's list of nodes.
   std::function<void(int position, const Node& node)> observer;

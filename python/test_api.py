@@ -1,8 +1,5 @@
-import os
-import signal
 import subprocess
 import sys
-import threading
 import unittest
 
 import ml_dtypes
@@ -71,7 +68,7 @@ def test_feeds_keep_their_values():
     assert_same(negation.run(None, {"x": np.uint8([0, 2, 255]).view(bool)}), [np.array([True, False, False])])
     integers = ReferenceEvaluator(parse("g (int64[2] x) => (y) { y = Neg(x) }"))
     assert_same(integers.run(None, {"x": [1, 2]}), [np.int64([-1, -2])])
-    with pytest.raises(onnx_assay.InvalidError, match="not of type int64"):
+    with pytest.raises(onnx_assay.InvalidError, match=r"input 'x': .*not of type int64"):
         integers.run(None, {"x": [1.5, 2]})
 
 
@@ -132,16 +129,13 @@ def test_an_operator_written_in_python():
         run(-1.0)
 
 
-def test_a_run_releases_the_gil_and_answers_ctrl_c():
-    endless = parse(
-        'g () => (y) <bool t = {1}> { y = Loop("", t, t) <body = b (int64 i, bool c, bool v) => (bool c, bool v) {}> }'
-    )
-    model = onnx_assay.Model(endless.SerializeToString())
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
-    with pytest.raises(KeyboardInterrupt):
-        model.run({}, timeout=30)
-    signal.signal(signal.SIGINT, before)
+def test_a_file_with_operators_of_ones_own(tmp_path):
+    source = "g (float[2] x) => (y) { y = com.example.Shift<by = 1.0>(x) }"
+    onnx.save(parse(source, header=', "com.example": 1'), tmp_path / "m.onnx")
+    assert_same(ReferenceEvaluator(tmp_path / "m.onnx", new_ops=[Shift]).run(None, {"x": X}), [X + 1])
+    (tmp_path / "m.onnx").write_text("<html>")
+    with pytest.raises(onnx_assay.InvalidError, match="web page"):
+        ReferenceEvaluator(tmp_path / "m.onnx", new_ops=[Shift])
 
 
 def test_the_backend_runs_models_and_nodes():

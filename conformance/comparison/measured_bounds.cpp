@@ -93,7 +93,9 @@ ModelBounds measure_bounds(const onnx::ModelProto& proto, const Model& model, co
   std::vector<RunResult> runs = {
       value_or_throw(model.run(feeds, {.precision = Precision::kDouble, .round_outputs = false}))};
   if (const std::optional<Feeds> moved = nudged(feeds, computed)) {
-    if (absl::StatusOr<RunResult> run = model.run(*moved); run.ok()) runs.push_back(*std::move(run));
+    // Moved inputs may be invalid; but bounds must not depend on the time or memory that there was.
+    absl::StatusOr<RunResult> run = model.run(*moved);
+    if (run.ok() || absl::IsResourceExhausted(run.status())) runs.push_back(value_or_throw(std::move(run)));
   }
   ModelBounds bounds;
   for (size_t i = 0; i < declared.size(); ++i) {

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "reference_ops/core/split_mix.h"
+
 namespace assay {
 
 // SplitMix64 with distributions of its own: the standard library's differ from one implementation to the next.
@@ -13,12 +15,7 @@ class Random {
     for (const char c : label) state_ = bits() ^ static_cast<uint8_t>(c);
   }
 
-  uint64_t bits() {
-    uint64_t z = state_ += 0x9E3779B97F4A7C15;
-    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9;
-    z = (z ^ (z >> 27)) * 0x94D049BB133111EB;
-    return z ^ (z >> 31);
-  }
+  uint64_t bits() { return split_mix(state_); }
 
   // Both ends included.
   int64_t integer(int64_t low, int64_t high) {

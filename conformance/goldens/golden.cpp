@@ -7,6 +7,7 @@
 
 #include "conformance/comparison/bounded.h"
 #include "interpreter/status.h"
+#include "reference_ops/core/time_limit.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -91,14 +92,14 @@ bool Golden::is_unspecified() const { return std::ranges::count(notes, NoteKind:
 Golden compute_golden(const Subject& subject, const GoldenSettings& settings) {
   const Model model = subject.load(settings.load);
   return at_place(subject.model_path.native(), [&] {
+    const TimeLimit limit(settings.time_limit_seconds);
     Golden golden;
     for (const ValueInfo& input : subject.outline.inputs) {
       if (subject.feeds.contains(input.name)) golden.inputs.emplace_back(*subject.feeds.find(input.name));
     }
     RunOptions options{.precision = settings.unrounded ? Precision::kDouble : settings.precision,
                        .round_outputs = false,
-                       .seed = settings.seed.value_or(0),
-                       .time_limit_seconds = settings.time_limit_seconds};
+                       .seed = settings.seed.value_or(0)};
     if (settings.intermediates) {
       options.observer = [&](int position, const Node& node) {
         for (int i = 0; i < node.output_count(); ++i) {

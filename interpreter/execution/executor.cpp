@@ -1,27 +1,16 @@
 #include "interpreter/execution/executor.h"
 
-#include <ctime>
-
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/inlined_vector.h"
 #include "interpreter/status.h"
+#include "reference_ops/core/split_mix.h"
 
 namespace assay {
-namespace {
-
-constexpr double kPollSeconds = 0.05;
-
-// Coarse, and so cheap enough to read at every node.
-double now() {
-  timespec time{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-  return time.tv_sec + 1e-9 * time.tv_nsec;
-}
-
-}  // namespace
-
 Executor::Executor(const RunOptions& options, NoteLog& notes)
-    : options_(options), notes_(notes), started_(now()), next_poll_(started_ + kPollSeconds) {}
+    : options_(options),
+      notes_(notes),
+      seeds_(options.seed),
+      time_limit_(options.time_limit_seconds, options.interrupted) {}
 
 std::vector<Value> Executor::run_main(const Graph& graph, std::vector<Value> frame, const std::vector<int>& wanted) {
   std::vector<bool> kept(frame.size());
@@ -38,13 +27,14 @@ std::vector<Value> Executor::run(const Subgraph& subgraph, std::vector<Value> in
   const auto& graph = static_cast<const Graph&>(subgraph);
   require(inputs.size() == graph.input_slots.size(), "its subgraph takes ", graph.input_slots.size(),
           " inputs, but is given ", inputs.size());
-  check_clock();
+  check_time();
   std::vector<Value> own_frame(graph.frame_size);
   const absl::Cleanup leave = [this, outer = frame_] { frame_ = outer; };
   if (graph.frame_size > 0) frame_ = own_frame.data();
 
   for (size_t i = 0; i < inputs.size(); ++i) frame_[graph.input_slots[i]] = std::move(inputs[i]);
   run_steps(graph, nullptr);
+  // The one vector serves every iteration of a loop.
   std::vector<Value>& outputs = inputs;
   outputs.clear();
   for (const int slot : graph.output_slots) outputs.push_back(frame_[slot]);
@@ -52,13 +42,7 @@ std::vector<Value> Executor::run(const Subgraph& subgraph, std::vector<Value> in
   return std::move(outputs);
 }
 
-// SplitMix64.
-uint64_t Executor::draw_seed() {
-  uint64_t seed = options_.seed + ++draws_ * 0x9E3779B97F4A7C15;
-  seed = (seed ^ (seed >> 30)) * 0xBF58476D1CE4E5B9;
-  seed = (seed ^ (seed >> 27)) * 0x94D049BB133111EB;
-  return seed ^ (seed >> 31);
-}
+uint64_t Executor::draw_seed() { return split_mix(seeds_); }
 
 void Executor::run_steps(const Graph& graph, const std::vector<bool>* kept) {
   for (const auto& [slot, value] : graph.initializers) {
@@ -66,7 +50,7 @@ void Executor::run_steps(const Graph& graph, const std::vector<bool>* kept) {
   }
   for (const Step& step : graph.steps) {
     try {
-      check_clock();
+      check_time();
       run_step(step, kept);
     } catch (...) {
       rethrow_at(step.spec.label);
@@ -93,16 +77,6 @@ void Executor::run_step(const Step& step, const std::vector<bool>* kept) {
   for (size_t i = 0; i < outputs.size(); ++i)
     require(outputs[i] == nullptr || outputs[i]->present(), "it has no output ", i);
   if (observed) options_.observer(step.position, node);
-}
-
-void Executor::check_clock() {
-  const double time = now();
-  if (time < next_poll_) return;
-  next_poll_ = time + kPollSeconds;
-  if (options_.time_limit_seconds > 0 && time - started_ > options_.time_limit_seconds) {
-    over_limit("the run passed its time limit of ", options_.time_limit_seconds, " s (--timeout)");
-  }
-  if (options_.interrupted && options_.interrupted()) over_limit("the run was interrupted");
 }
 
 }  // namespace assay

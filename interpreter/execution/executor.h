@@ -2,6 +2,7 @@
 
 #include "interpreter/execution/graph.h"
 #include "interpreter/execution/note_log.h"
+#include "reference_ops/core/time_limit.h"
 
 namespace assay {
 
@@ -24,14 +25,12 @@ class Executor final : public Runtime {
   // `kept` marks the slots that the caller wants; it is given for the main graph alone.
   void run_steps(const Graph& graph, const std::vector<bool>* kept);
   void run_step(const Step& step, const std::vector<bool>* kept);
-  void check_clock();
 
   const RunOptions& options_;
   NoteLog& notes_;
   Value* frame_ = nullptr;
-  uint64_t draws_ = 0;
-  double started_;
-  double next_poll_;
+  uint64_t seeds_;
+  TimeLimit time_limit_;
 };
 
 }  // namespace assay

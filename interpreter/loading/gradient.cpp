@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "interpreter/execution/gradient_program.h"
 #include "interpreter/loading/schemas.h"
 #include "interpreter/status.h"
 #include "reference_ops/training/tape.h"
@@ -11,32 +12,11 @@
 namespace assay {
 namespace {
 
+using Instruction = GradientProgram::Instruction;
+
 // Each order multiplies the work.
 constexpr int kMaxOrder = 4;
 constexpr int64_t kMaxInstructions = 1'000'000;
-
-// One step of the differentiated function. Its operands and results are registers.
-struct Instruction {
-  enum class Kind {
-    kRun,            // a node that no variable reaches: any operator, in its own types
-    kRecord,         // a node that goes on the tape
-    kVariable,       // starts a variable at the operand's value
-    kDifferentiate,  // of the first operand with respect to the others
-  };
-
-  Kind kind;
-  std::vector<int> operands;
-  std::vector<int> results;
-  std::shared_ptr<const Graph> node;  // as a function of that one node
-  std::string label;
-};
-
-struct Program {
-  std::vector<Instruction> instructions;
-  std::vector<int> inputs;  // a register for each input of the step
-  std::vector<int> outputs;
-  int registers = 0;
-};
 
 std::vector<std::string_view> names_in(const onnx::NodeProto& node, std::string_view attribute_name) {
   std::vector<std::string_view> names;
@@ -56,7 +36,7 @@ class Tracer {
     for (const onnx::NodeProto& node : nodes) computed_.insert(node.output().begin(), node.output().end());
   }
 
-  Program trace() && {
+  GradientProgram trace() && {
     program_.inputs = new_registers(std::ssize(step_.inputs), false);
     program_.outputs = trace_gradient(nodes_[step_.position], std::vector(program_.inputs), {}, 1);
     return std::move(program_);
@@ -189,72 +169,13 @@ class Tracer {
   std::set<std::string_view> computed_;
   Registers captured_;
   std::vector<bool> on_tape_;
-  Program program_;
-};
-
-// One run of a program.
-class Differentiation {
- public:
-  Differentiation(const Program& program, Node& node)
-      : program_(program), node_(node), values_(program.registers), variables_(program.registers) {}
-
-  void run() {
-    for (int i = 0; i < node_.input_count(); ++i) {
-      if (node_.has_input(i)) values_[program_.inputs[i]] = node_.value(i);
-    }
-    for (int i = 0; i < std::ssize(program_.outputs); ++i) {
-      require(is_floating(node_.input(i).type()), "input ", i, " is ", node_.input(i).type(),
-              ", which has no gradient");
-    }
-    for (const Instruction& instruction : program_.instructions) {
-      instruction.label.empty() ? execute(instruction) : at_place(instruction.label, [&] { execute(instruction); });
-    }
-    for (int i = 0; i < std::ssize(program_.outputs); ++i)
-      node_.output(i, variable(program_.outputs[i]).value().declared_as(node_.input(i).type()));
-    if (tape_.met_kink) node_.unspecified("at 0, the derivative of Abs and Relu is 0, and that of LeakyRelu is alpha");
-  }
-
- private:
-  Variable variable(int index) {
-    if (!variables_[index]) variables_[index] = tape_.constant(values_[index].tensor());
-    return *variables_[index];
-  }
-
-  void execute(const Instruction& instruction) {
-    if (instruction.kind == Instruction::Kind::kRun) {
-      std::vector<Value> inputs;
-      inputs.reserve(instruction.operands.size());
-      for (const int index : instruction.operands) inputs.push_back(values_[index]);
-      std::vector<Value> outputs = node_.run(*instruction.node, std::move(inputs));
-      for (size_t i = 0; i < outputs.size(); ++i) values_[instruction.results[i]] = std::move(outputs[i]);
-      return;
-    }
-    std::vector<Variable> operands;
-    operands.reserve(instruction.operands.size());
-    for (const int index : instruction.operands) operands.push_back(variable(index));
-    if (instruction.kind == Instruction::Kind::kVariable) {
-      variables_[instruction.results[0]] = apply_operator("Identity", operands);
-    } else if (instruction.kind == Instruction::Kind::kRecord) {
-      const NodeSpec& spec = instruction.node->steps[0].spec;
-      variables_[instruction.results[0]] = apply_operator(spec.op, operands, spec.attributes);
-    } else {
-      if (operands[0].value().size() > 1) node_.unspecified("y has several elements, and their sum is differentiated");
-      const std::vector<Variable> gradients = tape_.gradients(operands[0], {operands.begin() + 1, operands.end()});
-      for (size_t i = 0; i < gradients.size(); ++i) variables_[instruction.results[i]] = gradients[i];
-    }
-  }
-
-  const Program& program_;
-  Node& node_;
-  Tape tape_;
-  std::vector<Value> values_;
-  std::vector<std::optional<Variable>> variables_;
+  GradientProgram program_;
 };
 
 }  // namespace
 
 Kernel gradient_kernel(const NodeList& nodes, Step& step, Scope& scope, FunctionCompiler compile) {
-  return [program = Tracer(nodes, step, scope, compile).trace()](Node& node) { Differentiation(program, node).run(); };
+  return [program = Tracer(nodes, step, scope, compile).trace()](Node& node) { program.run(node); };
 }
 
 }  // namespace assay

@@ -5,6 +5,7 @@
 #include "interpreter/formats/message_file.h"
 #include "python/bindings/gil.h"
 #include "python/bindings/values.h"
+#include "reference_ops/core/time_limit.h"
 
 namespace assay::python {
 namespace {
@@ -12,7 +13,8 @@ namespace {
 namespace nb = nanobind;
 
 std::optional<std::string> check_against_bounds(const nb::bytes& source, const nb::dict& inputs,
-                                                const nb::list& outputs, const std::string& accumulator) {
+                                                const nb::list& outputs, const std::string& accumulator,
+                                                double timeout) {
   const auto proto = parse_model_proto({source.c_str(), source.size()});
   const Model model = value_or_throw(Model::from_proto(proto));
   const Feeds feeds = to_feeds(model, inputs);
@@ -20,8 +22,10 @@ std::optional<std::string> check_against_bounds(const nb::bytes& source, const n
   for (const nb::handle output : outputs) got.push_back(to_value(output));
   const BoundSettings settings = bound_settings_for(accumulator);
   const std::optional<Mismatch> mismatch = without_gil([&] {
-    return guarded(
-        [&] { return check_outputs(got, {}, bound_model(*proto, model, feeds, settings), model.outputs()); });
+    return guarded([&] {
+      const TimeLimit limit(timeout, signal_raised);
+      return check_outputs(got, {}, bound_model(*proto, model, feeds, settings), model.outputs());
+    });
   });
   return mismatch ? std::optional(mismatch->message) : std::nullopt;
 }
@@ -42,7 +46,7 @@ void bind_comparison(nb::module_& module) {
   module.def("compare", compare_values, "got"_a.none(), "want"_a.none(), "rule"_a = "onnx", "rtol"_a = usual.rtol,
              "atol"_a = usual.atol, "max_ulp"_a = usual.max_ulp);
   module.def("check_against_bounds", check_against_bounds, "model"_a, "feeds"_a, "outputs"_a,
-             "accumulator"_a = "float32");
+             "accumulator"_a = "float32", "timeout"_a = kDefaultTimeout);
 }
 
 }  // namespace assay::python

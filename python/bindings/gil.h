@@ -59,6 +59,8 @@ auto without_gil(const F& body) {
   return value_or_throw(std::move(result));
 }
 
+inline constexpr double kDefaultTimeout = 3600;
+
 // For work that runs without the GIL: whether a signal handler has raised, as Ctrl-C's does. Once true, always.
 inline bool signal_raised() {
   const HeldGil gil;

@@ -21,8 +21,8 @@ std::vector<std::string> names_of(const std::vector<ValueInfo>& values) {
 }
 
 Model load(nb::handle source, bool strict, bool function_bodies, const std::optional<nb::dict>& operators,
-           const std::optional<std::filesystem::path>& folder) {
-  const LoadOptions options{strict, operators ? to_registry(*operators) : nullptr, function_bodies};
+           const std::optional<std::filesystem::path>& folder, int max_depth) {
+  const LoadOptions options{strict, operators ? to_registry(*operators) : nullptr, function_bodies, max_depth};
   if (!nb::isinstance<nb::bytes>(source)) {
     return without_gil([&, path = nb::cast<std::filesystem::path>(source)] { return Model::load(path, options); });
   }
@@ -57,12 +57,12 @@ void bind_model(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<Model>(module, "Model")
       .def(nb::new_(&load), "source"_a, "strict"_a = false, "function_bodies"_a = false, "operators"_a = nb::none(),
-           "folder"_a = nb::none())
+           "folder"_a = nb::none(), "max_depth"_a = LoadOptions().max_depth)
       .def_prop_ro("input_names", [](const Model& model) { return names_of(model.inputs()); })
       .def_prop_ro("output_names", [](const Model& model) { return names_of(model.outputs()); })
       .def_prop_ro("value_names", &Model::value_names)
       .def("run", run, "feeds"_a, "outputs"_a = nb::none(), "precision"_a = "declared", "rounded"_a = true,
-           "seed"_a = 0, "timeout"_a = 3600.0);
+           "seed"_a = 0, "timeout"_a = kDefaultTimeout);
 }
 
 }  // namespace assay::python

@@ -74,7 +74,7 @@ Tensor to_tensor(nb::handle object, ElementType declared) {
   const ElementType type = element_type_of(as_array(array));
   if (!typed && (PyArray_ISINTEGER(as_array(array)) || type == ElementType::kBool)) {
     require(nb::cast<bool>(nb::module_::import_("numpy").attr("array_equal")(array, object)),
-            "an input holds a value that is not of type ", info(type).name);
+            "it holds a value that is not of type ", info(type).name);
   }
   array = checked(taking_gil(
       [&] { return PyArray_FromArray(as_array(array), new_dtype(type), NPY_ARRAY_CARRAY_RO | NPY_ARRAY_FORCECAST); }));
@@ -147,7 +147,11 @@ Feeds to_feeds(const Model& model, const nb::dict& inputs) {
   for (const auto& [key, object] : inputs) {
     const auto name = nb::cast<std::string>(key);
     const ValueInfo* input = model.find_input(name);
-    feeds[name] = input != nullptr ? to_value(object, input->type) : Value();
+    try {
+      feeds[name] = input != nullptr ? to_value(object, input->type) : Value();
+    } catch (const Error&) {
+      rethrow_at(text("input '", name, "'"));
+    }
   }
   return feeds;
 }

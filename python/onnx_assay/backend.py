@@ -14,6 +14,11 @@ from onnx_assay.evaluator import ReferenceEvaluator
 BACKEND_NAME = "onnx_assay"
 
 
+def _settings(options: dict[str, Any]) -> dict[str, Any]:
+    """Those that are ours: runners pass on others too."""
+    return {key: options[key] for key in ("precision", "strict", "timeout", "max_depth") if key in options}
+
+
 class PreparedModel(BackendRep):
     def __init__(self, evaluator: ReferenceEvaluator) -> None:
         self.evaluator = evaluator
@@ -40,8 +45,7 @@ class AssayBackend(Backend):
 
     @classmethod
     def prepare(cls, model: onnx.ModelProto, device: str = "CPU", **options: Any) -> PreparedModel:
-        settings = {key: options[key] for key in ("precision", "strict") if key in options}
-        return PreparedModel(ReferenceEvaluator(model, **settings))
+        return PreparedModel(ReferenceEvaluator(model, **_settings(options)))
 
     @classmethod
     def run_node(
@@ -50,7 +54,7 @@ class AssayBackend(Backend):
         opsets = {node.domain: options["opset_version"]} if "opset_version" in options else None
         if not isinstance(inputs, dict):
             inputs = dict(zip(filter(None, node.input), inputs, strict=True))
-        return PreparedModel(ReferenceEvaluator(node, opsets)).run(inputs)
+        return PreparedModel(ReferenceEvaluator(node, opsets, **_settings(options))).run(inputs)
 
 
 is_compatible = AssayBackend.is_compatible

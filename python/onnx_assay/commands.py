@@ -56,7 +56,8 @@ def _call(command: str, sources: tuple[Any, ...], flags: dict[str, Any], report:
             [PROGRAM, command, *words], capture_output=True, text=True, errors="replace", env=_environment()
         )
         if done.returncode not in (0, 1):
-            raise InvalidError(done.stderr.strip().removeprefix("assay: "))
+            cause = done.stderr.strip().removeprefix("assay: ")
+            raise InvalidError(cause or f"assay {command} ended with status {done.returncode}")
         if report is None:
             return {"ok": done.returncode == 0, "lines": (done.stderr + done.stdout).splitlines()}
         return json.loads(Path(flags["out"], report).read_text())

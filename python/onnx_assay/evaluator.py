@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -73,7 +74,7 @@ def _adapt(op_class: Any, opsets: Mapping[str, int]) -> Operator:
 class ReferenceEvaluator:
     """Runs a model, a file, a graph, a function or a node. `verbose` and `optimized` have no effect.
 
-    Beyond onnx's arguments it takes `precision` and `strict`, and keeps the last run's `notes`.
+    Beyond onnx's arguments it takes `precision`, `strict`, `timeout` and `max_depth`, and keeps the last run's `notes`.
     """
 
     def __init__(
@@ -87,16 +88,23 @@ class ReferenceEvaluator:
         *,
         precision: Literal["declared", "double"] = "declared",
         strict: bool = False,
+        timeout: float = 3600.0,
+        max_depth: int = 100,
     ) -> None:
-        self._precision, self._strict = precision, strict
+        self.opsets: dict[str, int] = {}
+        operators = {
+            ".".join(filter(None, [getattr(op, "op_domain", ""), op.__name__])): _adapt(op, self.opsets)
+            for op in reversed(new_ops or [])
+        }
+        self._make_model = functools.partial(Model, strict=strict, operators=operators, max_depth=max_depth)
+        self._precision, self._timeout = precision, timeout
         self._model: Model | None = None
         self._value_names: frozenset[str] | None = None
         self.notes: list[tuple[str, str, str]] = []
         source = proto if isinstance(proto, (str, bytes, os.PathLike)) else None
         if source is not None:
             # Ours goes first, for its plainer errors.
-            if not new_ops:
-                self._model = Model(source, strict)
+            self._model = self._make_model(source)
             proto = onnx.load(io.BytesIO(source) if isinstance(source, bytes) else source, load_external_data=False)
         self.proto_ = proto
         self._functions = [f.proto_ if isinstance(f, ReferenceEvaluator) else f for f in functions or []]
@@ -113,11 +121,7 @@ class ReferenceEvaluator:
             raise TypeError(f"cannot run a {type(proto).__name__}")
         elif opsets is None:
             raise TypeError("a graph needs opsets")
-        self.opsets = opsets
-        self._operators = {
-            ".".join(filter(None, [getattr(op, "op_domain", ""), op.__name__])): _adapt(op, opsets)
-            for op in reversed(new_ops or [])
-        }
+        self.opsets.update(opsets)
 
         graph = proto.graph if isinstance(proto, onnx.ModelProto) else proto
         has_types = isinstance(graph, onnx.GraphProto)
@@ -128,8 +132,6 @@ class ReferenceEvaluator:
         # A function may need attributes that only `run` is given.
         if source is None and not isinstance(proto, onnx.FunctionProto):
             self._model = self._load({})
-        elif source is not None and new_ops:
-            self._model = Model(source, strict, operators=self._operators)
 
     @property
     def required_input_names(self) -> list[str]:
@@ -146,7 +148,7 @@ class ReferenceEvaluator:
             proto = _graph_of(proto)
         if isinstance(proto, onnx.GraphProto):
             proto = _model_of(proto, opsets, functions)
-        return Model(proto.SerializeToString(), self._strict, operators=self._operators)
+        return self._make_model(proto.SerializeToString())
 
     def run(
         self,
@@ -163,5 +165,5 @@ class ReferenceEvaluator:
         if self._value_names is None:
             self._value_names = frozenset(model.value_names)
         feeds = {name: value for name, value in feed_inputs.items() if name in self._value_names}
-        values, self.notes = model.run(feeds, names, self._precision)
+        values, self.notes = model.run(feeds, names, self._precision, timeout=self._timeout)
         return {"": None, **dict(zip(model.value_names, values, strict=True))} if intermediate else values

@@ -3,6 +3,7 @@
 
 #include "reference_ops/attention/heads.h"
 #include "reference_ops/core/registry.h"
+#include "reference_ops/core/time_limit.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copy.h"
 #include "reference_ops/primitives/elementary.h"
@@ -90,6 +91,7 @@ void linear_attention(Node& node) {
                    const int64_t entry = i / keys.heads, head = i % keys.heads;
                    const State state{states.data() + i * state_size, value.size()};
                    for (int64_t t = 0; t < keys.length; ++t) {
+                     check_time();
                      if (decay && keys.size > 0) {
                        read(decay->tensor, decay->offset(entry, head, t), weights.first(decay->size));
                        math::exp(weights.data(), weights.data(), decay->size);

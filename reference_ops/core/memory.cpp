@@ -18,10 +18,12 @@ std::atomic<int64_t> live_bytes = 0;
 
 // In a container the system would kill the process long before the machine's memory is used up.
 int64_t available_memory() {
-  const int64_t physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  int64_t container = 0;
-  std::ifstream("/sys/fs/cgroup/memory.max") >> container;
-  return container > 0 ? std::min(container, physical) : physical;
+  int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  for (const char* file : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    int64_t container = 0;
+    if (std::ifstream(file) >> container && container > 0) bytes = std::min(bytes, container);
+  }
+  return bytes;
 }
 
 std::atomic<int64_t> limit_bytes = available_memory();

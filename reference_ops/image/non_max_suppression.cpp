@@ -6,6 +6,7 @@
 
 #include "reference_ops/core/memory.h"
 #include "reference_ops/core/registry.h"
+#include "reference_ops/core/time_limit.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/parallel.h"
 
@@ -63,7 +64,9 @@ class Selector {
     }
     std::ranges::make_heap(candidates);
     Ints kept;
+    TimeChecker time;
     while (!candidates.empty() && std::ssize(kept) < most_) {
+      time.after(std::ssize(kept));
       std::ranges::pop_heap(candidates);
       const auto [score, negated] = candidates.back();
       candidates.pop_back();

@@ -1,6 +1,7 @@
 #include <atomic>
 
 #include "reference_ops/core/registry.h"
+#include "reference_ops/core/time_limit.h"
 #include "reference_ops/image/interpolation.h"
 #include "reference_ops/pooling/regions.h"
 #include "reference_ops/primitives/convert.h"
@@ -66,6 +67,7 @@ void max_roi_pool(Node& node) {
     const Array<double> maxima(Shape{shape[1], shape[2], shape[3]});
     bool hangs_on_rounding = false;
     for (int64_t r = begin; r < end; ++r) {
+      check_time();
       const double* roi = &rois[5 * r];
       const double* image = x.data() + image_of_region(roi[0], x.dim(0)) * shape[1] * plane;
       const std::vector<Bin> rows = split_axis(node, roi[2], roi[4], shape[2], x.dim(2), hangs_on_rounding);

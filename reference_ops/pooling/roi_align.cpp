@@ -1,4 +1,5 @@
 #include "reference_ops/core/registry.h"
+#include "reference_ops/core/time_limit.h"
 #include "reference_ops/image/interpolation.h"
 #include "reference_ops/pooling/regions.h"
 #include "reference_ops/pooling/roi_samples.h"
@@ -116,6 +117,7 @@ void roi_align(Node& node) {
   parallel_for(shape[0], 16 * result.size() / shape[0], [&](int64_t begin, int64_t end) {
     const Array<double> pooled(Shape{shape[1], shape[2], shape[3]});
     for (int64_t r = begin; r < end; ++r) {
+      check_time();
       const int64_t image = image_of_region(images[r], x.dim(0));
       (averages ? average_bins : maximize_bins)(RoiSamples(node, rois, r, 0), RoiSamples(node, rois, r, 1), rois.type(),
                                                 x.data() + image * (x.size() / x.dim(0)), pooled);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "reference_ops/core/memory.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/parallel.h"
 #include "reference_ops/primitives/transposition.h"
@@ -52,6 +53,14 @@ template <class E>
 void pick(const E* from, const int64_t* offsets, int64_t count, E* __restrict to) {
 #pragma GCC unroll 4
   for (int64_t i = 0; i < count; ++i) to[i] = from[offsets[i]];
+}
+
+// The text of strings lies outside their tensor's buffer, so `count` copies of long ones take far more than it shows.
+void check_room_for_text(const Tensor& from, int64_t count) {
+  if (from.storage() != ElementType::kString || count < from.size() || from.size() == 0) return;
+  int64_t bytes = 0;
+  for (const std::string& element : from.strings()) bytes += std::ssize(element);
+  check_memory(count, bytes / from.size());
 }
 
 void check_within(const Shape& shape, const Layout& layout, const Tensor& tensor) {
@@ -105,6 +114,7 @@ void copy_box(const Shape& shape, const Tensor& from, const Layout& source, Tens
   if (count == 0) return;
   check_within(shape, source, from);
   check_within(shape, target, to);
+  check_room_for_text(from, count);
   const StridedWalk walk(shape, {source.strides, target.strides});
   const size_t read_axis = std::ranges::find(walk.strides(0), 1) - walk.strides(0).begin();
   const bool transposes = read_axis + 1 < walk.shape().size() && walk.step(0) > 1 && walk.step(1) == 1 && count > 4096;
@@ -138,6 +148,7 @@ void copy_run(const Tensor& from, int64_t source, Tensor& to, int64_t target, in
 void gather_runs(const Tensor& from, std::span<const int64_t> offsets, int64_t length, Tensor& to) {
   check_runs(offsets, length, from, to);
   if (to.size() == 0) return;
+  check_room_for_text(from, to.size());
   with_width(from, to, [&](const auto* in, auto* out) {
     parallel_for(std::ssize(offsets), length, [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
@@ -149,6 +160,7 @@ void gather_runs(const Tensor& from, std::span<const int64_t> offsets, int64_t l
 
 void gather_located(const Tensor& from, RunLocator locate, int64_t length, Tensor& to) {
   if (to.size() == 0) return;
+  check_room_for_text(from, to.size());
   with_width(from, to, [&](const auto* in, auto* out) {
     parallel_for(to.size() / length, length, [&](int64_t begin, int64_t end) {
       for_each_located(locate, begin, end, [&](int64_t first, std::span<const int64_t> offsets) {
@@ -220,6 +232,7 @@ Tensor take(const Tensor& tensor, int64_t axis, std::span<const int64_t> positio
   const int64_t count = shape[axis] = std::ssize(positions);
   Tensor result = Tensor::like(tensor, shape);
   if (result.size() == 0) return result;
+  check_room_for_text(tensor, result.size());
   const int64_t inner = element_count(shape, axis + 1, tensor.rank());
   with_width(tensor, result, [&](const auto* in, auto* out) {
     parallel_for(result.size() / inner, inner, [&](int64_t begin, int64_t end) {

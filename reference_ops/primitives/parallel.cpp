@@ -12,11 +12,17 @@
 #include <mutex>
 #include <vector>
 
+#include "reference_ops/core/time_limit.h"
+
 namespace assay {
 namespace {
 
 // Below this many elements, handing work to another thread costs more than it saves.
 constexpr double kSmallestShare = 16384;
+// The time limit is checked before each share, so none is much larger than this.
+constexpr double kLargestShare = 1 << 24;
+// A job this small is not worth a look at the clock.
+constexpr double kUncheckedWork = 256;
 // More shares than threads, so that a thread that is held up does not hold up the rest.
 constexpr int kSharesPerThread = 4;
 
@@ -62,10 +68,20 @@ int spare_threads() { return saturated ? 1 : thread_count(); }
 
 void parallel_for(int64_t count, int64_t cost, FunctionRef<void(int64_t, int64_t)> body) {
   if (count <= 0) return;
+  const double size = static_cast<double>(count) * static_cast<double>(std::max<int64_t>(cost, 1));
+  if (size < kUncheckedWork) return body(0, count);
   const int available = spare_threads();
-  const double worthwhile = static_cast<double>(count) * static_cast<double>(cost) / kSmallestShare;
-  auto shares = static_cast<int64_t>(std::min<double>({worthwhile, 1.0 * count, 1.0 * available * kSharesPerThread}));
-  if (available == 1 || shares < 2) return body(0, count);
+  const double wanted = std::max(available == 1 ? 1.0 : available * kSharesPerThread, size / kLargestShare);
+  auto shares = static_cast<int64_t>(std::max(1.0, std::min({size / kSmallestShare, 1.0 * count, wanted, 0x1p40})));
+  const auto run_share = [&](int64_t share) {
+    const auto start_of = [&](int64_t i) { return count / shares * i + std::min(i, count % shares); };
+    check_time();
+    body(start_of(share), start_of(share + 1));
+  };
+  if (available == 1 || shares == 1) {
+    for (int64_t share = 0; share < shares; ++share) run_share(share);
+    return;
+  }
   if (shares > available) shares -= shares % available;
 
   // Each thread starts on a stretch of its own, which is then likely the one that it wrote in the node before and still
@@ -75,20 +91,22 @@ void parallel_for(int64_t count, int64_t cost, FunctionRef<void(int64_t, int64_t
   };
   const int64_t workers = std::min<int64_t>(shares, available);
   std::vector<Stretch> stretches(workers);
-  const auto start_of = [&](int64_t share) { return count / shares * share + std::min(share, count % shares); };
-  const auto work = [&](int64_t) {
+  const auto work = [&, limit = TimeLimit::current()](int64_t) {
+    const TimeLimit::Shared shared(limit);
     const Saturation saturation(shares >= available);
     const int64_t each = shares / workers;
     for (int64_t turn = 0, own = tbb::this_task_arena::current_thread_index(); turn < workers; ++turn) {
       const int64_t stretch = (own + turn) % workers;
-      for (int64_t i = stretches[stretch].taken++; i < each; i = stretches[stretch].taken++) {
-        body(start_of(stretch * each + i), start_of(stretch * each + i + 1));
-      }
+      for (int64_t i = stretches[stretch].taken++; i < each; i = stretches[stretch].taken++)
+        run_share(stretch * each + i);
     }
   };
   pool()->arena.execute([&] {
+    // An error in an outer loop must not cancel this one, which would then return as if it were done.
+    tbb::task_group_context uncancelled(tbb::task_group_context::isolated);
     // Isolated, so that a waiting thread does not pick up an outer item and with it that item's scratch space.
-    tbb::this_task_arena::isolate([&] { tbb::parallel_for(int64_t{0}, workers, work, tbb::static_partitioner()); });
+    tbb::this_task_arena::isolate(
+        [&] { tbb::parallel_for(int64_t{0}, workers, work, tbb::static_partitioner(), uncancelled); });
   });
 }
 

@@ -1,5 +1,6 @@
 #include "reference_ops/primitives/plane_loops.h"
 
+#include "reference_ops/core/time_limit.h"
 #include "reference_ops/primitives/instruction_set.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -56,7 +57,9 @@ void correlate_plane(const WindowGather& windows, const double* plane, const dou
       result.storage() == ElementType::kFloat32 ? reinterpret_cast<float*>(result.mutable_bytes(offset)) : nullptr;
   int64_t row = 0;
   int64_t column = 0;
+  TimeChecker time;
   while (row < std::ssize(rows)) {
+    time.after(std::ssize(taps));
     const double* from[kTogether];
     int64_t to[kTogether];
     Vector sum[kTogether];

@@ -5,10 +5,13 @@
 #include <limits>
 
 #include "reference_ops/core/memory.h"
+#include "reference_ops/core/time_limit.h"
 #include "reference_ops/primitives/instruction_set.h"
 
 namespace assay {
 namespace {
+
+constexpr size_t kLargeWindow = 64;
 
 struct Sum {
   static constexpr double kOfNothing = 0;
@@ -35,7 +38,9 @@ void fold_taps(const double* __restrict in, int64_t step, int64_t taps, int64_t 
     return;
   }
   for (int64_t i = 0; i < count; ++i) out[i] = Fold::of(in[i * step], in[i * step + dilation]);
+  TimeChecker time;
   for (int64_t t = 2; t < taps; ++t) {
+    time.after(count);
     for (int64_t i = 0; i < count; ++i) out[i] = Fold::of(out[i], in[i * step + t * dilation]);
   }
 }
@@ -73,8 +78,10 @@ WindowFold::WindowFold(const Window& window) {
 template <class Fold>
 void WindowFold::fold_line(const Pass& pass, const double* in, double* out) {
   const Window::Axis& axis = pass.axis;
+  TimeChecker time;
   const auto fold_one = [&](int64_t p) {
     const auto [first, count] = pass.taps[p];
+    time.after(count);
     double value = count > 0 ? in[first] : Fold::kOfNothing;
     for (int64_t t = 1; t < count; ++t) value = Fold::of(value, in[first + t * axis.dilation]);
     out[p] = value;
@@ -93,6 +100,7 @@ void WindowFold::fold_line(const Pass& pass, const double* in, double* out) {
 template <class Fold>
 void WindowFold::fold(const double* plane, double* out) const {
   Tensor held;  // what the previous pass left
+  TimeChecker time;
   for (const Pass& pass : passes_) {
     const Window::Axis& axis = pass.axis;
     const bool last = &pass == &passes_.back();
@@ -106,6 +114,7 @@ void WindowFold::fold(const double* plane, double* out) const {
           continue;
         }
         for (int64_t p = 0; p < axis.output; ++p) {
+          time.after(pass.taps[p].count * pass.inner);
           fold_taps<Fold, 1>(from + pass.taps[p].first * pass.inner, 1, pass.taps[p].count, axis.dilation * pass.inner,
                              to + (o * axis.output + p) * pass.inner, pass.inner);
         }
@@ -131,6 +140,8 @@ bool WindowFold::has_empty_window() const {
 }
 
 void WindowFold::cells(int64_t position, Ints& offsets) const {
+  // `offsets` still has the last window, which tells how long callers dwell on one.
+  if (offsets.size() > kLargeWindow) check_time();
   offsets.assign(1, 0);
   for (const Pass& pass : passes_) {
     const auto [first, count] = pass.taps[position / pass.position_stride];

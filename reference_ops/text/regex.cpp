@@ -1,6 +1,7 @@
 #include <re2/re2.h>
 
 #include "reference_ops/core/registry.h"
+#include "reference_ops/core/time_limit.h"
 
 namespace assay {
 namespace {
@@ -12,7 +13,11 @@ void regex_full_match(Node& node) {
   const Tensor& x = node.input(0);
   const Array<uint64_t> matches(ElementType::kBool, x.shape());
   uint64_t* out = matches.data();
-  for (const std::string& element : x.strings()) *out++ = RE2::FullMatch(element, pattern) ? 1 : 0;
+  TimeChecker time;
+  for (const std::string& element : x.strings()) {
+    *out++ = RE2::FullMatch(element, pattern) ? 1 : 0;
+    time.after(std::ssize(element));
+  }
   node.output(matches);
 }
 

@@ -4,6 +4,7 @@
 #include "reference_ops/classical_ml/attributes.h"
 #include "reference_ops/classical_ml/key_index.h"
 #include "reference_ops/core/registry.h"
+#include "reference_ops/core/time_limit.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/lanes.h"
 
@@ -38,12 +39,14 @@ class Pool {
   std::vector<std::pair<int64_t, int64_t>> count(std::span<const int64_t> row) const {
     std::unordered_map<int64_t, int64_t> counts;
     const int64_t size = std::ssize(row);
+    TimeChecker time;
     for (int64_t start = 0; start < size; ++start) {
       const int64_t first = follow(kRoot, row[start]);
       if (first == kNone) continue;
       // A single item is the same n-gram at every skip, and counts once.
       if (shortest_ == 1 && ngrams_[first] != kNone) ++counts[ngrams_[first]];
       for (int64_t skip = 0; longest_ > 1 && skip <= skips_ && start + skip + 1 < size; ++skip) {
+        time.after(1);
         int64_t state = first;
         for (int64_t length = 2, at = start + skip + 1; length <= longest_ && at < size; ++length, at += skip + 1) {
           state = follow(state, row[at]);
