@@ -53,13 +53,16 @@ jobs:
           key: history-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: history-
       - run: ci/nightly history run "$BACKEND" "$SHARD"
+      # Also what a shard that was stopped has done, so that the site shows the night as incomplete.
       - uses: actions/upload-artifact@v4
+        if: always()
         with:
           name: results-${{ matrix.backend }}-${{ matrix.shard }}
           path: history/${{ needs.prepare.outputs.night }}
 
   report:
     needs: [prepare, run]
+    if: ${{ !cancelled() && needs.prepare.result == 'success' }}
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
@@ -94,6 +97,6 @@ jobs:
         with:
           name: site
           path: history/site
-      - name: Fail on a regression
-        if: steps.report.outputs.status != '0'
+      - name: Fail on a regression or a lost shard
+        if: steps.report.outputs.status != '0' || needs.run.result != 'success'
         run: exit 1

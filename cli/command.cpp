@@ -134,10 +134,7 @@ ExitStatus run_command_line(int count, char** arguments) {
   try {
     program.parse(count, arguments);
     for (const auto& [subcommand, action] : actions) {
-      if (!subcommand->parsed()) continue;
-      const ExitStatus status = action();
-      require(std::fflush(stdout) == 0 && std::ferror(stdout) == 0, "cannot write to standard output");
-      return status;
+      if (subcommand->parsed()) return action();
     }
     std::fputs(program.help().c_str(), stderr);
   } catch (const CLI::Success& request) {

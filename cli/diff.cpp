@@ -21,10 +21,8 @@ Command::Action define(Flags& flags) {
 
   return [] {
     require(options.dump.empty() != options.backend.backend.empty(), "give either --backend or --dump");
-    // A dump was made from particular inputs, which no seed of ours can be assumed to give.
-    if (options.dump.empty()) options.subject.seed = options.subject.seed.value_or(0);
     options.bounds = bound_settings_for(accumulator);
-    const Diff diff = value_or_throw(run_diff(options)).diff;
+    const Diff diff = value_or_throw(run_diff(options));
     const auto name_of = [&](int position) {
       return std::ranges::find(diff.nodes, position, &NodeError::position)->node;
     };

@@ -2,13 +2,12 @@
 
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
-#include "conformance/diagnosis/triage_run.h"
+#include "conformance/diagnosis/evidence.h"
 
 namespace assay::cli {
 
 // Call `settle_evidence_flags` once they are parsed.
 inline void add_evidence_flags(Flags& flags, EvidenceOptions& evidence) {
-  evidence.suite.backend.backend.clear();
   flags.option("--results", evidence.results, "RESULTS",
                "A run to judge by: ours, or any that `assay classify` reads.");
   add_backend_flags(flags, evidence.suite.backend);
@@ -19,10 +18,8 @@ inline void add_evidence_flags(Flags& flags, EvidenceOptions& evidence) {
 }
 
 inline void settle_evidence_flags(EvidenceOptions& evidence) {
-  evidence.live = !evidence.suite.backend.backend.empty();
-  require(!evidence.live || evidence.results.empty(), "give either --results or --backend, not both");
-  // So that workers' scratch folders are removed.
-  if (evidence.live) catch_interrupts();
+  require(!evidence.is_live() || evidence.results.empty(), "give either --results or --backend, not both");
+  if (evidence.is_live()) catch_interrupts();
 }
 
 }  // namespace assay::cli

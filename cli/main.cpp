@@ -1,3 +1,4 @@
+#include <cstdio>
 #include <cstdlib>
 #include <exception>
 
@@ -18,5 +19,9 @@ namespace {
 
 int main(int count, char** arguments) {
   std::set_terminate(report_uncaught);
-  return assay::cli::run_command_line(count, arguments);
+  assay::cli::survive_file_size_limit();
+  const assay::cli::ExitStatus status = assay::cli::run_command_line(count, arguments);
+  if (status == assay::cli::kFailure || (std::fflush(stdout) == 0 && std::ferror(stdout) == 0)) return status;
+  assay::cli::print_error("cannot write to standard output");
+  return assay::cli::kFailure;
 }

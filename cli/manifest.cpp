@@ -2,6 +2,7 @@
 #include "cli/terminal.h"
 #include "conformance/suites/facts.h"
 #include "interpreter/status.h"
+#include "manifests/triage.h"
 #include "support/files.h"
 
 namespace assay::cli {
@@ -14,9 +15,13 @@ struct Destination {
     flags.flag("--force", force, "Replace the file if it exists.");
   }
 
-  ExitStatus write(const std::string& manifest) const {
+  void check() const {
     require(file.empty() || force || !std::filesystem::exists(file), file.native(),
             " exists: add --force to replace it");
+  }
+
+  ExitStatus write(const std::string& manifest) const {
+    check();
     file.empty() ? print_text(manifest) : throw_if_error(write_file(file, manifest));
     return kAllWell;
   }
@@ -33,8 +38,9 @@ Command::Action define_init(Flags& flags) {
   destination.add_to(flags);
   return [] {
     settle_evidence_flags(evidence);
-    require(evidence.live || !evidence.results.empty(), "give --results or --backend");
-    return destination.write(initial_manifest(value_or_throw(gather_evidence(evidence, true)).records));
+    require(evidence.is_live() || !evidence.results.empty(), "give --results or --backend");
+    destination.check();  // before a long run
+    return destination.write(initial_manifest(value_or_throw(gather_evidence(evidence)).records));
   };
 }
 

@@ -29,7 +29,7 @@ Command::Action define(Flags& flags) {
     const Reduced reduced = value_or_throw(reduce_failure(options));
     print_line(text("Reduced to ", reduced.nodes, reduced.nodes == 1 ? " node" : " nodes", " and ",
                     reduced.input_elements, " input elements in ", reduced.trials, " trials",
-                    reduced.ran_out_of_time ? ", until it was stopped" : "", ": ", to_string(reduced.outcome), ": ",
+                    reduced.was_stopped ? ", until it was stopped" : "", ": ", to_string(reduced.outcome), ": ",
                     reduced.message));
     print_line(text("The case is ", options.out.native(), "; its report.md is ready to paste."));
     return kAllWell;

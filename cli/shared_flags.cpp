@@ -2,7 +2,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
-#include "absl/time/civil_time.h"
 #include "cli/terminal.h"
 #include "reference_ops/core/memory.h"
 #include "reference_ops/primitives/parallel.h"
@@ -40,11 +39,7 @@ void add_out_flag(Flags& flags, std::filesystem::path& out) {
 void add_night_flag(Flags& flags, std::string& night) {
   flags.each("--night", "DATE", "The night that the run belongs to in a report; its start time by default.",
              [&](const std::string& given) {
-               // Nights are put in order as text.
-               const std::string date = given.substr(0, 10);
-               absl::CivilDay day;
-               require(absl::ParseCivilTime(date, &day) && absl::FormatCivilTime(day) == date && date.size() == 10,
-                       "it must begin with a date written as YYYY-MM-DD");
+               check_night(given);
                night = given;
              });
 }
@@ -87,7 +82,8 @@ void add_manifest_flags(Flags& flags, ManifestOptions& options) {
 void add_judge_flags(Flags& flags, JudgeOptions& judge) {
   flags.option("--manifest", judge.manifests, "FILE", "A skip list, in any dialect. Later ones win.");
   add_manifest_flags(flags, judge.manifest_options);
-  flags.option("--baseline", judge.baseline, "RESULTS", "An earlier run to compare with.");
+  flags.option("--baseline", judge.baseline, "RESULTS",
+               "An earlier run to compare with, or a folder of shards or nights.");
   flags.flag("--strict", judge.strict, "Also fail if a listed test passes or its entry has expired.");
 }
 

@@ -10,7 +10,25 @@
 namespace assay::cli {
 namespace {
 
-std::atomic<bool> interrupted = false;
+// On the steady clock; 0 until it happens.
+std::atomic<int64_t> interrupted_at_milliseconds = 0;
+
+// A handler, unlike SIG_IGN, is not handed on to the backends that we start.
+void handle(int signal, void (*handler)(int)) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  sigaction(signal, &action, nullptr);
+}
+
+// `timeout` and other wrappers pass one signal on twice, which must not count as insisting.
+void on_interrupt(int signal) {
+  const int64_t now = 1 + std::chrono::steady_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
+  int64_t first = 0;
+  if (interrupted_at_milliseconds.compare_exchange_strong(first, now) || now - first <= 1000) return;
+  handle(signal, SIG_DFL);
+  raise(signal);
+}
 
 void print_to(std::FILE* stream, std::string line) {
   for (char& c : line) c = static_cast<unsigned char>(c) < ' ' ? ' ' : c;
@@ -26,14 +44,19 @@ void print_warning(std::string_view message) { print_to(stderr, text("assay: war
 void print_text(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 
 void catch_interrupts() {
-  struct sigaction action{};
-  action.sa_handler = [](int) { interrupted = true; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
-  sigaction(SIGINT, &action, nullptr);
-  sigaction(SIGTERM, &action, nullptr);
+  handle(SIGINT, on_interrupt);
+  handle(SIGTERM, on_interrupt);
+  handle(SIGPIPE, [](int) {});
+  // Not under nohup.
+  struct sigaction hangup{};
+  if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN) handle(SIGHUP, on_interrupt);
 }
 
-bool was_interrupted() { return interrupted; }
+bool was_interrupted() { return interrupted_at_milliseconds != 0; }
+
+void survive_file_size_limit() {
+  handle(SIGXFSZ, [](int) {});
+}
 
 Progress::Progress() : on_terminal_(isatty(STDOUT_FILENO) != 0), last_(std::chrono::steady_clock::now()) {}
 

@@ -16,9 +16,12 @@ void print_warning(std::string_view message);
 // As it is.
 void print_text(std::string_view text);
 
-// From now on, Ctrl-C or SIGTERM only makes `was_interrupted` true. A second one ends the process.
+// From now on, Ctrl-C, SIGTERM or SIGHUP only makes `was_interrupted` true; one that comes over a second later ends the
+// process. A reader of the output that goes away does not end it.
 void catch_interrupts();
 bool was_interrupted();
+// Makes a write past `ulimit -f` an error, as on a full disk, and not the end of the process.
+void survive_file_size_limit();
 
 // A bar on a terminal; elsewhere a plain line every few seconds.
 class Progress {

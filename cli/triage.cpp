@@ -1,5 +1,6 @@
 #include "cli/evidence_flags.h"
 #include "cli/terminal.h"
+#include "conformance/diagnosis/triage_run.h"
 #include "interpreter/status.h"
 
 namespace assay::cli {

@@ -11,6 +11,7 @@
 #include "interpreter/status.h"
 #include "interpreter/value_files.h"
 #include "support/files.h"
+#include "support/scratch_folder.h"
 
 namespace assay {
 namespace {
@@ -58,22 +59,25 @@ ExecBackend::ExecBackend(const std::string& command) : words_(split_command(comm
 }
 
 Reply ExecBackend::run(const Request& request, const fs::path& scratch) const {
-  fs::remove_all(scratch);
-  fs::create_directories(scratch / "in");
-  fs::create_directories(scratch / "out");
-
   const fs::path model = request.model_path.empty() ? scratch / "model.onnx" : request.model_path;
-  if (request.model_path.empty()) throw_if_error(write_file(model, request.model_bytes));
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
-  for (const auto& [name, value] : request.inputs) {
-    inputs.push_back(scratch / "in" / text("input_", inputs.size(), ".pb"));
-    throw_if_error(write_value(inputs.back(), value, name));
-  }
+  const absl::Status laid_out = guarded([&] {
+    fs::remove_all(scratch);
+    fs::create_directories(scratch / "in");
+    fs::create_directories(scratch / "out");
+    if (request.model_path.empty()) throw_if_error(write_file(model, request.model_bytes));
+    for (const auto& [name, value] : request.inputs) {
+      inputs.push_back(scratch / "in" / text("input_", inputs.size(), ".pb"));
+      throw_if_error(write_value(inputs.back(), value, name));
+    }
+  });
+  if (!laid_out.ok()) throw ScratchFault{std::string(laid_out.message())};
   while (outputs.size() < request.outputs.size())
     outputs.push_back(scratch / "out" / text("output_", outputs.size(), ".pb"));
 
   const int status = Process(fill_in(words_, model, scratch, inputs, outputs), -1, -1, false).wait();
+  if (is_disk_full(scratch)) throw ScratchFault{text(scratch.native(), ": No space left on device")};
   if (status != 0) {
     const Outcome outcome = WIFSIGNALED(status)                     ? Outcome::kCrash
                             : WEXITSTATUS(status) == kRefusedStatus ? Outcome::kRefused

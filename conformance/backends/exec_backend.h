@@ -4,6 +4,11 @@
 
 namespace assay {
 
+// Thrown where there is no room for the command's files. It is no outcome of a case, so it passes `guarded`.
+struct ScratchFault {
+  std::string message;
+};
+
 // A backend that is a command, run once for each request on files in a scratch folder.
 class ExecBackend {
  public:

@@ -3,6 +3,7 @@
 #include "absl/strings/strip.h"
 #include "conformance/backends/process.h"
 #include "conformance/installation.h"
+#include "interpreter/status.h"
 
 namespace assay {
 namespace {
@@ -12,6 +13,10 @@ constexpr std::string_view kPythonWorker =
     ;
 
 }  // namespace
+
+void check_backend(const BackendOptions& options) {
+  at_place(text("backend '", options.backend, "' did not start"), [&] { worker_command(options, {}); });
+}
 
 std::vector<std::string> worker_command(const BackendOptions& options, const std::filesystem::path& scratch) {
   std::string_view backend = options.backend;

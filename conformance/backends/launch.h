@@ -4,7 +4,13 @@
 
 namespace assay {
 
-// The command that starts a backend's worker. `scratch` is a folder that it may use.
+// Whether it is `exec:`. Its worker is ours, and needs a scratch folder.
+inline bool runs_command(const BackendOptions& options) { return options.backend.starts_with("exec:"); }
+
+// Throws if the backend is of no known form.
+void check_backend(const BackendOptions& options);
+
+// The command that starts a backend's worker.
 std::vector<std::string> worker_command(const BackendOptions& options, const std::filesystem::path& scratch);
 
 }  // namespace assay

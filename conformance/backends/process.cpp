@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <charconv>
 #include <csignal>
 #include <cstring>
 #include <utility>
@@ -18,8 +19,15 @@ namespace assay {
 namespace {
 
 // Between fork and exec: only calls that are safe in a signal handler.
-[[noreturn]] void become(char* const* arguments, int output, int channel, bool leader, pid_t parent, int report) {
-  if (leader) setpgid(0, 0);
+[[noreturn]] void become(char* const* arguments, int output, int channel, int lifeline, pid_t parent, int report) {
+  if (lifeline >= 0) {
+    setpgid(0, 0);
+    // The guard learns of the group before anything in it can fork.
+    char line[16];
+    char* end = std::to_chars(line, line + sizeof(line) - 1, getpid()).ptr;
+    *end++ = '\n';
+    if (write(lifeline, line, end - line) < 0) _exit(1);
+  }
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);
   // Crashes are routine here, and core dumps would fill the disk.
@@ -65,7 +73,19 @@ std::vector<std::string> split_command(std::string_view command) {
   return words;
 }
 
-Process::Process(const std::vector<std::string>& arguments, int output, int channel, bool leader) : leader_(leader) {
+Process::Process(const std::vector<std::string>& arguments, int output, int channel, bool leader,
+                 const std::string& scratch)
+    : leader_(leader) {
+  try {
+    if (leader) start_guard(scratch);
+    start(arguments, output, channel);
+  } catch (...) {
+    end();
+    throw;
+  }
+}
+
+void Process::start(const std::vector<std::string>& arguments, int output, int channel) {
   std::vector<char*> pointers;
   pointers.reserve(arguments.size() + 1);
   for (const std::string& argument : arguments) pointers.push_back(const_cast<char*>(argument.c_str()));
@@ -74,19 +94,20 @@ Process::Process(const std::vector<std::string>& arguments, int output, int chan
   require(pipe2(report, O_CLOEXEC) == 0, "cannot make a pipe: ", std::strerror(errno));
   const pid_t parent = getpid();
   pid_ = fork();
-  if (pid_ == 0) become(pointers.data(), output, channel, leader, parent, report[1]);
+  if (pid_ == 0) become(pointers.data(), output, channel, lifeline_, parent, report[1]);
   int failure = pid_ < 0 ? errno : 0;
   close(report[1]);
   while (pid_ > 0 && read(report[0], &failure, sizeof(failure)) < 0 && errno == EINTR) {
   }
   close(report[0]);
-  if (pid_ > 0 && failure != 0) waitpid(pid_, nullptr, 0);
   require(failure == 0, "cannot start '", arguments.front(), "': ", std::strerror(failure));
-  if (leader) start_guard();
 }
 
-// If we are killed, the kernel ends our child but not what that has started. So a guard waits in the child's group.
-void Process::start_guard() {
+// If we are killed, the kernel ends our child but not what that has started. So a guard waits for our end,
+// in a group of its own, which a signal to ours does not reach.
+void Process::start_guard(const std::string& scratch) {
+  constexpr const char* kScript = R"(trap '' HUP INT TERM; exec > /dev/null 2>&1; read group; read rest
+[ -z "$group" ] || kill -s KILL -- "-$group"; [ -z "$1" ] || command -p rm -rf -- "$1")";
   int ends[2];
   int failure = pipe2(ends, O_CLOEXEC) == 0 ? 0 : errno;
   if (failure == 0) {
@@ -96,15 +117,13 @@ void Process::start_guard() {
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    posix_spawnattr_setpgroup(&attributes, pid_);
-    const char* const words[] = {"/bin/sh", "-c", "trap '' HUP INT TERM; read line; kill -s KILL 0", nullptr};
+    const char* const words[] = {"/bin/sh", "-c", kScript, "assay-guard", scratch.c_str(), nullptr};
     failure = posix_spawn(&guard_, words[0], &files, &attributes, const_cast<char* const*>(words), environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     close(ends[0]);
     lifeline_ = ends[1];
   }
-  if (failure != 0) end();
   require(failure == 0, "cannot start /bin/sh to guard it: ", std::strerror(failure));
 }
 
@@ -112,13 +131,14 @@ Process::~Process() { end(); }
 
 void Process::end() {
   // It has not been reaped, so its number cannot have passed to another process.
-  if (leader_) kill(-pid_, SIGKILL);
-  kill(pid_, SIGKILL);
-  if (lifeline_ >= 0) close(lifeline_);
-  for (const pid_t child : {pid_, guard_}) {
-    while (child > 0 && waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
+  if (leader_ && pid_ > 0) kill(-pid_, SIGKILL);
+  for (const pid_t child : {guard_, pid_}) {
+    if (child <= 0) continue;
+    kill(child, SIGKILL);
+    while (waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
     }
   }
+  if (lifeline_ >= 0) close(lifeline_);
 }
 
 std::optional<int> Process::status(int flags) const {

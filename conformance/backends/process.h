@@ -18,8 +18,10 @@ class Process {
   static constexpr int kChannelDescriptor = 3;
 
   // `output` becomes its standard output and error, and `channel` its descriptor 3; -1 leaves them as ours.
-  // A `leader` gets a process group of its own. One that cannot be started throws.
-  Process(const std::vector<std::string>& arguments, int output, int channel, bool leader);
+  // A `leader` gets a process group of its own. Its `scratch` folder is removed if we are killed.
+  // One that cannot be started throws.
+  Process(const std::vector<std::string>& arguments, int output, int channel, bool leader,
+          const std::string& scratch = "");
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();
@@ -32,10 +34,11 @@ class Process {
  private:
   std::optional<int> status(int flags) const;
 
-  void start_guard();
+  void start_guard(const std::string& scratch);
+  void start(const std::vector<std::string>& arguments, int output, int channel);
   void end();
 
-  pid_t pid_;
+  pid_t pid_ = -1;
   pid_t guard_ = -1;
   int lifeline_ = -1;  // the guard acts when this closes
   bool leader_;

@@ -47,6 +47,8 @@ void serve(const Greeting& greeting, FunctionRef<Reply(const Request&)> answer) 
     }
   } catch (const HungUp&) {
     return;
+  } catch (const ScratchFault& fault) {
+    invalid(fault.message, "; TMPDIR names the folder for a command's files");
   }
 }
 

@@ -4,14 +4,17 @@
 #include <onnx/onnx_pb.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <cstring>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
 #include "conformance/backends/launch.h"
 #include "conformance/backends/process.h"
+#include "conformance/json.h"
 #include "interpreter/formats/type_proto.h"
 #include "interpreter/status.h"
 #include "reference_ops/core/memory.h"
@@ -33,7 +36,12 @@ constexpr int kLeakInterval = 8;
 struct Stop {
   Outcome outcome;
   std::string message;
+  bool has_exited = false;
 };
+
+std::string last_line(const std::string& log) {
+  return std::string(absl::StripPrefix(log.substr(log.rfind('\n') + 1), "assay: "));
+}
 
 // Two connected descriptors: ours, and the child's.
 struct Ends {
@@ -62,7 +70,9 @@ struct Ends {
 class Worker::Connection : public ByteSource {
  public:
   explicit Connection(const BackendOptions& options)
-      : options_(options), process_(worker_command(options, scratch_.path()), output_.theirs, channel_.theirs, true) {
+      : options_(options),
+        scratch_(runs_command(options) ? std::make_unique<ScratchFolder>() : nullptr),
+        process_(worker_command(options, scratch_path()), output_.theirs, channel_.theirs, true, scratch_path()) {
     output_.close_theirs();
     channel_.close_theirs();
   }
@@ -87,6 +97,8 @@ class Worker::Connection : public ByteSource {
   }
 
  private:
+  std::filesystem::path scratch_path() const { return scratch_ ? scratch_->path() : ""; }
+
   void receive(std::string& buffer) override {
     while (true) {
       const bool sending = sent_ < outgoing_.size() && !hung_up_;
@@ -104,7 +116,7 @@ class Worker::Connection : public ByteSource {
       const ssize_t count = read(channel_.ours, chunk, sizeof(chunk));
       if (count > 0) return static_cast<void>(buffer.append(chunk, count));
       hung_up_ |= count == 0 || errno == ECONNRESET;
-      if (status) throw Stop{Outcome::kCrash, text("the worker ", describe_exit(*status))};
+      if (status) throw Stop{Outcome::kCrash, text("the worker ", describe_exit(*status)), WIFEXITED(*status)};
       if (options_.interrupted && options_.interrupted()) throw Stop{Outcome::kNotRun, "interrupted"};
       if (seconds_ > 0 && Clock::now() - started_ > std::chrono::duration<double>(seconds_)) {
         throw Stop{Outcome::kTimeout, text("no reply within ", seconds_, " s")};
@@ -125,7 +137,7 @@ class Worker::Connection : public ByteSource {
   }
 
   const BackendOptions& options_;
-  ScratchFolder scratch_;  // ours, so that it goes even if the worker has to be killed
+  std::unique_ptr<ScratchFolder> scratch_;  // ours, so that it goes even if the worker has to be killed
   Ends output_{false};
   Ends channel_{true};
   Process process_;
@@ -152,7 +164,7 @@ void Worker::connect() {
     greeting_ = read_greeting(*connection);
   } catch (const Stop& stop) {
     const std::string log = connection->take_log();
-    invalid(place, ": ", stop.message, log.empty() ? "" : ": ", log.substr(log.rfind('\n') + 1));
+    invalid(place, ": ", stop.message, log.empty() ? "" : ": ", last_line(log));
   } catch (...) {
     rethrow_at(text(place, ": its greeting is wrong"));
   }
@@ -169,6 +181,9 @@ Reply Worker::run(const Request& request) {
     reply = read_reply(*connection_);
     usable = true;
   } catch (const Stop& stop) {
+    // Our own worker gives up only where the fault is not the command's.
+    if (stop.has_exited && runs_command(options_))
+      invalid("backend '", options_.backend, "' cannot go on: ", last_line(connection_->take_log()));
     reply = {stop.outcome, stop.message};
   } catch (...) {
     reply = {Outcome::kError, text("the worker's reply is malformed: ", current_exception_status().message())};
@@ -181,10 +196,12 @@ Reply Worker::run(const Request& request) {
 
 Request make_request(const onnx::ModelProto& model, const std::filesystem::path& path, const Feeds& feeds) {
   Request request;
-  if (path.empty() || path.extension() == ".onnxtxt") {
+  const std::string absolute = path.empty() ? path : std::filesystem::absolute(path);
+  // JSON cannot carry a path that is not UTF-8.
+  if (path.empty() || path.extension() == ".onnxtxt" || parse_json(to_line(absolute)) != absolute) {
     request.model_bytes = model.SerializeAsString();
   } else {
-    request.model_path = std::filesystem::absolute(path);
+    request.model_path = absolute;
   }
   for (const auto& input : model.graph().input()) {
     if (const auto fed = feeds.find(input.name()); fed != feeds.end()) request.inputs.emplace_back(*fed);

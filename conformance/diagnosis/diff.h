@@ -12,7 +12,7 @@ struct DiffOptions {
   BackendOptions backend;
   std::filesystem::path dump;  // a folder of tensors, in place of the backend
   BoundSettings bounds;
-  std::filesystem::path out;  // nothing is written if empty
+  std::filesystem::path out;
 };
 
 struct NodeError {
@@ -53,11 +53,7 @@ struct Diff {
 // Judges each node by itself, on the backend's own inputs to it.
 Diff diff_on_backend(const Subject& subject, Worker& worker, const BoundSettings& settings);
 
-// Does so for a backend or a dump, and writes diff.json and index.html. Gives the text of diff.json too.
-struct DiffRun {
-  Diff diff;
-  std::string json;
-};
-absl::StatusOr<DiffRun> run_diff(const DiffOptions& options);
+// Does so for a backend or a dump, and writes diff.json and index.html.
+absl::StatusOr<Diff> run_diff(const DiffOptions& options);
 
 }  // namespace assay

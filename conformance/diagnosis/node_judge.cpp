@@ -70,11 +70,14 @@ std::string node_name(const onnx::ModelProto& model, int position) {
 NodeJudge::NodeJudge(const Subject& subject, const BoundSettings& settings)
     : subject_(subject), settings_(settings), model_(subject.load({})) {
   reference_ = all_values(subject, model_, [&](int position, const Node& node) {
-    if (node.spec().op == "Constant") return;
+    const onnx::NodeProto& proto = subject.model->graph().node(position);
+    // A constant counts as a weight, unless the model gives it as an output.
+    const bool is_constant = node.spec().op == "Constant" && proto.output_size() == 1;
+    if (is_constant && std::ranges::count(subject.outline.outputs, proto.output(0), &ValueInfo::name) == 0) return;
     order_.push_back(position);
     specs_[position] = &node.spec();
-    const onnx::NodeProto& proto = subject.model->graph().node(position);
-    const bool is_copy = std::ranges::count(kCopying, proto.op_type()) > 0 && !computed_.contains(proto.input(0));
+    const bool is_copy = is_constant || (std::ranges::count(kCopying, proto.op_type()) > 0 && proto.input_size() > 0 &&
+                                         !computed_.contains(proto.input(0)));
     for (const std::string& name : proto.output()) {
       if (name.empty()) continue;
       producers_[name] = position;

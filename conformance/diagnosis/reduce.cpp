@@ -23,7 +23,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr int64_t kMostElementsShown = 256;
 
-struct OutOfTime {};
+struct Stopped {};
 
 class Reducer {
  public:
@@ -48,16 +48,16 @@ class Reducer {
             progress = true;
         }
       }
-    } catch (const OutOfTime&) {
+    } catch (const Stopped&) {
       require(has_failure_, "the run was interrupted");
-      out_of_time_ = true;
+      was_stopped_ = true;
     }
   }
 
   const Subject& best() const { return best_; }
   const Greeting& backend() const { return worker_.greeting(); }
   Reduced summary() const {
-    return {failure_.outcome, failure_.message, best_.model->graph().node_size(), 0, trials_, out_of_time_};
+    return {failure_.outcome, failure_.message, best_.model->graph().node_size(), 0, trials_, was_stopped_};
   }
 
  private:
@@ -78,7 +78,7 @@ class Reducer {
     const Subject whole = best_;
     if (whole.model->graph().node_size() < 2) return;
     const absl::StatusOr<Diff> diff = guarded([&] { return diff_on_backend(whole, worker_, options_.bounds); });
-    if (must_stop()) throw OutOfTime();
+    if (must_stop()) throw Stopped();
     if (!diff.ok()) return;
     const Outcome before = std::exchange(failure_.outcome, Outcome::kMismatch);
     for (const Fault& fault : diff->faults) {
@@ -88,7 +88,7 @@ class Reducer {
   }
 
   bool accept(Subject candidate) {
-    if (must_stop()) throw OutOfTime();
+    if (must_stop()) throw Stopped();
     tidy_up(candidate);
     if (!tried_.insert(sha256(encode(make_request(*candidate.model, {}, candidate.feeds)))).second ||
         !is_as_valid(candidate))
@@ -96,10 +96,10 @@ class Reducer {
     const absl::StatusOr<std::optional<Reply>> tried =
         guarded([&] { return try_on_backend(candidate, worker_, options_.bounds); });
     // The stop may come while the backend runs, or while it restarts.
-    if (!tried.ok() && must_stop()) throw OutOfTime();
+    if (!tried.ok() && must_stop()) throw Stopped();
     const std::optional<Reply> reply = value_or_throw(tried);
     if (!reply) return false;
-    if (reply->outcome == Outcome::kNotRun) throw OutOfTime();
+    if (reply->outcome == Outcome::kNotRun) throw Stopped();
     ++trials_;
     if (reply->outcome != failure_.outcome ||
         (reply->outcome != Outcome::kMismatch && message_shape(reply->message) != message_shape(failure_.message)))
@@ -129,7 +129,7 @@ class Reducer {
   Reply failure_;
   std::set<std::string> tried_;
   int64_t trials_ = 0;
-  bool out_of_time_ = false;
+  bool was_stopped_ = false;
 };
 
 std::string show_values(const NamedValues& values) {
@@ -179,12 +179,12 @@ Reduced reduce_and_write(const ReduceOptions& options) {
   FileSet files = case_files(best, {golden}, settings);
   files["model.txt"] = reduced.input_elements <= 100 * kMostElementsShown ? onnx::ProtoToString(*best.model) + "\n"
                                                                           : "The model is too large to show as text.\n";
-  files["report.md"] = reduced.report = text("The failure:\n\n",
-                                             code_block(text(reducer.backend().name, " ", reducer.backend().version,
-                                                             ": ", to_string(reduced.outcome), ": ", reduced.message)),
-                                             "\nThe model:\n\n", code_block(files["model.txt"]), "\nIts inputs:\n\n",
-                                             code_block(show_values(golden.inputs)), "\nThe expected outputs:\n\n",
-                                             code_block(show_values(golden.outputs)));
+  files["report.md"] = text("The failure:\n\n",
+                            code_block(text(reducer.backend().name, " ", reducer.backend().version, ": ",
+                                            to_string(reduced.outcome), ": ", reduced.message)),
+                            "\nThe model:\n\n", code_block(files["model.txt"]), "\nIts inputs:\n\n",
+                            code_block(show_values(golden.inputs)), "\nThe expected outputs:\n\n",
+                            code_block(show_values(golden.outputs)));
   write_case_folder(folder, files, replace);
   return reduced;
 }

@@ -21,8 +21,7 @@ struct Reduced {
   int nodes = 0;
   int64_t input_elements = 0;  // initializers included
   int64_t trials = 0;
-  bool ran_out_of_time = false;
-  std::string report;  // Markdown for a bug report: the failure, the model as text, and the values
+  bool was_stopped = false;  // by the budget or an interrupt
 };
 
 // Cuts a failure down to the fewest nodes and the smallest, simplest tensors that still fail in the same way, and

@@ -43,6 +43,17 @@ def test_a_healthy_backend_has_no_fault(network):
     assert report["faults"] == [] and all(node["judged"] for node in report["nodes"])
 
 
+def test_a_constant_that_the_model_gives_is_judged(tmp_path):
+    model = parse("g () => (float[2] y) { y = Constant<value = float[2] {1, 2}>() }")
+    onnx.save(model, tmp_path / "m.onnx")
+    for values, faults in (([1, 2], []), ([1, 3], ["y"])):
+        write_tensor(tmp_path / "y.pb", np.array(values, np.float32))
+        report = diff(
+            tmp_path / "m.onnx", faults, "--backend", f"exec:sh -c 'cp {tmp_path}/y.pb $1' {{model}} {{outputs}}"
+        )
+        assert [fault["node"] for fault in report["faults"]] == faults
+
+
 def test_every_fault_comes_out_in_one_pass_and_no_other_node_is_blamed(network):
     faults = {
         "conv2": "shifted_window",

@@ -5,9 +5,9 @@
 #include "conformance/reports/markdown_table.h"
 #include "conformance/reports/scoreboard.h"
 #include "conformance/results/results_json.h"
+#include "conformance/results/stored_runs.h"
 #include "interpreter/status.h"
 #include "manifests/causes.h"
-#include "support/files.h"
 
 namespace assay {
 namespace {
@@ -38,23 +38,36 @@ std::string summary_markdown(const Results& results, const std::vector<Cause>& c
 
 }  // namespace
 
-void write_run_reports(const Results& results, const std::filesystem::path& folder) {
-  const auto write = [&](const char* name, const std::string& content) {
-    throw_if_error(write_file(folder / name, content));
-  };
+FileContents run_reports(const Results& results, const std::filesystem::path& folder, const Results* last_complete) {
+  FileContents files;
+  if (!results.is_complete()) {
+    const absl::StatusOr<Results> kept =
+        guarded([&] { return last_complete != nullptr ? *last_complete : read_results(folder / kResultsFile); });
+    if (kept.ok() && kept->is_complete()) files.emplace_back(folder / kLastCompleteFile, serialize_results(*kept));
+  }
   std::string serialized = serialize_results(results);
-  write("results.json", serialized);
-  write("junit.xml", junit_xml(results));
-  write("report.json", scoreboard_report(results));
-
   const std::vector<Cause> causes = group_failures(results.records());
-  write("summary.md", summary_markdown(results, causes));
+  files.emplace_back(folder / kResultsFile, serialized);
+  files.emplace_back(folder / "junit.xml", junit_xml(results));
+  files.emplace_back(folder / "report.json", scoreboard_report(results));
+  files.emplace_back(folder / "summary.md", summary_markdown(results, causes));
+
   Json shown = Json::array();
   for (const Cause& cause : causes)
     shown.push_back({{"title", cause.title}, {"tests", cause.tests}, {"message", cause.message}});
   serialized.insert(1, text("\"causes\": ", to_line(shown), ","));
-  write("index.html",
-        render_page(PageKind::kRun, results.title(), results.headline(), results.findings().empty(), serialized));
+  files.emplace_back(folder / "index.html", render_page(PageKind::kRun, results.title(), results.headline(),
+                                                        results.findings().empty(), serialized));
+  return files;
+}
+
+void remove_outdated_reports(const Results& results, const std::filesystem::path& folder) {
+  if (results.is_complete()) std::filesystem::remove(folder / kLastCompleteFile);
+}
+
+void write_run_reports(const Results& results, const std::filesystem::path& folder) {
+  throw_if_error(write_files(run_reports(results, folder)));
+  remove_outdated_reports(results, folder);
 }
 
 }  // namespace assay

@@ -35,8 +35,7 @@ const char* list_of(Outcome outcome) {
 std::string scoreboard_report(const Results& results) {
   std::map<std::string, std::set<std::string>> lists = {{"passed", {}}, {"failed", {}}, {"skipped", {}}};
   for (const CaseResult& result : results.cases) lists[list_of(result.outcome)].insert(runner_name(result.facts));
-  // The format has no other way to say so.
-  if (!results.is_complete()) lists["failed"].insert("(the run)");
+  if (!results.is_complete()) lists["failed"].emplace(kUnfinishedTest);
   Json json = lists;
   json["date"] = scoreboard_date(results);
   return to_text(json);
@@ -51,6 +50,7 @@ std::string scoreboard_trend(const std::vector<Results>& runs) {
       ++counts[list_of(result.outcome)];
       if (result.outcome == Outcome::kPass) passing_ops.insert(result.facts.ops.begin(), result.facts.ops.end());
     }
+    if (!run.is_complete()) ++counts["failed"];
     Json& record = trend.emplace_back(counts);
     record["date"] = scoreboard_date(run);
     record["total_ops"] = passing_ops.size();

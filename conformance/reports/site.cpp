@@ -6,11 +6,11 @@
 #include "conformance/reports/markdown_table.h"
 #include "conformance/reports/run_reports.h"
 #include "conformance/reports/scoreboard.h"
-#include "conformance/results/journal.h"
-#include "conformance/results/merge.h"
 #include "conformance/results/results_json.h"
+#include "conformance/results/stored_runs.h"
 #include "interpreter/status.h"
 #include "support/files.h"
+#include "support/folder_lock.h"
 
 namespace assay {
 namespace {
@@ -18,29 +18,25 @@ namespace {
 namespace fs = std::filesystem;
 
 using Histories = std::map<std::string, std::vector<Results>>;
-using TestKey = std::pair<std::string, std::string>;
 
-void collect(const fs::path& source, const fs::path& out, std::vector<SourcedResults>& found) {
-  if (!fs::is_directory(source)) return found.push_back({source, read_results(source)});
-  const bool has_results = fs::exists(source / "results.json");
-  if (has_results) found.push_back({source, read_results(source)});
-  // Whole results beside a journal are those of an earlier run.
-  require(!fs::exists(source / "journal.jsonl") || (has_results && !found.back().results.is_complete()),
-          source.native(), ": the run was killed, or is still going; finish it with `assay test --resume`");
-  for (const fs::path& below : std::set<fs::path>(fs::directory_iterator(source), {})) {
-    std::error_code absent;
-    if (fs::is_directory(fs::symlink_status(below)) && !fs::equivalent(below, out, absent)) collect(below, out, found);
+std::vector<SourcedResults> read_sources(const std::vector<fs::path>& sources, const fs::path& out) {
+  std::vector<SourcedResults> parts;
+  for (const fs::path& source : sources) {
+    const std::vector<fs::path> found = fs::is_directory(source) ? find_run_folders(source, out) : std::vector{source};
+    require(!found.empty(), source.native(), ": it holds no results.json");
+    for (const fs::path& path : found) parts.push_back(read_last_run(path, read_results));
   }
+  return parts;
 }
 
 // The last run speaks for its backend, so it must not hide a failure that another run found on that night.
 void check_last_night(const std::string& name, const std::vector<Results>& runs) {
   std::set<TestKey> held;
-  for (const CaseResult& result : runs.back().cases) held.emplace(result.facts.name, result.facts.group);
+  for (const CaseResult& result : runs.back().cases) held.insert(result.key());
   for (const Results& run : runs) {
     if (run.label() != runs.back().label() || !runs.back().is_complete()) continue;
     for (const CaseResult& result : run.cases) {
-      require(!result.verdict.fails_run(run.strict) || held.contains({result.facts.name, result.facts.group}), name,
+      require(!result.verdict.fails_run(run.strict) || held.contains(result.key()), name,
               " has runs of different tests on ", run.label(), ", and the last would hide the failure of ",
               result.facts.name, ": report them apart, or split one run with --shard");
     }
@@ -65,7 +61,7 @@ Json failures_with_dates(const std::vector<Results>& runs) {
   std::map<TestKey, Streak> streaks;
   for (const Results& run : runs) {
     for (const CaseResult& result : run.cases) {
-      Streak& streak = streaks[{result.facts.name, result.facts.group}];
+      Streak& streak = streaks[result.key()];
       if (result.outcome == Outcome::kPass) streak = {"", run.label()};
       if (is_failure(result.outcome) && streak.first_bad.empty()) streak.first_bad = run.label();
     }
@@ -73,7 +69,7 @@ Json failures_with_dates(const std::vector<Results>& runs) {
   Json failures = Json::array();
   for (const CaseResult& result : runs.back().cases) {
     if (!is_failure(result.outcome)) continue;
-    const Streak& streak = streaks[{result.facts.name, result.facts.group}];
+    const Streak& streak = streaks[result.key()];
     failures.push_back({{"name", result.facts.name},
                         {"outcome", to_string(result.outcome)},
                         {"class", to_string(result.verdict.test_class)},
@@ -106,13 +102,16 @@ void write_history(const Histories& histories, const fs::path& out) {
   Json site = {{"format", 1}, {"backends", Json::array()}, {"side_by_side", side_by_side(histories)}};
   MarkdownTable verdicts("Backends", {"Backend", "Night", "Verdict"});
   MarkdownTable regressions("Regressions", {"Backend", "Test", "First bad night", "Message"});
-  std::set<std::string> folders = {"index.html", "summary.md", "site.json"};
+  std::set<std::string> folders = {"index.html", "summary.md", "site.json", "results.json", "junit.xml", "report.json"};
+  FileContents files;
   int failing = 0;
   for (const auto& [name, runs] : histories) {
     std::string folder = plain_file_name(name);
     while (!folders.insert(folder).second) folder += "_";
-    write_run_reports(runs.back(), out / folder);
-    throw_if_error(write_file(out / folder / "trend.json", scoreboard_trend(runs)));
+    const auto complete = std::find_if(runs.rbegin(), runs.rend(), std::mem_fn(&Results::is_complete));
+    std::ranges::move(run_reports(runs.back(), out / folder, complete == runs.rend() ? nullptr : &*complete),
+                      std::back_inserter(files));
+    files.emplace_back(out / folder / "trend.json", scoreboard_trend(runs));
 
     Json& backend = site["backends"].emplace_back(
         Json{{"name", name}, {"folder", folder}, {"failures", failures_with_dates(runs)}});
@@ -122,7 +121,8 @@ void write_history(const Histories& histories, const fs::path& out) {
                                    {"passed", run.count(Outcome::kPass)},
                                    {"total", run.planned},
                                    {"verdict", run.headline()},
-                                   {"green", run.findings().empty()}});
+                                   {"green", run.findings().empty()},
+                                   {"complete", run.is_complete()}});
     }
     failing += runs.back().findings().empty() ? 0 : 1;
     verdicts.add({name, runs.back().label(), runs.back().headline()});
@@ -132,30 +132,54 @@ void write_history(const Histories& histories, const fs::path& out) {
   }
   const std::string verdict = failing == 0 ? "PASS: no backend has a regression"
                                            : text("FAIL: ", failing, " of ", histories.size(), " backends");
-  write_json(out / "site.json", site);
-  throw_if_error(write_file(out / "summary.md", text("# ", verdict, "\n", verdicts.render(), regressions.render())));
-  throw_if_error(write_file(out / "index.html", render_page(PageKind::kHistory, "ONNX conformance by night", verdict,
-                                                            failing == 0, to_line(site))));
+  files.emplace_back(out / "site.json", to_text(site));
+  files.emplace_back(out / "summary.md", text("# ", verdict, "\n", verdicts.render(), regressions.render()));
+  files.emplace_back(out / "index.html", render_page(PageKind::kHistory, "ONNX conformance by night", verdict,
+                                                     failing == 0, to_line(site)));
+  throw_if_error(write_files(files));
+  size_t column = 0;
+  for (const auto& [name, runs] : histories)
+    remove_outdated_reports(runs.back(), out / site["backends"][column++]["folder"].get<std::string>());
+}
+
+// A history's first site is just its one run's reports. Left in place, they would go on giving that night's verdict.
+void remove_first_site(const Histories& histories, const fs::path& out) {
+  const absl::StatusOr<Results> old = guarded([&] { return read_results(out); });
+  if (!old.ok()) return;
+  const auto is_same_run = [&](const Results& run) {
+    return run.backend == old->backend && run.label() == old->label();
+  };
+  if (std::ranges::none_of(histories,
+                           [&](const auto& named) { return std::ranges::any_of(named.second, is_same_run); }))
+    return;
+  for (const char* file : {"junit.xml", "report.json", "results.json"}) fs::remove(out / file);
 }
 
 }  // namespace
 
 absl::StatusOr<std::vector<Results>> write_site(const std::vector<fs::path>& sources, const fs::path& out) {
   return guarded([&] {
-    std::vector<SourcedResults> parts;
-    for (const fs::path& source : sources) {
-      const size_t before = parts.size();
-      collect(source, out, parts);
-      require(parts.size() > before, source.native(), ": it holds no results.json");
+    std::vector<SourcedResults> parts = read_sources(sources, out);
+    std::string killed;
+    bool is_out_a_source = false;
+    for (const SourcedResults& part : parts) {
+      if (part.is_from_journal && !part.results.is_complete()) killed = part.file;
+      std::error_code absent;
+      is_out_a_source |= fs::equivalent(run_folder_of(part.file), out, absent);
     }
     std::vector<Results> runs = merge_shards(std::move(parts));
     const FolderLock lock(out);
     if (runs.size() == 1) {
-      write_run_reports(runs.front(), out);
+      const Results& run = runs.front();
+      write_run_reports(run, out);
+      fs::remove(out / "site.json");
+      require(killed.empty(), killed, ": the run was killed, or is still going; finish it with `assay test --resume`");
+      require(run.missing_shards.empty(), "the run of ", run.backend, " on ", run.label(), ": ", run.missing_shards);
       return runs;
     }
     Histories histories = by_backend(std::move(runs));
     write_history(histories, out);
+    if (!is_out_a_source) remove_first_site(histories, out);
     std::vector<Results> latest;
     for (auto& [name, history] : histories) latest.push_back(std::move(history.back()));
     return latest;

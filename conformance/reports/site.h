@@ -8,6 +8,7 @@ namespace assay {
 
 // Reads results (files, or folders with results.json anywhere below), merges their shards, and writes the reports of
 // the one run that this gives, or else a site over all backends and nights. Gives each backend's latest run.
+// A run with a killed or missing shard is shown as incomplete; if it is the only run, that is also an error.
 absl::StatusOr<std::vector<Results>> write_site(const std::vector<std::filesystem::path>& sources,
                                                 const std::filesystem::path& out);
 

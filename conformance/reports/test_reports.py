@@ -43,6 +43,7 @@ def test_four_shards_merged_equal_one_run(tmp_path):
 
     assert timeless(tmp_path / "merged") == timeless(tmp_path / "whole")
     assert "shard 2/4" in refusal("report", shards[0], *shards[2:], "--out", tmp_path / "merged")
+    assert not results_in(tmp_path / "merged")["complete"]
     assert "is doubled" in refusal("report", tmp_path / "shards", shards[0], "--out", tmp_path / "merged")
 
 
@@ -61,6 +62,14 @@ def test_a_green_run_hides_no_other(tmp_path):
     assay("report", tmp_path / "in", "--out", tmp_path / "out", status=1)
     write_results(tmp_path / "in/later/results.json", GOOD, night="2027-01-02", started="2027-01-02T02:00:00Z")
     assert "would hide the failure of b" in refusal("report", tmp_path / "in", "--out", tmp_path / "out")
+
+
+def test_runs_are_put_in_order_of_time_however_it_is_written(tmp_path):
+    write_results(tmp_path / "in/1/results.json", GOOD, started="2027-01-01T07:00:00+05:30")
+    write_results(tmp_path / "in/2/results.json", BAD, started="2027-01-01T02:00:00Z")
+    assay("report", tmp_path / "in", "--out", tmp_path / "out", status=1)
+    write_results(tmp_path / "in/1/results.json", GOOD, night="31/12/2026")
+    assert "YYYY-MM-DD" in refusal("report", tmp_path / "in", "--out", tmp_path / "out")
 
 
 @pytest.fixture

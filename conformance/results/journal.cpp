@@ -1,7 +1,6 @@
 #include "conformance/results/journal.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -13,50 +12,69 @@
 #include "support/files.h"
 
 namespace assay {
+namespace {
 
-FolderLock::FolderLock(const std::filesystem::path& folder) {
-  std::error_code failure;
-  std::filesystem::create_directories(folder, failure);
-  require(!failure, folder.native(), ": cannot make the folder: ", failure.message());
-  descriptor_ = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  require(descriptor_ >= 0, folder.native(), ": cannot open the folder: ", std::strerror(errno));
-  if (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    close(descriptor_);
-    invalid(folder.native(), ": another run is writing to this folder");
+std::string line_of(const CaseResult& result) { return to_line(case_to_json(result)) + "\n"; }
+
+Results read_header(std::string_view line, const std::string& identity) {
+  Json header = parse_json(line);
+  check_format(header, kResultsFormat, "a journal");
+  require(identity.empty() || to_line(header["run"]) == to_line(identity),
+          "it records a run of another backend, suite or setting; leave out --resume to start anew");
+  if (!header.contains("results")) {
+    require(!identity.empty(), "the run was killed, or is still going; finish it with `assay test --resume`");
+    return {};
   }
+  header["results"]["cases"] = Json::array();
+  return results_from_json(header["results"]);
 }
 
-FolderLock::~FolderLock() { close(descriptor_); }
+}  // namespace
 
-Journal::Journal(const std::filesystem::path& folder, const std::string& identity, bool resume)
-    : path_(folder / "journal.jsonl") {
-  const std::string header = to_line({{"format", kResultsFormat}, {"run", identity}});
-  std::string kept = header + "\n";
-  if (resume && std::filesystem::exists(path_)) {
-    kept = value_or_throw(read_file(path_));
-    // The last line may have been cut off.
-    kept.erase(kept.rfind('\n') + 1);
-    const std::vector<std::string_view> lines = absl::StrSplit(kept, '\n', absl::SkipEmpty());
-    require(!lines.empty() && lines.front() == header, path_.native(),
-            ": it records a run of another backend, suite or setting; leave out --resume to start anew");
-    for (size_t i = 1; i < lines.size(); ++i) {
-      recovered_.push_back(
-          at_place(text(path_.native(), ":", i + 1), [&] { return case_from_json(parse_json(lines[i])); }));
-    }
-  }
-  throw_if_error(write_file(path_, kept));
-  descriptor_ = open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+Journal::Journal(const FolderLock& held, const std::string& identity, const Results& run)
+    : path_(held.folder() / kJournalFile) {
+  std::string content =
+      to_line({{"format", kResultsFormat}, {"run", identity}, {"results", header_to_json(run)}}) + "\n";
+  for (const CaseResult& result : run.cases) content += line_of(result);
+  throw_if_error(write_file(path_, content));
+  size_ = content.size();
+  descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   require(descriptor_ >= 0, path_.native(), ": cannot write: ", std::strerror(errno));
 }
 
 Journal::~Journal() { close(descriptor_); }
 
 void Journal::append(const CaseResult& result) {
-  const std::string line = to_line(case_to_json(result)) + "\n";
-  const ssize_t written = write(descriptor_, line.data(), line.size());
-  require(written == std::ssize(line), path_.native(), ": cannot write: ", std::strerror(written < 0 ? errno : ENOSPC));
+  const std::string line = line_of(result);
+  // A line that the disk had no room for has no end, so it is not read, and the next one goes over it.
+  for (size_t done = 0; done < line.size();) {
+    const ssize_t count = pwrite(descriptor_, &line[done], line.size() - done, static_cast<off_t>(size_ + done));
+    require(count > 0, path_.native(), ": cannot write: ", std::strerror(errno));
+    done += count;
+  }
+  size_ += line.size();
 }
 
 void Journal::discard() { std::filesystem::remove(path_); }
+
+std::optional<Results> read_journal(const std::filesystem::path& folder, const std::string& identity) {
+  const std::filesystem::path path = folder / kJournalFile;
+  absl::StatusOr<std::string> read = read_file(path);
+  if (absl::IsNotFound(read.status())) return std::nullopt;
+  std::string content = value_or_throw(std::move(read));
+  // The last line may have been cut off.
+  content.erase(content.rfind('\n') + 1);
+  const std::vector<std::string_view> lines = absl::StrSplit(content, '\n', absl::SkipEmpty());
+  require(!lines.empty(), path.native(), ": it is empty");
+  Results run = at_place(path.native(), [&] { return read_header(lines.front(), identity); });
+  std::map<TestKey, CaseResult> latest;
+  for (size_t i = 1; i < lines.size(); ++i) {
+    const CaseResult result =
+        at_place(text(path.native(), ":", i + 1), [&] { return case_from_json(parse_json(lines[i])); });
+    latest[result.key()] = result;
+  }
+  for (auto& [key, result] : latest) run.cases.push_back(std::move(result));
+  return run;
+}
 
 }  // namespace assay

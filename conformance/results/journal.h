@@ -3,32 +3,22 @@
 #include <filesystem>
 
 #include "conformance/results/results.h"
+#include "support/folder_lock.h"
 
 namespace assay {
 
-// Holds an output folder, which it makes, against other runs for as long as it lives.
-class FolderLock {
- public:
-  explicit FolderLock(const std::filesystem::path& folder);
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock();
+inline constexpr std::string_view kJournalFile = "journal.jsonl";
 
- private:
-  int descriptor_;
-};
-
-// Records each case as it finishes, so that a run that is killed can be resumed.
+// Records each case as it finishes, so that a run that is killed can be reported and resumed.
 class Journal {
  public:
-  // `identity` says what is being run. With `resume`, what an earlier run of the same thing recorded is kept.
-  Journal(const std::filesystem::path& folder, const std::string& identity, bool resume);
+  // `identity` says what is being run. `run` has the cases that are done already.
+  Journal(const FolderLock& held, const std::string& identity, const Results& run);
   Journal(const Journal&) = delete;
   Journal& operator=(const Journal&) = delete;
   ~Journal();
 
-  // In the order written: a later record of a case replaces an earlier one.
-  const std::vector<CaseResult>& recovered() const { return recovered_; }
+  // A later record of a case replaces an earlier one.
   void append(const CaseResult& result);
   // Once the results are written whole.
   void discard();
@@ -36,7 +26,11 @@ class Journal {
  private:
   std::filesystem::path path_;
   int descriptor_ = -1;
-  std::vector<CaseResult> recovered_;
+  size_t size_ = 0;
 };
+
+// The run that a folder's journal records, as far as it got; nothing if there is no journal. With `identity`, a journal
+// of any other run is refused.
+std::optional<Results> read_journal(const std::filesystem::path& folder, const std::string& identity = "");
 
 }  // namespace assay

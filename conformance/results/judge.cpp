@@ -1,15 +1,26 @@
 #include "conformance/results/judge.h"
 
-#include "conformance/results/import.h"
+#include "conformance/results/baseline.h"
 #include "interpreter/status.h"
 #include "manifests/causes.h"
 
 namespace assay {
 
-Judge::Judge(const JudgeOptions& options)
-    : options_(options), classifier_(value_or_throw(Classifier::load(options.manifests, options.manifest_options))) {
+namespace {
+
+Classifier load_for(const std::string& backend, JudgeOptions options) {
+  options.manifest_options.backend = backend;
+  return value_or_throw(Classifier::load(options.manifests, options.manifest_options));
+}
+
+}  // namespace
+
+Judge::Judge(const JudgeOptions& options, const Results& run)
+    : options_(options), classifier_(load_for(run.backend, options)), warnings_(classifier_.warnings()) {
   if (options.baseline.empty()) return;
-  for (CaseResult& result : import_results(options.baseline).cases) {
+  Baseline baseline = read_baseline(options.baseline, run);
+  if (!baseline.warning.empty()) warnings_.push_back(baseline.warning);
+  for (CaseResult& result : baseline.cases) {
     std::string name = result.facts.name;
     baseline_.emplace(std::move(name), std::move(result));
   }
@@ -44,7 +55,7 @@ void Judge::judge(CaseResult& result) const {
   }
 }
 
-void Judge::conclude(Results& results, FunctionRef<bool(const std::string&)> is_gone) const {
+void Judge::annotate(Results& results, FunctionRef<bool(const std::string&)> is_gone) const {
   results.manifests.assign(options_.manifests.begin(), options_.manifests.end());
   results.strict = options_.strict;
   results.has_baseline = !options_.baseline.empty();
@@ -52,7 +63,6 @@ void Judge::conclude(Results& results, FunctionRef<bool(const std::string&)> is_
   for (auto old = baseline_.begin(); old != baseline_.end(); old = baseline_.upper_bound(old->first)) {
     if (is_gone(old->first)) results.vanished.push_back(old->first);
   }
-  results.sort_cases();
 }
 
 }  // namespace assay

@@ -18,22 +18,26 @@ struct JudgeOptions {
 // Says what outcomes mean, under the manifests and against the baseline.
 class Judge {
  public:
-  explicit Judge(const JudgeOptions& options);
+  // `run` says whose outcomes they are: its backend, suite, night and shard.
+  Judge(const JudgeOptions& options, const Results& run);
 
   const Classifier& classifier() const { return classifier_; }
+  // About the manifests and the baseline.
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
   // Sets the verdict and the change.
   void judge(CaseResult& result) const;
   // Whether the baseline has the same failure, so that a rerun would tell nothing new.
   bool failed_before(const CaseResult& result) const;
   // Records what the run was judged by, and which of the baseline's tests are gone.
-  void conclude(Results& results, FunctionRef<bool(const std::string& name)> is_gone) const;
+  void annotate(Results& results, FunctionRef<bool(const std::string& name)> is_gone) const;
 
  private:
   const CaseResult* before(const TestFacts& facts) const;
 
   JudgeOptions options_;
   Classifier classifier_;
+  std::vector<std::string> warnings_;
   std::multimap<std::string, CaseResult> baseline_;
 };
 

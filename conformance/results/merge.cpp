@@ -4,6 +4,7 @@
 #include <map>
 
 #include "absl/time/time.h"
+#include "interpreter/status.h"
 
 namespace assay {
 namespace {
@@ -12,6 +13,35 @@ absl::Time start_of(const Results& results) {
   absl::Time time = absl::UnixEpoch();
   absl::ParseTime(absl::RFC3339_full, results.started, &time, nullptr);
   return time;
+}
+
+// Labels are put in order as text, which takes one way of writing a time.
+void normalize_times(SourcedResults& part) {
+  Results& results = part.results;
+  if (!results.night.empty())
+    at_place(text(part.file, ": night '", results.night, "'"), [&] { check_night(results.night); });
+  if (results.started.empty() || (results.started.ends_with('Z') && results.started.find('T') == 10)) return;
+  require(start_of(results) != absl::UnixEpoch(), part.file, ": started '", results.started,
+          "': write it as 2027-01-02T03:04:05Z");
+  results.started = absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", start_of(results), absl::UTCTimeZone());
+}
+
+std::string backend_flag(const Results& results) {
+  const auto flag = std::ranges::find(results.repeat_flags, "--backend");
+  return results.repeat_flags.end() - flag >= 2 ? flag[1] : "";
+}
+
+// A backend that never started has not given its name, and stands under the text of its --backend flag.
+void name_silent_backends(std::vector<SourcedResults>& parts) {
+  std::map<std::string, std::string> names;
+  for (const SourcedResults& part : parts) {
+    if (!part.results.cases.empty()) names[backend_flag(part.results)] = part.results.backend;
+  }
+  names.erase("");
+  for (SourcedResults& part : parts) {
+    const auto name = names.find(part.results.backend);
+    if (part.results.cases.empty() && name != names.end()) part.results.backend = name->second;
+  }
 }
 
 bool belong_together(const Results& a, const Results& b) {
@@ -23,6 +53,9 @@ bool belong_together(const Results& a, const Results& b) {
 
 Results join(const std::vector<SourcedResults*>& shards) {
   const Results& first = shards.front()->results;
+  // One that ran no case may not know the version.
+  const SourcedResults& sample =
+      **std::ranges::max_element(shards, {}, [](const SourcedResults* shard) { return !shard->results.cases.empty(); });
   const std::string run = text("the run of ", first.backend, " on ", first.label());
   std::map<int, const SourcedResults*> by_index;
   for (const SourcedResults* shard : shards) {
@@ -30,15 +63,16 @@ Results join(const std::vector<SourcedResults*>& shards) {
     const auto [held, is_new] = by_index.emplace(part.shard.index, shard);
     require(is_new, "shard ", part.shard.index, "/", part.shard.count, " of ", run, " is doubled: ", held->second->file,
             " and ", shard->file);
-    require(part.backend_version == first.backend_version && part.repeat_flags == first.repeat_flags, shard->file,
-            " and ", shards.front()->file, " ran different versions or settings of ", first.backend);
-  }
-  for (int index = 1; index <= first.shard.count; ++index) {
-    require(by_index.contains(index), "shard ", index, "/", first.shard.count, " of ", run, " is missing");
+    require(part.cases.empty() || (part.backend_version == sample.results.backend_version &&
+                                   part.repeat_flags == sample.results.repeat_flags),
+            shard->file, " and ", sample.file, " ran different versions or settings of ", first.backend);
   }
   Results whole = std::move(shards.front()->results);
+  int64_t largest = whole.planned;
   for (size_t i = 1; i < shards.size(); ++i) {
     Results& part = shards[i]->results;
+    if (shards[i] == &sample) whole.backend_version = part.backend_version;
+    largest = std::max(largest, part.planned);
     whole.planned += part.planned;
     whole.seconds += part.seconds;
     whole.strict |= part.strict;
@@ -48,6 +82,13 @@ Results join(const std::vector<SourcedResults*>& shards) {
   }
   std::ranges::sort(whole.vanished);
   whole.vanished.erase(std::ranges::unique(whole.vanished).begin(), whole.vanished.end());
+  if (const int64_t missing = whole.shard.count - std::ssize(shards); missing > 0) {
+    int index = 1;
+    while (by_index.contains(index)) ++index;
+    whole.missing_shards = text("shard ", index, "/", whole.shard.count,
+                                missing == 1 ? " is missing" : text(" and ", missing - 1, " more are missing"));
+    whole.planned += missing * std::clamp<int64_t>(largest, 1, INT32_MAX);
+  }
   whole.shard = {};
   whole.sort_cases();
   return whole;
@@ -56,6 +97,8 @@ Results join(const std::vector<SourcedResults*>& shards) {
 }  // namespace
 
 std::vector<Results> merge_shards(std::vector<SourcedResults> parts) {
+  if (parts.size() > 1) std::ranges::for_each(parts, normalize_times);
+  name_silent_backends(parts);
   std::ranges::stable_sort(
       parts, {}, [](const SourcedResults& part) { return std::pair(part.results.label(), part.results.started); });
   std::vector<std::vector<SourcedResults*>> runs;

@@ -24,6 +24,7 @@ std::vector<std::string> Results::findings() const {
     if (count > 0) found.push_back(text(count, " ", count == 1 ? one : many));
   };
   add(planned - std::ssize(cases), "case did not finish", "cases did not finish");
+  if (!missing_shards.empty() && !found.empty()) found = {missing_shards, "about " + found.front()};
   add(count(TestClass::kRegression), "regression", "regressions");
   add(std::ssize(vanished), "test vanished", "tests vanished");
   if (strict) {
@@ -68,5 +69,12 @@ void Results::sort_cases() {
 }
 
 std::string utc_now() { return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::Now(), absl::UTCTimeZone()); }
+
+void check_night(const std::string& label) {
+  const std::string date = label.substr(0, 10);
+  absl::CivilDay day;
+  require(absl::ParseCivilTime(date, &day) && absl::FormatCivilTime(day) == date && date.size() == 10,
+          "it must begin with a date written as YYYY-MM-DD");
+}
 
 }  // namespace assay

@@ -16,6 +16,12 @@ enum class Change { kNone, kBroke, kFixed, kFailsDifferently, kNew };
 
 std::string_view to_string(Change change);
 
+// A name and a group.
+using TestKey = std::pair<std::string, std::string>;
+
+// The failing test that stands for the rest of an incomplete run, in formats that have no other way to tell of it.
+inline constexpr std::string_view kUnfinishedTest = "(the run)";
+
 struct CaseResult {
   TestFacts facts;
   std::string folder;  // empty for an imported result
@@ -31,6 +37,8 @@ struct CaseResult {
 
   Verdict verdict;
   Change change = Change::kNone;
+
+  TestKey key() const { return {facts.name, facts.group}; }
 };
 
 struct Shard {
@@ -59,6 +67,7 @@ struct Results {
   int64_t planned = 0;    // the cases that this run was to hold
   std::vector<CaseResult> cases;
   std::vector<std::string> vanished;  // in the baseline, but no longer in the suite
+  std::string missing_shards;         // "shard 2/4 is missing"; `planned` then counts each as large as the largest
 
   bool is_complete() const { return std::ssize(cases) == planned; }
   int64_t count(TestClass test_class) const;
@@ -82,5 +91,7 @@ inline constexpr std::array kTestClasses = {TestClass::kPassing,  TestClass::kFi
                                             TestClass::kDisabled, TestClass::kSkipped, TestClass::kRegression};
 
 std::string utc_now();
+// Nights are put in order as text, so a label must begin with YYYY-MM-DD.
+void check_night(const std::string& label);
 
 }  // namespace assay

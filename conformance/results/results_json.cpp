@@ -75,6 +75,10 @@ auto reader(const Json& json) {
 
 }  // namespace
 
+Json error_map_to_json(const ErrorMap& map) {
+  return {{"shape", map.shape}, {"columns", map.columns}, {"cells", map.cells}};
+}
+
 Json case_to_json(const CaseResult& result) {
   Json json = {{"name", result.facts.name},
                {"outcome", to_string(result.outcome)},
@@ -84,8 +88,7 @@ Json case_to_json(const CaseResult& result) {
   put(json, "change", to_string(result.change));
   if (result.verdict.entry) for_each_entry_field(*result.verdict.entry, writer(json["entry"]));
   if (result.needed_rtol) json["needs"] = {{"rtol", *result.needed_rtol}, {"atol", result.needed_atol.value_or(0)}};
-  if (const auto& map = result.error_map)
-    json["error_map"] = {{"shape", map->shape}, {"columns", map->columns}, {"cells", map->cells}};
+  if (result.error_map) json["error_map"] = error_map_to_json(*result.error_map);
   return json;
 }
 

@@ -9,6 +9,7 @@ namespace assay {
 
 inline constexpr int kResultsFormat = 1;
 
+nlohmann::json error_map_to_json(const ErrorMap& map);
 nlohmann::json case_to_json(const CaseResult& result);
 CaseResult case_from_json(const nlohmann::json& json);
 

@@ -4,11 +4,11 @@
 
 #include "conformance/installation.h"
 #include "conformance/json.h"
-#include "conformance/results/journal.h"
 #include "interpreter/status.h"
 #include "interpreter/value_files.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/parallel.h"
+#include "support/folder_lock.h"
 
 namespace assay {
 namespace {
@@ -24,6 +24,10 @@ void write_run(const ModelRunOptions& options, const ModelRun& run) {
                {"outputs", Json::array()},
                {"notes", Json::array()}};
   const auto file_of = [](size_t i) { return text("output_", i, ".pb"); };
+  // run.json is the first to leave and the last to arrive, so that it marks the outputs of one whole run.
+  if (std::filesystem::remove(options.out / "run.json")) {
+    for (size_t i = run.names.size(); std::filesystem::remove(options.out / file_of(i));) ++i;
+  }
   for (size_t i = 0; i < run.names.size(); ++i) {
     throw_if_error(write_value(options.out / file_of(i), run.result.outputs[i], run.names[i]));
     json["outputs"].push_back({{"name", run.names[i]}, {"file", file_of(i)}, {"value", text(run.result.outputs[i])}});

@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "conformance/backends/launch.h"
 #include "conformance/installation.h"
 #include "conformance/reports/run_reports.h"
 #include "conformance/results/journal.h"
@@ -51,10 +52,12 @@ class SuiteRun {
   Results run() {
     const auto started = std::chrono::steady_clock::now();
     results_ = {.assay_version = assay_version(),
+                .backend = options_.backend.backend,  // until it gives its name
                 .started = utc_now(),
                 .night = options_.night,
                 .repeat_flags = repeat_flags(options_),
                 .shard = options_.shard};
+    check_backend(options_.backend);
     select_cases();
     if (!options_.out.empty()) lock_.emplace(options_.out);
 
@@ -64,17 +67,22 @@ class SuiteRun {
     for (int job = 1; job < jobs; ++job) threads.emplace_back([this] { work(); });
     work();
     threads.clear();
-    // What was done before a fault stays in the journal.
-    throw_if_error(failure_);
+    // A mistake in the arguments leaves the folder as it is.
+    if (is_refused_) throw_if_error(failure_);
 
     for (std::optional<CaseResult>& result : finished_) {
       if (result) results_.cases.push_back(std::move(*result));
     }
+    results_.sort_cases();
     results_.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
-    judge_->conclude(results_, [&](const std::string& name) {
-      return is_selected(options_, name) && !std::ranges::binary_search(names_, name);
-    });
-    if (journal_) write_run_reports(results_, options_.out);
+    // Only a missing case makes the reports say that the run was stopped.
+    if (results_.is_complete()) {
+      throw_if_error(failure_);
+      require(judge_.has_value(), "the run was interrupted");
+    }
+    // Even after a fault, so that an earlier run's reports do not pass for this one's.
+    if (lock_) failure_.Update(guarded([&] { write_run_reports(results_, options_.out); }));
+    throw_if_error(failure_);
     if (journal_ && results_.is_complete()) journal_->discard();
     return std::move(results_);
   }
@@ -108,28 +116,40 @@ class SuiteRun {
   void begin(const Greeting& greeting) {
     results_.backend = greeting.name;
     results_.backend_version = greeting.version;
-    options_.judge.manifest_options.backend = greeting.name;
-    Judge judge(options_.judge);
-    if (options_.on_warning) std::ranges::for_each(judge.classifier().warnings(), options_.on_warning);
-    if (!options_.out.empty()) {
-      const std::string identity =
-          text(greeting.name, " ", greeting.version, " ", results_.selection, " ", options_.shard.index, "/",
-               options_.shard.count, " ", absl::StrJoin(results_.repeat_flags, " "), " ",
-               absl::StrJoin(results_.suite_folders, " "));
-      journal_.emplace(options_.out, identity, options_.resume);
-      recover(judge);
-    }
-    judge_.emplace(std::move(judge));
+    failure_ = guarded([&] {
+      const Judge& judge = judge_.emplace(options_.judge, results_);
+      if (options_.on_warning) std::ranges::for_each(judge.warnings(), options_.on_warning);
+      judge.annotate(results_, [&](const std::string& name) {
+        return is_selected(options_, name) && !std::ranges::binary_search(names_, name);
+      });
+      if (lock_) open_journal();
+    });
+    failed_ = is_refused_ = !failure_.ok();
   }
 
-  void recover(const Judge& judge) {
-    std::map<std::pair<std::string, std::string>, const CaseResult*> recorded;
-    for (const CaseResult& result : journal_->recovered()) recorded[{result.facts.name, result.facts.group}] = &result;
-    for (size_t i = 0; i < cases_.size() && !recorded.empty(); ++i) {
+  void open_journal() {
+    const std::string identity =
+        text(results_.backend, " ", results_.backend_version, " ", results_.selection, " ", options_.shard.index, "/",
+             options_.shard.count, " ", absl::StrJoin(results_.repeat_flags, " "), " ",
+             absl::StrJoin(results_.suite_folders, " "));
+    if (const auto earlier = options_.resume ? read_journal(options_.out, identity) : std::nullopt) recover(*earlier);
+    Results so_far = results_;
+    for (const std::optional<CaseResult>& result : finished_) {
+      if (result) so_far.cases.push_back(*result);
+    }
+    journal_.emplace(*lock_, identity, so_far);
+  }
+
+  void recover(const Results& earlier) {
+    // Shards with no label are joined by when they started.
+    if (!earlier.started.empty()) results_.started = earlier.started;
+    std::map<TestKey, const CaseResult*> recorded;
+    for (const CaseResult& result : earlier.cases) recorded[result.key()] = &result;
+    for (size_t i = 0; i < cases_.size(); ++i) {
       const auto found = recorded.find({cases_[i].name, cases_[i].group});
       // The manifests may have changed, and no longer hold a case back.
       if (found == recorded.end() || found->second->outcome == Outcome::kNotRun) continue;
-      judge.judge(finished_[i].emplace(*found->second));
+      judge_->judge(finished_[i].emplace(*found->second));
       ++done_;
     }
   }
@@ -141,13 +161,15 @@ class SuiteRun {
       BackendOptions backend = options_.backend;
       backend.interrupted = [this] { return should_stop(); };
       Worker worker(backend);
-      if (const std::lock_guard lock(mutex_); !judge_) begin(worker.greeting());
+      if (const std::lock_guard lock(mutex_); !judge_ && !failed_) begin(worker.greeting());
+      if (failed_) return;
 
       std::vector<size_t> new_failures;
       for (size_t i = next_++; i < cases_.size() && !should_stop(); i = next_++) {
         if (finished_[i]) continue;
         CaseResult result = run_case(cases_[i], worker, judge_->classifier(), options_.compare);
-        if (result.outcome == Outcome::kNotRun && should_stop()) break;
+        // The signal that stops us may have reached the worker too.
+        if (result.outcome != Outcome::kPass && should_stop()) break;
         judge_->judge(result);
         if (deserves_rerun(result)) new_failures.push_back(i);
         finish(i, std::move(result));
@@ -165,7 +187,7 @@ class SuiteRun {
     });
     const std::lock_guard lock(mutex_);
     // A fault that follows from being stopped is not the cause.
-    if (status.ok() || (should_stop() && (judge_ || failed_))) return;
+    if (status.ok() || should_stop()) return;
     failure_ = status;
     failed_ = true;
   }
@@ -194,6 +216,7 @@ class SuiteRun {
   std::mutex mutex_;
   std::atomic<size_t> next_ = 0;
   std::atomic<bool> failed_ = false;
+  bool is_refused_ = false;
   absl::Status failure_;
   int64_t done_ = 0;
 };

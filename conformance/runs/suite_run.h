@@ -22,8 +22,8 @@ struct SuiteOptions {
   std::function<void(const std::string& warning)> on_warning;
 };
 
-// Runs a suite on a backend, judges each case and writes the reports. If the backend's `interrupted` stops it, the
-// results say that they are incomplete.
+// Runs a suite on a backend, judges each case and writes the reports. If the backend's `interrupted` or a fault
+// stops it, the reports say that they are incomplete.
 absl::StatusOr<Results> run_suite(const SuiteOptions& options);
 
 }  // namespace assay

@@ -88,6 +88,8 @@ def test_each_kind_of_case_gets_its_outcome(tmp_path):
     (write_neg_case(suite / "no_output") / "test_data_set_0/output_0.pb").unlink()
     (write_neg_case(suite / "no_input") / "test_data_set_0/input_0.pb").unlink()
     (write_neg_case(suite / "bad_settings") / "data.json").write_text('{"rtol": "loose"}')
+    write_neg_case(suite / "loose_spelling", 0.5, **{" RTOL": 0.1, "Compare": "ONNX "})
+    write_neg_case(suite / "loosely_rejected", **{"Expect-Error": True})
 
     assay("test", suite, "--out", tmp_path / "out", status=1)
     assert field_of(tmp_path / "out", "outcome") == {
@@ -95,6 +97,8 @@ def test_each_kind_of_case_gets_its_outcome(tmp_path):
         "second_data_set": "mismatch",
         "own_tolerance": "pass",
         "should_be_rejected": "mismatch",
+        "loose_spelling": "pass",
+        "loosely_rejected": "mismatch",
         "is_rejected": "pass",
         "unknown_operator": "refused",
         **dict.fromkeys(["no_model", "no_output", "no_input", "bad_settings"], "invalid"),
@@ -184,6 +188,7 @@ def test_a_killed_run_does_not_pass_for_the_one_before_and_resumes_what_was_held
     process.kill()
     process.wait()
     assert "--resume" in refusal("report", tmp_path / "out", "--out", tmp_path / "site")
+    assert "did not finish" in assay("classify", tmp_path / "out/results.json", "--out", tmp_path / "site", status=1)
 
     shutil.copytree(tmp_path / "suite", tmp_path / "other")
     assert "another backend, suite" in refusal("test", tmp_path / "other", *arguments[2:], "--resume")

@@ -2,8 +2,11 @@
 
 #include <map>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "conformance/comparison/compare.h"
 #include "conformance/json.h"
 #include "interpreter/formats/message_file.h"
 #include "interpreter/status.h"
@@ -45,11 +48,23 @@ DataSet list_data_set(const fs::path& folder) {
   return {folder.filename(), without_gaps(inputs, folder, "input_"), without_gaps(outputs, folder, "output_")};
 }
 
+std::string plain_word(std::string_view word) { return absl::AsciiStrToLower(absl::StripAsciiWhitespace(word)); }
+
 // Gives the light model that a `real` case points to; empty for any other case.
 std::string read_settings(const fs::path& file, CaseSettings& settings) {
-  const Json json = read_json(file);
+  const Json typed = read_json(file);
   return at_place(file.native(), [&] {
-    require(json.is_object(), "it must hold an object");
+    require(typed.is_object(), "it must hold an object");
+    // Other tools' keys are passed over, so one of ours in another spelling must not be taken for theirs.
+    Json json = Json::object();
+    for (const auto& [key, value] : typed.items()) {
+      const std::string plain = absl::StrReplaceAll(plain_word(key), {{"-", "_"}, {" ", "_"}});
+      require(json.emplace(plain, value).second || json[plain] == value, "'", plain, "' is given twice");
+    }
+    const auto word = [&](const char* key) {
+      require(!json.contains(key) || json[key].is_string(), "'", key, "' must be a string");
+      return json.value(key, "");
+    };
     const auto tolerance = [&](const char* key) -> std::optional<double> {
       if (!json.contains(key)) return std::nullopt;
       require(json[key].is_number() && json[key] >= 0, "'", key, "' must be a number, 0 or more, not ",
@@ -58,8 +73,9 @@ std::string read_settings(const fs::path& file, CaseSettings& settings) {
     };
     require(!json.contains("expect_error") || json["expect_error"].is_boolean(),
             "'expect_error' must be true or false");
-    settings = {tolerance("rtol"), tolerance("atol"), json.value("expect_error", false), json.value("compare", "")};
-    const std::string url = json.value("url", "");
+    settings = {tolerance("rtol"), tolerance("atol"), json.value("expect_error", false), plain_word(word("compare"))};
+    if (!settings.compare.empty()) at_place("'compare'", [&] { parse_rule(settings.compare); });
+    const std::string url = json["url"].is_null() ? "" : word("url");
     return url.find("/light/") == std::string::npos ? std::string() : fs::path(url).filename().string();
   });
 }

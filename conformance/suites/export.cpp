@@ -1,7 +1,6 @@
 #include "conformance/suites/export.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -12,9 +11,9 @@
 #include "absl/strings/str_split.h"
 #include "conformance/backends/process.h"
 #include "conformance/installation.h"
-#include "conformance/results/journal.h"
 #include "interpreter/status.h"
 #include "support/files.h"
+#include "support/folder_lock.h"
 #include "support/scratch_folder.h"
 
 namespace assay {
@@ -25,28 +24,24 @@ namespace fs = std::filesystem;
 constexpr std::string_view kScript =
 #include "suites/export_suite.py.inc"
     ;
-constexpr std::string_view kVersionFile = "ONNX_VERSION";
-
-int open_or_throw(const fs::path& path, int flags) {
-  const int descriptor = open(path.c_str(), flags | O_CLOEXEC, 0666);
-  require(descriptor >= 0, path.native(), ": ", std::strerror(errno));
-  return descriptor;
-}
 
 // Gives the path, within `scratch`, of what the script wrote.
 fs::path run_script(const std::string& python, const std::string& mode, const ScratchFolder& scratch,
                     const std::function<bool()>& interrupted = {}) {
   const fs::path result = scratch.path() / "result";
   const fs::path log = scratch.path() / "log";
-  const int output = open_or_throw(log, O_WRONLY | O_CREAT);
+  const int output = open(log.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+  require(output >= 0, log.native(), ": cannot write: ", std::strerror(errno));
   const absl::Cleanup closing = [=] { close(output); };
-  Process process({python, "-c", std::string(kScript), mode, result}, output, -1, true);
+  Process process({python, "-c", std::string(kScript), mode, result}, output, -1, true, scratch.path());
   while (!process.poll()) {
     require(!interrupted || !interrupted(), "interrupted: nothing was written");
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
   if (process.wait() == 0 && fs::exists(result)) return result;
   const std::string printed(absl::StripAsciiWhitespace(read_file(log).value_or("")));
+  // The log is on the same disk.
+  require(!is_disk_full(scratch.path()), scratch.path().parent_path().native(), ": No space left on device");
   invalid("'", python, "' cannot ", mode, " ONNX's suite: ",
           printed.empty() ? text("it ", describe_exit(process.wait()), " and wrote nothing")
                           : printed.substr(printed.rfind('\n') + 1));
@@ -84,14 +79,6 @@ void move_parts(const fs::path& suite, const fs::path& out, const fs::path& atti
   std::move(undo).Cancel();
 }
 
-fs::path cache_home() {
-  // The XDG rules call a relative path invalid.
-  if (const char* named = std::getenv("XDG_CACHE_HOME"); named != nullptr && *named == '/') return named;
-  const char* home = std::getenv("HOME");
-  require(home != nullptr && *home != 0, "there is no cache folder: set XDG_CACHE_HOME or HOME");
-  return fs::path(home) / ".cache";
-}
-
 }  // namespace
 
 void export_suite(const ExportOptions& options) {
@@ -114,25 +101,6 @@ OnnxPackage locate_onnx(const std::string& python) {
   const std::string report = value_or_throw(read_file(run_script(python, "locate", scratch)));
   const std::pair<std::string, std::string> lines = absl::StrSplit(report, absl::MaxSplits('\n', 1));
   return {lines.first, lines.second};
-}
-
-fs::path cached_suite(const std::string& version) {
-  return cache_home() / "onnx-assay" / plain_file_name("onnx-" + version) / "suite";
-}
-
-fs::path export_to_cache(const std::string& python, const std::string& version) {
-  const fs::path suite = cached_suite(version);
-  if (fs::exists(suite / kVersionFile)) return suite;
-  fs::create_directories(suite.parent_path());
-  const int lock = open_or_throw(suite.parent_path(), O_RDONLY | O_DIRECTORY);
-  const absl::Cleanup unlocking = [=] { close(lock); };
-  while (flock(lock, LOCK_EX) != 0) require(errno == EINTR, suite.parent_path().native(), ": ", std::strerror(errno));
-  if (fs::exists(suite / kVersionFile)) return suite;
-  // Whatever is here was left by a run that was killed.
-  for (const fs::directory_entry& entry : fs::directory_iterator(suite.parent_path())) fs::remove_all(entry);
-  std::fputs(text("Exporting the suite of onnx ", version, " to ", suite.native(), ", once.\n").c_str(), stderr);
-  export_suite({python, suite});
-  return suite;
 }
 
 }  // namespace assay

@@ -6,6 +6,9 @@
 
 namespace assay {
 
+// It is written last, so it marks a whole suite.
+inline constexpr std::string_view kVersionFile = "ONNX_VERSION";
+
 struct ExportOptions {
   std::string python;  // the default interpreter if empty
   std::filesystem::path out;
@@ -23,10 +26,5 @@ struct OnnxPackage {
 
 // Asks the interpreter.
 OnnxPackage locate_onnx(const std::string& python);
-
-// Where the user's cache keeps the suite of a release, whether or not it is there yet.
-std::filesystem::path cached_suite(const std::string& version);
-// Exports it there unless it is. Of several runs at once, one does so and the others wait.
-std::filesystem::path export_to_cache(const std::string& python, const std::string& version);
 
 }  // namespace assay

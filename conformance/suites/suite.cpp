@@ -1,11 +1,9 @@
 #include "conformance/suites/suite.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 
 #include "absl/strings/ascii.h"
-#include "conformance/installation.h"
 #include "conformance/suites/export.h"
 #include "interpreter/status.h"
 #include "support/files.h"
@@ -24,24 +22,6 @@ void collect(const fs::path& folder, std::set<fs::path>& linked, std::vector<Cas
     if (entry.is_symlink() && !is_case_folder(entry) && !linked.insert(fs::canonical(entry)).second) continue;
     collect(entry, linked, cases);
   }
-}
-
-// Asks for a case of every release, since an upgrade can leave empty folders behind.
-bool ships_node_cases(const fs::path& test_data) { return fs::exists(test_data / "node/test_abs/model.onnx"); }
-
-// Looks in the usual place of an environment's packages, which saves starting the interpreter.
-std::optional<fs::path> guess_suite(const fs::path& python) {
-  if (!python.has_parent_path() || !fs::exists(python)) return std::nullopt;
-  std::set<fs::path> found;
-  std::error_code absent;
-  for (const fs::directory_entry& entry : fs::directory_iterator(python.parent_path() / "../lib", absent)) {
-    const fs::path data = entry.path() / "site-packages/onnx/backend/test/data";
-    if (entry.path().filename().native().starts_with("python") && fs::exists(data)) found.insert(fs::canonical(data));
-  }
-  if (found.size() != 1) return std::nullopt;
-  if (ships_node_cases(*found.begin())) return *found.begin();
-  const fs::path cached = cached_suite(suite_version(*found.begin()));
-  return fs::exists(cached / "ONNX_VERSION") ? std::optional(cached) : std::nullopt;
 }
 
 }  // namespace
@@ -79,19 +59,9 @@ std::vector<CaseFolder> find_cases(const std::vector<fs::path>& suites) {
   return cases;
 }
 
-fs::path official_suite(const std::string& python) {
-  if (const char* named = std::getenv("ASSAY_SUITE"); named != nullptr && *named != 0) return named;
-  const std::string interpreter = python.empty() ? default_python() : python;
-  if (const std::optional<fs::path> guessed = guess_suite(interpreter)) return *guessed;
-  return at_place("the official suite was not found (name a suite folder, or set ASSAY_SUITE)", [&] {
-    const OnnxPackage package = locate_onnx(interpreter);
-    return ships_node_cases(package.test_data) ? package.test_data : export_to_cache(interpreter, package.version);
-  });
-}
-
 std::string suite_version(const fs::path& suite) {
   for (fs::path folder = fs::weakly_canonical(suite); folder.has_relative_path(); folder = folder.parent_path()) {
-    if (const auto exported = read_file(folder / "ONNX_VERSION"); exported.ok())
+    if (const auto exported = read_file(folder / kVersionFile); exported.ok())
       return std::string(absl::StripAsciiWhitespace(*exported));
     if (folder.filename() != "site-packages") continue;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {

@@ -19,9 +19,9 @@ CaseFolder case_folder_at(const std::filesystem::path& path);
 // The cases anywhere below the given folders, sorted by name. Two of one name must differ in their group.
 std::vector<CaseFolder> find_cases(const std::vector<std::filesystem::path>& suites);
 
-// The cases of an interpreter's onnx package: where it ships them, or else exported into the user's cache.
+// The cases of the default interpreter's onnx package: where it ships them, or else exported into the user's cache.
 // ASSAY_SUITE names another folder.
-std::filesystem::path official_suite(const std::string& python = "");
+std::filesystem::path official_suite();
 
 // The ONNX release that a suite comes from; empty where it does not say.
 std::string suite_version(const std::filesystem::path& suite);

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "conformance/diagnosis/diff.h"
+
+namespace assay {
+
+// The text of diff.json.
+std::string diff_json(const Diff& diff, const Subject& subject);
+
+}  // namespace assay

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+
+#include "conformance/results/results.h"
+
+namespace assay {
+
+struct Baseline {
+  std::vector<CaseResult> cases;
+  std::string warning;  // empty unless it is less than was asked for
+};
+
+// What `run` is to be compared with: a file that `import_results` reads, an output folder, or a folder with shards or
+// nights below it. An incomplete run would hide what became of the tests that it lacks, so the last complete one stands
+// in for it.
+Baseline read_baseline(const std::filesystem::path& path, const Results& run);
+
+}  // namespace assay

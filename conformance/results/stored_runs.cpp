@@ -1,0 +1,44 @@
+#include "conformance/results/stored_runs.h"
+
+#include <set>
+
+#include "conformance/results/journal.h"
+#include "interpreter/status.h"
+
+namespace assay {
+
+namespace fs = std::filesystem;
+
+fs::path run_folder_of(const fs::path& path) {
+  if (fs::is_directory(path)) return path;
+  if (path.filename() != kResultsFile) return {};
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+bool holds_run(const fs::path& folder) {
+  return fs::exists(folder / kResultsFile) || fs::exists(folder / kJournalFile);
+}
+
+std::vector<fs::path> find_run_folders(const fs::path& top, const fs::path& skipped) {
+  std::vector<fs::path> found;
+  if (holds_run(top)) found.push_back(top);
+  for (const fs::path& below : std::set<fs::path>(fs::directory_iterator(top), {})) {
+    std::error_code absent;
+    if (fs::is_directory(fs::symlink_status(below)) && !fs::equivalent(below, skipped, absent))
+      std::ranges::move(find_run_folders(below, skipped), std::back_inserter(found));
+  }
+  return found;
+}
+
+SourcedResults read_last_run(const fs::path& path, Results (*read)(const fs::path&)) {
+  const fs::path folder = run_folder_of(path);
+  std::optional<Results> recorded = folder.empty() ? std::nullopt : read_journal(folder);
+  if (!recorded) return {path, read(path)};
+  // A run that was interrupted has written both.
+  absl::StatusOr<Results> written = guarded([&] { return read(path); });
+  if (written.ok() && written->started == recorded->started && written->cases.size() >= recorded->cases.size())
+    return {path, *std::move(written)};
+  return {path, *std::move(recorded), true};
+}
+
+}  // namespace assay

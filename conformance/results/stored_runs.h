@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+
+#include "conformance/results/merge.h"
+
+// What an output folder says of the last run into it. One that was killed has left only its journal, and any
+// results.json beside that is an earlier run's.
+namespace assay {
+
+inline constexpr std::string_view kResultsFile = "results.json";
+// The results that an incomplete run has taken the place of.
+inline constexpr std::string_view kLastCompleteFile = "last_complete.json";
+
+// The output folder that `path` is, or whose results.json it is. Empty for any other file.
+std::filesystem::path run_folder_of(const std::filesystem::path& path);
+
+// Whether a run has left its results or its journal in this very folder.
+bool holds_run(const std::filesystem::path& folder);
+
+// Those that do, at or below `top`, apart from `skipped` and what lies below it.
+std::vector<std::filesystem::path> find_run_folders(const std::filesystem::path& top,
+                                                    const std::filesystem::path& skipped = {});
+
+// `path` is an output folder, or a file that `read` understands.
+SourcedResults read_last_run(const std::filesystem::path& path, Results (*read)(const std::filesystem::path&));
+
+}  // namespace assay
