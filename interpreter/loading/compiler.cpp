@@ -144,8 +144,10 @@ class Compiler {
       refuse_read_before_hiding(nodes, scope);
       deviation("", "nodes are not in topological order");
     }
-    graph.slots.reserve(graph.slots.size() + nodes.size());
+    scope.reserve(nodes.size());
     for (const int position : order) {
+      // In a large graph, defining the outputs would otherwise wait for memory.
+      for (const std::string& output : nodes[position].output()) graph.slots.prefetch(output);
       Step& step = graph.steps.emplace_back();
       step.position = position;
       step.spec.label = describe_node(nodes[position], position);

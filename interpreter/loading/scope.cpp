@@ -4,6 +4,11 @@
 
 namespace assay {
 
+void Scope::reserve(size_t count) {
+  graph_.slots.reserve(graph_.slots.size() + count);
+  own_uses_.reserve(own_uses_.size() + count);
+}
+
 int Scope::define(const std::string& name) {
   const int slot = root_.frame_size++;
   require(graph_.slots.emplace(name, slot).second, "'", name, "' is defined twice");

@@ -10,6 +10,8 @@ class Scope {
   // `outer` is null for a graph with a frame of its own.
   Scope(Graph& graph, Scope* outer) : graph_(graph), outer_(outer), root_(outer != nullptr ? outer->root_ : graph) {}
 
+  // Makes room for so many more names.
+  void reserve(size_t count);
   int define(const std::string& name);
   // A slot with no name that always holds `value`.
   int add_constant(Value value);

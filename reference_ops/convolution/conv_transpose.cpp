@@ -2,6 +2,7 @@
 
 #include "reference_ops/convolution/conv.h"
 #include "reference_ops/convolution/window_attributes.h"
+#include "reference_ops/core/memory.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/matrix_product.h"
@@ -78,6 +79,9 @@ std::vector<Slab> split_into_slabs(const Window& window) {
   if (positions == 0) return slabs;
   const int64_t row = positions / axis.output;
   const int64_t rows = ceil_divide(axis.output, ceil_divide(positions, kTilePositions));
+  // Together, the slabs keep three numbers for each tap and each line of positions.
+  const int64_t lines = std::max(ceil_divide(axis.output, rows), positions / window.axes.back().output);
+  check_memory(checked_multiply(lines, element_count(window.kernel_shape())), 3 * sizeof(int64_t));
   for (int64_t first = 0; first < axis.output; first += rows) {
     Window part = window;
     part.axes.front().output = std::min(rows, axis.output - first);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "reference_ops/core/node.h"
+#include "reference_ops/core/time_limit.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -19,6 +20,7 @@ Tensor generate(Tensor result, const F& next) {
   constexpr int64_t kBlock = 512;
   std::array<decltype(next(0)), kBlock> block;
   for (int64_t begin = 0; begin < result.size(); begin += kBlock) {
+    check_time();
     const int64_t count = std::min(kBlock, result.size() - begin);
     for (int64_t i = 0; i < count; ++i) block[i] = next(begin + i);
     write(std::span(block.data(), count), result, begin);

@@ -22,7 +22,7 @@ constexpr double kSmallestShare = 16384;
 // The time limit is checked before each share, so none is much larger than this.
 constexpr double kLargestShare = 1 << 24;
 // A job this small is not worth a look at the clock.
-constexpr double kUncheckedWork = 256;
+constexpr double kUncheckedWork = 2048;
 // More shares than threads, so that a thread that is held up does not hold up the rest.
 constexpr int kSharesPerThread = 4;
 

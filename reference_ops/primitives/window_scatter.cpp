@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "reference_ops/core/memory.h"
+#include "reference_ops/core/time_limit.h"
 #include "reference_ops/primitives/instruction_set.h"
 
 namespace assay {
@@ -20,6 +21,7 @@ WindowScatter::WindowScatter(const Window& window) : target_step_(window.axes.ba
 
   Shape box(rank);  // the positions at which a tap falls on the input
   Ints target_steps(rank);
+  check_time();
   for_each_index(kernel, [&](const Ints& tap, int64_t flat_tap) {
     Run corner{flat_tap * position_count, 0, 0};
     for (int64_t i = 0; i < rank; ++i) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reference_ops/core/memory.h"
+#include "reference_ops/core/time_limit.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copy.h"
 #include "reference_ops/primitives/matrix_product.h"
@@ -100,6 +101,7 @@ std::vector<Tensor> run_recurrence(const Node& node, const CellKind& kind, Funct
 
       const bool reverse = direction == Direction::kReverse || d == 1;
       for (int64_t done = 0, longest = std::ranges::max(lengths); done < longest; ++done) {
+        check_time();
         // Each entry of the batch walks its own length.
         std::erase_if(step.running, [&](int64_t b) { return done == lengths[b]; });
         for (const int64_t b : step.running) {
