@@ -25,7 +25,12 @@ double now() {
 void check_time() {
   TimeLimit* limit = innermost;
   if (limit == nullptr) return;
-  for (const double time = now(); limit != nullptr; limit = limit->outer_) limit->check(time);
+  for (const double time = now(); limit != nullptr; limit = limit->outer_) {
+    if (limit->seconds_ > 0 && time - limit->started_ > limit->seconds_)
+      over_limit("the run passed its time limit of ", limit->seconds_, " s (--timeout)");
+    if (time >= limit->next_question_) limit->ask_if_interrupted(time);
+    if (limit->was_interrupted_) over_limit("the run was interrupted");
+  }
 }
 
 TimeLimit::TimeLimit(double seconds, std::function<bool()> interrupted)
@@ -51,14 +56,10 @@ TimeLimit::Shared::~Shared() { innermost = before_; }
 
 void TimeLimit::set_watchdog(void (*watchdog)(double)) { tell_watchdog = watchdog; }
 
-void TimeLimit::check(double time) {
-  if (seconds_ > 0 && time - started_ > seconds_)
-    over_limit("the run passed its time limit of ", seconds_, " s (--timeout)");
-  if (interrupted_ && std::this_thread::get_id() == owner_ && time >= next_question_) {
-    next_question_ = time + kSecondsBetweenQuestions;
-    if (interrupted_()) was_interrupted_ = true;
-  }
-  if (was_interrupted_) over_limit("the run was interrupted");
+void TimeLimit::ask_if_interrupted(double time) {
+  if (std::this_thread::get_id() != owner_) return;
+  next_question_ = time + kSecondsBetweenQuestions;
+  if (interrupted_ && interrupted_()) was_interrupted_ = true;
 }
 
 }  // namespace assay

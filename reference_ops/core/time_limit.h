@@ -38,11 +38,11 @@ class TimeLimit {
 
  private:
   friend void check_time();
-  void check(double time);
+  void ask_if_interrupted(double time);
 
   double seconds_;
   double started_;
-  double next_question_;
+  std::atomic<double> next_question_;
   std::function<bool()> interrupted_;
   std::atomic<bool> was_interrupted_ = false;
   std::thread::id owner_ = std::this_thread::get_id();
