@@ -54,7 +54,8 @@ class TimeChecker {
  public:
   // `work` is roughly the elements that a turn touches.
   void after(int64_t work) {
-    if ((unchecked_ += work) < kWorkBetweenChecks) [[likely]] {
+    unchecked_ += work;
+    if (unchecked_ < kWorkBetweenChecks) [[likely]] {
       return;
     }
     unchecked_ = 0;
