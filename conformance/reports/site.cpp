@@ -43,13 +43,26 @@ void check_last_night(const std::string& name, const std::vector<Results>& runs)
   }
 }
 
+// Nor may a few tests that ran later hide that the night's main run is incomplete.
+void put_unfinished_last(std::vector<Results>& runs) {
+  const Results& last = runs.back();
+  const auto hidden = std::ranges::find_if(runs, [&](const Results& run) {
+    return run.label() == last.label() && !run.is_complete() && run.selection != last.selection &&
+           run.planned > last.planned;
+  });
+  if (hidden != runs.end()) std::rotate(hidden, hidden + 1, runs.end());
+}
+
 // One line of the trend for each backend and suite.
 Histories by_backend(std::vector<Results> runs) {
   const bool one_suite = std::ranges::all_of(runs, [&](const Results& run) { return run.suite == runs.front().suite; });
   Histories histories;
   for (Results& run : runs)
     histories[one_suite ? run.backend : text(run.backend, " on ", run.suite)].push_back(std::move(run));
-  for (const auto& [name, history] : histories) check_last_night(name, history);
+  for (auto& [name, history] : histories) {
+    put_unfinished_last(history);
+    check_last_night(name, history);
+  }
   return histories;
 }
 

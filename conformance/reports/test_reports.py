@@ -64,6 +64,13 @@ def test_a_green_run_hides_no_other(tmp_path):
     assert "would hide the failure of b" in refusal("report", tmp_path / "in", "--out", tmp_path / "out")
 
 
+def test_a_green_run_hides_no_missing_shard(tmp_path):
+    night = {"night": "2027-01-01", "started": "2027-01-01T01:00:00Z"}
+    write_results(tmp_path / "in/main/results.json", GOOD, shard=1, shards=2, selection="all", **night)
+    write_results(tmp_path / "in/retry/results.json", GOOD, **night | {"started": "2027-01-01T02:00:00Z"})
+    assert "shard 2/2 is missing" in assay("report", tmp_path / "in", "--out", tmp_path / "out", status=1)
+
+
 def test_runs_are_put_in_order_of_time_however_it_is_written(tmp_path):
     write_results(tmp_path / "in/1/results.json", GOOD, started="2027-01-01T07:00:00+05:30")
     write_results(tmp_path / "in/2/results.json", BAD, started="2027-01-01T02:00:00Z")

@@ -27,7 +27,8 @@ std::vector<Results> earlier_runs_below(const fs::path& top, const Results& run)
   std::set<std::tuple<std::string, std::string, double, int>> seen;  // a site holds copies
   for (const fs::path& folder : find_run_folders(top)) {
     Results part = most_complete_in(folder);
-    if (part.backend == run.backend && (run.night.empty() || part.label() < run.night) &&
+    const bool is_this_run = part.started == run.started && part.cases.empty();
+    if (part.backend == run.backend && !is_this_run && (run.night.empty() || part.label() < run.night) &&
         seen.emplace(part.selection, part.started, part.seconds, part.shard.index).second)
       parts.push_back({folder, std::move(part)});
   }

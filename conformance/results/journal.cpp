@@ -19,7 +19,8 @@ std::string line_of(const CaseResult& result) { return to_line(case_to_json(resu
 Results read_header(std::string_view line, const std::string& identity) {
   Json header = parse_json(line);
   check_format(header, kResultsFormat, "a journal");
-  require(identity.empty() || to_line(header["run"]) == to_line(identity),
+  const std::string recorded = header.value("run", "");
+  require(identity.empty() || recorded.empty() || to_line(recorded) == to_line(identity),
           "it records a run of another backend, suite or setting; leave out --resume to start anew");
   if (!header.contains("results")) {
     require(!identity.empty(), "the run was killed, or is still going; finish it with `assay test --resume`");

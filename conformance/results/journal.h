@@ -12,7 +12,8 @@ inline constexpr std::string_view kJournalFile = "journal.jsonl";
 // Records each case as it finishes, so that a run that is killed can be reported and resumed.
 class Journal {
  public:
-  // `identity` says what is being run. `run` has the cases that are done already.
+  // `identity` says what is being run; empty until the backend has given its name. `run` has the cases that are done
+  // already.
   Journal(const FolderLock& held, const std::string& identity, const Results& run);
   Journal(const Journal&) = delete;
   Journal& operator=(const Journal&) = delete;

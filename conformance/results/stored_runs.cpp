@@ -34,9 +34,11 @@ SourcedResults read_last_run(const fs::path& path, Results (*read)(const fs::pat
   const fs::path folder = run_folder_of(path);
   std::optional<Results> recorded = folder.empty() ? std::nullopt : read_journal(folder);
   if (!recorded) return {path, read(path)};
-  // A run that was interrupted has written both.
+  // A run that was interrupted has written both; one that never began has kept an older journal.
   absl::StatusOr<Results> written = guarded([&] { return read(path); });
-  if (written.ok() && written->started == recorded->started && written->cases.size() >= recorded->cases.size())
+  if (written.ok() &&
+      (written->started == recorded->started ? written->cases.size() >= recorded->cases.size()
+                                             : written->started > recorded->started && !written->is_complete()))
     return {path, *std::move(written)};
   return {path, *std::move(recorded), true};
 }

@@ -56,10 +56,13 @@ class SuiteRun {
                 .started = utc_now(),
                 .night = options_.night,
                 .repeat_flags = repeat_flags(options_),
+                .has_baseline = !options_.judge.baseline.empty(),
                 .shard = options_.shard};
     check_backend(options_.backend);
     select_cases();
     if (!options_.out.empty()) lock_.emplace(options_.out);
+    // A kill may come while the backend starts.
+    if (lock_ && !std::filesystem::exists(options_.out / kJournalFile)) journal_.emplace(*lock_, "", results_);
 
     const int jobs =
         std::clamp<int>(options_.jobs > 0 ? options_.jobs : thread_count(), 1, std::max<int>(cases_.size(), 1));
@@ -68,6 +71,7 @@ class SuiteRun {
     work();
     threads.clear();
     // A mistake in the arguments leaves the folder as it is.
+    if (is_refused_ && journal_) journal_->discard();
     if (is_refused_) throw_if_error(failure_);
 
     for (std::optional<CaseResult>& result : finished_) {
@@ -142,7 +146,7 @@ class SuiteRun {
 
   void recover(const Results& earlier) {
     // Shards with no label are joined by when they started.
-    if (!earlier.started.empty()) results_.started = earlier.started;
+    if (!earlier.started.empty() && !earlier.cases.empty()) results_.started = earlier.started;
     std::map<TestKey, const CaseResult*> recorded;
     for (const CaseResult& result : earlier.cases) recorded[result.key()] = &result;
     for (size_t i = 0; i < cases_.size(); ++i) {

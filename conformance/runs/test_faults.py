@@ -258,6 +258,18 @@ def test_a_backend_that_never_starts_leaves_no_green_report(home, tmp_path, how)
     assert not (out / "last_complete.json").exists()
 
 
+def test_a_kill_while_the_backend_starts_is_known_and_resumes(home, tmp_path):
+    run, mark = ["test", home / "suite/a", "--out", tmp_path / "out"], tmp_path / "mark"
+    assay(*run)
+    process = subprocess.Popen([ASSAY, *run, "--backend", f"worker:sh -c 'touch {mark}; sleep 600'"])
+    wait_until(mark.exists)
+    process.kill()
+    process.wait()
+    assert "was killed" in refusal("report", tmp_path / "out", "--out", tmp_path / "site")
+    assert_not_green(tmp_path / "site")
+    assay(*run, "--resume")
+
+
 def test_a_mistake_in_the_arguments_changes_nothing(home, tmp_path):
     assay("test", home / "suite/a", "--out", tmp_path / "out")
     before = contents(tmp_path / "out")

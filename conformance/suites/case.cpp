@@ -18,6 +18,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kSettings[] = {"rtol", "atol", "compare", "expect_error", "url"};
+
 // The entries of a folder by prefix and number: input_0.pb, test_data_set_3.
 using Numbered = std::map<int, fs::path>;
 
@@ -59,6 +61,7 @@ std::string read_settings(const fs::path& file, CaseSettings& settings) {
     Json json = Json::object();
     for (const auto& [key, value] : typed.items()) {
       const std::string plain = absl::StrReplaceAll(plain_word(key), {{"-", "_"}, {" ", "_"}});
+      if (std::ranges::count(kSettings, plain) == 0) continue;
       require(json.emplace(plain, value).second || json[plain] == value, "'", plain, "' is given twice");
     }
     const auto word = [&](const char* key) {
