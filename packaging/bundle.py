@@ -1,4 +1,6 @@
-"""Copies into an unpacked wheel the libraries that it needs from the build's environment: bundle.py WHEEL PREFIX.
+"""Copies into an unpacked wheel the libraries that it needs from the build's environment, and their licences.
+
+Usage: bundle.py WHEEL PREFIX
 
 auditwheel will not do: it leaves out libstdc++, and ours is newer than most systems'.
 """
@@ -11,6 +13,7 @@ import sys
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
+from licences import add_licences
 
 WEAK, UNIQUE = 2, 10
 
@@ -37,6 +40,7 @@ def main(wheel: Path, prefix: Path) -> None:
     package = wheel / "onnx_assay"
     ours = [*package.glob("_native*.so"), package / "bin/assay"]
     libraries = {name: path for binary in ours for name, path in needed_from(binary, prefix).items()}
+    add_licences(wheel, prefix, libraries.values())
     # New names, so that neither these nor another package's copies can stand in for the other.
     renamed = {name: name.replace(".so", "-assay.so", 1) for name in libraries}
     folder = package / "libs"
