@@ -8,6 +8,7 @@
 #include "absl/strings/strip.h"
 #include "conformance/comparison/compare.h"
 #include "conformance/json.h"
+#include "conformance/suites/golden_format.h"
 #include "interpreter/formats/message_file.h"
 #include "interpreter/status.h"
 #include "interpreter/value_files.h"
@@ -95,6 +96,7 @@ Tensor ramp(const ValueInfo& input) {
 }  // namespace
 
 Case Case::open(const CaseFolder& folder) {
+  refuse_newer_golden(folder.path);
   Case test{folder};
   test.model_path = folder.path / "model.onnx";
   Numbered sets;
