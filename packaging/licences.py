@@ -8,6 +8,11 @@ from pathlib import Path
 
 # Their headers are compiled into our own binaries.
 COMPILED_IN = ("cli11", "nanobind", "nlohmann_json", "tomlplusplus")
+# Texts that a package's licence folder only refers to. pugixml's ends its header.
+ELSEWHERE = ("share/licenses/", "include/pugixml.hpp", "share/doc/libjpeg-turbo/README.ijg")
+INTRODUCTION = """This wheel holds code of the packages below, as conda-forge builds them.
+It is based in part on the work of the Independent JPEG Group.
+"""
 
 
 @dataclass
@@ -31,7 +36,7 @@ def texts_of(package: Package, packages: dict[str, Package], prefix: Path) -> di
     """Each text's file, by the name that it gets in the wheel."""
     folder = package.cached / "info/licenses"
     texts = {path.relative_to(folder): path for path in folder.rglob("*") if path.is_file()}
-    texts |= {Path(Path(file).name): prefix / file for file in package.files if file.startswith("share/licenses/")}
+    texts |= {Path(Path(file).name): prefix / file for file in package.files if file.startswith(ELSEWHERE)}
     if "GCC-exception" in package.licence:
         # GCC's packages hold only the exception. The licence itself comes with the linker.
         linker = next(other for name, other in packages.items() if name.startswith("ld_impl_"))
@@ -60,7 +65,7 @@ def add_licences(wheel: Path, prefix: Path, libraries: Iterable[Path]) -> None:
             (folder / name / target).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, folder / name / target)
     rows = "".join(f"{name} {packages[name].version}: {packages[name].licence}\n" for name in sorted(names))
-    (folder / "README").write_text(f"This wheel holds code of these packages, as conda-forge builds them.\n\n{rows}")
+    (folder / "README").write_text(f"{INTRODUCTION}\n{rows}")
 
     # The fields end at the first empty line.
     fields, gap, description = (information / "METADATA").read_text(encoding="utf-8").partition("\n\n")
