@@ -15,7 +15,6 @@ namespace {
 using Kind = Allowance::Kind;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr Tolerance kEqual{.rtol = 0, .atol = 0};
 
 // Rounding to nearest has no bias; truncation shrinks values by half a unit on average.
 constexpr double kBiasLimit = 0.35;
@@ -42,7 +41,11 @@ struct Columns {
   double excess(int64_t i) const {
     if (same(got[i], exact[i]) || allowed(i) == kInfinity) return 0;
     if (!std::isfinite(exact[i])) return same(got[i], round_to(type, exact[i])) ? 0 : kInfinity;
-    if (std::isfinite(got[i])) return std::fabs(got[i] - exact[i]) / (allowed(i) + rounding(i));
+    if (std::isfinite(got[i])) {
+      // Steps halve below a power of two, so half a step of its own would reach the value before it.
+      const bool steps_halve = bound.allowance.worst[i] == 0 && ulp(type, got[i]) < ulp(type, exact[i]);
+      return std::fabs(got[i] - exact[i]) / (allowed(i) + rounding(i) / (steps_halve ? 2 : 1));
+    }
     // An overflow is right if some allowed value overflows so.
     return same(got[i], round_to(type, exact[i] + std::copysign(allowed(i), exact[i]))) ? 0 : kInfinity;
   }
@@ -129,11 +132,13 @@ std::optional<std::string> lean_fault(const Columns& columns) {
 }  // namespace
 
 BoundVerdict check_bound(const Value& got, const BoundedOutput& bound) {
+  // Backends differ in whether they wrap a present optional.
+  if (got.kind() == ValueKind::kOptional && got.optional().content) return check_bound(*got.optional().content, bound);
   if (bound.allowance.kind == Kind::kAnything) {
-    // The type is never open.
-    const bool is_typed = got.kind() == ValueKind::kTensor && bound.exact.kind() == ValueKind::kTensor;
-    if (!is_typed || got.element_type() == bound.exact.element_type()) return {};
-    return {compare_layout(got.tensor(), bound.exact.tensor()), kInfinity};
+    // A tensor's type is never open.
+    const bool has_its_type = got.kind() == ValueKind::kTensor && got.element_type() == bound.exact.element_type();
+    if (bound.exact.kind() != ValueKind::kTensor || has_its_type) return {};
+    return {compare(got, bound.exact, kEqual), kInfinity};
   }
   const bool has_elements = got.kind() == ValueKind::kTensor && bound.exact.kind() == ValueKind::kTensor &&
                             !compare_layout(got.tensor(), bound.exact.tensor());

@@ -5,6 +5,8 @@
 
 namespace assay {
 
+inline constexpr Tolerance kEqual{.rtol = 0, .atol = 0};
+
 struct BoundVerdict {
   std::optional<Mismatch> mismatch;
   double worst_ratio = 0;  // the largest error over its bound
@@ -12,7 +14,7 @@ struct BoundVerdict {
   std::optional<Array<double>> excess;
 };
 
-// Holds a backend's value to a derived bound: each element, then the mean square and the bias of all.
+// Holds a backend's value to a derived bound: each element, then the mean square, bias and lean of all.
 BoundVerdict check_bound(const Value& got, const BoundedOutput& bound);
 
 // Whether any values at all would pass.

@@ -53,6 +53,7 @@ class Tracer {
                            (op == "QuantizeLinear" && lineages_.contains(first));
     inherited.is_quantized |= quantizes;
 
+    // An operator without a rule is a function.
     const bool has_body =
         BoundRules::find(node.spec().domain.empty() ? op : text(node.spec().domain, ".", op)) == nullptr ||
         std::ranges::any_of(proto.attribute(), &onnx::AttributeProto::has_g);

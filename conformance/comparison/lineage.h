@@ -23,7 +23,7 @@ struct TracedRun {
 TracedRun run_with_lineage(const onnx::ModelProto& proto, const Model& model, const Feeds& feeds,
                            const BoundSettings& settings);
 
-// For a node that has just run.
+// For a node that has just run. Empty if its operator has no rule.
 std::optional<std::vector<BoundedOutput>> derive_bounds(const Node& node, const BoundSettings& settings);
 
 }  // namespace assay

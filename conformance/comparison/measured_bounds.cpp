@@ -90,8 +90,9 @@ BoundedOutput measured_bound(const Value& declared, const std::vector<Value>& ot
 ModelBounds measure_bounds(const onnx::ModelProto& proto, const Model& model, const Feeds& feeds,
                            const BoundSettings& settings, const std::set<std::string>& computed) {
   const auto [declared, lineages] = run_with_lineage(proto, model, feeds, settings);
-  std::vector<RunResult> runs = {
-      value_or_throw(model.run(feeds, {.precision = Precision::kDouble, .round_outputs = false}))};
+  std::vector<RunResult> runs = {at_place("in double precision", [&] {
+    return value_or_throw(model.run(feeds, {.precision = Precision::kDouble, .round_outputs = false}));
+  })};
   if (const std::optional<Feeds> moved = nudged(feeds, computed)) {
     // Moved inputs may be invalid; but bounds must not depend on the time or memory that there was.
     absl::StatusOr<RunResult> run = model.run(*moved);

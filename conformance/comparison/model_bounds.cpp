@@ -15,12 +15,12 @@ namespace {
 
 constexpr double kContainerUlps = 8;
 
-// The position of the one node that computes anything, if the model's outputs are just its outputs.
+// The position of the one node that computes anything, if it has no body and the model's outputs are just its own.
 std::optional<int> only_node(const onnx::GraphProto& graph) {
   std::optional<int> only;
   for (int i = 0; i < graph.node_size(); ++i) {
     if (graph.node(i).op_type() == "Constant" && graph.node_size() > 1) continue;
-    if (only) return std::nullopt;
+    if (only || std::ranges::any_of(graph.node(i).attribute(), &onnx::AttributeProto::has_g)) return std::nullopt;
     only = i;
   }
   const auto is_its_output = [&](const auto& output) {
@@ -33,6 +33,10 @@ std::optional<int> only_node(const onnx::GraphProto& graph) {
 
 double largest_gap(const Value& a, const Value& b) {
   double gap = 0;
+  if (a.kind() != b.kind()) return gap;
+  if (a.kind() == ValueKind::kMap) return largest_gap(a.map().values, b.map().values);
+  if (a.kind() == ValueKind::kOptional && a.optional().content && b.optional().content)
+    return largest_gap(*a.optional().content, *b.optional().content);
   if (a.kind() == ValueKind::kSequence && a.sequence().items.size() == b.sequence().items.size()) {
     for (size_t i = 0; i < a.sequence().items.size(); ++i)
       gap = std::max(gap, largest_gap(a.sequence().items[i], b.sequence().items[i]));

@@ -1,5 +1,6 @@
 import importlib
 
+import ml_dtypes
 import numpy as np
 import pytest
 from harness import ROOT
@@ -13,6 +14,14 @@ def test_honest_kernels_pass_and_seeded_faults_do_not(dtype, monkeypatch):
     tallies = [benchmark.measure(kind, dtype, 8) for kind in benchmark.KINDS]
     assert sum(tally["alarms"] for tally in tallies) == 0
     assert sum(tally["caught"] for tally in tallies) >= 0.95 * 8 * len(tallies)
+
+
+@pytest.mark.parametrize(("op", "inputs"), [("Identity", [2]), ("Floor", [2.5]), ("Add", [1, 1]), ("Mul", [4, 0.5])])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16, ml_dtypes.bfloat16])
+def test_the_value_just_below_a_power_of_two_is_not_that_power(op, inputs, dtype):
+    two, inputs = np.array([2], dtype), [np.array([x], dtype) for x in inputs]
+    assert bound_fault(two, op, *inputs) is None
+    assert bound_fault(np.nextafter(two, dtype(0)), op, *inputs)
 
 
 def test_correct_rounding_is_not_taken_for_truncation():

@@ -8,7 +8,7 @@ X = np.random.default_rng(0).normal(size=(16, 64)).astype(np.float32)
 
 def fault(source, feeds, change, accumulator="float32"):
     """Holds our own outputs, as `change` alters them, to the model's bounds."""
-    model = parse(source).SerializeToString()
+    model = parse(source, header=', "ai.onnx.ml": 1').SerializeToString()
     outputs = [value.copy() for value in onnx_assay.Model(model).run(feeds)[0]]
     return onnx_assay.check_against_bounds(model, feeds, change(*outputs), accumulator)
 
@@ -86,3 +86,21 @@ def test_a_code_on_the_other_side_of_a_step_may_spread():
     }"""
     assert fault(source, {"x": X}, lambda y: [np.where(X > 2, y * np.exp(np.float32(0.01)), y)]) is None
     assert fault(source, {"x": X}, lambda y: [y * np.float32(1.05)])
+
+
+# The sum in float32 keeps only a few digits of x, and a backend that computes in double keeps them all.
+LOSSY = "<float big = {1000}> { sum = Add(x, big) rest = Sub(sum, big)"
+
+
+def test_an_optional_has_the_drift_of_its_content():
+    source = f"g (float[16,64] x) => (optional(float[16,64]) y) {LOSSY} y = Optional(rest) }}"
+    assert fault(source, {"x": X}, lambda y: [X]) is None
+    assert fault(source, {"x": X}, lambda y: [X + 1])
+
+
+def test_maps_have_the_drift_of_their_values():
+    zip_map = "ai.onnx.ml.ZipMap<classlabels_int64s = [0, 1]>"
+    source = f"g (float[1,2] x) => (seq(map(int64, float)) y) {LOSSY} y = {zip_map}(rest) }}"
+    x = X[:1, :2].copy()
+    assert fault(source, {"x": x}, lambda y: [[dict(enumerate(x[0]))]]) is None
+    assert fault(source, {"x": x}, lambda y: [[dict(enumerate(x[0] + 1))]])
