@@ -22,6 +22,8 @@ Command::Action define(Flags& flags) {
 
   return [] {
     set_thread_count(threads);
+    catch_interrupts();
+    options.interrupted = was_interrupted;
     const Generated generated = value_or_throw(generate_suite(options));
     for (const std::string& line : generated.left_out) print_line(text("left out ", line));
     print_line(text("Wrote ", generated.cases, " cases to ", options.out.native(), ", for ", generated.covered_pairs,

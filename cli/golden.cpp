@@ -17,7 +17,8 @@ ExitStatus make(const GoldenOptions& options) {
   for (const std::string& line : made.failures) print_error(line);
   print_line(text("Wrote ", counted(made.cases), " to ", options.out.native(),
                   made.failures.empty() ? "." : text("; ", made.failures.size(), " failed.")));
-  return made.failures.empty() ? kAllWell : kFailure;
+  if (made.interrupted) print_error("interrupted: run it again with --force to finish");
+  return made.failures.empty() && !made.interrupted ? kAllWell : kFailure;
 }
 
 ExitStatus check(const GoldenOptions& options) {
@@ -63,6 +64,8 @@ Command::Action define(Flags& flags) {
   return [] {
     RunOptions run;
     interpreter.apply(options.settings.load, run);
+    catch_interrupts();
+    options.settings.interrupted = was_interrupted;
     options.settings.precision = run.precision;
     options.settings.bounds = bound_settings_for(accumulator);
     options.format = static_cast<GoldenFormat>(std::ranges::find(kFormats, format) - kFormats.begin());

@@ -53,8 +53,13 @@ const Recipe& Recipes::find(std::string_view op) {
   return found == recipes().end() ? kDefault : found->second;
 }
 
-Draft::Draft(const onnx::OpSchema& schema, const std::string& first_type, Flavour flavour, Random random)
-    : schema_(schema), flavour_(flavour), random_(random), output_count_(std::max(schema.min_output(), 1)) {
+Draft::Draft(const onnx::OpSchema& schema, const std::string& first_type, Flavour flavour, Random random,
+             double special_share)
+    : schema_(schema),
+      flavour_(flavour),
+      random_(random),
+      special_share_(special_share),
+      output_count_(std::max(schema.min_output(), 1)) {
   bound_types_[(schema.inputs().empty() ? schema.outputs() : schema.inputs()).front().GetTypeStr()] = first_type;
 }
 
@@ -79,6 +84,19 @@ Ints Draft::axes(int64_t rank) {
   chosen.resize(between(1, rank));
   for (int64_t& axis : chosen) axis -= version() >= 11 && vary() ? rank : 0;
   return chosen;
+}
+
+int64_t Draft::choose_axis(const Shape& shape, bool required, int64_t fallback) {
+  if (!required && !vary()) return fallback;
+  const int64_t chosen = axis(std::ssize(shape));
+  set("axis", chosen);
+  return normalize_axis(chosen, std::ssize(shape));
+}
+
+Ints Draft::shuffled(int64_t count) {
+  Ints order = count_up(count);
+  for (int64_t i = 1; i < count; ++i) std::swap(order[i], order[between(0, i)]);
+  return order;
 }
 
 const std::string& Draft::bound_type(int position, bool is_output) {
@@ -163,7 +181,7 @@ Tensor Draft::values(ElementType type, const Shape& shape, double low, double hi
   if (!is(Flavour::kSpecial) || !(is_floating(type) || is_integer(type))) return tensor;
   const Tensor specials = special_values(type);
   for (int64_t i = 0; i < tensor.size(); ++i) {
-    if (random_.chance(0.3))
+    if (random_.chance(special_share_))
       std::copy_n(specials.bytes(between(0, specials.size() - 1)), info(type).bytes, tensor.mutable_bytes(i));
   }
   return tensor;

@@ -33,7 +33,9 @@ class Draft {
     bool constant = false;
   };
 
-  Draft(const onnx::OpSchema& schema, const std::string& first_type, Flavour flavour, Random random);
+  // `special_share` of the elements that `values` draws in a special case are special.
+  Draft(const onnx::OpSchema& schema, const std::string& first_type, Flavour flavour, Random random,
+        double special_share);
 
   const std::string& op() const;
   int version() const;
@@ -51,6 +53,10 @@ class Draft {
   int64_t axis(int64_t rank);
   // Between 1 and `rank` different ones, in any order.
   Ints axes(int64_t rank);
+  // Sets attribute 'axis' unless it may stay at its default, and gives it counted from the start.
+  int64_t choose_axis(const Shape& shape, bool required = false, int64_t fallback = 0);
+  // The numbers below `count`, in any order.
+  Ints shuffled(int64_t count);
 
   // What this version of the schema has.
   bool has_attribute(const std::string& name) const;
@@ -113,6 +119,7 @@ class Draft {
   const onnx::OpSchema& schema_;
   Flavour flavour_;
   Random random_;
+  double special_share_;
   std::map<std::string, std::string> bound_types_;  // by type parameter
   std::vector<Input> inputs_;
   std::map<std::string, Attribute> attributes_;

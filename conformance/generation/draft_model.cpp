@@ -84,7 +84,7 @@ std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const std::
 
   for (size_t i = 0; i < draft.inputs().size(); ++i) {
     const auto& [value, constant] = draft.inputs()[i];
-    node.add_input(value.present() ? formal_name(schema.inputs(), i) : "");
+    node.add_input(value.present() ? input_name(schema, i) : "");
     if (constant) {
       tensor_to_proto(value.tensor(), *graph.add_initializer());
       graph.mutable_initializer()->rbegin()->set_name(node.input(i));
@@ -96,7 +96,7 @@ std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const std::
     }
   }
   for (int i = 0; i < draft.output_count(); ++i) {
-    const std::string output = formal_name(schema.outputs(), i);
+    const std::string output = output_name(schema, i);
     node.add_output(std::ranges::count(node.input(), output) > 0 ? output + "_out" : output);
     graph.add_output()->set_name(node.output(i));
   }

@@ -10,12 +10,17 @@
 #include "conformance/results/journal.h"
 #include "interpreter/loading/schemas.h"
 #include "interpreter/status.h"
+#include "reference_ops/core/memory.h"
 #include "reference_ops/primitives/parallel.h"
 
 namespace assay {
 namespace {
 
 constexpr int kAttempts = 8;
+// A draft whose every value ONNX leaves open is drawn again more often, each time with fewer special values.
+constexpr int kAttemptsForValues = 24;
+constexpr double kSpecialShare = 0.3;
+constexpr double kLeastSpecialShare = 0.05;
 constexpr std::array<std::string_view, 7> kFlavourNames = {"plain", "varied", "constant", "lowrank",
                                                            "empty", "large",  "special"};
 constexpr int kVariedForMainType = 4;
@@ -26,6 +31,7 @@ struct Order {
   Flavour flavour;
   std::string name;
   int64_t pair;
+  bool may_be_open;     // it is kept as drawn, so that backends are still run where ONNX is silent
   std::string failure;  // why it was left out, unless its recipe skipped it
   bool written = false;
 };
@@ -44,9 +50,9 @@ void order_cases(const onnx::OpSchema& schema, int rounds, int64_t& pairs, std::
   for (const std::string& type : types) {
     const std::string stem =
         text("test_", absl::AsciiStrToLower(schema.Name()), "_v", schema.since_version(), "_", type_label(type), "_");
-    const auto add = [&](int flavour, int number) {
+    const auto add = [&](int flavour, int number, bool may_be_open = false) {
       orders.push_back({&schema, type, static_cast<Flavour>(flavour),
-                        text(stem, kFlavourNames[flavour], number > 1 ? text(number) : ""), pairs});
+                        text(stem, kFlavourNames[flavour], number > 1 ? text(number) : ""), pairs, may_be_open});
     };
     const int64_t other = Random(0, stem).integer(1, std::ssize(kFlavourNames) - 1);
     for (int round = 1; round <= rounds; ++round) {
@@ -55,23 +61,47 @@ void order_cases(const onnx::OpSchema& schema, int rounds, int64_t& pairs, std::
       }
     }
     for (int more = 1; type == main_type && more < kVariedForMainType; ++more)
-      add(static_cast<int>(Flavour::kVaried), rounds + more);
+      add(static_cast<int>(Flavour::kVaried), rounds + more, true);
     ++pairs;
   }
 }
 
-FileSet make_case(const Order& order, uint64_t seed, int attempt) {
-  Draft draft(*order.schema, order.type, order.flavour, Random(seed, text(order.name, "/", attempt)));
+struct DrawnCase {
+  FileSet files;
+  bool is_open;
+};
+
+DrawnCase draw_case(const Order& order, uint64_t seed, int attempt, double special_share) {
+  Draft draft(*order.schema, order.type, order.flavour, Random(seed, text(order.name, "/", attempt)), special_share);
   Recipes::find(qualified_name(order.schema->domain(), order.schema->Name()))(draft);
   Subject subject{order.name};
   subject.model = draft_to_model(draft, order.name, subject.feeds);
   subject.outline = outline_of(*subject.model);
   const GoldenSettings settings{.seed = seed, .load = {.strict = true}};
   const Golden golden = compute_golden(subject, settings);
-  std::vector<Value> outputs;
-  for (const auto& [name, value] : golden.outputs) outputs.push_back(value);
-  declare_outputs(*subject.model, outputs);
-  return case_files(subject, {golden}, settings);
+  declare_outputs(*subject.model, golden.output_values());
+  return {case_files(subject, {golden}, settings), golden.demands_no_values()};
+}
+
+// The first draft that demands values, or else the first that runs. Empty if none does.
+FileSet best_case(Order& order, uint64_t seed) {
+  FileSet first;
+  double special_share = kSpecialShare;
+  for (int attempt = 0; attempt < (first.empty() ? kAttempts : kAttemptsForValues); ++attempt) {
+    try {
+      DrawnCase drawn = draw_case(order, seed, attempt, special_share);
+      if (!drawn.is_open || order.may_be_open) return std::move(drawn.files);
+      if (first.empty()) first = std::move(drawn.files);
+      special_share = std::max(special_share * 0.75, kLeastSpecialShare);
+    } catch (const Draft::Skipped&) {
+      continue;
+    } catch (const std::bad_alloc&) {
+      throw;
+    } catch (const std::exception& error) {
+      order.failure = error.what();
+    }
+  }
+  return first;
 }
 
 std::filesystem::path folder_of(const Order& order, const GenerateOptions& options) {
@@ -79,43 +109,44 @@ std::filesystem::path folder_of(const Order& order, const GenerateOptions& optio
 }
 
 void fill(Order& order, const GenerateOptions& options) {
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    FileSet files;
-    try {
-      files = make_case(order, options.seed, attempt);
-    } catch (const Draft::Skipped&) {
-      continue;
-    } catch (const std::exception& error) {
-      order.failure = error.what();
-      continue;
-    }
-    write_case_folder(folder_of(order, options), files, options.force);
-    order.written = true;
-    return;
+  if (options.interrupted && options.interrupted()) over_limit("interrupted: run it again with --force to finish");
+  const FileSet files = best_case(order, options.seed);
+  order.written = !files.empty();
+  if (order.written) write_case_folder(folder_of(order, options), files, options.force);
+}
+
+std::vector<const onnx::OpSchema*> chosen_schemas(const GenerateOptions& options) {
+  const auto has_name = [](const onnx::OpSchema* schema, const std::string& op) {
+    return !schema->deprecated() && (op == schema->Name() || op == qualified_name(schema->domain(), schema->Name()));
+  };
+  std::vector<const onnx::OpSchema*> schemas = all_schemas(options.newer_too);
+  for (const std::string& op : options.ops) {
+    const auto is_it = [&](const onnx::OpSchema* schema) { return has_name(schema, op); };
+    require(std::ranges::any_of(all_schemas(true), is_it), "ONNX has no operator '", op, "'");
+    require(std::ranges::any_of(schemas, is_it), "operator '", op,
+            "' is newer than the linked ONNX library: add --newer");
   }
+  std::erase_if(schemas, [&](const onnx::OpSchema* schema) {
+    if (options.ops.empty()) return schema->deprecated();
+    return std::ranges::none_of(options.ops, [&](const std::string& op) { return has_name(schema, op); });
+  });
+  return schemas;
 }
 
 Generated generate(const GenerateOptions& options) {
+  const std::vector<const onnx::OpSchema*> schemas = chosen_schemas(options);
+  int64_t most_orders = 0;
+  for (const onnx::OpSchema* schema : schemas)
+    most_orders += std::ssize(first_types(*schema)) * std::ssize(kFlavourNames) * options.rounds;
+  at_place("--rounds", [&] { check_memory(most_orders, sizeof(Order)); });
+
   Generated generated;
   std::vector<Order> orders;
-  std::set<std::string> unknown(options.ops.begin(), options.ops.end());
-  for (const onnx::OpSchema* schema : all_schemas(options.newer_too)) {
-    const std::string qualified = qualified_name(schema->domain(), schema->Name());
-    const bool chosen =
-        options.ops.empty() ||
-        std::ranges::count(options.ops, qualified) + std::ranges::count(options.ops, schema->Name()) > 0;
-    if (!chosen || schema->deprecated()) continue;
-    unknown.erase(qualified);
-    unknown.erase(schema->Name());
-    order_cases(*schema, options.rounds, generated.pairs, orders);
-  }
-  for (const std::string& op : unknown) {
-    require(find_schema("", op, newest_opset("")) == nullptr || options.newer_too ||
-                onnx::OpSchemaRegistry::Schema(op) != nullptr,
-            "operator '", op, "' is newer than the linked ONNX library: add --newer");
-    invalid("ONNX has no operator '", op, "'");
-  }
+  for (const onnx::OpSchema* schema : schemas) order_cases(*schema, options.rounds, generated.pairs, orders);
   const FolderLock lock(options.out);
+  std::set<std::string> ops;
+  for (const onnx::OpSchema* schema : schemas) ops.insert(schema->Name());
+  for (const std::string& op : ops) restore_displaced_cases(options.out / op);
   for (const Order& order : orders) check_may_write(folder_of(order, options), options.force);
 
   parallel_for(std::ssize(orders), 1 << 16, [&](int64_t begin, int64_t end) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -11,10 +12,11 @@ namespace assay {
 struct GenerateOptions {
   std::vector<std::string> ops;  // all if empty
   uint64_t seed = 0;
-  int rounds = 1;          // more give further varied cases
+  int rounds = 1;          // each after the first adds every flavour in every type
   bool newer_too = false;  // the versions that the linked libonnx lacks, and whose cases its checker refuses
   bool force = false;
   std::filesystem::path out;
+  std::function<bool()> interrupted;  // asked before each case
 };
 
 struct Generated {

@@ -31,6 +31,15 @@ class IntegerRanges {
     }
     for (const auto& tensor : graph.initializer())
       shapes_[tensor.name()] = {tensor.dims().begin(), tensor.dims().end()};
+    // A table is often a Constant, or stored in a narrower type.
+    static const std::set<std::string> kKeepShape = {"Identity", "Cast", "DequantizeLinear"};
+    for (const onnx::NodeProto& node : graph.node()) {
+      if (node.output_size() != 1) continue;
+      if (node.op_type() == "Constant" && node.attribute_size() == 1 && node.attribute(0).has_t())
+        shapes_[node.output(0)] = {node.attribute(0).t().dims().begin(), node.attribute(0).t().dims().end()};
+      if (kKeepShape.contains(node.op_type()) && node.input_size() > 0 && shapes_.contains(node.input(0)))
+        shapes_[node.output(0)] = shapes_.at(node.input(0));
+    }
   }
 
   std::pair<int64_t, int64_t> of(const ValueInfo& input) const {
@@ -54,9 +63,9 @@ class IntegerRanges {
       if (reads(1) && kLookUp.contains(node.op_type())) limit = std::min(limit.value_or(INT64_MAX), table_size(node));
       if (reads(4) && (node.op_type() == "LSTM" || node.op_type() == "GRU" || node.op_type() == "RNN")) return {1, 1};
     }
-    if (limit) return {0, std::max<int64_t>(*limit - 1, 0)};
-    // Bytes are pixels or quantized values; wider integers may be divisors or sizes.
     const ElementType type = input.type.element_type;
+    if (limit) return {0, std::min<uint64_t>(std::max<int64_t>(*limit, 1) - 1, largest_integer(type))};
+    // Bytes are pixels or quantized values; wider integers may be divisors or sizes.
     return info(type).bits <= 8 ? std::pair<int64_t, int64_t>(lowest_integer(type), largest_integer(type))
                                 : std::pair<int64_t, int64_t>(1, 9);
   }

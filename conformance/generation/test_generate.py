@@ -3,9 +3,10 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
-from harness import assay, refusal
+from harness import assay, read_tensor, refusal
 
 import onnx_assay
 
@@ -55,6 +56,21 @@ def test_it_passes_under_double_precision(suite, tmp_path):
     assay("test", suite, "--precision", "double", "--out", tmp_path)
 
 
+def test_a_case_that_could_demand_values_does(suite):
+    def is_open(case):
+        bounds = [read_tensor(path) for path in case.glob("*/bound_*")]
+        return len(bounds) == len(list(case.glob("*/output_*"))) and all(b.size and np.isinf(b).all() for b in bounds)
+
+    ops = ("Dropout", "Gemm", "LSTM", "ReduceL2", "RoiAlign", "TopK", "Upsample")
+    still_open = [case.name for op in ops for case in (suite / op).iterdir() if is_open(case)]
+    assert still_open and all(re.search(r"_varied[234]$", name) for name in still_open), still_open
+
+
 def test_nothing_is_replaced_without_force(suite):
     assert "--force" in refusal("generate", "--op", "Abs", "--out", suite)
     assert "no operator 'Nope'" in refusal("generate", "--op", "Nope", "--out", suite)
+
+
+def test_what_cannot_be_generated_is_refused(tmp_path):
+    assert "add --newer" in refusal("generate", "--op", "SwiGLU", "--out", tmp_path)
+    assert "--rounds" in refusal("generate", "--rounds", 2**31 - 1, "--out", tmp_path)

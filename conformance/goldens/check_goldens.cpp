@@ -7,6 +7,7 @@
 #include "conformance/comparison/bounded.h"
 #include "conformance/goldens/case_files.h"
 #include "conformance/goldens/json_cases/json_case.h"
+#include "conformance/goldens/provenance.h"
 #include "conformance/runs/case_run.h"
 #include "interpreter/status.h"
 #include "reference_ops/primitives/convert.h"
@@ -19,7 +20,6 @@ namespace fs = std::filesystem;
 
 using Fault = std::optional<std::string>;
 
-constexpr Tolerance kEqual{.rtol = 0, .atol = 0};
 constexpr std::string_view kOpen = ": ONNX leaves the result open";
 constexpr std::string_view kOtherBits = ": recomputing gives other bits";
 
@@ -30,13 +30,10 @@ Fault reworded(const std::optional<Mismatch>& mismatch, std::string_view got, st
                              {{": got ", text(": ", got, " ")}, {", expected ", text(", ", expected, " ")}});
 }
 
-bool is_wholly_open(const Golden& golden) {
-  return golden.is_unspecified() && std::ranges::all_of(golden.bounds.outputs, demands_nothing);
-}
+bool is_wholly_open(const Golden& golden) { return golden.is_unspecified() && golden.demands_no_values(); }
 
 Fault judge_data_set(const Case& test, const std::vector<Value>& stored, const Golden& golden) {
-  std::vector<Value> ours;
-  for (const auto& [name, value] : golden.outputs) ours.push_back(value);
+  const std::vector<Value> ours = golden.output_values();
   const std::vector<ValueInfo>& declared = test.outline.outputs;
   if (!compare_outputs(ours, stored, declared, kEqual)) return std::nullopt;
   const Tolerance tolerance = choose_tolerance({}, test.settings, {});
@@ -106,7 +103,9 @@ class Checker {
  private:
   template <class F>
   void attempt(const F& body) {
-    if (const absl::Status status = guarded(body); !status.ok()) checked_.failures.emplace_back(status.message());
+    const absl::Status status = guarded(body);
+    options_.settings.throw_if_interrupted();
+    if (!status.ok()) checked_.failures.emplace_back(status.message());
   }
 
   GoldenSettings settings_for(const std::optional<Provenance>& provenance) const {
@@ -114,6 +113,7 @@ class Checker {
     if (!provenance) settings.seed = options_.source.subject.seed;
     settings.load = options_.settings.load;
     settings.time_limit_seconds = options_.settings.time_limit_seconds;
+    settings.interrupted = options_.settings.interrupted;
     return settings;
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "conformance/goldens/case_files.h"
+#include "conformance/goldens/case_folder.h"
+#include "conformance/runs/subject.h"
 
 namespace assay {
 

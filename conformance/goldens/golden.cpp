@@ -43,6 +43,10 @@ int64_t looseness(const Tolerance& tolerance, const Array<const double>& values)
 
 }  // namespace
 
+void GoldenSettings::throw_if_interrupted() const {
+  if (is_interrupted()) over_limit("interrupted");
+}
+
 Tolerance Golden::plain_tolerance() const {
   Tolerance tolerance{.rtol = 0, .atol = 0};
   for (size_t k = 0; k < outputs.size(); ++k) {
@@ -76,7 +80,8 @@ Tolerance Golden::plain_tolerance(size_t output) const {
 Array<double> Golden::element_tolerance(size_t output) const {
   const BoundedOutput& bound = bounds.outputs[output];
   const Tensor& stored = outputs[output].second.tensor();
-  if (stored.shape() != bound.exact.tensor().shape()) return Array<double>(stored.shape());
+  // Rounding decides the very shape.
+  if (stored.shape() != bound.exact.tensor().shape()) return absolute_tolerance({stored, {Allowance::Kind::kAnything}});
   // Under double precision the stored value is not the one that the bound is centred on.
   Array<double> tolerance = absolute_tolerance(bound);
   const Array<const double> values = widen<double>(stored);
@@ -89,10 +94,19 @@ Array<double> Golden::element_tolerance(size_t output) const {
 
 bool Golden::is_unspecified() const { return std::ranges::count(notes, NoteKind::kUnspecified, &Note::kind) > 0; }
 
+bool Golden::demands_no_values() const { return std::ranges::all_of(bounds.outputs, demands_nothing); }
+
+std::vector<Value> Golden::output_values() const {
+  std::vector<Value> values;
+  values.reserve(outputs.size());
+  for (const auto& [name, value] : outputs) values.push_back(value);
+  return values;
+}
+
 Golden compute_golden(const Subject& subject, const GoldenSettings& settings) {
   const Model model = subject.load(settings.load);
   return at_place(subject.model_path.native(), [&] {
-    const TimeLimit limit(settings.time_limit_seconds);
+    const TimeLimit limit(settings.time_limit_seconds, settings.interrupted);
     Golden golden;
     for (const ValueInfo& input : subject.outline.inputs) {
       if (subject.feeds.contains(input.name)) golden.inputs.emplace_back(*subject.feeds.find(input.name));

@@ -6,13 +6,17 @@
 namespace assay {
 
 struct GoldenSettings {
+  bool is_interrupted() const { return interrupted && interrupted(); }
+  void throw_if_interrupted() const;
+
   Precision precision = Precision::kDeclared;
   bool unrounded = false;      // store floating outputs as float64; implies double precision
   bool intermediates = false;  // every value of the main graph too
   std::optional<uint64_t> seed;
   BoundSettings bounds;
   LoadOptions load;
-  double time_limit_seconds = 0;  // none if 0
+  double time_limit_seconds = 0;  // for one golden; none if 0
+  std::function<bool()> interrupted;
 };
 
 using NamedValues = std::vector<std::pair<std::string, Value>>;
@@ -33,6 +37,9 @@ struct Golden {
   Array<double> element_tolerance(size_t output) const;
   // Whether the run met something that ONNX leaves open.
   bool is_unspecified() const;
+  // Whether any values at all would pass, in every output.
+  bool demands_no_values() const;
+  std::vector<Value> output_values() const;
 };
 
 Golden compute_golden(const Subject& subject, const GoldenSettings& settings);

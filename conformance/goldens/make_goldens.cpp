@@ -2,12 +2,14 @@
 
 #include <onnx/onnx_pb.h>
 
+#include "conformance/goldens/case_files.h"
 #include "conformance/goldens/external_files.h"
 #include "conformance/goldens/formats/c_program.h"
 #include "conformance/goldens/formats/filled_json.h"
 #include "conformance/goldens/formats/npz.h"
 #include "conformance/goldens/json_cases/from_model.h"
 #include "conformance/goldens/json_cases/json_case.h"
+#include "conformance/goldens/provenance.h"
 #include "conformance/results/journal.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "interpreter/status.h"
@@ -48,19 +50,24 @@ class Maker {
 
   MadeGoldens make_all() {
     std::vector<Source> sources = find_sources(options_.source, made_.failures);
+    drop_earlier_goldens(sources, options_.source.subject.path, options_.out);
     if (options_.format != GoldenFormat::kJson) sources = split_json_files(sources);
     const std::vector<std::string> names = folder_names(sources);
     const FolderLock lock(options_.out);
+    restore_displaced_cases(options_.out);
+    check_sources_survive(sources, names, options_.out);
     for (const std::string& name : names) check_may_write(options_.out / name, options_.force);
-    for (size_t i = 0; i < sources.size(); ++i) {
+    for (size_t i = 0; i < sources.size() && !made_.interrupted; ++i) {
       const absl::Status status = guarded([&] { make(sources[i], options_.out / names[i]); });
-      if (!status.ok()) made_.failures.emplace_back(status.message());
+      made_.interrupted = !status.ok() && settings_.is_interrupted();
+      if (!status.ok() && !made_.interrupted) made_.failures.emplace_back(status.message());
     }
     return made_;
   }
 
  private:
   void make(const Source& source, const fs::path& folder) {
+    settings_.throw_if_interrupted();
     if (source.kind == Source::Kind::kJsonFile) return write_json(*source.file, folder);
     if (source.kind == Source::Kind::kJsonCase) {
       return at_place(source.place(), [&] {

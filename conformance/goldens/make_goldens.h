@@ -20,6 +20,7 @@ struct MadeGoldens {
   int64_t cases = 0;
   std::vector<std::string> notes;     // of the runs, and of cases that have no values to compute
   std::vector<std::string> failures;  // each names a case or file that got no golden
+  bool interrupted = false;           // before every golden was written
 };
 
 // Writes each golden to a folder of its own under `out`, whole or not at all.

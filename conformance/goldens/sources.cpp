@@ -3,6 +3,8 @@
 #include <set>
 
 #include "absl/strings/match.h"
+#include "conformance/goldens/case_folder.h"
+#include "conformance/suites/golden_format.h"
 #include "interpreter/status.h"
 #include "support/files.h"
 
@@ -29,6 +31,14 @@ FolderContent look_through(const fs::path& folder) {
   return content;
 }
 
+// The entry of `folder` that is or holds `path`: "." for the folder itself, and empty where `path` lies outside it.
+std::string entry_holding(const fs::path& path, const fs::path& folder) {
+  // A link counts where it lies, not where it leads.
+  const fs::path place = fs::weakly_canonical(fs::absolute(path).parent_path()) / path.filename();
+  const fs::path relative = place.lexically_normal().lexically_relative(fs::weakly_canonical(fs::absolute(folder)));
+  return stays_inside(relative) ? *relative.begin() : "";
+}
+
 }  // namespace
 
 std::string Source::place() const {
@@ -53,6 +63,7 @@ std::vector<Source> find_sources(const SourceOptions& options, std::vector<std::
   }
   for (const fs::path& json : content.json_files) {
     try {
+      refuse_newer_golden(json.parent_path());
       const auto file = std::make_shared<const JsonCaseFile>(JsonCaseFile::read(json, options.op));
       sources.push_back({Source::Kind::kJsonFile, file->operator_name(), "", json, file});
     } catch (...) {
@@ -97,6 +108,32 @@ std::vector<std::string> folder_names(const std::vector<Source>& sources) {
     name = text(name, "_", count);
   }
   return names;
+}
+
+void drop_earlier_goldens(std::vector<Source>& sources, const fs::path& searched, const fs::path& out) {
+  const std::string entry = entry_holding(out, searched);
+  if (entry.empty() || entry == ".") return;
+  std::erase_if(sources, [&](const Source& source) {
+    const fs::path folder = source.kind == Source::Kind::kCase ? source.path : source.path.parent_path();
+    return !entry_holding(folder, out).empty() && fs::exists(folder / kProvenanceFile);
+  });
+  require(!sources.empty(), searched.native(), ": it holds no case but the goldens in ", out.native());
+}
+
+void check_sources_survive(const std::vector<Source>& sources, const std::vector<std::string>& names,
+                           const fs::path& out) {
+  const std::set<std::string> written(names.begin(), names.end());
+  for (size_t i = 0; i < sources.size(); ++i) {
+    const Source& source = sources[i];
+    const std::string name = entry_holding(source.path, out);
+    if (!written.contains(name)) continue;
+    const fs::path folder = out / name;
+    const bool is_whole_folder = source.kind == Source::Kind::kCase
+                                     ? fs::equivalent(source.path, folder)
+                                     : source.kind != Source::Kind::kJsonCase && fs::exists(folder / kProvenanceFile);
+    require(name == names[i] && is_whole_folder, folder.native(), " would be replaced, but it holds the source ",
+            source.path.native(), ": choose another --out");
+  }
 }
 
 std::vector<Subject> subjects_of(const Case& test) {

@@ -32,6 +32,13 @@ std::vector<Source> split_json_files(const std::vector<Source>& sources);
 // A plain and distinct folder name for each.
 std::vector<std::string> folder_names(const std::vector<Source>& sources);
 
+// Where `out` lies below the folder that was searched, what it holds is an earlier run's work, and no source.
+void drop_earlier_goldens(std::vector<Source>& sources, const std::filesystem::path& searched,
+                          const std::filesystem::path& out);
+// Refuses to let a golden's folder, `out`/name, take the place of a source, unless it is the same case anew.
+void check_sources_survive(const std::vector<Source>& sources, const std::vector<std::string>& names,
+                           const std::filesystem::path& out);
+
 // The case's model with the inputs of each of its data sets.
 std::vector<Subject> subjects_of(const Case& test);
 

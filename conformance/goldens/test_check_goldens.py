@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 from goldens.golden_command import FIXTURES, contents, golden, load, save_cases, save_model, store, stored, tensor
+from harness import assay
 
 
 @pytest.fixture
@@ -25,9 +26,34 @@ def test_a_golden_of_format_1_is_still_read(case):
     assert contents(case) == before
 
 
-def test_a_newer_format_is_refused(case):
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("golden --check", 2),
+        ("golden", 2),
+        ("run", 2),
+        ("diff --backend reference", 2),
+        ("reduce --backend reference", 2),
+        ("test", 1),
+    ],
+)
+def test_every_reader_refuses_a_newer_format(case, command, status):
     edit_provenance(case, lambda provenance: provenance.update(format=2))
-    assert "provenance.json: it has format 2" in golden("--check", case, status=2)
+    printed = assay(*command.split(), case, "--out", case.parent / "out", status=status)
+    assert "provenance.json: it has format 2" in printed
+
+
+def test_a_json_golden_of_format_1_is_still_read_and_a_newer_one_refused(tmp_path):
+    filled = shutil.copytree(FIXTURES / "format_1_json", tmp_path / "filled")
+    assert "2 cases: 0 wrong, 0 stale" in golden("--check", filled)
+    edit_provenance(filled, lambda provenance: provenance.update(format=2))
+    for flags in (["--check"], ["--out", tmp_path / "out"]):
+        assert "provenance.json: it has format 2" in golden(filled, *flags, status=2)
+
+
+def test_the_provenance_of_another_tool_does_not_stop_a_run(case):
+    (case / "provenance.json").write_text('{"format": 7}')
+    assay("test", case, "--out", case.parent / "out")
 
 
 def test_a_wrong_value_is_located(case):

@@ -1,14 +1,11 @@
 import hashlib
-import resource
 import shutil
-import signal
-import subprocess
 
 import numpy as np
 import onnx
 import pytest
 from goldens.golden_command import contents, golden, load, save_cases, save_model, store, stored, tensor
-from harness import ASSAY
+from harness import refusal
 
 SQUARE = "g (float[N, 3] x) => (float[N, 3] y) { y = Mul(x, x) }"
 # In float32, adding 2^24 loses the fraction of x.
@@ -120,18 +117,67 @@ def test_force_spares_what_is_not_a_golden(tmp_path):
     assert contents(tmp_path / "m") == {"notes.txt": b"mine"}
 
 
-def test_a_failed_write_leaves_the_old_golden(tmp_path):
-    def limit_file_size():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+def test_force_spares_the_folder_of_the_model(tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/tokenizer.json").write_text("{}")
+    (tmp_path / "model/model.onnx").symlink_to(save_model(tmp_path / "blob.onnx", SQUARE))
+    before = contents(tmp_path)
+    assert "holds the source" in refusal("golden", tmp_path / "model/model.onnx", "--out", tmp_path, "--force")
+    assert contents(tmp_path) == before
 
-    model = save_model(tmp_path / "m.onnx", SQUARE)
-    golden(model, "--out", tmp_path / "out")
-    before = contents(tmp_path / "out")
-    command = [ASSAY, "golden", model, "--dim", "N=1000", "--force", "--out", tmp_path / "out"]
-    done = subprocess.run(command, preexec_fn=limit_file_size, capture_output=True, text=True)
-    assert (done.returncode, "cannot write" in done.stderr) == (2, True)
-    assert contents(tmp_path / "out") == before
+
+def test_a_suite_is_refreshed_in_place_unless_that_loses_a_case(tmp_path):
+    def add_case(name, x):
+        store(tmp_path / name, "input_0", np.float32([[x, x, x]]))
+        save_model(tmp_path / name / "model.onnx", SQUARE)
+
+    add_case("a_b", 2)
+    golden(tmp_path, "--out", tmp_path, "--force")
+    assert stored(tmp_path / "a_b", "output_0").tolist() == [[4, 4, 4]]
+    add_case("a b", 3)
+    before = contents(tmp_path)
+    assert "holds the source" in refusal("golden", tmp_path, "--out", tmp_path, "--force")
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("form", ["onnx", "json"])
+def test_goldens_below_their_source_are_no_source(tmp_path, form):
+    save_cases(tmp_path, "Neg", {"inputs": {"x": tensor([1])}, "outputs": {"y": {}}})
+    command = [tmp_path, "--format", form, "--out", f"{tmp_path}/out/", "--force"]
+    golden(*command)
+    first = contents(tmp_path)
+    golden(*command)
+    assert contents(tmp_path) == first
+
+
+def test_no_element_is_demanded_where_rounding_decides_the_shape(tmp_path):
+    graph = """g (float[1] x) => (int64[1, N] y) <float[1] big = {16777216}> {
+      sum = Add(x, big) rest = Sub(sum, big) y = NonZero(rest)
+    }"""
+    np.save(tmp_path / "x.npy", np.float32([0.25]))
+    model = save_model(tmp_path / "m.onnx", graph)
+    golden(model, "--input", f"x={tmp_path}/x.npy", "--precision", "double", "--out", tmp_path)
+    assert stored(tmp_path / "m", "bound_0").tolist() == [[np.inf]]
+
+
+def test_the_time_limit_holds_for_the_runs_that_measure_the_bound(tmp_path):
+    # In float32 the first step changes nothing and ends the loop; in double precision each one does.
+    graph = """g (float x) => (float y) <bool go = {1}, float big = {1e8}> {
+      y = Loop(, go, big) <body = b (int64 i, bool on, float v) => (bool moved, float w) {
+        w = Add(v, x) step = Sub(w, v) moved = Cast<to = 9>(step)
+      }>
+    }"""
+    assert "in double precision" in golden(
+        save_model(tmp_path / "m.onnx", graph), "--timeout", 0.1, "--out", tmp_path, status=2
+    )
+
+
+def test_seeded_indices_span_a_table_that_is_a_converted_constant(tmp_path):
+    graph = """g (int64[64] ids) => (float[64] y) {
+      codes = Constant<value = int8[4] {5, 6, 7, 8}>() table = Cast<to = 1>(codes) y = Gather(table, ids)
+    }"""
+    golden(save_model(tmp_path / "m.onnx", graph), "--out", tmp_path)
+    assert set(stored(tmp_path / "m", "input_0")) == {0, 1, 2, 3}
 
 
 @pytest.mark.parametrize("content", [b"", b"<!DOCTYPE html>", b"version https://git-lfs.github.com/spec/v1\n"])

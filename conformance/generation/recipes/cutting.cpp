@@ -6,14 +6,6 @@
 namespace assay {
 namespace {
 
-// Sets attribute 'axis' unless it may stay at its default, and gives it counted from the start.
-int64_t choose_axis(Draft& draft, const Shape& shape, bool required, int64_t fallback = 0) {
-  if (!required && !draft.vary()) return fallback;
-  const int64_t axis = draft.axis(std::ssize(shape));
-  draft.set("axis", axis);
-  return normalize_axis(axis, std::ssize(shape));
-}
-
 // Sets 'axes' where the version has it, some of the time; else gives every axis.
 Ints choose_axes(Draft& draft, const Shape& shape) {
   if (!(draft.has_attribute("axes") || draft.has_input("axes")) || shape.empty() || !draft.vary()) {
@@ -32,7 +24,7 @@ Ints random_parts(Draft& draft, int64_t size, int64_t count) {
 
 void concat(Draft& draft) {
   Shape shape = draft.shape(1);
-  const int64_t axis = choose_axis(draft, shape, draft.version() > 1 || shape.size() < 2, 1);
+  const int64_t axis = draft.choose_axis(shape, draft.version() > 1 || shape.size() < 2, 1);
   const int count = draft.pick({2, 1, 3, 5});
   for (int i = 0; i < count; ++i) {
     draft.fill(i, shape);
@@ -42,7 +34,7 @@ void concat(Draft& draft) {
 
 void split(Draft& draft) {
   Shape shape = draft.shape(1);
-  const int64_t axis = choose_axis(draft, shape, draft.version() == 1);
+  const int64_t axis = draft.choose_axis(shape, draft.version() == 1);
   const int count = draft.pick({2, 1, 3, 4});
   if (draft.vary()) {
     draft.set("split", random_parts(draft, shape[axis], count));
@@ -58,7 +50,7 @@ void split(Draft& draft) {
 void split_to_sequence(Draft& draft) {
   const Shape shape = draft.shape(1);
   draft.fill(0, shape);
-  const int64_t size = shape[choose_axis(draft, shape, false)];
+  const int64_t size = shape[draft.choose_axis(shape)];
   if (draft.vary()) draft.set("keepdims", 0);
   if (!draft.vary()) return;
   const int64_t number = draft.between(1, 3);
@@ -126,7 +118,7 @@ void center_crop_pad(Draft& draft) {
 void compress(Draft& draft) {
   const Shape shape = draft.shape(1);
   draft.fill(0, shape);
-  const int64_t axis = choose_axis(draft, shape, false, -1);
+  const int64_t axis = draft.choose_axis(shape, false, -1);
   const int64_t size = axis < 0 ? element_count(shape) : shape[axis];
   draft.set("condition", draft.ordinary(ElementType::kBool, {draft.vary() ? draft.between(0, size) : size}));
 }

@@ -71,7 +71,7 @@ void choose_seed(Draft& draft) {
   if (draft.vary()) draft.set("seed", draft.between(0, 99));
 }
 
-void random_reals(Draft& draft) {
+void random_tensor(Draft& draft) {
   const bool like = draft.max_inputs() > 0;
   const Shape shape = draft.shape(like ? 0 : 1);
   like ? draft.fill(0, shape) : draft.set("shape", shape);
@@ -115,7 +115,7 @@ const Recipes kGenerators([](Recipes& recipes) {
   recipes.add({"Range"}, range);
   recipes.add({"EyeLike"}, eye_like);
   recipes.add({"OneHot"}, one_hot);
-  recipes.add({"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}, random_reals);
+  recipes.add({"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}, random_tensor);
   recipes.add({"Bernoulli"}, bernoulli);
   recipes.add({"Multinomial"}, multinomial);
   recipes.add({"Dropout"}, dropout);

@@ -19,13 +19,6 @@ void set_indices(Draft& draft, const Shape& shape, const Ints& indices) {
   draft.set("indices", make_tensor(ElementType::kInt64, shape, indices));
 }
 
-int64_t indexed_axis(Draft& draft, const Shape& data) {
-  if (!draft.vary()) return 0;
-  const int64_t axis = draft.axis(std::ssize(data));
-  draft.set("axis", axis);
-  return normalize_axis(axis, std::ssize(data));
-}
-
 // Sets a reduction that has a meaning for the type, some of the time. Without one, no element may be updated twice.
 bool reduces(Draft& draft) {
   const ElementType type = draft.type(0);
@@ -37,16 +30,10 @@ bool reduces(Draft& draft) {
   return reduction != "none";
 }
 
-Ints shuffled(Draft& draft, int64_t count) {
-  Ints order = count_up(count);
-  for (int64_t i = 1; i < count; ++i) std::swap(order[i], order[draft.between(0, i)]);
-  return order;
-}
-
 void gather(Draft& draft) {
   const Shape data = draft.shape(1);
   draft.fill(0, data);
-  const int64_t size = data[indexed_axis(draft, data)];
+  const int64_t size = data[draft.choose_axis(data)];
   Shape shape(draft.is(Flavour::kLowRank) ? 0 : draft.pick({1, 0, 2}));
   for (int64_t& dim : shape) dim = draft.between(1, 4);
   if (size == 0) shape.push_back(0);
@@ -58,14 +45,14 @@ void gather(Draft& draft) {
 void along_axis(Draft& draft) {
   const Shape data = draft.shape(1);
   draft.fill(0, data);
-  const int64_t axis = indexed_axis(draft, data);
+  const int64_t axis = draft.choose_axis(data);
   const int64_t size = data[axis];
   const bool scatters = draft.op() != "GatherElements";
   const bool may_repeat = !scatters || reduces(draft);
   Shape shape = data;
   for (int64_t& dim : shape) dim -= dim > 1 && draft.vary() && draft.vary() ? 1 : 0;
   shape[axis] = size == 0 ? 0 : draft.between(1, may_repeat ? size + 2 : size);
-  const Ints order = shuffled(draft, size);
+  const Ints order = draft.shuffled(size);
   Ints indices;
   for_each_index(shape, [&](const Ints& at, int64_t) {
     const int64_t diagonal = offset_of(at, Ints(at.size(), 1));
@@ -91,7 +78,7 @@ void at_tuples(Draft& draft) {
   if (places == 0 || !draft.is(Flavour::kLowRank))
     tuples.push_back(std::min(draft.size(), may_repeat ? 4 * places : places));
   if (draft.vary()) tuples.push_back(may_repeat ? 2 : 1);
-  const Ints order = shuffled(draft, places);
+  const Ints order = draft.shuffled(places);
   Ints indices;
   for (int64_t i = 0; i < element_count(tuples); ++i) {
     const Ints tuple = unravel(may_repeat ? draft.between(0, places - 1) : order[i], indexed);

@@ -53,19 +53,18 @@ void fill_ranked(Draft& draft, const Shape& shape) {
   draft.input(0, converted(draft.ordinary(ElementType::kInt32, shape, -2, 2), type));
 }
 
-// Gives the size of the axis. `fallback` is the attribute's default, which is kept only where the shape has it.
-int64_t choose_axis(Draft& draft, const Shape& shape, int64_t fallback) {
+// Chooses the axis, and gives its size. `fallback` is the attribute's default, which is kept only where the shape has
+// it.
+int64_t axis_size(Draft& draft, const Shape& shape, int64_t fallback) {
   const int64_t rank = std::ssize(shape);
   if (draft.is(Flavour::kPlain) && fallback < rank) return shape[normalize_axis(fallback, rank)];
-  const int64_t axis = draft.axis(rank);
-  draft.set("axis", axis);
-  return shape[normalize_axis(axis, rank)];
+  return shape[draft.choose_axis(shape, true)];
 }
 
 void arg_extreme(Draft& draft) {
   const Shape shape = draft.shape(1);
   fill_ranked(draft, shape);
-  if (choose_axis(draft, shape, 0) == 0) Draft::skip();
+  if (axis_size(draft, shape, 0) == 0) Draft::skip();
   vary_flag(draft, "keepdims");
   vary_flag(draft, "select_last_index");
 }
@@ -73,7 +72,7 @@ void arg_extreme(Draft& draft) {
 void top_k(Draft& draft) {
   const Shape shape = draft.shape(1);
   fill_ranked(draft, shape);
-  const int64_t length = choose_axis(draft, shape, -1);
+  const int64_t length = axis_size(draft, shape, -1);
   if (length == 0) Draft::skip();
   const int64_t k = draft.between(1, length);
   draft.set("k", k);
@@ -93,7 +92,7 @@ void unique(Draft& draft) {
 void softmax(Draft& draft) {
   const Shape shape = draft.shape(draft.version() < 11 ? 2 : 1);
   draft.op() == "Hardmax" ? fill_ranked(draft, shape) : draft.fill(0, shape);
-  choose_axis(draft, shape, 1);
+  axis_size(draft, shape, 1);
 }
 
 void loss(Draft& draft) {

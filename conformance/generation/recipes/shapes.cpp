@@ -64,8 +64,7 @@ void unsqueeze(Draft& draft) {
 }
 
 void transpose(Draft& draft) {
-  Ints order = count_up(std::ssize(filled(draft, 0, 5)));
-  for (int64_t i = 1; i < std::ssize(order); ++i) std::swap(order[i], order[draft.between(0, i)]);
+  const Ints order = draft.shuffled(std::ssize(filled(draft, 0, 5)));
   if (!order.empty() && draft.vary()) draft.set("perm", order);
 }
 

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "conformance/goldens/json_cases/json_case.h"
+#include "conformance/goldens/provenance.h"
 #include "interpreter/status.h"
 #include "reference_ops/primitives/convert.h"
 
@@ -75,6 +76,7 @@ FileSet filled_json_files(const JsonCaseFile& file, const GoldenSettings& settin
   const std::vector<std::string> names = file.case_names();
   for (int i = 0; i < std::ssize(names); ++i) {
     absl::StatusOr<Golden> record = guarded([&] { return fill_case(file, i, settings, content["cases"][i]); });
+    settings.throw_if_interrupted();
     if (!record.ok()) {
       failures.push_back(text(file.path.native(), ": case '", names[i], "': ", record.status().message()));
       continue;

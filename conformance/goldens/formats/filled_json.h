@@ -1,6 +1,7 @@
 #pragma once
 
-#include "conformance/goldens/case_files.h"
+#include "conformance/goldens/case_folder.h"
+#include "conformance/goldens/golden.h"
 #include "conformance/goldens/json_cases/case_file.h"
 
 namespace assay {

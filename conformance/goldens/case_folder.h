@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+namespace assay {
+
+// Content by path within a case's folder.
+using FileSet = std::map<std::string, std::string>;
+
+// Files that are too large to hold: where each lies now, by its path within the case.
+using FileCopies = std::map<std::string, std::filesystem::path>;
+
+// Whether a path, as written, names something within the folder that it starts from.
+bool stays_inside(const std::filesystem::path& path);
+
+// Makes the folder whole or not at all.
+void write_case_folder(const std::filesystem::path& folder, const FileSet& files, bool replace,
+                       const FileCopies& copies = {});
+// Refuses what `write_case_folder` would refuse, before any work is done.
+void check_may_write(const std::filesystem::path& folder, bool replace);
+
+// Puts back a case that a killed run had moved aside for its successor. The caller holds the folder's lock.
+void restore_displaced_cases(const std::filesystem::path& parent);
+
+}  // namespace assay
