@@ -7,11 +7,11 @@
 #include "conformance/generation/coverage.h"
 #include "conformance/generation/draft_model.h"
 #include "conformance/goldens/case_files.h"
-#include "conformance/results/journal.h"
 #include "interpreter/loading/schemas.h"
 #include "interpreter/status.h"
 #include "reference_ops/core/memory.h"
 #include "reference_ops/primitives/parallel.h"
+#include "support/folder_lock.h"
 
 namespace assay {
 namespace {

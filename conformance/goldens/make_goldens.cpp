@@ -10,9 +10,9 @@
 #include "conformance/goldens/json_cases/from_model.h"
 #include "conformance/goldens/json_cases/json_case.h"
 #include "conformance/goldens/provenance.h"
-#include "conformance/results/journal.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "interpreter/status.h"
+#include "support/folder_lock.h"
 
 namespace assay {
 namespace {
