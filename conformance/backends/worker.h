@@ -25,6 +25,7 @@ class Worker {
   ~Worker();
 
   const Greeting& greeting() const { return greeting_; }
+  const BackendOptions& options() const { return options_; }
 
   // Whatever the backend does is an outcome; kNotRun if we were interrupted.
   Reply run(const Request& request);

@@ -1,5 +1,5 @@
 import numpy as np
-from harness import parse
+from harness import assay, cases_in, parse, write_case
 
 import onnx_assay
 
@@ -104,3 +104,14 @@ def test_maps_have_the_drift_of_their_values():
     x = X[:1, :2].copy()
     assert fault(source, {"x": x}, lambda y: [[dict(enumerate(x[0]))]]) is None
     assert fault(source, {"x": x}, lambda y: [[dict(enumerate(x[0] + 1))]])
+
+
+def test_bounds_that_take_forever_cost_their_case_alone(tmp_path):
+    source = """g (float x) => (float y) <bool go = {1}> {
+      y = Loop(, go, x) <body = b (int64 i, bool on, float v) => (bool again, float w) {
+        again = Identity(on) w = Neg(v)
+      }>
+    }"""
+    write_case(tmp_path / "endless", parse(source), [np.float32(1)], [np.float32(1)], compare="bound")
+    assay("test", tmp_path / "endless", "--timeout", 0.05, "--out", tmp_path / "out", status=1)
+    assert "cannot derive bounds" in cases_in(tmp_path / "out")["endless"]["message"]
