@@ -39,6 +39,7 @@ if(ASSAY_PYTHON)
   add_subdirectory(python)
 endif()
 if(ASSAY_TESTS)
+  add_subdirectory(fuzzing EXCLUDE_FROM_ALL)
   # Here only so that the linter knows how to compile it; the tests build it against an installed copy.
   add_executable(embed EXCLUDE_FROM_ALL examples/embed/embed.cpp)
   target_link_libraries(embed PRIVATE interpreter)

@@ -1,14 +1,10 @@
-add_custom_target(fuzzers)
-
-# assay_layer(NAME): makes the library assay::NAME from the sources below the current folder, the test program
-# NAME_test from the *_test.cpp files beside them, and a libFuzzer program from each *_fuzz.cpp.
+# assay_layer(NAME): makes the library assay::NAME from the sources below the current folder, and the
+# test program NAME_test from the *_test.cpp files beside them.
 function(assay_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   set(tests ${sources})
   list(FILTER tests INCLUDE REGEX "_test\\.cpp$")
-  set(fuzzers ${sources})
-  list(FILTER fuzzers INCLUDE REGEX "_fuzz\\.cpp$")
-  list(FILTER sources EXCLUDE REGEX "_(test|fuzz)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
 
   add_library(${name} STATIC ${sources})
   add_library(assay::${name} ALIAS ${name})
@@ -22,13 +18,4 @@ function(assay_layer name)
     target_link_libraries(${name}_test PRIVATE ${name} GTest::gmock_main)
     add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endif()
-
-  # These link only under the sanitize preset; the others declare them for the linter.
-  foreach(source IN LISTS fuzzers)
-    cmake_path(GET source STEM fuzzer)
-    add_executable(${fuzzer} EXCLUDE_FROM_ALL ${source})
-    target_link_libraries(${fuzzer} PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,${name}>")
-    target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
-    add_dependencies(fuzzers ${fuzzer})
-  endforeach()
 endfunction()

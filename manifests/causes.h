@@ -34,7 +34,4 @@ std::vector<Cause> group_failures(const std::vector<TestRecord>& records);
 // The first line of a message less its numbers and quoted names: equal for failures that are alike.
 std::string message_shape(std::string_view message);
 
-// "13", "7-12", "<=6" or ">=18", as manifests spell it.
-std::string to_string(OpsetRange range);
-
 }  // namespace assay

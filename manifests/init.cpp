@@ -3,6 +3,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "manifests/matcher.h"
+#include "manifests/readers/lines.h"
 #include "manifests/triage.h"
 #include "manifests/yaml_writer.h"
 
@@ -12,11 +13,7 @@ namespace {
 constexpr size_t kLongestMessage = 160;
 
 std::string first_line(std::string_view message) {
-  size_t end = std::min(message.find_first_of("\r\n"), message.size());
-  if (end <= kLongestMessage) return std::string(message.substr(0, end));
-  // Not in the middle of a UTF-8 sequence.
-  for (end = kLongestMessage; end > 0 && (message[end] & 0xC0) == 0x80;) --end;
-  return absl::StrCat(message.substr(0, end), "...");
+  return shortened(message.substr(0, message.find_first_of("\r\n")), kLongestMessage);
 }
 
 std::string reason_of(const TestRecord& record) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
@@ -36,6 +37,12 @@ absl::StatusOr<const Dialect*> choose_dialect(const Manifest& manifest, std::str
 std::string_view to_string(EntryStatus status) {
   constexpr std::array<std::string_view, 4> kNames = {"unsupported", "disabled", "allowed", "tolerance"};
   return kNames[static_cast<size_t>(status)];
+}
+
+std::string to_string(OpsetRange range) {
+  if (range.first == range.last) return absl::StrCat(range.first);
+  if (range.last == INT_MAX) return absl::StrCat(">=", range.first);
+  return range.first == 1 ? absl::StrCat("<=", range.last) : absl::StrCat(range.first, "-", range.last);
 }
 
 std::vector<std::string> dialect_names() {

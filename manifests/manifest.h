@@ -47,6 +47,7 @@ struct OpsetRange {
   int first = 0;
   int last = 0;
 };
+std::string to_string(OpsetRange range);  // "13", "7-12", ">=18"
 
 // A test must have one item of each list that is not empty.
 struct Rule {
@@ -119,6 +120,7 @@ struct Manifest {
   std::string text;  // without the mark
 
   std::vector<Entry> entries;
+  size_t entry_bytes = 0;  // the memory that they take
   std::vector<ItemList> lists;
   std::vector<Problem> problems;
   bool is_allow_list = false;  // a test that no entry names is unsupported

@@ -8,6 +8,7 @@
 #include "manifests/line_changes.h"
 #include "manifests/readers/dialect.h"
 #include "manifests/readers/lines.h"
+#include "manifests/readers/reasons.h"
 
 namespace assay {
 namespace {
@@ -153,6 +154,24 @@ class Editor {
   std::map<size_t, std::string> insertions_;
 };
 
+// Two headings that lose the entries between them would read as one, and give its reason and status to what follows.
+void keep_headings_apart(std::vector<LineChange>& lines) {
+  bool follows_heading = false;
+  LineChange* removed = nullptr;
+  for (LineChange& change : lines) {
+    if (change.after.empty()) {
+      if (follows_heading) removed = &change;
+      continue;
+    }
+    const Line line = split_lines(change.after, trim(change.after).starts_with("//") ? "//" : "#").front();
+    if (!is_heading(line) && line.code.empty() && !line.text.empty()) continue;
+    follows_heading = is_heading(line);
+    if (follows_heading && removed != nullptr)
+      removed->after = removed->before.substr(removed->before.find_first_of("\r\n"));
+    removed = nullptr;
+  }
+}
+
 void restore_byte_order_mark(std::vector<LineChange>& lines) {
   const auto first_kept = std::ranges::find_if(lines, [](const LineChange& line) { return !line.after.empty(); });
   (first_kept == lines.end() ? lines[0] : *first_kept).after.insert(0, kByteOrderMark);
@@ -170,7 +189,13 @@ std::string fault_of(const Manifest& before, const std::vector<EntryAudit>& entr
     if (keeps_text && (next >= after->entries.size() || after->entries[next].text != audit.entry.text)) {
       return absl::StrCat("the entry at line ", audit.entry.line, " would change");
     }
-    next += keeps_text ? 1 : audit.narrowed_to.size();
+    const size_t end = next + (keeps_text ? 1 : audit.narrowed_to.size());
+    for (; next < end; ++next) {
+      if (next < after->entries.size() && audit.edit != Edit::kPromote &&
+          after->entries[next].status != audit.entry.status)
+        return absl::StrCat("the entry at line ", audit.entry.line, " would no longer be ",
+                            to_string(audit.entry.status));
+    }
   }
   return next == after->entries.size() && after->problems.size() <= before.problems.size() ? ""
                                                                                            : "its entries would differ";
@@ -184,6 +209,7 @@ absl::StatusOr<Rewrite> rewrite_manifest(const Manifest& manifest, const std::ve
   for (const ItemList& list : manifest.lists) editor.tidy(list);
   std::vector<LineChange> lines = editor.changes();
   if (lines.empty()) return Rewrite{std::string(manifest.has_byte_order_mark ? kByteOrderMark : "")};
+  keep_headings_apart(lines);
   if (manifest.has_byte_order_mark) restore_byte_order_mark(lines);
 
   Rewrite rewrite{.diff = unified_diff(manifest.file, lines)};

@@ -81,6 +81,17 @@ TEST(Rewrite, KeepsTheDuplicateThatWins) {
   EXPECT_EQ(rewritten("a.manifest", "test_det # not supported\ntest_det # wrong\n"), "test_det # wrong\n");
 }
 
+TEST(Rewrite, DoesNotGiveAnEntryTheHeadingOfThoseRemoved) {
+  const std::string text = rewritten("a.txt", "# not supported\r\ntest_abs\r\n# test_old\r\n# wrong\r\ntest_det\r\n");
+  EXPECT_EQ(text, "# not supported\r\n\r\n# test_old\r\n# wrong\r\ntest_det\r\n");
+  EXPECT_EQ(class_of(parsed("a.txt", text), {"test_det"}), "disabled");
+
+  // In pasted text, the first heading would become the title of all.
+  const ScratchFile file("issue.md", "Unsupported\n- test_abs\nOthers\n- test_det\n");
+  EXPECT_THAT(triage(file.path(), sample_run(), kWrite).status().message(),
+              testing::HasSubstr("the entry at line 4 would no longer be disabled"));
+}
+
 TEST(Rewrite, HandlesYamlInBlockAndFlowStyle) {
   EXPECT_EQ(rewritten("a.yaml", "entries:\n- status: disabled\n  tests:\n  - test_abs\n  - test_cast_* # why\n"),
             "entries:\n- status: disabled\n  tests:\n  - test_cast_b # why\n  - test_cast_c # why\n");

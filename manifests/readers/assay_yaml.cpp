@@ -16,6 +16,7 @@
 #include "absl/strings/strip.h"
 #include "manifests/patterns.h"
 #include "manifests/readers/dialect.h"
+#include "manifests/readers/entries.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/yaml_spans.h"
 #include "manifests/spelling.h"
@@ -200,7 +201,7 @@ void add_names(Manifest& manifest, const Fields& fields, const std::string& key,
     if (!is_inside(entry.name) || !is_inside(entry.item)) entry.item = entry.name = {};
     entry.list = manifest.lists.size();
     list.items.push_back(entry.item);
-    manifest.entries.push_back(std::move(entry));
+    add_entry(manifest, std::move(entry));
   }
   manifest.lists.push_back(std::move(list));
 }
@@ -231,7 +232,7 @@ void read_entry(Manifest& manifest, const YAML::Node& node, Span span) {
     add_names(manifest, fields, fields.contains("tests") ? "tests" : "regex", entry);
   } else if (entry.is_rule()) {
     entry.text = describe_rule(fields);
-    manifest.entries.push_back(std::move(entry));
+    add_entry(manifest, std::move(entry));
   } else {
     fail(node, "the entry needs 'tests', or a rule: 'ops', 'types' or 'opsets'");
   }

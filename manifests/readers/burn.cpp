@@ -1,6 +1,10 @@
 // burn-onnx's expectations.toml: a table for every test, those that pass included.
 
 #define TOML_ENABLE_FORMATTERS 0
+#define TOML_MAX_NESTED_VALUES 32
+// The parser asserts things of its input, such as that a key follows `[`, before it gets to reporting them.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
 #include <algorithm>
 #include <map>
@@ -8,6 +12,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "manifests/readers/dialect.h"
+#include "manifests/readers/entries.h"
 #include "manifests/readers/lines.h"
 #include "manifests/spelling.h"
 #include "re2/re2.h"
@@ -19,7 +24,7 @@ void read_table(Manifest& manifest, const std::vector<Line>& lines, const toml::
   static const std::vector<std::string> kKeys = {"status", "reason", "tracking", "wontfix"};
   static const std::vector<std::string> kStatuses = {"pass", "skip-codegen", "skip-compile", "fail-compare", "flaky"};
   const auto report = [&](int line, std::string cause) {
-    manifest.problems.push_back({line, std::string(lines.at(line - 1).text), std::move(cause)});
+    add_problem(manifest, line, lines.at(line - 1).text, std::move(cause));
   };
   const int first = name.source().begin.line;
   if (!node.is_table()) return report(first, "not a test's table");
@@ -49,8 +54,17 @@ void read_table(Manifest& manifest, const std::vector<Line>& lines, const toml::
   add_entry(manifest, std::move(entry));
 }
 
+// The parser recurses on each part of a dotted key, with no limit of its own.
+void refuse_deep_keys(const std::vector<Line>& lines) {
+  static const LazyRE2 kDeepKey = {R"re((?:(?:[\w-]+|"(?:[^"\\]|\\.)*"|'[^']*')\s*\.\s*){32})re", RE2::Latin1};
+  for (const Line& line : lines) {
+    if (RE2::PartialMatch(line.text, *kDeepKey)) throw ReadError(line.number, "nested too deeply for a skip list");
+  }
+}
+
 void read(Manifest& manifest) {
   const std::vector<Line> lines = split_lines(manifest.text);
+  refuse_deep_keys(lines);
   try {
     for (const auto& [name, node] : toml::parse(manifest.text)) read_table(manifest, lines, name, node);
   } catch (const toml::parse_error& error) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <random>
 
+#include "absl/strings/str_join.h"
 #include "manifests/audit.h"
 #include "manifests/rewrite.h"
 #include "manifests/testing.h"
@@ -109,6 +110,27 @@ TEST(Dialects, RefuseWhatTheyCannotRead) {
   EXPECT_THAT(error_of("a.txt", "<html>\n<p>Not found</p>\n"), HasSubstr("not a skip list"));
   EXPECT_THAT(error_of("a.txt", std::string("t\0e\0", 4)), HasSubstr("UTF-16"));
   EXPECT_THAT(parse_manifest("a", "", "trakt").status().message(), HasSubstr("did you mean 'tract'?"));
+}
+
+std::string repeated(const std::string& text, int count) {
+  return absl::StrJoin(std::vector<std::string>(count, text), "");
+}
+
+TEST(Dialects, BrokenTomlIsRefusedAndDoesNotAbort) {
+  EXPECT_THAT(error_of("a.toml", "\n[)]\n"), testing::StartsWith("a.toml:2: not valid TOML"));
+  for (const char* part : {"a.", "\"\\\"\" . ", "''."}) {
+    EXPECT_EQ(error_of("a.toml", "[" + repeated(part, 100'000) + "a]\n"),
+              "a.toml:1: nested too deeply for a skip list");
+  }
+}
+
+TEST(Dialects, WhatEntriesShareDoesNotMultiply) {
+  const std::string long_text(1 << 20, 'x');
+  EXPECT_LE(parsed("a.txt", "# " + long_text + "\ntest_a\n").entries.at(0).reason.size(), 1003);
+  EXPECT_LE(parsed("a.py", "b.exclude(" + long_text + ")\n").problems.at(0).text.size(), 503);
+  EXPECT_THAT(error_of("a.yaml", "entries:\n- status: disabled\n  reason: " + long_text + "\n  tests: [" +
+                                     repeated("a,", 600) + "a]"),
+              testing::StartsWith("a.yaml:4: the entries up to here take more than 512 MiB"));
 }
 
 TEST(Dialects, DamagedFilesAreReadOrRefusedByName) {

@@ -2,6 +2,7 @@
 
 #include "absl/strings/match.h"
 #include "manifests/readers/dialect.h"
+#include "manifests/readers/entries.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/reasons.h"
 #include "re2/re2.h"
@@ -29,7 +30,7 @@ void read(Manifest& manifest) {
     RE2::Consume(&rest, *kFlag);
     for (std::string_view dash, glob; !rest.empty() && RE2::Consume(&rest, *kToken, &dash, &glob);) {
       if (is_negative && !dash.empty()) {
-        manifest.problems.push_back({line.number, std::string(line.code), "GoogleTest splits only at the first '-'"});
+        add_problem(manifest, line.number, line.code, "GoogleTest splits only at the first '-'");
       }
       is_negative |= !dash.empty();
       glob = trim(glob);
@@ -40,7 +41,7 @@ void read(Manifest& manifest) {
       if (!is_negative && (glob == "*" || glob == "*.*")) {
         allows_all = true;
       } else if (!RE2::FullMatch(glob, *kGlob)) {
-        manifest.problems.push_back({line.number, entry.text, "not a GoogleTest pattern"});
+        add_problem(manifest, line.number, entry.text, "not a GoogleTest pattern");
       } else {
         entry.pattern = pattern_of(glob);
         set_reason(entry, reasons[line.number]);

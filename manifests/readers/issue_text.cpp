@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_join.h"
 #include "manifests/readers/dialect.h"
+#include "manifests/readers/entries.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/reasons.h"
 #include "re2/re2.h"
@@ -44,9 +45,7 @@ class IssueReader {
   // unittest repeats the name: FAIL: test_abs_cpu (module.Class.test_abs_cpu).
   static std::string_view without_parentheses(std::string_view text) { return text.substr(0, text.find('(')); }
 
-  void report(const Line& line, const char* cause) {
-    manifest_.problems.push_back({line.number, std::string(line.text), cause});
-  }
+  void report(const Line& line, const char* cause) { add_problem(manifest_, line.number, line.text, cause); }
 
   // A first heading that has no tests of its own is the title of all.
   void read_heading(std::string_view text) {

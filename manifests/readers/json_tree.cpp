@@ -5,6 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "manifests/readers/dialect.h"
+#include "manifests/readers/entries.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/reasons.h"
 
@@ -167,7 +168,7 @@ Entry json_entry(const JsonNode& parent, const JsonNode& child, int list) {
 
 void add_json_problem(Manifest& manifest, const JsonNode& node, std::string cause) {
   const std::string_view text = manifest.at(node.member);
-  manifest.problems.push_back({node.line, std::string(text.substr(0, text.find_first_of("\r\n"))), std::move(cause)});
+  add_problem(manifest, node.line, text.substr(0, text.find_first_of("\r\n")), std::move(cause));
 }
 
 std::vector<std::string> json_reasons(const Manifest& manifest) {

@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "manifests/patterns.h"
 #include "re2/re2.h"
 
 namespace assay {
@@ -32,6 +31,12 @@ std::string as_typed(std::string_view text) {
   return typed;
 }
 
+std::string shortened(std::string_view text, size_t length) {
+  if (text.size() <= length) return std::string(text);
+  while (length > 0 && (text[length] & 0xC0) == 0x80) --length;
+  return absl::StrCat(text.substr(0, length), "...");
+}
+
 std::vector<Line> split_lines(std::string_view text, std::string_view comment_marker) {
   std::vector<Line> lines;
   for (size_t start = 0, next = 0; start < text.size(); start = next) {
@@ -50,11 +55,6 @@ Span span_of(const Manifest& manifest, std::string_view part) {
   return {begin, begin + part.size()};
 }
 
-Entry entry_at(const Manifest& manifest, int line, std::string_view part) {
-  const Span span = span_of(manifest, part);
-  return {.line = line, .text = std::string(part), .pattern = {std::string(part)}, .item = span, .name = span};
-}
-
 LineIndex::LineIndex(std::string_view text) {
   for (size_t start = 0; start <= text.size(); start = next_line(text, start)) starts_.push_back(start);
 }
@@ -71,15 +71,6 @@ bool contains_match(std::string_view text, std::string_view regex) {
 
 bool has_structured_extension(const Manifest& manifest) {
   return contains_match(extension_of(manifest), R"(^\.(json[c5]?|toml|xml|html?|py|cmake|[ch](pp|c)?|onnx|pb)$)");
-}
-
-void add_entry(Manifest& manifest, Entry entry) {
-  const std::string fault = entry.pattern.text.empty() ? "the pattern is empty" : pattern_fault(entry.pattern);
-  if (fault.empty()) {
-    manifest.entries.push_back(std::move(entry));
-  } else {
-    manifest.problems.push_back({entry.line, entry.text, fault});
-  }
 }
 
 }  // namespace assay

@@ -16,6 +16,9 @@ std::string_view trim(std::string_view text);
 // The same, and within the text too.
 std::string as_typed(std::string_view text);
 
+// The first `length` bytes at most, in whole characters, and "..." where that is not all.
+std::string shortened(std::string_view text, size_t length);
+
 struct Line {
   int number = 0;
   std::string_view text;     // trimmed
@@ -31,9 +34,6 @@ std::vector<Line> split_lines(std::string_view text, std::string_view comment_ma
 
 // `part` must be a view into the manifest's text.
 Span span_of(const Manifest& manifest, std::string_view part);
-
-// An entry whose item and name are `part`, a view into the manifest's text.
-Entry entry_at(const Manifest& manifest, int line, std::string_view part);
 
 // Finds the line of a byte.
 class LineIndex {
@@ -53,8 +53,5 @@ bool contains_match(std::string_view text, std::string_view regex);
 
 // Whether the file's name says that it is code or structured data, and so no list of lines.
 bool has_structured_extension(const Manifest& manifest);
-
-// Adds the entry, or a problem where its pattern is a regex that cannot be compiled.
-void add_entry(Manifest& manifest, Entry entry);
 
 }  // namespace assay

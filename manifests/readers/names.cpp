@@ -1,6 +1,7 @@
 // A name or glob a line, with `#` comments: as a deny list, as an allow list, and as OpenVINO's frontends read theirs.
 
 #include "manifests/readers/dialect.h"
+#include "manifests/readers/entries.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/reasons.h"
 #include "re2/re2.h"
@@ -27,7 +28,7 @@ void read_names(Manifest& manifest) {
     if (line.code.empty()) continue;
     Entry entry = entry_at(manifest, line.number, line.code);
     if (std::string fault = fault_of(line.code); !fault.empty()) {
-      manifest.problems.push_back({line.number, entry.text, std::move(fault)});
+      add_problem(manifest, line.number, entry.text, std::move(fault));
       continue;
     }
     entry.pattern = listed_name(line.code);
@@ -47,8 +48,7 @@ void read_frontend(Manifest& manifest) {
   for (Entry& entry : manifest.entries) entry.pattern.form = NameForm::kGoogleTest;
   for (const Line& line : split_lines(manifest.text)) {
     if (line.code.empty() || line.code == line.text) continue;
-    manifest.problems.push_back(
-        {line.number, std::string(line.text), "OpenVINO takes the comment for part of the name"});
+    add_problem(manifest, line.number, line.text, "OpenVINO takes the comment for part of the name");
   }
 }
 

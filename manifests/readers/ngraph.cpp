@@ -1,6 +1,7 @@
 // nGraph's and OpenVINO's unit_test.manifest: an exact name a line, perhaps after `BACKEND.` or `BACKEND/Fixture.`.
 
 #include "manifests/readers/dialect.h"
+#include "manifests/readers/entries.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/reasons.h"
 #include "re2/re2.h"
@@ -21,14 +22,14 @@ void read(Manifest& manifest) {
     Entry entry = entry_at(manifest, line.number, line.code);
     std::string backend;
     if (!RE2::FullMatch(line.code, *kEntry, &entry.when.fixture, &backend, &entry.pattern.text)) {
-      manifest.problems.push_back({line.number, entry.text, "not NAME or BACKEND.NAME (there are no wildcards)"});
+      add_problem(manifest, line.number, entry.text, "not NAME or BACKEND.NAME (there are no wildcards)");
       continue;
     }
     if (!backend.empty()) entry.when.backends = {backend};
     entry.pattern.form = NameForm::kNgraph;
     set_reason(entry, reasons[line.number]);
     entry.status = status_from_prose(entry.reason);
-    manifest.entries.push_back(std::move(entry));
+    add_entry(manifest, std::move(entry));
   }
 }
 

@@ -6,6 +6,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "manifests/readers/dialect.h"
+#include "manifests/readers/entries.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/reasons.h"
 #include "re2/re2.h"
@@ -46,8 +47,8 @@ class CallReader {
     heading_is_open_ = false;
     if (!RE2::Consume(&rest, *kCall, &hashes, &function, &name, &accuracy) ||
         (!accuracy.empty() && !(absl::SimpleAtod(accuracy, &atol) && std::isfinite(atol) && atol >= 0))) {
-      manifest_.problems.push_back({line.number, std::string(line.text),
-                                    "not applied: only a call with a name, and perhaps an accuracy, is read"});
+      add_problem(manifest_, line.number, line.text,
+                  "not applied: only a call with a name, and perhaps an accuracy, is read");
       heading_.clear();
       return;
     }
@@ -59,8 +60,8 @@ class CallReader {
     entry.item = in_bracket_comment_ ? Span{} : Span{begin, begin + from_here.size() - rest.size()};
     if (!accuracy.empty()) entry.atol = atol;
     const std::string_view remark = trim(rest.substr(0, next_line(rest, 0)));
-    set_reason(entry, remark.empty() ? heading_ : remark.substr(remark.starts_with('#')));
-    manifest_.entries.push_back(std::move(entry));
+    set_reason(entry, shortened(remark.empty() ? heading_ : remark.substr(remark.starts_with('#')), kLongestReason));
+    add_entry(manifest_, std::move(entry));
     // These files have few blank lines, so a comment reaches no further than the next call that runs.
     if (is_active) heading_.clear();
   }

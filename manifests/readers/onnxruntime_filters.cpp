@@ -7,6 +7,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "manifests/readers/dialect.h"
+#include "manifests/readers/entries.h"
 #include "manifests/readers/json_tree.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/reasons.h"

@@ -1,6 +1,7 @@
 // onnx_backend_test_series_overrides.jsonc: default tolerances, and others for tests named exactly.
 
 #include "manifests/readers/dialect.h"
+#include "manifests/readers/entries.h"
 #include "manifests/readers/json_tree.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/reasons.h"

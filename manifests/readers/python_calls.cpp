@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "manifests/readers/dialect.h"
+#include "manifests/readers/entries.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/python_tokens.h"
 #include "manifests/readers/reasons.h"
@@ -65,7 +66,7 @@ class CallReader {
   int line_of(const PythonToken& token) const { return index_.line_at(span(token, token).begin); }
 
   void report(const PythonToken& token, const char* cause) {
-    manifest_.problems.push_back({line_of(token), std::string(lines_[line_of(token) - 1].text), cause});
+    add_problem(manifest_, line_of(token), lines_[line_of(token) - 1].text, cause);
   }
 
   Block block_opened_by(const PythonStatement& statement, const Block& sibling) const {

@@ -19,6 +19,10 @@ bool is_commented_out_entry(std::string_view comment) {
 
 }  // namespace
 
+bool is_heading(const Line& line) {
+  return line.code.empty() && !line.comment.empty() && !is_banner_rule(line) && !is_commented_out_entry(line.comment);
+}
+
 std::vector<std::string> reasons_by_line(const std::vector<Line>& lines) {
   std::vector<std::string> reasons(lines.size() + 2);
   std::string heading;
@@ -32,12 +36,13 @@ std::vector<std::string> reasons_by_line(const std::vector<Line>& lines) {
       heading.clear();
     } else if (is_banner_rule(line)) {
       heading_is_open = false;
-    } else if (!line.comment.empty() && !is_commented_out_entry(line.comment)) {
+    } else if (is_heading(line)) {
       if (!heading_is_open) heading.clear();
       if (heading.size() < kLongestReason) absl::StrAppend(&heading, heading.empty() ? "" : " ", line.comment);
       heading_is_open = true;
     }
-    reasons[line.number] = line.code.empty() || line.comment.empty() ? heading : line.comment;
+    reasons[line.number] =
+        shortened(line.code.empty() || line.comment.empty() ? heading : line.comment, kLongestReason);
   }
   return reasons;
 }

@@ -12,6 +12,9 @@ namespace assay {
 // Enough for any explanation, and a bound on what one comment costs each entry below it.
 inline constexpr size_t kLongestReason = 1000;
 
+// Whether the line is a comment that speaks of the entries below it.
+bool is_heading(const Line& line);
+
 // The reason that comments give each line, by line number: its own trailing comment, or else the comment that
 // heads its block. A block ends at a blank line, at the next comment, or where a JSON list or a Python block does.
 std::vector<std::string> reasons_by_line(const std::vector<Line>& lines);

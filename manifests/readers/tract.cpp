@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_split.h"
 #include "manifests/readers/dialect.h"
+#include "manifests/readers/entries.h"
 #include "manifests/readers/lines.h"
 #include "re2/re2.h"
 
@@ -21,7 +22,7 @@ void read(Manifest& manifest) {
     add_entry(manifest, std::move(entry));
     for (size_t i = 1; i < words.size(); ++i) {
       if (RE2::FullMatch(words[i], *kOption)) continue;
-      manifest.problems.push_back({line.number, std::string(words[i]), "not an option of tract's"});
+      add_problem(manifest, line.number, words[i], "not an option of tract's");
     }
   }
 }

@@ -1,7 +1,9 @@
 // Reads, converts, audits and rewrites a list in the dialect that ASSAY_FUZZ_DIALECT names.
+#include <cstdlib>
+#include "fuzzing/target.h"
+
 #include "manifests/sample_run.h"
 #include "manifests/triage.h"
-#include "support/fuzzing.h"
 
 namespace assay::fuzzing {
 namespace {
@@ -27,7 +29,7 @@ void expect_conversion_to_read_back(const std::filesystem::path& file, const std
   expect(read_back.ok(), std::string(read_back.message()) + "\n" + conversion->text);
 }
 
-void expect_rewrite_to_keep_excuses(const std::filesystem::path& file, const Classifier& before,
+void expect_rewrite_to_keep_classes(const std::filesystem::path& file, const Classifier& before,
                                     const ManifestOptions& options) {
   const std::vector<TestRecord> run = sample_run();
   const absl::StatusOr<Triage> cleaned =
@@ -38,8 +40,8 @@ void expect_rewrite_to_keep_excuses(const std::filesystem::path& file, const Cla
   const absl::StatusOr<Classifier> after = Classifier::load({file}, options);
   expect_ok(after.status());
   for (const TestRecord& test : run) {
-    const bool excused = test.failed() && class_under(before, test) != TestClass::kRegression;
-    expect(!excused || class_under(*after, test) != TestClass::kRegression, test.facts.name + "\n" + cleaned->diff);
+    expect(!test.failed() || class_under(*after, test) == class_under(before, test),
+           test.facts.name + "\n" + cleaned->diff);
   }
 }
 
@@ -50,18 +52,17 @@ void try_input(std::string_view bytes) {
   expect(kDialect != nullptr, "set ASSAY_FUZZ_DIALECT");
   const ManifestOptions options = {.dialect = kDialect, .os = "linux", .today = "2027-01-01"};
 
-  const absl::Status recognised = parse_manifest(kName, std::string(bytes)).status();
-  if (!recognised.ok()) expect_clear_refusal(recognised, kName);
+  expect_clear(parse_manifest(kName, std::string(bytes)).status(), kName);
 
   const absl::StatusOr<Manifest> manifest = parse_manifest(kName, std::string(bytes), kDialect);
-  if (!manifest.ok()) return expect_clear_refusal(manifest.status(), kName);
+  if (!manifest.ok()) return expect_clear(manifest.status(), kName);
   expect_spans_within_text(*manifest);
   const absl::StatusOr<Classifier> classifier = Classifier::of({*manifest}, options);
-  if (!classifier.ok()) return expect_clear_refusal(classifier.status(), kName);
+  if (!classifier.ok()) return expect_clear(classifier.status(), kName);
 
   const std::filesystem::path file = file_holding(kName, bytes);
   expect_conversion_to_read_back(file, kDialect);
-  expect_rewrite_to_keep_excuses(file, *classifier, options);
+  expect_rewrite_to_keep_classes(file, *classifier, options);
 }
 
 }  // namespace assay::fuzzing

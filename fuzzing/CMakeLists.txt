@@ -1,0 +1,21 @@
+# A libFuzzer program for each *_fuzz.cpp. They link only under the sanitize preset.
+add_custom_target(fuzzers)
+
+function(assay_fuzzer name layer)
+  add_executable(${name}_fuzz ${name}_fuzz.cpp target.cpp ${ARGN})
+  target_link_libraries(${name}_fuzz PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,${layer}>" nlohmann_json::nlohmann_json)
+  target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name}_fuzz)
+endfunction()
+
+assay_fuzzer(dialect manifests)
+assay_fuzzer(npy interpreter)
+assay_fuzzer(image interpreter)
+assay_fuzzer(json_case conformance json_mutator.cpp)
+assay_fuzzer(results conformance json_mutator.cpp)
+assay_fuzzer(protocol conformance json_mutator.cpp)
+assay_fuzzer(model conformance model_mutator.cpp)
+
+# What these cover says nothing of the product.
+set_source_files_properties(target.cpp json_mutator.cpp model_mutator.cpp PROPERTIES COMPILE_OPTIONS
+                            $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=fuzzer-no-link$<COMMA>undefined>)
