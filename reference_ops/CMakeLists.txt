@@ -5,3 +5,7 @@ target_compile_definitions(reference_ops PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
 target_link_libraries(reference_ops PRIVATE hwy::hwy sleef::sleef TBB::tbb mimalloc re2::re2
                                             PkgConfig::utf8proc PkgConfig::image_codecs)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(primitives/elementary_avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+  set_source_files_properties(primitives/elementary_avx512.cpp PROPERTIES COMPILE_OPTIONS -mavx512f)
+endif()

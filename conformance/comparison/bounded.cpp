@@ -41,11 +41,13 @@ struct Columns {
   double excess(int64_t i) const {
     if (same(got[i], exact[i]) || allowed(i) == kInfinity) return 0;
     if (!std::isfinite(exact[i])) return same(got[i], round_to(type, exact[i])) ? 0 : kInfinity;
-    if (std::isfinite(got[i])) {
-      // Steps halve below a power of two, so half a step of its own would reach the value before it.
-      const bool steps_halve = bound.allowance.worst[i] == 0 && ulp(type, got[i]) < ulp(type, exact[i]);
-      return std::fabs(got[i] - exact[i]) / (allowed(i) + rounding(i) / (steps_halve ? 2 : 1));
-    }
+    // Steps halve below a power of two, so half a step of its own would reach the value before it.
+    const bool steps_halve =
+        bound.allowance.worst[i] == 0 && std::isfinite(got[i]) && ulp(type, got[i]) < ulp(type, exact[i]);
+    const double ratio = std::fabs(got[i] - exact[i]) / (allowed(i) + rounding(i) / (steps_halve ? 2 : 1));
+    // A type without infinities saturates, or has a NaN, for what it cannot hold.
+    if (!(ratio <= 1) && is_floating(type) && same(got[i], round_to(type, exact[i]))) return 0;
+    if (std::isfinite(got[i])) return ratio;
     // An overflow is right if some allowed value overflows so.
     return same(got[i], round_to(type, exact[i] + std::copysign(allowed(i), exact[i]))) ? 0 : kInfinity;
   }
@@ -61,9 +63,16 @@ std::optional<std::string> mean_square_fault(const Columns& columns) {
   double squares = 0;
   int64_t count = 0;
   for (int64_t i = 0; i < typical.size(); ++i) {
-    if (!columns.is_measurable(i)) continue;
-    const double ratio =
-        (columns.got[i] - columns.exact[i]) / (typical[i] + columns.bound.underflow + columns.rounding(i));
+    // The worst case has no part here: over a recurrence or a long sum it dwarfs the values themselves.
+    const double spread = typical[i] + columns.bound.underflow;
+    const double reach = std::fabs(columns.exact[i]) + spread;
+    if (!(reach <= info(columns.type).largest)) continue;
+    if (!std::isfinite(columns.got[i])) {
+      if (columns.allowed(i) < kInfinity) continue;
+      return text("element ", i, " is ", columns.got[i], ", where rounding moves ", columns.exact[i], " by about ",
+                  spread);
+    }
+    const double ratio = (columns.got[i] - columns.exact[i]) / (spread + ulp(columns.type, reach) / 2);
     squares += ratio * ratio;
     ++count;
   }
@@ -179,7 +188,7 @@ BoundVerdict check_bound(const Value& got, const BoundedOutput& bound) {
 bool demands_nothing(const BoundedOutput& bound) {
   const Allowance& allowance = bound.allowance;
   if (allowance.kind != Kind::kBounded) return allowance.kind == Kind::kAnything;
-  return allowance.worst.size() > 0 && std::ranges::min(allowance.worst) == kInfinity;
+  return allowance.worst.size() > 0 && std::ranges::min(allowance.typical.value_or(allowance.worst)) == kInfinity;
 }
 
 BoundedOutput widened_to(const Tolerance& tolerance, BoundedOutput bound) {

@@ -13,7 +13,11 @@ using Instruction = GradientProgram::Instruction;
 class Differentiation {
  public:
   Differentiation(const GradientProgram& program, Node& node)
-      : program_(program), node_(node), values_(program.registers), variables_(program.registers) {}
+      : program_(program),
+        node_(node),
+        values_(program.registers),
+        variables_(program.registers),
+        types_(program.registers) {}
 
   void run() {
     for (int i = 0; i < node_.input_count(); ++i) {
@@ -34,8 +38,13 @@ class Differentiation {
 
  private:
   Variable variable(int index) {
-    if (!variables_[index]) variables_[index] = tape_.constant(values_[index].tensor());
+    if (!variables_[index]) define(index, tape_.constant(values_[index].tensor()), values_[index].tensor().type());
     return *variables_[index];
+  }
+
+  void define(int index, Variable value, ElementType declared) {
+    variables_[index] = value;
+    types_[index] = declared;
   }
 
   void execute(const Instruction& instruction) {
@@ -51,14 +60,19 @@ class Differentiation {
     operands.reserve(instruction.operands.size());
     for (const int index : instruction.operands) operands.push_back(variable(index));
     if (instruction.kind == Instruction::Kind::kVariable) {
-      variables_[instruction.results[0]] = apply_operator("Identity", operands);
+      define(instruction.results[0], apply_operator("Identity", operands), types_[instruction.operands[0]]);
     } else if (instruction.kind == Instruction::Kind::kRecord) {
       const NodeSpec& spec = instruction.node->steps[0].spec;
-      variables_[instruction.results[0]] = apply_operator(spec.op, operands, spec.attributes);
+      const Variable result = apply_operator(spec.op, operands, spec.attributes);
+      const ElementType type = types_[instruction.operands[0]];
+      // Else a Relu could be shut in the graph and open here.
+      if (node_.precision() == Precision::kDeclared) tape_.round(result, type);
+      define(instruction.results[0], result, type);
     } else {
       if (operands[0].value().size() > 1) node_.unspecified("y has several elements, and their sum is differentiated");
       const std::vector<Variable> gradients = tape_.gradients(operands[0], {operands.begin() + 1, operands.end()});
-      for (size_t i = 0; i < gradients.size(); ++i) variables_[instruction.results[i]] = gradients[i];
+      for (size_t i = 0; i < gradients.size(); ++i)
+        define(instruction.results[i], gradients[i], types_[instruction.operands[i + 1]]);
     }
   }
 
@@ -67,6 +81,7 @@ class Differentiation {
   Tape tape_;
   std::vector<Value> values_;
   std::vector<std::optional<Variable>> variables_;
+  std::vector<ElementType> types_;
 };
 
 }  // namespace

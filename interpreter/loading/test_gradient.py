@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 from one_node import assert_same, run_text
 
@@ -108,3 +109,22 @@ def test_a_variable_that_y_ignores_has_gradient_zero():
 def test_refusals(body, message):
     with pytest.raises(onnx_assay.AssayError, match=message):
         run_graph(body, "d", opset=6, x=np.ones(2), c=np.array(True))
+
+
+def run_training(source, **feeds):
+    header = '<ir_version: 8, opset_import: ["": 21, "ai.onnx.preview.training": 1]>'
+    model = onnx.parser.parse_model(header + source.replace("Gradient", GRADIENT))
+    return onnx_assay.Model(model.SerializeToString()).run({name: np.array(v, np.float32) for name, v in feeds.items()})
+
+
+def test_the_mixed_derivative_of_pow_at_exponent_zero():
+    source = """g(float x, float p) => (float d) { y = Pow(x, p)
+      a = Gradient<xs=["x"], zs=["p"], y="y">(x, p)  d = Gradient<xs=["p"], zs=["x"], y="a">(p, x) }"""
+    assert run_training(source, x=2, p=0)[0][0] == 0.5  # x^(p-1) (1 + p ln x)
+
+
+def test_a_kink_is_judged_on_the_value_that_the_graph_has():
+    source = """g(float x, float k, float c) => (float y, float d) { m = Mul(x, k)  s = Sub(m, c)  y = Relu(s)
+      d = Gradient<xs=["x"], zs=["k", "c"], y="y">(x, k, c) }"""
+    (y, d), notes = run_training(source, x=0.1, k=10, c=1)
+    assert (y, d, len(notes)) == (0, 0, 1)

@@ -76,6 +76,8 @@ class AttentionErrors {
     budget.uncertainty(kMaskInput);
   }
 
+  int64_t key_count() const { return products_.keys.length; }
+
   // Of Y and of the scores that the node shows. Typical errors add up like a random walk.
   std::pair<Tensor, Tensor> errors(bool typical) const {
     Tensor shown = Tensor::zeros(kFloat64, node_.wants_output(kScoresOutput) ? products_.score_shape() : Shape{0});
@@ -120,10 +122,12 @@ class AttentionErrors {
     };
     const auto depth = static_cast<double>(std::max<int64_t>(products_.queries.size, 1));
     const double of_terms = sum_error(products_.queries.size, typical) + 4 * stored_ / (typical ? std::sqrt(depth) : 1);
+    // Equal terms make a sum's roundings lean one way.
+    const double of_score = 3 * stored_ + kScaleError + (typical ? unit_ * depth / 4 : 0);
     for (size_t j = 0; j < scores.size(); ++j) {
       // The product may be formed before it is scaled.
       const bool overflows = !(errors[j] <= info(type_).largest * std::min(1.0, sizes_.scale));
-      errors[j] = overflows ? INFINITY : of_terms * errors[j] + (3 * stored_ + kScaleError) * std::fabs(scores[j]);
+      errors[j] = overflows ? INFINITY : of_terms * errors[j] + of_score * std::fabs(scores[j]);
     }
     end_stage();
     products_.cap(scores);
@@ -170,68 +174,17 @@ void attention(ErrorBudget& budget) {
   const auto [worst, worst_scores] = model.errors(false);
   const auto [typical, typical_scores] = model.errors(true);
   budget.allow(0, worst, typical);
+  // Equal terms make roundings lean one way, in the sum of the exponentials and in that of the values.
+  const auto lean = [share = budget.unit() * model.key_count() / 2](double y) {
+    return std::isfinite(y) ? share * y : 0;
+  };
+  budget.allow(0, make_scalar(kFloat64, 0.0),
+               map<double, double>(Tensor(kFloat64, worst.shape()), lean, budget.exact()));
   budget.allow(kScoresOutput, worst_scores, typical_scores);
-}
-
-// Each of the two products may be rounded to the operands' type before they are added.
-void rotary_embedding(ErrorBudget& budget) {
-  const bool uncertain = budget.uncertainty(0) || budget.uncertainty(1) || budget.uncertainty(2);
-  const Tensor x = rounding_magnitudes(budget, 0), cosines = rounding_magnitudes(budget, 1),
-               sines = rounding_magnitudes(budget, 2);
-  const Tensor negated = map<double, double>(Tensor(kFloat64, sines.shape()), std::negate(), sines);
-  const Array<double> none(sines.shape());
-  // Of the two signs of the sines, one makes an element's products add. With neither, only what is not rotated is left.
-  const auto error = [unit = rounding_unit(x.type()) * (uncertain ? 3.01 : 1.01), limit = info(x.type()).largest](
-                         double plus, double minus, double unrotated) {
-    const double size = std::max(plus, minus);
-    return unrotated > 0 ? 0 : size <= limit ? unit * size : INFINITY;
-  };
-  budget.allow(0, map<double, double, double, double>(Tensor(kFloat64, x.shape()), error,
-                                                      budget.evaluate({{0, x}, {1, cosines}, {2, sines}}),
-                                                      budget.evaluate({{0, x}, {1, cosines}, {2, negated}}),
-                                                      budget.evaluate({{0, x}, {1, none}, {2, none}})));
-}
-
-// The recurrence on magnitudes bounds every term, and on squares gives the size of their random walk.
-void linear_attention(ErrorBudget& budget) {
-  enum Input { kQuery, kKey, kValue, kState, kDecay, kBeta };
-  const Node& node = budget.node();
-  const bool corrects = node.has_input(kBeta);
-  const auto raised_to = [&](int power) {
-    std::vector<std::pair<int, Tensor>> inputs;
-    for (int i = kQuery; i <= kBeta; ++i) {
-      if (!node.has_input(i)) continue;
-      // With beta and the value both negative, the correction adds to the state as the value does.
-      const double sign = corrects && (i == kValue || i == kBeta) ? -1 : 1;
-      const auto raise = [=](double x) { return i == kDecay ? power * x : sign * (power == 2 ? x * x : std::fabs(x)); };
-      inputs.emplace_back(i, map<double, double>(Tensor(kFloat64, node.input(i).shape()), raise, node.input(i)));
-    }
-    return inputs;
-  };
-  const Heads queries = read_heads(node, kQuery, "q_num_heads");
-  const auto length = static_cast<double>(queries.length), depth = static_cast<double>(queries.size + 4);
-  const double per_token = 3 + (node.has_input(kDecay) ? 9 : 0) + (corrects ? depth : 0);
-  const double steps = length * per_token + depth, u = budget.sum_unit();
-  for (int output = 0; output < 2; ++output) {
-    if (!node.wants_output(output)) continue;
-    const double scale = output == 1 ? 1 : node.real("scale") != 0 ? node.real("scale") : default_scale(queries);
-    const Array<const double> sizes = budget.evaluate(raised_to(1), output);
-    const auto worst = [=, limit = budget.overflow() * std::min(1.0, std::fabs(scale))](double size) {
-      return std::fabs(size) <= limit ? u * steps * std::fabs(size) : INFINITY;
-    };
-    const auto typical = [=](double square, double exact) {
-      return u * steps * (std::sqrt(square * scale) + std::fabs(exact)) / 2;
-    };
-    budget.allow(output, map<double, double>(Tensor(kFloat64, sizes.shape()), worst, sizes),
-                 map<double, double, double>(Tensor(kFloat64, sizes.shape()), typical,
-                                             budget.evaluate(raised_to(2), output), budget.exact(output)));
-  }
 }
 
 const BoundRules kAttention([](BoundRules& rules) {
   rules.add({"Attention", "ai.onnx.preview.FlexAttention"}, attention);
-  rules.add({"RotaryEmbedding"}, rotary_embedding);
-  rules.add({"LinearAttention"}, linear_attention);
 });
 
 }  // namespace

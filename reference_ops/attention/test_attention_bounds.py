@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from one_node import bound_fault
+from one_node import bound_fault, run_onnxruntime
 
 each_type = pytest.mark.parametrize("dtype", [np.float32, np.float16])
 
@@ -64,3 +64,29 @@ def test_linear_attention(dtype, decays_first):
     got = [np.array([rows], dtype), state[None, None].astype(dtype)]
     attributes = {"q_num_heads": 1, "kv_num_heads": 1, "scale": 1.0, "outputs": 2}
     assert (bound_fault(got, "LinearAttention", q, k, v, None, decay, beta, **attributes) is None) == decays_first
+
+
+@pytest.mark.parametrize(("keys", "size", "outputs"), [(500, 8, 1), (8, 512, 4)])
+def test_attention_over_equal_terms_is_within_its_bound(keys, size, outputs):
+    inputs = [np.full(shape, 0.1, np.float32) for shape in [(1, 1, 16, size), (1, 1, keys, size), (1, 1, keys, 8)]]
+    rest = {"opset": 24, "outputs": outputs}
+    assert bound_fault(run_onnxruntime("Attention", *inputs, **rest), "Attention", *inputs, **rest) is None
+
+
+@pytest.mark.parametrize("length", [256, 1024])
+def test_the_state_after_a_long_delta_rule_is_still_judged(length):
+    q, k, v = np.random.default_rng(0).standard_normal((3, 1, length, 16), np.float32)
+    k /= np.linalg.norm(k, axis=-1, keepdims=True)
+    beta = np.random.default_rng(1).random((1, length, 1), np.float32)
+    state, y = np.zeros((16, 16), np.float32), np.empty_like(v)
+    for t in range(length):
+        state += beta[0, t] * np.outer(k[0, t], v[0, t] - k[0, t] @ state)
+        y[0, t] = q[0, t] @ state / 4
+
+    def fault(last):
+        rest = {"q_num_heads": 1, "kv_num_heads": 1, "update_rule": "delta", "outputs": 2}
+        return bound_fault([y, last[None, None]], "LinearAttention", q, k, v, None, None, beta, **rest)
+
+    assert fault(state) is None
+    assert fault(state * 0)
+    assert fault(state * np.nan)

@@ -4,13 +4,11 @@
 #include <cmath>
 
 #include "reference_ops/bounds/lone_node.h"
+#include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
 namespace {
-
-double unit_of(ElementType type) { return ulp(type, 1) / 2; }
-double smallest_normal(ElementType type) { return std::ldexp(1.0, info(type).min_exponent); }
 
 std::optional<Array<double>> uncertainty_of(const BoundedInput& input) {
   if (input.value.kind() != ValueKind::kTensor || !is_floating(input.value.tensor().type())) return std::nullopt;
@@ -44,8 +42,8 @@ class BoundDerivation {
     const ElementType working = operands == ElementType::kFloat64 ? operands : ElementType::kFloat32;
 
     ErrorBudget budget(node, kernel);
-    budget.unit_ = unit_of(working);
-    budget.sum_unit_ = std::min(unit_of(operands), unit_of(settings.accumulator));
+    budget.unit_ = rounding_unit(working);
+    budget.sum_unit_ = std::min(rounding_unit(operands), rounding_unit(settings.accumulator));
     // However wide the accumulator, each product may have been rounded.
     budget.sum_unit_ = std::max(budget.sum_unit_, budget.unit_ / 2);
     for (const BoundedInput& input : inputs) budget.uncertainties_.push_back(uncertainty_of(input));
@@ -86,8 +84,15 @@ std::optional<std::vector<BoundedOutput>> derive_bounds(const NodeSpec& spec, co
   std::vector<Value> values;
   values.reserve(inputs.size());
   for (const BoundedInput& input : inputs) values.push_back(input.value);
-  const LoneNode run(spec, entry->kernel, std::move(values), wanted);
-  return BoundDerivation::derive(run, entry->kernel, *rule, inputs, settings);
+  // Rules take the first output for granted.
+  std::vector<bool> computed = wanted;
+  computed.resize(std::max<size_t>(computed.size(), 1));
+  computed[0] = true;
+  const LoneNode run(spec, entry->kernel, std::move(values), computed);
+  std::vector<BoundedOutput> outputs = BoundDerivation::derive(run, entry->kernel, *rule, inputs, settings);
+  if (wanted.empty() || !wanted[0]) outputs[0] = {};
+  outputs.resize(wanted.size());
+  return outputs;
 }
 
 }  // namespace assay

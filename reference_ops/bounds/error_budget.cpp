@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "reference_ops/bounds/lone_node.h"
+#include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/map.h"
 
@@ -41,6 +42,10 @@ Array<const double> ErrorBudget::exact(int output) const { return widen<double>(
 
 double ErrorBudget::overflow() const {
   return info(unit_ == kDoubleUnit ? ElementType::kFloat64 : ElementType::kFloat32).largest;
+}
+
+double ErrorBudget::sum_overflow() const {
+  return sum_unit_ == rounding_unit(ElementType::kFloat16) ? info(ElementType::kFloat16).largest : overflow();
 }
 
 Array<const double> ErrorBudget::evaluate(const std::vector<std::pair<int, Tensor>>& replaced, int output) const {
@@ -91,6 +96,14 @@ void ErrorBudget::allow_anything(int output) {
   if (node_.wants_output(output)) allowances_[output] = {Allowance::Kind::kAnything};
 }
 
+void ErrorBudget::lift_demand(const Tensor& open, int output) {
+  const Array<double> flags(magnitudes(open));
+  if (std::ranges::all_of(flags, [](double flag) { return flag == 0; })) return;
+  if (!is_numeric(node_.result(output).tensor().type())) return allow_anything(output);
+  for (double& flag : flags) flag = flag == 0 ? 0 : INFINITY;
+  allow(output, flags);
+}
+
 void ErrorBudget::elementwise(double ulps, double absolute) {
   if (is_floating(node_.result(0).tensor().type())) {
     const auto error = [relative = 2 * unit_ * ulps, floor = absolute * unit_](double r) {
@@ -128,7 +141,7 @@ void ErrorBudget::sum_of_products(const std::vector<int>& factors, const std::ve
   const double steps = terms + 2.0;
   const double u = sum_unit_;
   const bool narrow = u > 0x1p-20;
-  const double limit = narrow && u < 0x1p-10 ? info(ElementType::kFloat16).largest : overflow();
+  const double limit = sum_overflow();
   const auto worst = [=](double s) { return s > limit ? kInfinity : u * steps * s; };
   // Roundings add like a random walk, except where equal terms make them lean one way. With a 16-bit accumulator that
   // figure would hide a whole term, so the walk is measured by the terms' own root of squares.

@@ -25,7 +25,7 @@ struct Allowance {
   };
 
   Kind kind = Kind::kExact;
-  // Of the output's shape. Infinity makes no demand on an element, which may then even be NaN.
+  // Of the output's shape. Infinity here and in `typical` makes no demand on an element, which may then even be NaN.
   Array<double> worst;
   // Optional. The root mean square of error / typical may not pass 1, which catches faults that `worst` is too wide
   // for.
@@ -43,14 +43,16 @@ class ErrorBudget {
   // Unrounded.
   Array<const double> exact(int output = 0) const;
 
-  // The relative error of one honest operation: 2^-53 if the node has float64 operands, else 2^-24, since backends
-  // compute the narrower types in float32.
+  // The relative error of one honest operation: 2^-53 if the first floating output (or, with none, input) is float64,
+  // else 2^-24, since backends compute the narrower types in float32.
   double unit() const { return unit_; }
   // The same for one step of a long sum, which follows the backend's declared accumulator.
   double sum_unit() const { return sum_unit_; }
   // The largest finite value of the type that `unit` belongs to: an intermediate past it overflows in an honest
   // backend.
   double overflow() const;
+  // The same for a long sum, whose accumulator may be float16.
+  double sum_overflow() const;
 
   // Runs the same kernel, unrounded, with some inputs replaced.
   Array<const double> evaluate(const std::vector<std::pair<int, Tensor>>& replaced, int output = 0) const;
@@ -66,6 +68,8 @@ class ErrorBudget {
   void allow(int output, const Tensor& worst);
   void allow(int output, const Tensor& worst, const Tensor& typical);
   void allow_anything(int output);
+  // Makes no demand where `open`, which broadcasts to the output, is not zero.
+  void lift_demand(const Tensor& open, int output = 0);
   void limit_lean(int output, Lean lean) { allowances_[output].lean = std::move(lean); }
   // If the kernel made an `unspecified` note, nothing at all is demanded, unless the rule says with this call that it
   // has lifted the demand from just the elements concerned.

@@ -7,6 +7,7 @@ namespace assay {
 
 // The relative error of one rounding to a floating type.
 double rounding_unit(ElementType type);
+double smallest_normal(ElementType type);
 
 // |input i|, raised so that `rounding_unit` times it covers a rounding that underflows, a flushed subnormal, and the
 // input's uncertainty.

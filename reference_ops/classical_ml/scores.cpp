@@ -7,11 +7,13 @@
 #include <numbers>
 
 #include "reference_ops/classical_ml/attributes.h"
+#include "reference_ops/elementwise/activation_formulas.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copy.h"
 #include "reference_ops/primitives/elementary.h"
 #include "reference_ops/primitives/lanes.h"
 #include "reference_ops/primitives/map.h"
+#include "reference_ops/reduction/softmax.h"
 
 namespace assay {
 namespace {
@@ -35,14 +37,6 @@ double probit(double p) {
   return x;
 }
 
-void softmax(std::span<double> row) {
-  const double peak = maximum(row);
-  for (double& score : row) score -= peak;
-  math::exp(row.data(), row.data(), std::ssize(row));
-  const double total = sum(row);
-  for (double& score : row) score /= total;
-}
-
 // ONNX does not define SOFTMAX_ZERO. Its runtimes leave out the scores this close to zero.
 bool counts_as_zero(double score) { return std::fabs(score) <= double{1e-7F}; }
 
@@ -55,7 +49,7 @@ Tensor softmax_rows(const Node& node, Tensor result, const Tensor& scores, bool 
       return;
     }
     for (size_t i = 0; i < in.size(); ++i) out[i] = skips_zeros && counts_as_zero(in[i]) ? -kInfinity : in[i];
-    softmax(out);
+    softmax_lane(out, out);
   };
   result = map_lanes<double, double>(std::move(result), scores, Lanes(scores.shape(), 1), formula);
   if (met_empty_row) node.unspecified("SOFTMAX_ZERO leaves a row of zeros as it is");
@@ -82,8 +76,8 @@ Tensor transformed(const Node& node, const Tensor& scores, ElementType type) {
 }
 
 double logistic(double x) {
-  const double small = math::exp(-std::fabs(x));
-  return (x < 0 ? small : 1) / (1 + small);
+  formulas::sigmoid({&x, 1}, {&x, 1});
+  return x;
 }
 
 Array<const double> as_decided(const Node& node, const Tensor& scores) {

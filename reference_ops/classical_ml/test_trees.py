@@ -187,3 +187,12 @@ def test_membership_in_float16():
 def test_errors_in_the_encoding_by_position(change, message):
     with pytest.raises(onnx_assay.AssayError, match=message):
         run("TreeEnsemble", np.float32([[1, 2, 3]]), **chains(**change))
+
+
+def test_a_base_value_that_goes_unused_is_noted():
+    model = {f"nodes_{name}": [0] for name in ("treeids", "nodeids", "featureids", "truenodeids", "falsenodeids")}
+    model |= {"nodes_modes": ["LEAF"], "nodes_values": [0.0], "classlabels_int64s": [0, 1], "base_values": [0.0, 3.0]}
+    model |= {"class_treeids": [0], "class_nodeids": [0], "class_ids": [0], "class_weights": [0.25]}
+    x = np.float32([[0]])
+    _, notes = one_node.run_with_notes("TreeEnsembleClassifier", x, domain="ai.onnx.ml", opset=3, outputs=2, **model)
+    assert any("first base value" in message for _, _, message in notes)

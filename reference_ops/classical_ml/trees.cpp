@@ -76,6 +76,9 @@ void tree_ensemble_classifier(Node& node) {
   Tensor deciding = sums;
   if (classifier.has_one_score) {
     const double total = total_of_two_scores(node, classifier);
+    const Array<const double> base = real_list(node, {"base_values", "base_values_as_tensor"});
+    if (base.size() == 2 && base[0] != base[1])
+      node.unspecified("the one score of two classes takes the first base value");
     const Tensor score = slice_axis(sums, 1, 0, 1);
     scores = with_complement(score, total);
     deciding = with_complement(as_decided(node, score).declared_as(score.type()), total);

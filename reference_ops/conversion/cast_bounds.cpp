@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference_ops/conversion/integer_range.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -55,8 +56,8 @@ void cast(ErrorBudget& budget) {
   budget.uncertainty(1);  // CastLike reads only its type
   if (!is_numeric(to)) budget.uncertainty(0);
   if (!is_numeric(to) || !is_numeric(x.type())) {
-    // Text is commonly read as a float32.
-    if (is_floating(to) && info(to).bits < 32) budget.elementwise(1);
+    // Text is commonly read as a float32 or a double, and rounded again.
+    if (is_floating(to) && info(to).bits <= 32) budget.elementwise(1);
     return;
   }
   allow_uncertain_first_input(budget);
@@ -69,7 +70,7 @@ void cast(ErrorBudget& budget) {
     if (to == ElementType::kFloat8E8M0) return std::signbit(value);
     if (!is_integer(to)) return std::isnan(value);
     const double whole = info(to).bits < 8 ? std::nearbyint(value) : std::trunc(value);
-    return !(whole >= static_cast<double>(lowest_integer(to)) && whole < static_cast<double>(largest_integer(to)) + 1);
+    return !is_in_range(whole, to);
   });
 }
 

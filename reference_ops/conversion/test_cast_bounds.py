@@ -14,3 +14,8 @@ def test_only_values_out_of_range_are_left_open():
     x = np.float32([300, np.nan, 2.9])
     assert bound_fault(np.uint8([255, 9, 2]), "Cast", x, to=TensorProto.UINT8) is None
     assert bound_fault(np.uint8([44, 0, 3]), "Cast", x, to=TensorProto.UINT8)
+
+
+def test_text_may_be_read_by_way_of_double():
+    digits = "1.00000005960464477539063"
+    assert bound_fault(np.float32([float(digits)]), "Cast", np.array([digits], object), to=TensorProto.FLOAT) is None

@@ -1,21 +1,18 @@
+#include <algorithm>
 #include <cmath>
 
 #include "reference_ops/convolution/conv.h"
 #include "reference_ops/core/registry.h"
+#include "reference_ops/elementwise/activation_formulas.h"
+#include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/convolve.h"
 #include "reference_ops/primitives/copy.h"
-#include "reference_ops/primitives/elementary.h"
 #include "reference_ops/primitives/map.h"
 
 namespace assay {
 namespace {
 
-// x * sigmoid(x), through an exponential that cannot overflow.
-void silu(int64_t count, double* y, const double* x) {
-  for (int64_t i = 0; i < count; ++i) y[i] = -std::fabs(x[i]);
-  math::exp(y, y, count);
-  for (int64_t i = 0; i < count; ++i) y[i] = x[i] * (x[i] < 0 ? y[i] : 1) / (1 + y[i]);
-}
+void silu(int64_t count, double* y, const double* x) { formulas::swish({x, x + count}, {y, y + count}); }
 
 void causal_conv_with_state(Node& node) {
   const Tensor& x = node.input(0);
@@ -35,6 +32,8 @@ void causal_conv_with_state(Node& node) {
   const Tensor result = node.allocate(x.type(), x.shape());
   const Tensor sums = convolve(activates ? Tensor(ElementType::kFloat64, x.shape()) : result, sequence, w,
                                bias_of(node, 2, x.dim(1)), window, x.dim(1));
+  if (activates && std::ranges::count(widen<double>(sums), -INFINITY) > 0)
+    node.unspecified("SiLU of minus infinity is its limit, 0");
   node.output(0, activates ? map_blocks<double, double>(result, silu, sums) : sums);
   node.output(1, slice_axis(sequence, 2, length, carried));
 }

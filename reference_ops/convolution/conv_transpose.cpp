@@ -69,7 +69,7 @@ Window transposed_window(const Node& node, const Shape& input, const Shape& kern
 // Some consecutive positions of the input's first spatial axis.
 struct Slab {
   int64_t first_position, positions;
-  WindowScatter scatter;
+  Window window;
 };
 
 std::vector<Slab> split_into_slabs(const Window& window) {
@@ -86,7 +86,7 @@ std::vector<Slab> split_into_slabs(const Window& window) {
     Window part = window;
     part.axes.front().output = std::min(rows, axis.output - first);
     part.axes.front().pad_begin -= first * axis.stride;
-    slabs.push_back({first * row, part.axes.front().output * row, WindowScatter(part)});
+    slabs.push_back({first * row, part.axes.front().output * row, part});
   }
   return slabs;
 }
@@ -121,7 +121,9 @@ Tensor convolve_transposed(Tensor result, const Tensor& x, const Tensor& w, cons
         const Matrix weights = Matrix::row_major(w, (group * channels * maps + first) * taps, maps * taps);
         const Matrix inputs = Matrix::row_major(x, image_group * channels * positions + slab.first_position, positions);
         multiply({count * taps, channels, slab.positions, weights.transposed(), inputs}, shares, 0, slab.positions);
-        for (int64_t m = 0; m < count; ++m) slab.scatter.add(&shares[m * taps * slab.positions], &planes[m * plane]);
+        // Made here, since those of all slabs together may be far larger than the operands.
+        const WindowScatter scatter(slab.window);
+        for (int64_t m = 0; m < count; ++m) scatter.add(&shares[m * taps * slab.positions], &planes[m * plane]);
       }
       write(planes.span(0, count * plane), result, (image_group * maps + first) * plane);
     }

@@ -3,10 +3,10 @@
 #include <numeric>
 
 #include "reference_ops/bounds/storage_rounding.h"
+#include "reference_ops/bounds/terms.h"
 #include "reference_ops/convolution/window_attributes.h"
 #include "reference_ops/image/interpolation_error.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/lanes.h"
 #include "reference_ops/primitives/map.h"
 
 namespace assay {
@@ -56,13 +56,14 @@ void deform_conv(ErrorBudget& budget) {
     displacement += 2 * budget.unit() * (axis.input + axis.pad_begin + axis.pad_end + 2.0);
     if (budget.uncertainty(2)) displacement += largest_of(*budget.uncertainty(2));
   }
-  const double largest = largest_of(x) * (node.has_input(4) ? std::max(1.0, largest_of(node.input(4))) : 1);
-  const double per_weight = largest <= budget.overflow() ? filter.slope * displacement * largest : INFINITY;
-  budget.allow(0, map_lanes<double, double>(Tensor(ElementType::kFloat64, joined({w.dim(0)}, Shape(rank, 1))),
-                                            magnitudes(w), Lanes(w.shape(), 1, w.rank()),
-                                            [=](int64_t, std::span<const double> weights, std::span<double> out) {
-                                              out[0] = per_weight * sum(weights);
-                                            }));
+  const auto error = [=, masked = node.has_input(4) ? std::max(1.0, largest_of(node.input(4))) : 1,
+                      limit = budget.overflow()](double largest, double weights) {
+    return largest * masked <= limit ? filter.slope * displacement * largest * masked * weights : INFINITY;
+  };
+  const Ints within = joined(spatial_axes(x), {1});
+  const Tensor weights = bound_terms::total(magnitudes(w).reshaped({w.dim(0), filter_size(w)}), {1});
+  budget.allow(
+      0, bound_terms::each(error, largest_magnitudes(x, within), weights.reshaped(joined({w.dim(0)}, Shape(rank, 1)))));
 }
 
 void causal_conv(ErrorBudget& budget) {

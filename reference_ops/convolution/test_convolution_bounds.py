@@ -47,3 +47,10 @@ def test_causal_convolution(dtype, activation):
     op, settings = "CausalConvWithState", {"activation": activation, "outputs": 2}
     assert bound_fault(run_function_body(op, *inputs, **settings), op, *inputs, **settings) is None
     assert bound_fault(run(op, x, without_last_term(w), *rest, **settings), op, *inputs, **settings)
+
+
+def test_an_infinity_frees_only_its_own_image_of_a_deformable_convolution(dtype):
+    x, w, offsets = np.ones((2, 1, 2, 2), dtype), np.ones((1, 1, 1, 1), dtype), np.zeros((2, 2, 2, 2), dtype)
+    x[0, 0, 0, 0] = np.inf
+    assert bound_fault(x, "DeformConv", x, w, offsets) is None
+    assert bound_fault(x * 2, "DeformConv", x, w, offsets)

@@ -48,9 +48,11 @@ int64_t normalize_axis(int64_t axis, int64_t rank) {
 
 Ints normalize_axes(const Ints& axes, int64_t rank) {
   Ints normal;
+  std::vector<bool> named(rank);
   for (const int64_t axis : axes) {
     const int64_t position = normalize_axis(axis, rank);
-    require(std::ranges::find(normal, position) == normal.end(), "axes ", axes, " name axis ", position, " twice");
+    require(!named[position], "axes ", axes, " name axis ", position, " twice");
+    named[position] = true;
     normal.push_back(position);
   }
   return normal;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/elementwise/shared_bounds.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/elementary.h"
@@ -74,7 +75,7 @@ void swiglu(ErrorBudget& budget) {
   budget.elementwise(0);
   const ElementType type = budget.node().input(0).type();
   if (!is_floating(type)) return;
-  const double flushed = type == ElementType::kFloat16 ? 0 : std::ldexp(1.0, info(type).min_exponent);
+  const double flushed = type == ElementType::kFloat16 ? 0 : smallest_normal(type);
   const auto error = [=, of_swish = swish_error(budget)](double a, double b, double r) -> double {
     if (!std::isfinite(a) || std::isinf(b)) return INFINITY;
     if (b == 0 || std::isnan(b)) return 0;

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "reference_ops/conversion/integer_range.h"
 #include "reference_ops/elementwise/operands.h"
 #include "reference_ops/elementwise/shared_bounds.h"
 #include "reference_ops/primitives/elementary.h"
@@ -60,8 +61,7 @@ void pow(ErrorBudget& budget) {
   const bool real_exponent = is_floating(budget.node().input(1).type());
   allow_each_pair(budget, [=](double x, double y) -> double {
     const double power = math::pow(x, y);
-    const bool fits =
-        power >= static_cast<double>(lowest_integer(type)) && power < static_cast<double>(largest_integer(type)) + 1;
+    const bool fits = is_in_range(power, type);
     if (!fits || (y < 0 && std::fabs(x) != 1)) return INFINITY;
     if (!real_exponent || (y == std::trunc(y) && std::fabs(power) * u <= 1)) return 0;
     const double error = power_error(power, u);

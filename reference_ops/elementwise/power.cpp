@@ -3,6 +3,7 @@
 #include <optional>
 #include <utility>
 
+#include "reference_ops/conversion/integer_range.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/elementwise/operands.h"
 #include "reference_ops/elementwise/watch.h"
@@ -75,7 +76,7 @@ bool power_fits(ElementType type, double base, double exponent) {
                              exponent * std::bit_width(static_cast<uint64_t>(std::fabs(base))) < info(type).bits - 1;
   if (plainly_small) return true;
   const double power = math::pow(base, exponent);
-  return power >= static_cast<double>(lowest_integer(type)) && power < static_cast<double>(largest_integer(type)) + 1;
+  return is_in_range(power, type);
 }
 
 template <class Base, Arithmetic Exponent>

@@ -1,5 +1,6 @@
 """Honest implementations lie within the bounds, and faulty ones do not."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from one_node import bound_fault, run, run_function_body
@@ -107,3 +108,9 @@ def test_a_subnormal_may_be_flushed_before_a_step():
     assert bound_fault(np.float32([1, 2]), "Ceil", x)
     assert bound_fault(np.array([False, True]), "Greater", x, np.float32(0)) is None
     assert bound_fault(np.array([True, False]), "Greater", x, np.float32(0))
+
+
+def test_a_type_without_infinities_saturates_within_the_bound():
+    six = np.array([6], ml_dtypes.float4_e2m1fn)
+    assert bound_fault(six, "Exp", six) is None
+    assert bound_fault(np.array([4], six.dtype), "Exp", six)

@@ -41,7 +41,7 @@ void grid_sample(ErrorBudget& budget) {
   }
   if (mode == GridAxis::Mode::kNearest) {
     budget.uncertainty(0);
-    lift_demand(budget, near_a_step);
+    budget.lift_demand(near_a_step);
   } else {
     const Filter filter =
         mode == GridAxis::Mode::kCubic ? Filter::cubic(rank, GridAxis::kCubicCoefficient) : Filter::linear(rank);
@@ -64,7 +64,11 @@ void affine_grid(ErrorBudget& budget) {
     const double size = std::fabs(theta[i]);
     worst[i / (rank + 1)] += size * (rank + 1) > budget.overflow() ? INFINITY : share * size;
     if (uncertainty) worst[i / (rank + 1)] += (*uncertainty)[i];
+    // The one element of an axis may lie anywhere between its aligned corners.
+    const int64_t axis = i % (rank + 1);
+    if (budget.met_unspecified() && axis < rank && shape[rank - axis] == 1) worst[i / (rank + 1)] += size;
   }
+  budget.covers_unspecified();
   budget.allow(0, worst);
 }
 
@@ -92,6 +96,28 @@ void non_max_suppression(ErrorBudget& budget) {
   }
 }
 
+// For each pixel, how widely any channel less the luma ranges among the pixels that its colour may be drawn from.
+Array<double> chroma_ranges(const Picture& picture) {
+  const Array<const double> rgb = widen<double>(picture.pixels);
+  const int64_t height = rgb.dim(0), width = rgb.dim(1), reach = picture.chroma_step;
+  const Array<double> ranges(Shape{height, width, 1});
+  for (int64_t i = 0; i < rgb.size(); ++i) {
+    const int64_t pixel = i / 3, row = pixel / width, column = pixel % width;
+    double least = INFINITY, most = -INFINITY;
+    for (int64_t y = std::max<int64_t>(row - reach, 0); y <= std::min(row + reach, height - 1); ++y) {
+      for (int64_t x = std::max<int64_t>(column - reach, 0); x <= std::min(column + reach, width - 1); ++x) {
+        const double* near = &rgb[3 * (y * width + x)];
+        const double chroma = near[i % 3] - (0.299 * near[0] + 0.587 * near[1] + 0.114 * near[2]);
+        least = std::min(least, chroma);
+        most = std::max(most, chroma);
+      }
+    }
+    // Clipping to 0..255 hides a part of the range.
+    ranges[pixel] = std::max(ranges[pixel], 2 * (most - least));
+  }
+  return ranges;
+}
+
 void image_decoder(ErrorBudget& budget) {
   if (budget.met_unspecified()) return;
   const Tensor& stream = budget.node().input(0);
@@ -100,6 +126,7 @@ void image_decoder(ErrorBudget& budget) {
   const bool mixes_colours = budget.node().result(0).tensor().dim(2) < picture.pixels.dim(2);
   const double leeway = picture.leeway + (mixes_colours ? 1 : 0);
   if (leeway > 0) budget.allow(0, make_scalar(ElementType::kFloat64, leeway));
+  if (picture.chroma_step > 1 && picture.pixels.dim(2) == 3) budget.allow(0, chroma_ranges(picture));
 }
 
 const BoundRules kImage([](BoundRules& rules) {

@@ -73,14 +73,6 @@ Tensor largest_uncertainty(ErrorBudget& budget, int input, const Ints& axes) {
   return uncertainty ? largest_magnitudes(*uncertainty, axes) : make_scalar(ElementType::kFloat64, 0.0);
 }
 
-void lift_demand(ErrorBudget& budget, const Tensor& open, int output) {
-  const Array<double> flags(magnitudes(open));
-  if (std::ranges::all_of(flags, [](double flag) { return flag == 0; })) return;
-  if (!is_numeric(budget.node().result(output).tensor().type())) return budget.allow_anything(output);
-  for (double& flag : flags) flag = flag == 0 ? 0 : INFINITY;
-  budget.allow(output, flags);
-}
-
 bool is_round(double coordinate) { return std::fabs(coordinate) <= 0x1p12 && std::fmod(coordinate, 0x1p-8) == 0; }
 
 }  // namespace assay

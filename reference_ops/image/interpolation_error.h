@@ -30,9 +30,6 @@ void allow_interpolation(ErrorBudget& budget, const Filter& filter, const Tensor
 // The greatest uncertainty of an input along `axes`.
 Tensor largest_uncertainty(ErrorBudget& budget, int input, const Ints& axes);
 
-// Makes no demand where `open`, which broadcasts to the output, is not zero.
-void lift_demand(ErrorBudget& budget, const Tensor& open, int output = 0);
-
 // Whether float32 arithmetic on a coordinate and a modest length is exact.
 bool is_round(double coordinate);
 

@@ -51,6 +51,13 @@ void resize(ErrorBudget& budget) {
   if (rule.transform != Transform::kCrop && node.version() >= 11) budget.uncertainty(1);
   if (element_count(plan.output_shape()) == 0) return;
 
+  if (std::ranges::any_of(plan.axes, &ResizeAxis::length_is_open)) return;
+  if (!plan.choice.empty() && rule.transform != Transform::kCrop) {
+    // The readings differ in where they sample, not in the shape.
+    budget.lift_demand(make_scalar(ElementType::kFloat64, 1.0));
+    budget.uncertainty(0);
+    return budget.covers_unspecified();
+  }
   Ints resampled;
   double displacement = 0;
   double stretch = 1;
@@ -58,7 +65,7 @@ void resize(ErrorBudget& budget) {
     const ResizeAxis& axis = plan.axes[a];
     if (!axis.is_resizable) continue;
     const double error = coordinate_error(budget, rule, axis);
-    lift_demand(budget, near_a_step(rule, axis, error).reshaped(joined({axis.output}, Shape(rank - a - 1, 1))));
+    budget.lift_demand(near_a_step(rule, axis, error).reshaped(joined({axis.output}, Shape(rank - a - 1, 1))));
     if (error == 0 && axis.output == axis.input && rule.transform != Transform::kHalfPixelForNearest) continue;
     resampled.push_back(a);
     displacement += error;

@@ -46,6 +46,7 @@ void apply_scales(const Tensor& given, const Chosen& chosen) {
     require(length >= 0 && length < 0x1p62, "the scale ", scales[i], " gives a length of ", length);
     axis.output = static_cast<int64_t>(length);
     axis.unrounded_output = length == axis.output ? length : exact;
+    axis.length_is_open = axis.output != std::floor(exact);
     axis.scale_numerator = scales[i];
     axis.step_type = ElementType::kFloat32;
   }
@@ -74,7 +75,7 @@ void apply_sizes(const Node& node, const Ints& sizes, const Chosen& chosen) {
 }
 
 // Where the text and the official data or the runtimes part ways over a given scale.
-void record_reading_of_scales(ResizePlan& plan) {
+void record_reading_of_scales(ResizePlan& plan, int version) {
   for (const ResizeAxis& axis : plan.axes) {
     const Transform transform = plan.rule.transform;
     if (transform == Transform::kCrop) {
@@ -84,7 +85,9 @@ void record_reading_of_scales(ResizePlan& plan) {
                transform == Transform::kHalfPixelSymmetric) {
       continue;
     } else if (transform != Transform::kAlignCorners) {
-      plan.choice = "coordinates are divided by the scale as given, not by the ratio of the lengths";
+      // From version 11 the official data settles it, but for an axis that keeps its length, which some only copy.
+      if (version < 11 || axis.output == axis.input)
+        plan.choice = "coordinates are divided by the scale as given, not by the ratio of the lengths";
     } else if (plan.rule.mode != Mode::kNearest) {
       plan.choice = "corners are aligned with the output's length before it is rounded down, as in the official data";
     }
@@ -153,7 +156,7 @@ ResizePlan plan_resize(const Node& node) {
   } else if (!chosen.empty()) {
     require(is_given(2), "one of 'scales' and 'sizes' must be given");
     apply_scales(node.input(2), chosen);
-    record_reading_of_scales(plan);
+    record_reading_of_scales(plan, node.version());
   }
   return plan;
 }

@@ -1,4 +1,5 @@
 import io
+import subprocess
 
 import numpy as np
 import pytest
@@ -60,3 +61,50 @@ def test_only_lossy_formats_have_leeway(format, is_lossy):
     image = run("ImageDecoder", stream)
     assert (bound_fault(image + 1, "ImageDecoder", stream) is None) == is_lossy
     assert bound_fault(image + 9, "ImageDecoder", stream)
+
+
+def test_a_length_that_depends_on_rounding_is_open():
+    assert bound_fault(np.zeros(6, np.float32), "Resize", np.zeros(10, np.float32), None, np.float32([0.7])) is None
+
+
+@pytest.mark.parametrize("scale", [0.5, 1.5])
+@each_mode
+def test_a_scale_that_gives_a_fractional_length_is_still_judged(mode, scale):
+    inputs = np.float32(IMAGES[..., :5, :5]), None, np.float32([1, 1, scale, scale])
+    honest = run_onnxruntime("Resize", *inputs, mode=mode)
+    assert bound_fault(honest, "Resize", *inputs, mode=mode) is None
+    assert bound_fault(honest + 1, "Resize", *inputs, mode=mode)
+
+
+def test_an_open_reading_of_the_scale_leaves_the_shape_fixed():
+    inputs = np.zeros(5, np.float32), np.float32([1.5])
+    assert bound_fault(np.ones(7, np.float32), "Resize", *inputs, opset=10) is None
+    assert bound_fault(np.zeros(8, np.float32), "Resize", *inputs, opset=10)
+
+
+def test_an_axis_of_one_element_lies_anywhere_between_its_corners():
+    theta, size = np.float32([[[1, 0, 0], [0, 1, 0]]]), np.int64([1, 1, 1, 2])
+    assert bound_fault(np.float32([[[[-1, -1], [1, -1]]]]), "AffineGrid", theta, size, align_corners=1) is None
+    assert bound_fault(np.float32([[[[-1, 0], [0, 0]]]]), "AffineGrid", theta, size, align_corners=1)
+
+
+def edge_between_colours(format):
+    pixels = np.zeros((16, 16, 3), np.uint8)
+    pixels[:, :8, 0] = pixels[:, 8:, 2] = 255
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, format, quality=95)
+    return np.frombuffer(file.getvalue(), np.uint8)
+
+
+def test_chroma_may_be_spread_by_repetition():
+    stream = edge_between_colours("JPEG")
+    other = subprocess.run(["djpeg", "-nosmooth"], input=stream.tobytes(), capture_output=True, check=True).stdout
+    assert bound_fault(np.array(Image.open(io.BytesIO(other))), "ImageDecoder", stream) is None
+
+
+@pytest.mark.parametrize("format", ["JPEG", "WEBP"])
+def test_subsampled_colour_is_judged_away_from_edges(format):
+    stream = edge_between_colours(format)
+    honest = np.array(Image.open(io.BytesIO(stream.tobytes())).convert("RGB"))
+    assert bound_fault(honest, "ImageDecoder", stream) is None
+    assert bound_fault(honest[..., ::-1].copy(), "ImageDecoder", stream)

@@ -97,3 +97,16 @@ def test_a_cut_file_gives_an_empty_image_and_a_note(format, capfd):
 def test_a_vast_image_is_refused():
     with pytest.raises(AssayError, match="pixels"):
         decode(bitmap(2**20, 2**20, 8, 1, GREYS, b"\0\1"))
+
+
+@pytest.mark.parametrize("ending", [b"\xff\x90", b"\xff\xd9"])
+def test_a_missing_tile_is_damage(ending):
+    file = bytes(encode(Image.new("RGB", (64, 64), "grey"), "JPEG2000", tile_size=(32, 32)))
+    assert decode(file[: file.rindex(b"\xff\x90\0\x0a")] + ending).shape == (0, 0, 3)
+
+
+def test_a_damaged_jpeg_inside_a_tiff_is_damage():
+    file = bytearray(encode(SOURCE.convert("RGB"), "TIFF", compression="jpeg"))
+    at = file.index(b"\xff\xda") + 60
+    file[at : at + 2] = b"\xff\xd9"
+    assert decode(bytes(file)).shape == (0, 0, 3)

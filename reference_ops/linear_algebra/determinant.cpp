@@ -37,7 +37,7 @@ int64_t equilibrate(const Array<double>& a, int64_t n) {
   return exponent;
 }
 
-// Not fused, so that two equal rows cancel exactly.
+// Not fused, so that two equal rows cancel exactly within a panel.
 void subtract_multiple(double* __restrict row, double factor, const double* __restrict other, int64_t count) {
   for (int64_t j = 0; j < count; ++j) row[j] -= factor * other[j];
 }

@@ -1,9 +1,11 @@
 #include <numeric>
 
+#include "reference_ops/bounds/terms.h"
+#include "reference_ops/core/time_limit.h"
 #include "reference_ops/linear_algebra/einsum_equation.h"
+#include "reference_ops/primitives/copy.h"
 #include "reference_ops/primitives/elementary.h"
 #include "reference_ops/primitives/lanes.h"
-#include "reference_ops/reduction/bound_terms.h"
 
 namespace assay {
 namespace {
@@ -24,7 +26,7 @@ void gemm(ErrorBudget& budget) {
 
   // Zero hides a product that overflows, which some compute and others skip.
   if (alpha == 0 && depth > 0 &&
-      !(largest_magnitude(node.input(0)) * largest_magnitude(node.input(1)) * depth <= sum_limit(budget))) {
+      !(largest_magnitude(node.input(0)) * largest_magnitude(node.input(1)) * depth <= budget.sum_overflow())) {
     return budget.allow(0, real(kNoDemand));
   }
 
@@ -41,7 +43,7 @@ void gemm(ErrorBudget& budget) {
   const Tensor product = widest_product(false);
   const Tensor widest = budget.uncertainty(0) || budget.uncertainty(1) ? widest_product(true) : product;
   allow_both(budget, 0, [&](Figure figure) {
-    const auto error = [=, lost = budget.sum_unit() * (figure.steps(depth) + 2), limit = sum_limit(budget)](
+    const auto error = [=, lost = budget.sum_unit() * (figure.steps(depth) + 2), limit = budget.sum_overflow()](
                            double ab, double wide, double c) {
       const double size = ab + std::fabs(beta * c);
       return size > limit || ab > limit * std::fabs(alpha) ? kNoDemand : lost * size + figure.share() * (wide - ab);
@@ -67,16 +69,53 @@ void einsum(ErrorBudget& budget) {
   std::vector<std::pair<int, Tensor>> sizes;
   for (const int i : operands) {
     sizes.emplace_back(i, magnitudes(node.input(i)));
-    peak *= std::max(largest_magnitude(node.input(i)), 1.0);
+    // An infinity or NaN frees only the elements that it reaches, which the shared rule sees to.
+    const Tensor finite = each([](double x) { return std::isfinite(x) ? x : 0; }, node.input(i));
+    peak *= std::max(largest_magnitude(finite), 1.0);
   }
-  budget.allow(0, real(peak <= budget.overflow() ? peak * smallest_normal(budget) : kNoDemand));
+  budget.allow(0, real(peak <= budget.overflow() ? peak * underflow(budget) : kNoDemand));
   if (node.input_count() <= 2) return;
   // Pairwise contraction keeps its intermediates in the model's type.
   budget.allow(0, each(std::multiplies(), budget.evaluate(sizes), real((node.input_count() - 2) * ulp(type, 1) / 2)));
 }
 
+// By Gauss-Jordan elimination with partial pivoting. Not finite for a singular matrix.
+Array<double> inverse_of(std::span<const double> matrix, int64_t n) {
+  const Array<double> rows(Shape{n, 2 * n});
+  const auto row = [&](int64_t i) { return rows.span(2 * n * i, 2 * n); };
+  for (int64_t i = 0; i < n; ++i) {
+    std::ranges::copy(matrix.subspan(i * n, n), row(i).begin());
+    row(i)[n + i] = 1;
+  }
+  for (int64_t k = 0; k < n; ++k) {
+    check_time();
+    int64_t pivot = k;
+    for (int64_t i = k + 1; i < n; ++i) pivot = std::fabs(row(i)[k]) > std::fabs(row(pivot)[k]) ? i : pivot;
+    if (pivot != k) std::ranges::swap_ranges(row(k), row(pivot));
+    const std::span<double> top = row(k);
+    for (int64_t j = 2 * n - 1; j >= k; --j) top[j] /= top[k];
+    for (int64_t i = 0; i < n; ++i) {
+      const std::span<double> other = row(i);
+      const double factor = other[k];
+      for (int64_t j = k; i != k && j < 2 * n; ++j) other[j] -= factor * top[j];
+    }
+  }
+  return Array<double>(slice_axis(rows, 1, n, n));
+}
+
+// To first order, how much of itself the determinant moves when each row, or each column, moves by its own norm.
+double sensitivity(const Array<const double>& matrix) {
+  const Tensor inverse = inverse_of(matrix.span(), matrix.dim(0));
+  const auto along = [&](int64_t axis) {
+    const auto norms = [](double a, double b) { return std::sqrt(a) * std::sqrt(b); };
+    const Tensor others = total_of_squares(inverse, {1 - axis});
+    return sum(widen<double>(each(norms, total_of_squares(matrix, {axis}).reshaped(others.shape()), others)).span());
+  };
+  return along(0) + along(1);
+}
+
 // Elimination gives the determinant of a matrix whose columns, or rows, have each moved by a few units of their norm.
-// Hadamard's inequality bounds the effect, which is sharp for small matrices only.
+// Hadamard's inequality bounds the effect on any matrix, but is sharp for small ones only.
 void det(ErrorBudget& budget) {
   const Tensor x = budget.input(0);
   const int64_t n = x.dim(-1);
@@ -93,8 +132,13 @@ void det(ErrorBudget& budget) {
     }
     // Some add the pivots' logarithms.
     const double of_logarithms = exact[i] == 0 ? 0 : std::fabs(exact[i] * math::log(std::fabs(exact[i])));
-    const double rounding = budget.unit() * (n + 2) * (2 * n * std::max(by_rows, by_columns) + of_logarithms);
-    error[i] = 2 * peak < budget.overflow() ? rounding + peak * smallest_normal(budget) : kNoDemand;
+    const double share = budget.unit() * (n + 2);
+    double moved = n * std::max(by_rows, by_columns);
+    const double relative = sensitivity(widen<double>(x.part(i * n * n, {n, n})));
+    // Past this the first order no longer tells all.
+    if (share * relative < 0.05) moved = std::min(moved, relative * std::fabs(exact[i]));
+    const double rounding = share * (2 * moved + of_logarithms);
+    error[i] = 2 * peak < budget.overflow() ? rounding + peak * underflow(budget) : kNoDemand;
   }
   budget.allow(0, error);
   budget.covers_unspecified();

@@ -3,7 +3,7 @@ import math
 
 import numpy as np
 import pytest
-from one_node import assert_matches_onnxruntime, assert_same, bound_fault, run, run_with_notes
+from one_node import assert_matches_onnxruntime, assert_same, bound_fault, run, run_onnxruntime, run_with_notes
 
 import onnx_assay
 
@@ -152,3 +152,20 @@ def test_bounds_admit_an_overflow_that_alpha_hides():
     nan, huge, one = (np.float32([[value]]) for value in (np.nan, 1e30, 1))
     assert bound_fault(nan, "Gemm", huge, huge, alpha=0.0) is None
     assert bound_fault(nan, "Gemm", one, one, alpha=0.0)
+
+
+@pytest.mark.parametrize("n", [8, 32, 48])
+def test_the_bound_of_a_large_determinant_is_sharp(n):
+    x = np.random.default_rng(n).standard_normal((20, n, n), np.float32)
+    honest = run_onnxruntime("Det", x)
+    assert bound_fault(honest, "Det", x) is None
+    assert bound_fault(honest * np.float32(1.01), "Det", x)
+
+
+def test_one_infinity_frees_only_its_row_of_an_einsum():
+    a, b = np.random.default_rng(0).standard_normal((2, 4, 4), np.float32)
+    a[0, 0] = -np.inf
+    product = (a[:, :, None] * b).sum(1)
+    assert bound_fault(product, "Einsum", a, b, equation="ij,jk->ik") is None
+    product[3] += 1
+    assert bound_fault(product, "Einsum", a, b, equation="ij,jk->ik")

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "reference_ops/bounds/error_budget.h"
+#include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/movement/scatter_reduction.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/map.h"
@@ -52,7 +53,7 @@ void allow_roundings(ErrorBudget& budget, bool adds, const Runs& runs) {
   // A partial product may overflow; or underflow, and lose digits that later factors magnify.
   const Tensor most = fold_magnitudes(budget, runs, 1, [](double a, double b) { return a * std::max(b, 1.0); });
   const Tensor least = fold_magnitudes(budget, runs, 1, [](double a, double b) { return a * std::min(b, 1.0); });
-  const double normal = std::ldexp(1.0, info(type).min_exponent);
+  const double normal = smallest_normal(type);
   const auto error = [=](double count, double exact, double high, double low) {
     return drift(count, std::abs(exact) + (low < normal ? normal * high : 0), high);
   };

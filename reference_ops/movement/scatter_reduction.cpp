@@ -5,6 +5,7 @@
 #include <cstring>
 #include <functional>
 
+#include "reference_ops/primitives/complex_parts.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copy.h"
 #include "reference_ops/primitives/parallel.h"
@@ -57,17 +58,9 @@ Tensor fold_extremes(const Node& node, bool largest, const Tensor& data, const R
   return result;
 }
 
-// The same bits as elements of another type.
-Tensor reinterpreted(const Tensor& tensor, ElementType type) {
-  Tensor result(type, {tensor.byte_size() / info(type).bytes});
-  std::memcpy(result.mutable_bytes(), tensor.bytes(), tensor.byte_size());
-  return result;
-}
-
 Tensor fold_complex(bool adds, const Tensor& data, const Runs& runs, const Tensor& updates) {
-  const ElementType part = data.type() == ElementType::kComplex64 ? ElementType::kFloat32 : ElementType::kFloat64;
-  const Array<double> result(stored_as(reinterpreted(data, part), ElementType::kFloat64));
-  const Array<const double> offered = widen<double>(reinterpreted(updates, part));
+  const Array<double> result(clone(as_real_pairs(data), ElementType::kFloat64));
+  const Array<const double> offered = widen<double>(as_real_pairs(updates));
   for_each_update(runs, [&](int64_t target, int64_t source) {
     const double a = result[2 * target];
     const double b = result[2 * target + 1];
@@ -76,7 +69,7 @@ Tensor fold_complex(bool adds, const Tensor& data, const Runs& runs, const Tenso
     result[2 * target] = adds ? a + c : a * c - b * d;
     result[2 * target + 1] = adds ? b + d : a * d + b * c;
   });
-  return reinterpreted(rounded(result), data.type()).reshaped(data.shape());
+  return as_complex(result);
 }
 
 Tensor join_strings(const Node& node, const Tensor& data, const Runs& runs, const Tensor& updates) {

@@ -1,7 +1,8 @@
+#include "reference_ops/bounds/storage_rounding.h"
+#include "reference_ops/bounds/terms.h"
 #include "reference_ops/normalization/batch_normalization.h"
 #include "reference_ops/normalization/moments.h"
 #include "reference_ops/primitives/elementary.h"
-#include "reference_ops/reduction/bound_terms.h"
 #include "reference_ops/reduction/reduced_axes.h"
 
 namespace assay {
@@ -18,13 +19,13 @@ struct Working {
     }
     if (node.has("stash_type")) admit(element_type_from_number(node.integer("stash_type")));
     sum_unit = std::max(unit, budget.sum_unit());
-    sum_limit = std::min(limit, bound_terms::sum_limit(budget));
+    sum_limit = std::min(limit, budget.sum_overflow());
   }
 
   void admit(ElementType type) {
     unit = std::max(unit, ulp(type, 1) / 2);
     limit = std::min(limit, info(type).largest);
-    tiny = std::max(tiny, std::ldexp(1.0, info(type).min_exponent));
+    tiny = std::max(tiny, smallest_normal(type));
   }
 
   double unit = 0x1p-53, limit = HUGE_VAL, tiny = 0x1p-1022;

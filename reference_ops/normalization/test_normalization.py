@@ -133,3 +133,11 @@ def test_bounds_admit_usual_formulas_and_catch_a_wrong_epsilon(dtype):
     for shift in (0, 1):
         fault = bound_fault(local_response(wide, 5, shift).astype(dtype), "LRN", x, size=5, alpha=0.5, bias=2.0)
         assert bool(fault) == bool(shift)
+
+
+def test_a_long_row_far_from_zero_is_still_judged():
+    x, scale = draw(0, (2, 4096))[0] + 30, np.ones(4096, np.float32)
+    right = standardized(x, -1).astype(np.float32)
+    assert bound_fault(right, "LayerNormalization", x, scale) is None
+    assert bound_fault(right * 0, "LayerNormalization", x, scale)
+    assert bound_fault(right * np.nan, "LayerNormalization", x, scale)

@@ -1,43 +1,15 @@
+#include <algorithm>
 #include <atomic>
+#include <cmath>
 
 #include "reference_ops/core/registry.h"
 #include "reference_ops/core/time_limit.h"
-#include "reference_ops/image/interpolation.h"
 #include "reference_ops/pooling/regions.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/parallel.h"
 
 namespace assay {
 namespace {
-
-struct Bin {
-  int64_t begin, end;
-
-  bool operator==(const Bin&) const = default;
-};
-
-// The text gives no formula. This is Fast R-CNN's: a region runs between its rounded ends, both included, and each bin
-// takes every element that it touches.
-std::vector<Bin> split_axis(const Node& node, double from, double to, int64_t count, int64_t length,
-                            bool& hangs_on_rounding) {
-  const auto step = [type = node.input(1).type()](double value) { return step_rounded(type, value); };
-  const double first = std::round(step(from * node.real("spatial_scale")));
-  const double extent = std::max(std::round(step(to * node.real("spatial_scale"))) - first + 1, 1.0);
-  require(std::isfinite(extent * count), "the region from ", from, " to ", to, " is too long");
-  const auto bin = [&](double begin, double end) {
-    const auto inside = [&](double offset) {
-      return static_cast<int64_t>(std::clamp(first + offset, 0.0, 1.0 * length));
-    };
-    return Bin{inside(std::floor(begin)), inside(std::ceil(end))};
-  };
-  const double size = step(extent / count);
-  std::vector<Bin> bins;
-  for (int64_t i = 0; i < count; ++i) {
-    bins.push_back(bin(step(i * size), step((i + 1) * size)));
-    hangs_on_rounding |= bins.back() != bin(i * extent / count, (i + 1) * extent / count);
-  }
-  return bins;
-}
 
 // Zero for an empty bin.
 double bin_maximum(const double* plane, int64_t width, Bin rows, Bin columns) {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference_ops/bounds/error_budget.h"
 #include "reference_ops/convolution/window_attributes.h"
-#include "reference_ops/image/interpolation_error.h"
 #include "reference_ops/pooling/planes.h"
 #include "reference_ops/primitives/elementary.h"
 #include "reference_ops/primitives/map.h"
@@ -42,10 +42,10 @@ void average_pool(ErrorBudget& budget) {
   cover_open_elements(budget);
   // The sum may overflow where the mean does not.
   const double count = is_global(node) ? terms : element_count(node.integers("kernel_shape"));
-  const double limit = budget.sum_unit() == 0x1p-11 ? info(ElementType::kFloat16).largest : budget.overflow();
+  const double limit = budget.sum_overflow();
   const auto overflows = [=](double mean) { return std::fabs(mean) * count > limit; };
   if (std::ranges::any_of(budget.input(0), overflows)) {
-    lift_demand(budget, each(budget.evaluate({{0, magnitudes(node.input(0))}}), overflows));
+    budget.lift_demand(each(budget.evaluate({{0, magnitudes(node.input(0))}}), overflows));
   }
 }
 
@@ -54,8 +54,7 @@ void lp_pool(ErrorBudget& budget) {
   const double p = node.version() == 1 ? node.real("p") : node.integer("p");
   const double terms = window_size(node);
   const double u = budget.unit();
-  const double log_limit =
-      math::log(budget.sum_unit() == 0x1p-11 ? info(ElementType::kFloat16).largest : budget.overflow());
+  const double log_limit = math::log(budget.sum_overflow());
   // Powers below the smallest normal value may be lost.
   const double log_lost = math::log(4 * terms) - log_limit;
   const double summing = budget.sum_unit() * terms;
@@ -103,11 +102,11 @@ void max_pool(ErrorBudget& budget) {
   if (x.size() == 0 || !node.wants_output(0) || node.result(0).tensor().size() == 0) return;
   cover_open_elements(budget);
   if (budget.met_unspecified()) {
-    lift_demand(budget, each(budget.exact(), [](double y) { return std::isnan(y); }));
+    budget.lift_demand(each(budget.exact(), [](double y) { return std::isnan(y); }));
     // Over an input of zeros, only a window without values gives anything else.
-    lift_demand(budget, budget.evaluate({{0, Tensor::zeros(x.type(), x.shape())}}));
+    budget.lift_demand(budget.evaluate({{0, Tensor::zeros(x.type(), x.shape())}}));
   }
-  if (node.wants_output(1)) lift_demand(budget, contested_windows(budget, WindowFold(read_pool_window(node, x))), 1);
+  if (node.wants_output(1)) budget.lift_demand(contested_windows(budget, WindowFold(read_pool_window(node, x))), 1);
 }
 
 const BoundRules kPooling([](BoundRules& rules) {

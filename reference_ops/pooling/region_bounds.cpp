@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference_ops/bounds/terms.h"
 #include "reference_ops/image/interpolation_error.h"
+#include "reference_ops/pooling/regions.h"
 #include "reference_ops/pooling/roi_samples.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copy.h"
@@ -33,7 +35,19 @@ void max_roi_pool(ErrorBudget& budget) {
     // The text does not say which way a half goes.
     if (i % 5 > 0 && std::fabs(std::remainder(end.value + 0.5, 1)) <= end.error) near_a_step[i / 5] = 1;
   }
-  lift_demand(budget, near_a_step);
+  const Array<const double> exact = budget.exact();
+  const Array<const double> declared = widen<double>(rounded(budget.node().input(1)));
+  for (int64_t r = 0; r < rois.dim(0) && exact.size() > 0; ++r) {
+    bool hangs_on_rounding = false;
+    for (const int a : {0, 1}) {
+      split_axis(budget.node(), declared[5 * r + 2 - a], declared[5 * r + 4 - a], exact.dim(2 + a),
+                 budget.node().input(0).dim(2 + a), hangs_on_rounding);
+    }
+    if (hangs_on_rounding) near_a_step[r] = 1;
+  }
+  budget.lift_demand(near_a_step);
+  budget.lift_demand(bound_terms::each([](double y) { return std::isnan(y) ? 1.0 : 0.0; }, exact));
+  budget.covers_unspecified();
 }
 
 // Whether a sample lies where it drops to zero.
@@ -75,7 +89,7 @@ void roi_align(ErrorBudget& budget) {
   // The samples may be summed before they are divided.
   const Array<double> overflows(largest.shape());
   for (int64_t i = 0; i < largest.size(); ++i) overflows[i] = largest[i] * most_samples > budget.overflow() ? 1 : 0;
-  lift_demand(budget, overflows);
+  budget.lift_demand(overflows);
 }
 
 const BoundRules kRegions([](BoundRules& rules) {

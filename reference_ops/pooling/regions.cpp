@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference_ops/core/memory.h"
+#include "reference_ops/image/interpolation.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -27,6 +29,28 @@ int64_t image_of_region(double index, int64_t images) {
   require(index >= 0 && index < images && index == std::floor(index), "batch index ", index, " is not one of ", images,
           " images");
   return static_cast<int64_t>(index);
+}
+
+std::vector<Bin> split_axis(const Node& node, double from, double to, int64_t count, int64_t length,
+                            bool& hangs_on_rounding) {
+  const auto step = [type = node.input(1).type()](double value) { return step_rounded(type, value); };
+  const double first = std::round(step(from * node.real("spatial_scale")));
+  const double extent = std::max(std::round(step(to * node.real("spatial_scale"))) - first + 1, 1.0);
+  require(std::isfinite(extent * count), "the region from ", from, " to ", to, " is too long");
+  const auto bin = [&](double begin, double end) {
+    const auto inside = [&](double offset) {
+      return static_cast<int64_t>(std::clamp(first + offset, 0.0, 1.0 * length));
+    };
+    return Bin{inside(std::floor(begin)), inside(std::ceil(end))};
+  };
+  const double size = step(extent / count);
+  check_memory(count, sizeof(Bin));
+  std::vector<Bin> bins;
+  for (int64_t i = 0; i < count; ++i) {
+    bins.push_back(bin(step(i * size), step((i + 1) * size)));
+    hangs_on_rounding |= bins.back() != bin(i * extent / count, (i + 1) * extent / count);
+  }
+  return bins;
 }
 
 }  // namespace assay

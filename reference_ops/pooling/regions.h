@@ -11,4 +11,15 @@ Shape pooled_regions_shape(const Node& node, int64_t columns, const Ints& bins);
 // Checks a region's batch index.
 int64_t image_of_region(double index, int64_t images);
 
+struct Bin {
+  int64_t begin, end;
+
+  bool operator==(const Bin&) const = default;
+};
+
+// MaxRoiPool's bins, as in Fast R-CNN: a region runs between its rounded ends, both included, and each bin
+// takes every element that it touches.
+std::vector<Bin> split_axis(const Node& node, double from, double to, int64_t count, int64_t length,
+                            bool& hangs_on_rounding);
+
 }  // namespace assay

@@ -1,3 +1,4 @@
+#include "reference_ops/core/memory.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/core/time_limit.h"
 #include "reference_ops/image/interpolation.h"
@@ -109,6 +110,8 @@ void roi_align(Node& node) {
   require(std::ssize(images) == shape[0], "'batch_indices' has ", images.size(), " values for ", shape[0], " regions");
   Tensor result = node.allocate(node.input(0).type(), shape);
   if (result.size() == 0) return node.output(result);
+  // What one bin of an axis costs in tables of samples.
+  check_memory(shape[2] + shape[3], 128);
   if (!averages)
     node.unspecified("mode 'max' gives the greatest weighted corner of a sample, as the official data does");
 

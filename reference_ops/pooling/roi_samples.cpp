@@ -32,7 +32,9 @@ RoiSamples::RoiSamples(const Node& node, const Array<const double>& rois, int64_
   const int64_t ratio = node.integer("sampling_ratio");
   require(ratio >= 0, "attribute 'sampling_ratio' is negative");
   const double count = ratio > 0 ? ratio : std::max(0.0, std::ceil(bin_size_in(rois.type())));
-  if (!(count * bins <= kMostSamples + 4.0 * (length + bins))) {
+  // An empty input may claim any length.
+  const int64_t elements = std::min(length, node.input(0).size());
+  if (!(count * bins <= kMostSamples + 4.0 * (elements + bins))) {
     over_limit("region ", region, " needs ", count * bins, " samples along an axis of ", length);
   }
   per_bin = static_cast<int64_t>(count);

@@ -12,15 +12,23 @@ Tensor reinterpreted(const Tensor& tensor, ElementType type, Shape shape) {
 
 }  // namespace
 
+Tensor as_real_pairs(const Tensor& x) {
+  const ElementType real = x.type() == ElementType::kComplex64 ? ElementType::kFloat32 : ElementType::kFloat64;
+  return reinterpreted(x, real, joined(x.shape(), {2}));
+}
+
+Tensor as_complex(const Tensor& pairs) {
+  const ElementType type = pairs.type() == ElementType::kFloat32 ? ElementType::kComplex64 : ElementType::kComplex128;
+  return reinterpreted(rounded(pairs), type, {pairs.shape().begin(), pairs.shape().end() - 1});
+}
+
 Tensor map_real_parts(const Tensor& x, FunctionRef<Tensor(const Tensor&, bool)> linear_map) {
   if (info(x.type()).kind != TypeKind::kComplex) return linear_map(x, false);
-  const ElementType real = x.type() == ElementType::kComplex64 ? ElementType::kFloat32 : ElementType::kFloat64;
-  const Tensor pairs = reinterpreted(x, real, {x.size(), 2});
   std::vector<Tensor> parts;
   for (const int part : {0, 1}) {
-    parts.push_back(rounded(linear_map(slice_axis(pairs, 1, part, 1).reshaped(x.shape()), part == 1)));
+    parts.push_back(rounded(linear_map(slice_axis(as_real_pairs(x), -1, part, 1).reshaped(x.shape()), part == 1)));
   }
-  return reinterpreted(stack(parts, -1), x.type(), parts.front().shape());
+  return as_complex(stack(parts, -1));
 }
 
 }  // namespace assay

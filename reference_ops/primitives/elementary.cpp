@@ -3,25 +3,18 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <numbers>
 #include <string_view>
 
+#include "reference_ops/primitives/elementary_vectors.h"
 #include "reference_ops/primitives/instruction_set.h"
 
-// SLEEF's header declares the vector forms only where the whole file is compiled for their instruction set.
-using Vector4 = double __attribute__((vector_size(32)));
-using Vector8 = double __attribute__((vector_size(64)));
+// SLEEF's header declares these only where the whole file is compiled for fused multiply-add.
 extern "C" {
-#define ASSAY_SLEEF(name, accuracy)                          \
-  double Sleef_finz_##name##d1_##accuracy##purecfma(double); \
-  Vector4 Sleef_finz_##name##d4_##accuracy##avx2(Vector4);   \
-  Vector8 Sleef_finz_##name##d8_##accuracy##avx512f(Vector8);
+#define ASSAY_SLEEF(name, accuracy) double Sleef_finz_##name##d1_##accuracy##purecfma(double);
 ASSAY_ELEMENTARY_FUNCTIONS(ASSAY_SLEEF)
 double Sleef_finz_powd1_u10purecfma(double, double);
-Vector4 Sleef_finz_powd4_u10avx2(Vector4, Vector4);
-Vector8 Sleef_finz_powd8_u10avx512f(Vector8, Vector8);
 }
 
 namespace assay::math {
@@ -55,36 +48,12 @@ constexpr Guard guard_of(std::string_view name) {
 }
 
 #ifdef __x86_64__
-using Loose4 = double __attribute__((vector_size(32), aligned(8), may_alias));
-using Loose8 = double __attribute__((vector_size(64), aligned(8), may_alias));
-
-// Each does the whole vectors, and returns how many values that is.
-template <auto kFunction, class... In>
-[[gnu::target("avx2,fma")]] int64_t by_four(double* out, int64_t count, const In*... in) {
-  for (int64_t i = 0; i + 4 <= count; i += 4) {
-    *reinterpret_cast<Loose4*>(out + i) = kFunction(*reinterpret_cast<const Loose4*>(in + i)...);
-  }
-  return count / 4 * 4;
-}
-
-template <auto kFunction, class... In>
-[[gnu::target("avx512f")]] int64_t by_eight(double* out, int64_t count, const In*... in) {
-  for (int64_t i = 0; i + 8 <= count; i += 8) {
-    *reinterpret_cast<Loose8*>(out + i) = kFunction(*reinterpret_cast<const Loose8*>(in + i)...);
-  }
-  return count / 8 * 8;
-}
-
-template <auto kFour, auto kEight, class... In>
-int64_t by_vectors(double* out, int64_t count, const In*... in) {
-  const InstructionSet set = instruction_set();
-  if (set == InstructionSet::kAvx512) return by_eight<kEight>(out, count, in...);
-  return set == InstructionSet::kAvx2 ? by_four<kFour>(out, count, in...) : 0;
-}
-#define ASSAY_BY_VECTORS(name, accuracy, ...) \
-  by_vectors<Sleef_finz_##name##d4_##accuracy##avx2, Sleef_finz_##name##d8_##accuracy##avx512f>(__VA_ARGS__)
+#define ASSAY_BY_VECTORS(name, ...)                                         \
+  (instruction_set() == InstructionSet::kAvx512 ? avx512::name(__VA_ARGS__) \
+   : instruction_set() == InstructionSet::kAvx2 ? avx2::name(__VA_ARGS__)   \
+                                                : 0)
 #else
-#define ASSAY_BY_VECTORS(name, accuracy, ...) 0
+#define ASSAY_BY_VECTORS(name, ...) 0
 #endif
 
 bool needs_guard(const Guard& guard, const double* in, int64_t count) {
@@ -100,7 +69,7 @@ bool needs_guard(const Guard& guard, const double* in, int64_t count) {
   }                                                                                                        \
   void name(const double* in, double* out, int64_t count) {                                                \
     constexpr Guard kGuard = guard_of(#name);                                                              \
-    int64_t i = needs_guard(kGuard, in, count) ? 0 : ASSAY_BY_VECTORS(name, accuracy, out, count, in);     \
+    int64_t i = needs_guard(kGuard, in, count) ? 0 : ASSAY_BY_VECTORS(name, in, out, count);               \
     for (; i < count; ++i) out[i] = name(in[i]);                                                           \
   }
 ASSAY_ELEMENTARY_FUNCTIONS(ASSAY_DEFINE)
@@ -121,7 +90,7 @@ void pow(const double* base, const double* exponent, double* out, int64_t count)
   for (int64_t start = 0; start < count; start += kBlock) {
     std::array<double, kBlock> powers;
     const int64_t size = std::min(kBlock, count - start);
-    const int64_t done = ASSAY_BY_VECTORS(pow, u10, powers.data(), size, base + start, exponent + start);
+    const int64_t done = ASSAY_BY_VECTORS(pow, base + start, exponent + start, powers.data(), size);
     for (int64_t i = 0; i < size; ++i) {
       out[start + i] = i < done && !std::isinf(powers[i]) ? powers[i] : pow(base[start + i], exponent[start + i]);
     }

@@ -9,7 +9,7 @@ namespace assay::math {
 
 // clang-format off
 #define ASSAY_ELEMENTARY_FUNCTIONS(X) \
-  X(exp, u10) X(expm1, u10) X(log, u10) X(log1p, u10) X(log10, u10) X(erf, u10) X(erfc, u15) \
+  X(exp, u10) X(expm1, u10) X(log, u10) X(log1p, u10) X(erf, u10) X(erfc, u15) \
   X(sin, u10) X(cos, u10) X(tan, u10) X(asin, u10) X(acos, u10) X(atan, u10) X(sinpi, u05) X(cospi, u05) \
   X(sinh, u10) X(cosh, u10) X(tanh, u10) X(asinh, u10) X(acosh, u10) X(atanh, u10)
 // clang-format on

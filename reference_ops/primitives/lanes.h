@@ -27,8 +27,7 @@ Tensor map_lanes(Tensor result, const Tensor& input, const Lanes& lanes,
 
 // Pairwise, in an order that depends on the length alone.
 double sum(std::span<const double> values);
-// The sum of (value - centre)^2, in the same order.
-double sum_of_squares(std::span<const double> values, double centre = 0);
+double sum_of_squares(std::span<const double> values);
 
 // NaN if any value is; the far infinity if there are none. +0 is greater than -0.
 double maximum(std::span<const double> values);

@@ -13,7 +13,8 @@ inline constexpr int64_t kBlockColumns = 216;
 inline constexpr int64_t kThinRows = 4;
 inline constexpr int64_t kThinColumns = 1024;
 
-bool is_thin(const MatrixProduct& product);
+inline bool is_thin(const MatrixProduct& product) { return product.rows <= kThinRows && product.windows == nullptr; }
+inline bool has_contiguous_columns(const Matrix& matrix) { return matrix.row_stride == 1 && matrix.column_stride != 1; }
 
 struct MatrixBlock {
   int64_t first_row, first_column;
@@ -29,5 +30,7 @@ struct MatrixTarget {
 // `next` is the block that this thread will probably take next, whose operands are fetched ahead; it may be empty.
 void multiply_block(const MatrixProduct& product, const MatrixBlock& block, const MatrixBlock& next,
                     const MatrixTarget& target);
+// In its place where `is_thin`.
+void multiply_thin(const MatrixProduct& product, const MatrixBlock& block, const MatrixTarget& target);
 
 }  // namespace assay

@@ -95,7 +95,9 @@ void multiply(const MatrixProduct& product, Tensor& result, int64_t offset, int6
     for (int64_t index = begin; index < end; ++index) {
       const MatrixBlock block = block_at(index);
       const MatrixBlock next = index + 1 < blocks ? block_at(index + 1) : MatrixBlock{};
-      if (block.rows > 0 && block.columns > 0) multiply_block(product, block, next, {&result, offset, row_stride});
+      if (block.rows == 0 || block.columns == 0) continue;
+      const MatrixTarget target = {&result, offset, row_stride};
+      is_thin(product) ? multiply_thin(product, block, target) : multiply_block(product, block, next, target);
     }
   });
 }

@@ -58,6 +58,8 @@ WindowFold::WindowFold(const Window& window) {
   const Shape input = window.input_shape();
   const Shape output = window.output_shape();
   const int64_t rank = std::ssize(input);
+  // The other axes of an empty plane may be of any length.
+  const bool is_empty = element_count(input) == 0;
   for (int64_t i = 0; i < rank; ++i) {
     Pass pass{window.axes[i], element_count(output, 0, i), element_count(input, i + 1, rank),
               element_count(output, i + 1, rank)};
@@ -65,7 +67,7 @@ WindowFold::WindowFold(const Window& window) {
     const int64_t dilation = std::min(pass.axis.dilation, pass.axis.input);
     check_memory(output[i], sizeof(TapRange));
     for (int64_t p = 0; p < output[i]; ++p) {
-      pass.taps.push_back(taps_on_input(pass.axis, p));
+      pass.taps.push_back(is_empty ? TapRange{0, 0} : taps_on_input(pass.axis, p));
       if (pass.taps.back().count < pass.axis.kernel) continue;
       if (pass.whole_end == 0) pass.whole_begin = p;
       pass.whole_end = p + 1;

@@ -2,10 +2,10 @@
 
 #include "reference_ops/convolution/conv.h"
 #include "reference_ops/core/registry.h"
+#include "reference_ops/linear_algebra/matmul_operands.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/convolve.h"
 #include "reference_ops/primitives/map.h"
-#include "reference_ops/primitives/matrix_product.h"
 #include "reference_ops/quantization/linear.h"
 
 // Matrix products and convolutions of quantized operands. Their sums are exact.
@@ -34,29 +34,21 @@ Tensor scale_factor(const Tensor& left, const Tensor& right, const Tensor& outpu
   return map<double, double, double>(Tensor(type, shape), std::divides(), product, rounded(output));
 }
 
-// The operands of numpy's matmul: a vector is a row on the left and a column on the right.
-class MatrixOperands {
+class MatrixOperands : public MatmulOperands {
  public:
-  MatrixOperands(const Tensor& a, const Tensor& b)
-      : left_(a.rank() == 1 ? a.reshaped({1, a.size()}) : a),
-        right_(b.rank() == 1 ? b.reshaped({b.size(), 1}) : b),
-        shape_(matmul_shape(left_.shape(), right_.shape())),
-        result_shape_(shape_) {
-    if (a.rank() == 1) result_shape_.erase(result_shape_.end() - 2);
-    if (b.rank() == 1) result_shape_.pop_back();
-  }
+  using MatmulOperands::MatmulOperands;
 
   Tensor per_row(const Tensor& parameter) const {
-    return fitted(parameter.rank() == 1 ? parameter.reshaped({parameter.size(), 1}) : parameter, left_, -1, "row");
+    return fitted(parameter.rank() == 1 ? parameter.reshaped({parameter.size(), 1}) : parameter, left, -1, "row");
   }
   Tensor per_column(const Tensor& parameter) const {
-    return fitted(parameter.rank() == 1 ? parameter.reshaped({1, parameter.size()}) : parameter, right_, -2, "column");
+    return fitted(parameter.rank() == 1 ? parameter.reshaped({1, parameter.size()}) : parameter, right, -2, "column");
   }
 
   Tensor product(ElementType type, const Tensor& left_zero, const Tensor& right_zero) const {
-    return matmul(Tensor(type, shape_), centred(left_, per_row(left_zero)), centred(right_, per_column(right_zero)));
+    return matmul(Tensor(type, product_shape), centred(left, per_row(left_zero)),
+                  centred(right, per_column(right_zero)));
   }
-  const Shape& result_shape() const { return result_shape_; }
 
  private:
   static Tensor fitted(const Tensor& parameter, const Tensor& operand, int64_t summed_axis, std::string_view line) {
@@ -66,9 +58,6 @@ class MatrixOperands {
             operand.shape());
     return parameter;
   }
-
-  Tensor left_, right_;
-  Shape shape_, result_shape_;
 };
 
 void mat_mul_integer(Node& node) {
@@ -76,7 +65,7 @@ void mat_mul_integer(Node& node) {
   const MatrixOperands operands(a, b);
   const Tensor product = operands.product(ElementType::kInt32, zero_point_or_zero(node, 2, a.type()),
                                           zero_point_or_zero(node, 3, b.type()));
-  node.output(product.reshaped(operands.result_shape()));
+  node.output(product.reshaped(operands.result_shape));
 }
 
 void qlinear_mat_mul(Node& node) {
@@ -85,7 +74,7 @@ void qlinear_mat_mul(Node& node) {
   const Tensor factor = scale_factor(operands.per_row(node.input(1)), operands.per_column(node.input(4)),
                                      per_tensor(node.input(6), "y_scale"));
   node.output(
-      requantize(node, sums, factor, per_tensor(node.input(7), "y_zero_point")).reshaped(operands.result_shape()));
+      requantize(node, sums, factor, per_tensor(node.input(7), "y_zero_point")).reshaped(operands.result_shape));
 }
 
 // A parameter of the weights, in a shape whose first axis of `rank` is that of the output channels.

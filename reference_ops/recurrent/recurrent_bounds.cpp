@@ -134,7 +134,9 @@ class Step {
                                      : sum_unit_ * steps + 4 * stored_;
     return make([&](int64_t k) {
       const double size = sizes[k] + bias[k % step_.hidden];
-      return std::pair(value[k], size <= largest_ ? relative * size : INFINITY);
+      // Equal terms make the roundings lean one way.
+      const double lean = typical_ ? unit_ * steps / 4 * std::fabs(value[k]) : 0;
+      return std::pair(value[k], size <= largest_ ? relative * size + lean : INFINITY);
     });
   }
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from one_node import bound_fault, run
+from one_node import bound_fault, run, run_onnxruntime
 
 HIDDEN = 32
 each_case = pytest.mark.parametrize(
@@ -60,3 +60,22 @@ def test_only_what_lies_past_a_sequence_is_left_open():
     assert bound_fault(y, "GRU", *inputs) is None
     y[2, 0, 1, 0] += 1e-3
     assert bound_fault(y, "GRU", *inputs)
+
+
+def test_the_state_after_a_long_sequence_is_still_judged():
+    rng = np.random.default_rng(0)
+    inputs = rng.standard_normal((400, 1, 64), np.float32), *np.float32(rng.uniform(-1 / 8, 1 / 8, (2, 1, 192, 64)))
+    rest = {"hidden_size": 64, "outputs": 2}
+    y, h = run_onnxruntime("GRU", *inputs, **rest)
+    assert bound_fault([y, h], "GRU", *inputs, **rest) is None
+    assert bound_fault([y, h * 0], "GRU", *inputs, **rest)
+
+
+def test_equal_terms_are_within_the_bound():
+    inputs = (
+        np.full((1, 64, 512), 0.1, np.float32),
+        np.full((1, 4, 512), 0.1, np.float32),
+        np.zeros((1, 4, 4), np.float32),
+    )
+    rest = {"hidden_size": 4, "activations": ["Relu"]}
+    assert bound_fault(run_onnxruntime("RNN", *inputs, **rest), "RNN", *inputs, **rest) is None

@@ -1,5 +1,5 @@
+#include "reference_ops/bounds/terms.h"
 #include "reference_ops/primitives/lanes.h"
-#include "reference_ops/reduction/bound_terms.h"
 #include "reference_ops/reduction/softmax.h"
 
 namespace assay {
@@ -46,7 +46,13 @@ void top_k(ErrorBudget& budget) {
   const int64_t k = node.version() < 10 ? node.integer("k") : node.input_integers(1)[0];
   rank_lanes(budget, along_axis(node), k, node.integer_or("largest", 1) != 0, 1, 0);
   if (node.integer_or("sorted", 1) != 0 || k <= 1) return;
-  for (const int output : {0, 1}) budget.allow(output, real(kNoDemand));
+  // In any order, a value is one of the k, and an index lies on the axis.
+  const Ints axes = {normalize_axis(node.integer("axis"), node.input(0).rank())};
+  budget.allow(1, real(node.input(0).dim(axes[0]) - 1.0));
+  if (!node.wants_output(0)) return;
+  const auto spread = [](double most, double least) { return most == least ? 0 : (most - least) * (1 + 0x1p-50); };
+  budget.allow(0, each(spread, fold<double>(budget.exact(), axes, Fold::kMaximum),
+                       fold<double>(budget.exact(), axes, Fold::kMinimum)));
 }
 
 // Values that are equal as we see them may differ in the backend.

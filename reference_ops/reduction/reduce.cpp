@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "reference_ops/conversion/integer_range.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/elementary.h"
@@ -39,9 +40,7 @@ struct Reducer {
   // For a formula whose value is real even where the input is an integer.
   void output_real(const Tensor& values) const {
     if (!is_floating(x.type())) {
-      const auto fits = [low = lowest_integer(x.type()), high = largest_integer(x.type())](double value) {
-        return std::trunc(value) >= static_cast<double>(low) && value < static_cast<double>(high) + 1;
-      };
+      const auto fits = [&](double value) { return is_in_range(std::trunc(value), x.type()); };
       if (!std::ranges::all_of(widen<double>(values), fits)) {
         node.unspecified(text("the result does not fit ", x.type(), ", and is converted as Cast would convert it"));
       }

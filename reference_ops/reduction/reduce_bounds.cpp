@@ -1,6 +1,6 @@
 #include "reference_ops/bounds/lone_node.h"
+#include "reference_ops/bounds/terms.h"
 #include "reference_ops/primitives/elementary.h"
-#include "reference_ops/reduction/bound_terms.h"
 #include "reference_ops/reduction/reduced_axes.h"
 
 namespace assay {
@@ -24,7 +24,7 @@ Tensor summed(const ErrorBudget& budget, const Tensor& x) {
 
 // Past it, an honest sum overflows, or wraps.
 double limit_of(const ErrorBudget& budget) {
-  if (on_reals(budget)) return sum_limit(budget);
+  if (on_reals(budget)) return budget.sum_overflow();
   // Short of the end, which a sum in double cannot tell from what lies just past it.
   return static_cast<double>(largest_integer(budget.node().input(0).type())) * (1 - 0x1p-40);
 }
@@ -33,7 +33,7 @@ void sum(ErrorBudget& budget) { budget.sum_of_products({0}, {}, terms_of(budget)
 
 void sum_square(ErrorBudget& budget) {
   sum(budget);
-  if (on_reals(budget)) budget.allow(0, real(terms_of(budget) * smallest_normal(budget)));
+  if (on_reals(budget)) budget.allow(0, real(terms_of(budget) * underflow(budget)));
 }
 
 void mean(ErrorBudget& budget) {
@@ -68,7 +68,7 @@ void l2(ErrorBudget& budget) {
   const Tensor moved = on_reals(budget) ? Tensor(budget.evaluate({{0, uncertainty_of(budget, 0)}})) : real(0);
   allow_real(budget, [&](Figure figure, const Tensor& result) {
     const double relative = budget.sum_unit() * figure.steps(count) / 2 + 4 * budget.unit();
-    const auto error = [=, limit = limit_of(budget), lost = count * smallest_normal(budget)](double r, double delta) {
+    const auto error = [=, limit = limit_of(budget), lost = count * underflow(budget)](double r, double delta) {
       return r * r > limit ? kNoDemand : relative * r + delta + (r * r > lost ? lost / r : std::sqrt(lost));
     };
     return each(error, result, moved);
@@ -114,10 +114,10 @@ void product(ErrorBudget& budget) {
   const Tensor x = magnitudes(budget.input(0));
   const Tensor peak = budget.evaluate({{0, each([](double value) { return std::max(value, 1.0); }, x)}});
   const Tensor widest = budget.evaluate({{0, each(std::plus(), x, uncertainty_of(budget, 0))}});
-  const double tiny = budget.sum_unit() == 0x1p-11 ? 0x1p-14 : smallest_normal(budget);
+  const double tiny = budget.sum_unit() == 0x1p-11 ? 0x1p-14 : underflow(budget);
   allow_both(budget, 0, [&](Figure figure) {
     const auto error = [=, relative = std::max(budget.sum_unit(), budget.unit()) * figure.steps(terms_of(budget)),
-                        limit = sum_limit(budget)](double r, double top, double wide) {
+                        limit = budget.sum_overflow()](double r, double top, double wide) {
       return top > limit ? kNoDemand : relative * std::fabs(r) + (wide - std::fabs(r)) + tiny * top;
     };
     return each(error, budget.exact(), peak, widest);

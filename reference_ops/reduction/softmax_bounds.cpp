@@ -1,6 +1,6 @@
+#include "reference_ops/bounds/terms.h"
 #include "reference_ops/primitives/elementary.h"
 #include "reference_ops/primitives/lanes.h"
-#include "reference_ops/reduction/bound_terms.h"
 #include "reference_ops/reduction/loss.h"
 #include "reference_ops/reduction/softmax.h"
 
@@ -56,11 +56,11 @@ void loss(ErrorBudget& budget, const Tensor& log_probability, FunctionRef<Tensor
     Tensor errors = each(of_sample, at_targets(error_of(figure), targets), weights, sizes);
     if (node.string("reduction") == "none") return errors;
     const double lost = budget.sum_unit() * figure.steps(sizes.size());
-    const double of_sum = added(sizes) > sum_limit(budget) ? kNoDemand : added(errors) + lost * added(sizes);
+    const double of_sum = added(sizes) > budget.sum_overflow() ? kNoDemand : added(errors) + lost * added(sizes);
     if (node.string("reduction") == "sum") return real(of_sum);
     const double divisor = std::fabs(added(weights));
     const double of_divisor = lost * added(magnitudes(weights));
-    if (divisor <= of_divisor || divisor > sum_limit(budget)) return real(kNoDemand);
+    if (divisor <= of_divisor || divisor > budget.sum_overflow()) return real(kNoDemand);
     return real((of_sum + std::fabs(budget.exact()[0]) * of_divisor) / (divisor - of_divisor));
   });
 }

@@ -80,3 +80,13 @@ def test_bounds_leave_open_only_the_lanes_with_a_nan():
     x = np.float32([[1, np.nan], [2, 2]])
     assert bound_fault(np.int64([0, 0]), "ArgMax", x, axis=1, keepdims=0) is None
     assert bound_fault(np.int64([0, 1]), "ArgMax", x, axis=1, keepdims=0)
+
+
+def test_an_unsorted_top_k_stays_among_the_values_and_on_the_axis():
+    def fault(values, indices):
+        inputs = np.float32([1, 9, 7, 3]), np.int64([2])
+        return bound_fault([np.float32(values), np.int64(indices)], "TopK", *inputs, sorted=0, outputs=2)
+
+    assert fault([7, 9], [2, 1]) is None
+    assert fault([9, 3], [1, 2])
+    assert fault([9, 7], [1, 99])

@@ -3,6 +3,7 @@
 
 #include "reference_ops/core/memory.h"
 #include "reference_ops/core/registry.h"
+#include "reference_ops/primitives/complex_parts.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copy.h"
 #include "reference_ops/primitives/map.h"
@@ -28,8 +29,7 @@ Tensor string_keys(const Tensor& x) {
 Tensor keys_of(const Node& node, const Tensor& x) {
   if (x.type() == ElementType::kString) return string_keys(x);
   if (info(x.type()).kind == TypeKind::kComplex) {
-    const ElementType part = x.type() == ElementType::kComplex64 ? ElementType::kFloat32 : ElementType::kFloat64;
-    return keys_of(node, Tensor(part, {2 * x.size()}, x.bytes(), nullptr));
+    return keys_of(node, as_real_pairs(x).reshaped({2 * x.size()}));
   }
   Array<uint64_t> keys(with_arithmetic(x.type(), [&]<class T>() {
     return map<uint64_t, T>(Tensor(ElementType::kUint64, x.shape()), [](T value) { return sort_key(value); }, x);

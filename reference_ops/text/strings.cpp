@@ -37,9 +37,8 @@ void string_normalizer(Node& node) {
   require(x.rank() == 1 || (x.rank() == 2 && x.dim(0) == 1), "the input must be of shape [C] or [1, C], not ",
           x.shape());
   CaseMapper mapper(node.string_or("locale", ""));
-  // The way through upper case joins letters that share a capital, such as the two small sigmas.
   auto key = [sensitive = node.flag("is_case_sensitive"), folder = mapper](const std::string& word) mutable {
-    return sensitive ? word : folder.lower(folder.upper(word));
+    return sensitive ? word : folder.fold(word);
   };
   const auto& stop_words = node.prepared([&] {
     std::unordered_set<std::string> keys;

@@ -123,3 +123,8 @@ def test_bound_admits_repeated_addition_of_a_weight():
     model = BIGRAMS | {"weights": [0.1, 1.0]}
     assert bound_fault(np.float32([0, 0, sums[-1]]), "TfIdfVectorizer", x, **model) is None
     assert bound_fault(np.float32([0, 0, sums[-2]]), "TfIdfVectorizer", x, **model)
+
+
+def test_the_dotless_i_is_another_letter():
+    words = strings("\u0131l\u0131k", "ILIK", "x")
+    assert run("StringNormalizer", words, stopwords=["ilik"]).tolist() == ["\u0131l\u0131k", "x"]

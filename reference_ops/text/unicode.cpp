@@ -53,6 +53,18 @@ std::string CaseMapper::change(std::string_view utf8, bool to_upper) {
   return result;
 }
 
+// The way through upper case joins letters that share a capital, such as the two small sigmas. The dotless i shares
+// one with i, but is a letter of its own.
+std::string CaseMapper::fold(std::string_view utf8) {
+  constexpr std::string_view kDotless = "\u0131";
+  std::string result;
+  for (size_t at = utf8.find(kDotless); at != utf8.npos; at = utf8.find(kDotless)) {
+    result.append(lower(upper(utf8.substr(0, at)))).append(kDotless);
+    utf8.remove_prefix(at + kDotless.size());
+  }
+  return result + lower(upper(utf8));
+}
+
 int32_t CaseMapper::change(int32_t character, bool to_upper) {
   if (turkic_ && character == (to_upper ? 'i' : 'I')) return to_upper ? kDottedCapitalI : kDotlessSmallI;
   if (to_upper) {

@@ -20,6 +20,8 @@ class CaseMapper {
   std::string lower(std::string_view utf8) { return change(utf8, false); }
   std::string upper(std::string_view utf8) { return change(utf8, true); }
 
+  // Equal for words that differ only in case.
+  std::string fold(std::string_view utf8);
   // Whether it has met a character that Unicode's full mapping may treat otherwise.
   bool met_special_casing() const { return met_special_casing_; }
 

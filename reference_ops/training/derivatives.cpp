@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "reference_ops/bounds/lone_node.h"
+#include "reference_ops/linear_algebra/matmul_operands.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copy.h"
 #include "reference_ops/primitives/map.h"
@@ -106,22 +107,16 @@ Variable power(const Use& u) {
   const Variable base = u.operands[0];
   const Variable exponent = u.operands[1];
   if (u.position == 1) return zero_where_zero(u.g * u.y * f("Log", base), u.y);
-  return zero_where_zero(u.g * exponent * apply_operator("Pow", {base, exponent + -1.0}), exponent);
+  // Only at 0^0: for any other base this derivative still varies with the exponent.
+  return zero_where_zero(u.g * exponent * apply_operator("Pow", {base, exponent + -1.0}),
+                         f("Abs", base) + f("Abs", exponent));
 }
 
 Variable mat_mul(const Use& u) {
-  Variable a = u.operands[0];
-  Variable b = u.operands[1];
-  Shape shape = u.g.shape();
-  if (b.value().rank() == 1) {
-    b = reshape(b, {b.value().size(), 1});
-    shape.push_back(1);
-  }
-  if (a.value().rank() == 1) {
-    a = reshape(a, {1, a.value().size()});
-    shape.insert(shape.end() - 1, 1);
-  }
-  const Variable g = reshape(u.g, shape);
+  const MatmulOperands in(u.operands[0].value(), u.operands[1].value());
+  const Variable a = reshape(u.operands[0], in.left.shape());
+  const Variable b = reshape(u.operands[1], in.right.shape());
+  const Variable g = reshape(u.g, in.product_shape);
   const Variable product = u.position == 0 ? apply_operator("MatMul", {g, transpose_matrices(b)})
                                            : apply_operator("MatMul", {transpose_matrices(a), g});
   return reshape(sum_to(product, (u.position == 0 ? a : b).shape()), u.x.shape());

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "reference_ops/bounds/error_budget.h"
+#include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/elementary.h"
 #include "reference_ops/primitives/map.h"
@@ -26,7 +27,7 @@ Inexact rounded_result(double value, double error, const Inexact& a, const Inexa
   const ElementType type = a.type == ElementType::kFloat64 ? a.type : b.type;
   const double size = std::fabs(value) + error;
   if (!(size <= info(type).largest)) return {value, kInfinity, type};
-  return {value, error + ulp(type, size) + std::ldexp(1.0, info(type).min_exponent), type};
+  return {value, error + ulp(type, size) + smallest_normal(type), type};
 }
 
 Inexact operator+(Inexact a, Inexact b) { return rounded_result(a.value + b.value, a.error + b.error, a, b); }

@@ -16,6 +16,11 @@ Variable Tape::record(Tensor value, std::vector<Variable> operands, Pullback pul
   return {this, std::ssize(entries_) - 1};
 }
 
+void Tape::round(Variable result, ElementType type) {
+  Tensor& value = entries_[result.index].value;
+  value = converted(converted(value, type), ElementType::kFloat64);
+}
+
 std::vector<Variable> Tape::gradients(Variable y, const std::vector<Variable>& xs) {
   const auto filled = [this](Variable like, double value) {
     return constant(broadcast_to(make_scalar(ElementType::kFloat64, value), like.shape()));

@@ -28,6 +28,9 @@ class Tape {
   Variable constant(const Tensor& value);
   Variable record(Tensor value, std::vector<Variable> operands, Pullback pullback);
 
+  // Rounds a result as the node that made it would. Its derivative stays that of the unrounded operator.
+  void round(Variable result, ElementType type);
+
   // The derivatives of the sum of the elements of `y`.
   std::vector<Variable> gradients(Variable y, const std::vector<Variable>& xs);
 

@@ -24,6 +24,7 @@ struct Picture {
   bool rescaled = false;   // from samples of other than 8 bits
   bool converted = false;  // from another colour space or orientation
   int leeway = 0;          // how far a lossy format lets the samples of correct decoders differ
+  int chroma_step = 1;  // the most pixels along an axis that share a colour, which each decoder spreads in its own way
 };
 
 // An inverse DCT may be off by 1 in each component, which the colour conversion magnifies.

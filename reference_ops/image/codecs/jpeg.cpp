@@ -1,5 +1,8 @@
 #include <turbojpeg.h>
 
+#include <algorithm>
+
+#include "reference_ops/core/memory.h"
 #include "reference_ops/image/codecs/codecs.h"
 
 namespace assay {
@@ -35,7 +38,12 @@ Picture decode_jpeg(std::string_view file) {
   const int format = space == TJCS_GRAY ? TJPF_GRAY : space == TJCS_CMYK || space == TJCS_YCCK ? TJPF_CMYK : TJPF_RGB;
   Picture picture(tj3Get(decoder.get(), TJPARAM_JPEGHEIGHT), tj3Get(decoder.get(), TJPARAM_JPEGWIDTH),
                   format == TJPF_GRAY ? 1 : 3);
+  // A progressive file is held whole, as coefficients.
+  if (tj3Get(decoder.get(), TJPARAM_PROGRESSIVE) != 0)
+    check_memory(picture.pixels.dim(0) * picture.pixels.dim(1), 2 * tjPixelSize[format]);
   picture.leeway = tj3Get(decoder.get(), TJPARAM_LOSSLESS) != 0 ? 0 : kJpegLeeway;
+  const int sampling = tj3Get(decoder.get(), TJPARAM_SUBSAMP);
+  picture.chroma_step = sampling == TJSAMP_UNKNOWN ? 4 : std::max(tjMCUWidth[sampling], tjMCUHeight[sampling]) / 8;
   picture.rescaled = precision != 8;
   picture.converted = format == TJPF_CMYK;
   if (!picture.rescaled && !picture.converted) {

@@ -40,6 +40,34 @@ bool is_reversible(opj_codec_t* codec) {
   return reversible;
 }
 
+// OpenJPEG leaves a tile that the file lacks black, and reports nothing.
+bool has_every_tile(opj_codec_t* codec) {
+  opj_codestream_index_t* index = opj_get_cstr_index(codec);
+  bool complete = index != nullptr && index->tile_index != nullptr;
+  for (uint32_t i = 0; complete && i < index->nb_of_tiles; ++i) complete = index->tile_index[i].marknum > 0;
+  opj_destroy_cstr_index(&index);
+  return complete;
+}
+
+// Reading the header already takes memory for each component of each tile, which the SIZ segment counts.
+void check_tile_memory(std::string_view bytes) {
+  constexpr std::string_view kStart = "\xFF\x4F\xFF\x51";
+  constexpr int64_t kBytesPerTile = 9000, kBytesPerComponent = 1100, kMostTiles = 65535;
+  for (size_t at = bytes.find(kStart); at != bytes.npos && at + 42 <= bytes.size(); at = bytes.find(kStart, at + 1)) {
+    const auto number = [&](size_t offset, size_t length) {
+      int64_t value = 0;
+      for (const char byte : bytes.substr(at + offset, length)) value = value << 8 | static_cast<uint8_t>(byte);
+      return value;
+    };
+    const auto tiles = [&](size_t axis) {
+      const int64_t extent = number(8 + axis, 4) - number(32 + axis, 4);
+      return std::clamp<int64_t>(ceil_divide(extent, std::max<int64_t>(number(24 + axis, 4), 1)), 0, kMostTiles);
+    };
+    if (number(4, 2) != 38 + 3 * number(40, 2)) continue;
+    check_memory(std::min(tiles(0) * tiles(4), kMostTiles), kBytesPerTile + kBytesPerComponent * number(40, 2));
+  }
+}
+
 // A component may be subsampled, and signed.
 uint8_t sample_at(const opj_image_comp_t& component, uint32_t y, uint32_t x) {
   const int64_t row = std::min(y / component.dy, component.h - 1);
@@ -90,6 +118,7 @@ Picture to_picture(const opj_image_t& image) {
 }  // namespace
 
 Picture decode_jpeg2000(std::string_view bytes) {
+  check_tile_memory(bytes);
   MemoryFile file{bytes};
   const Stream stream = open(file);
   const std::unique_ptr<opj_codec_t, decltype(&opj_destroy_codec)> codec(
@@ -110,6 +139,7 @@ Picture decode_jpeg2000(std::string_view bytes) {
   const bool is_exact = is_reversible(codec.get());
   check(opj_decode(codec.get(), stream.get(), image.get()));
   check(opj_end_decompress(codec.get(), stream.get()));
+  require(has_every_tile(codec.get()), "JPEG 2000: a tile is missing");
   Picture picture = to_picture(*image);
   picture.leeway = is_exact ? 0 : kJpegLeeway;
   return picture;

@@ -18,6 +18,12 @@ int keep_error(TIFF*, void* file, const char*, const char* format, va_list argum
   return 1;
 }
 
+// libjpeg only warns of damaged data, and fills the rest with grey.
+int keep_damage(TIFF* tiff, void* file, const char* module, const char* format, va_list arguments) {
+  const bool from_jpeg = module != nullptr && std::string_view(module) == "JPEGLib";
+  return from_jpeg ? keep_error(tiff, file, module, format, arguments) : 1;
+}
+
 toff_t seek(thandle_t handle, toff_t offset, int whence) {
   MemoryFile& file = MemoryFile::of(handle);
   return file.position = offset + (whence == SEEK_CUR ? file.position : whence == SEEK_END ? file.bytes.size() : 0);
@@ -27,8 +33,7 @@ Tiff open(MemoryFile& file) {
   const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(TIFFOpenOptionsAlloc(),
                                                                                  TIFFOpenOptionsFree);
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_error, &file);
-  TIFFOpenOptionsSetWarningHandlerExtR(
-      options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
+  TIFFOpenOptionsSetWarningHandlerExtR(options.get(), keep_damage, &file);
   TIFFOpenOptionsSetMaxCumulatedMemAlloc(options.get(), memory_limit() / 2);
   const auto read = [](thandle_t handle, void* to, tmsize_t count) -> tmsize_t {
     return MemoryFile::of(handle).read(to, count);
@@ -75,8 +80,9 @@ Picture decode_tiff(std::string_view bytes) {
 
   Tensor raster = Tensor::zeros(ElementType::kUint32, {height, width});
   auto* packed = reinterpret_cast<uint32_t*>(raster.mutable_bytes());
-  if (TIFFReadRGBAImageOriented(tiff.get(), width, height, packed, ORIENTATION_TOPLEFT, 1) == 0)
-    invalid("TIFF: ", file.error);
+  file.error.clear();  // of tags that libtiff could do without
+  const int decoded = TIFFReadRGBAImageOriented(tiff.get(), width, height, packed, ORIENTATION_TOPLEFT, 1);
+  require(decoded != 0 && file.error.empty(), "TIFF: ", file.error);
   uint8_t* out = picture.row(0);
   for (int64_t i = 0; i < raster.size(); ++i) {
     *out++ = TIFFGetR(packed[i]);

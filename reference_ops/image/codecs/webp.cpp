@@ -1,5 +1,6 @@
 #include <webp/demux.h>
 
+#include "reference_ops/core/memory.h"
 #include "reference_ops/image/codecs/codecs.h"
 
 namespace assay {
@@ -10,10 +11,14 @@ Picture decode_webp(std::string_view file) {
   WebPBitstreamFeatures features;
   require(WebPGetFeatures(data.bytes, data.size, &features) == VP8_STATUS_OK, "WebP: the header is damaged");
   Picture picture(features.height, features.width, 3);
+  check_memory(int64_t{features.height} * features.width, 12);  // two RGBA canvases and a frame
   picture.dropped_alpha = features.has_alpha != 0;
-  // The lossy format leaves chroma upsampling to the decoder.
+  // The lossy format leaves the way from YUV to RGB to the decoder.
   constexpr int kLossless = 2;
-  picture.leeway = features.format == kLossless ? 0 : 255;
+  if (features.format != kLossless) {
+    picture.leeway = kJpegLeeway;
+    picture.chroma_step = 2;
+  }
 
   const std::unique_ptr<WebPAnimDecoder, decltype(&WebPAnimDecoderDelete)> decoder(WebPAnimDecoderNew(&data, nullptr),
                                                                                    WebPAnimDecoderDelete);

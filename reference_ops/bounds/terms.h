@@ -8,7 +8,7 @@
 #include "reference_ops/primitives/fold.h"
 #include "reference_ops/primitives/map.h"
 
-// What the error bounds of reductions, normalizations and linear algebra are written in.
+// The terms in which rules are written.
 namespace assay::bound_terms {
 
 inline constexpr double kNoDemand = HUGE_VAL;
@@ -55,11 +55,6 @@ inline Tensor uncertainty_of(ErrorBudget& budget, int input) {
 }
 
 // Below it, an honest intermediate may be flushed to zero.
-inline double smallest_normal(const ErrorBudget& budget) { return budget.unit() < 0x1p-24 ? 0x1p-1022 : 0x1p-126; }
-
-// Past it, an honest sum overflows: the accumulator may be float16.
-inline double sum_limit(const ErrorBudget& budget) {
-  return budget.sum_unit() == 0x1p-11 ? info(ElementType::kFloat16).largest : budget.overflow();
-}
+inline double underflow(const ErrorBudget& budget) { return budget.unit() < 0x1p-24 ? 0x1p-1022 : 0x1p-126; }
 
 }  // namespace assay::bound_terms
