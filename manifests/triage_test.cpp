@@ -33,6 +33,20 @@ TEST(Triage, WritesJsonEvenOfTextThatIsNotUtf8) {
           R"("entries":[{"line":1,"text":"test_abs","status":"disabled","matches":["test_abs"],"findings":["stale"])"));
 }
 
+TEST(Convert, KeepsTheMeaningOrSaysThatItCannot) {
+  const auto converted = [](const char* name, const char* text, const char* dialect) {
+    return value_of(convert_manifest(ScratchFile(name, text).path(), dialect));
+  };
+  EXPECT_EQ(class_of(parsed("a.yaml", converted("a", "# none yet\n", "tract").text), {"test_a"}), "unsupported");
+
+  for (const Conversion& conversion : {converted("a", R"({"current_failing_tests": [" test_a", "  "]})", "onnxruntime"),
+                                       converted("a", "['test_*']\nstatus = 'flaky'\n", "burn")}) {
+    EXPECT_EQ(class_of(parsed("a.yaml", conversion.text), {"test_a"}), "regression");
+    EXPECT_THAT(conversion.warnings.at(0), HasSubstr("is left out"));
+  }
+  EXPECT_THAT(converted("a", "-Conv*", "gtest").warnings.at(0), HasSubstr("without its suite"));
+}
+
 TEST(Init, ExcusesTheRunWithRulesWhereItCan) {
   std::vector<TestRecord> run = sample_run();
   for (const char* name : {"test_if", "test_if_seq"})

@@ -1,6 +1,6 @@
 #include "conformance/backends/protocol.h"
 
-#include "conformance/json.h"
+#include "conformance/json_integer.h"
 #include "interpreter/status.h"
 #include "interpreter/value_files.h"
 
@@ -29,7 +29,7 @@ Json attach(const Value& value, const std::string& name, std::string& attachment
 }
 
 std::string read_attachment(const Json& item, ByteSource& source) {
-  const int64_t size = item.at("size");
+  const auto size = integer_of<int64_t>(item.at("size"));
   require(size >= 0 && size <= kLargestAttachment, "an attachment of ", size, " bytes is out of range");
   return source.read_bytes(size);
 }
@@ -90,7 +90,7 @@ std::string encode(const Reply& reply) {
 
 Greeting read_greeting(ByteSource& source) {
   const Json header = parse_json(source.read_line());
-  const int64_t version = header.at("protocol");
+  const auto version = integer_of<int64_t>(header.at("protocol"));
   require(version == kProtocolVersion, "it speaks protocol ", version, ", but this release speaks ", kProtocolVersion);
   return {header.at("name"), header.value("version", "")};
 }

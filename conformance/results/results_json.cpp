@@ -1,6 +1,6 @@
 #include "conformance/results/results_json.h"
 
-#include "conformance/json.h"
+#include "conformance/json_integer.h"
 #include "interpreter/status.h"
 
 namespace assay {
@@ -15,7 +15,14 @@ void put(Json& json, const char* key, const T& value) {
 template <class T>
 void get(const Json& json, const char* key, T& value) {
   const auto found = json.find(key);
-  if (found != json.end() && !found->is_null()) at_place(key, [&] { found->get_to(value); });
+  if (found == json.end() || found->is_null()) return;
+  at_place(key, [&] {
+    if constexpr (std::signed_integral<T>) {
+      value = integer_of<T>(*found);
+    } else {
+      found->get_to(value);
+    }
+  });
 }
 
 // Each names the plain fields once, for writing and for reading.
@@ -73,6 +80,12 @@ auto reader(const Json& json) {
   return [&json](const char* key, auto& value) { get(json, key, value); };
 }
 
+ErrorMap error_map_from_json(const Json& json) {
+  ErrorMap map{{}, integer_of<int>(json.at("columns")), json.at("cells")};
+  for (const Json& size : json.at("shape")) map.shape.push_back(integer_of<int64_t>(size));
+  return map;
+}
+
 }  // namespace
 
 Json error_map_to_json(const ErrorMap& map) {
@@ -116,8 +129,7 @@ CaseResult case_from_json(const Json& json) {
       result.needed_rtol = json["needs"].at("rtol").get<double>();
       result.needed_atol = json["needs"].at("atol").get<double>();
     }
-    if (const auto map = json.find("error_map"); map != json.end())
-      result.error_map = {map->at("shape"), map->at("columns"), map->at("cells")};
+    if (const auto map = json.find("error_map"); map != json.end()) result.error_map = error_map_from_json(*map);
   } catch (...) {
     rethrow_at(text("case '", result.facts.name, "'"));
   }
