@@ -6,6 +6,10 @@
 #include <oneapi/tbb/task_arena.h>
 #include <sched.h>
 
+#ifdef ASSAY_THREAD_SANITIZER
+#include <sanitizer/tsan_interface.h>
+#endif
+
 #include <algorithm>
 #include <atomic>
 #include <memory>
@@ -51,6 +55,16 @@ std::shared_ptr<Pool> pool() {
   return *current;
 }
 
+// The thread sanitizer cannot see how the prebuilt TBB orders threads. So this file is compiled without it, and tells
+// it just what callers may rely on: the work begins after the call does, and ends before the call returns.
+#ifdef ASSAY_THREAD_SANITIZER
+void announce(void* event) { __tsan_release(event); }
+void observe(void* event) { __tsan_acquire(event); }
+#else
+void announce(void*) {}
+void observe(void*) {}
+#endif
+
 class Saturation {
  public:
   explicit Saturation(bool now) : before_(std::exchange(saturated, now)) {}
@@ -91,7 +105,9 @@ void parallel_for(int64_t count, int64_t cost, FunctionRef<void(int64_t, int64_t
   };
   const int64_t workers = std::min<int64_t>(shares, available);
   std::vector<Stretch> stretches(workers);
+  char began = 0, ended = 0;
   const auto work = [&, limit = TimeLimit::current()](int64_t) {
+    observe(&began);
     const TimeLimit::Shared shared(limit);
     const Saturation saturation(shares >= available);
     const int64_t each = shares / workers;
@@ -100,7 +116,9 @@ void parallel_for(int64_t count, int64_t cost, FunctionRef<void(int64_t, int64_t
       for (int64_t i = stretches[stretch].taken++; i < each; i = stretches[stretch].taken++)
         run_share(stretch * each + i);
     }
+    announce(&ended);
   };
+  announce(&began);
   pool()->arena.execute([&] {
     // An error in an outer loop must not cancel this one, which would then return as if it were done.
     tbb::task_group_context uncancelled(tbb::task_group_context::isolated);
@@ -108,6 +126,7 @@ void parallel_for(int64_t count, int64_t cost, FunctionRef<void(int64_t, int64_t
     tbb::this_task_arena::isolate(
         [&] { tbb::parallel_for(int64_t{0}, workers, work, tbb::static_partitioner(), uncancelled); });
   });
+  observe(&ended);
 }
 
 }  // namespace assay
