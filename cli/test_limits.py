@@ -187,3 +187,13 @@ def test_with_too_little_address_space_there_is_no_answer_but_the_right_one(tmp_
         causes.add(done.stderr.rpartition(": ")[2])
     assert "out of memory for ONNX's schemas\n" in causes
     np.testing.assert_array_equal(read_tensor(tmp_path / "output_0.pb"), np.full((1, 2, 2), 0.5))
+
+
+@pytest.mark.parametrize("command", ["test", "diff", "reduce"])
+def test_an_endless_loop_ends_where_we_run_it_to_judge_a_backend(tmp_path, command):
+    case = tmp_path / "test_endless"
+    write_case(case, parse(ENDLESS), [], [np.array(True)], compare="bound")
+    arguments = command, case, "--backend", "reference", "--timeout", "0.05", "--out", tmp_path / "out"
+    done = subprocess.run([ASSAY, *arguments], capture_output=True, text=True, timeout=60)
+    assert done.returncode == (1 if command == "test" else 2)
+    assert "time limit of 0.5 s" in done.stdout + done.stderr

@@ -154,7 +154,7 @@ class Editor {
   std::map<size_t, std::string> insertions_;
 };
 
-// Two headings that lose the entries between them would read as one, and give its reason and status to what follows.
+// A heading that loses its entries would run into the next heading or block, and give that its reason and status.
 void keep_headings_apart(std::vector<LineChange>& lines) {
   bool follows_heading = false;
   LineChange* removed = nullptr;
@@ -166,7 +166,7 @@ void keep_headings_apart(std::vector<LineChange>& lines) {
     const Line line = split_lines(change.after, trim(change.after).starts_with("//") ? "//" : "#").front();
     if (!is_heading(line) && line.code.empty() && !line.text.empty()) continue;
     follows_heading = is_heading(line);
-    if (follows_heading && removed != nullptr)
+    if ((follows_heading || line.code.ends_with(':')) && removed != nullptr)
       removed->after = removed->before.substr(removed->before.find_first_of("\r\n"));
     removed = nullptr;
   }

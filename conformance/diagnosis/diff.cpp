@@ -3,6 +3,7 @@
 #include <onnx/onnx_pb.h>
 
 #include "absl/strings/str_join.h"
+#include "conformance/backends/reference_limit.h"
 #include "conformance/diagnosis/diff_json.h"
 #include "conformance/diagnosis/dump.h"
 #include "conformance/diagnosis/probe.h"
@@ -39,8 +40,12 @@ std::string verdict_of(const Diff& diff, const onnx::ModelProto& model) {
               absl::StrJoin(names, ", "));
 }
 
-Diff diff_on_dump(const Subject& subject, const std::filesystem::path& folder, const BoundSettings& settings) {
-  const NodeJudge judge(subject, settings);
+NodeJudge judge_of(const Subject& subject, const BoundSettings& settings, const BackendOptions& backend) {
+  const TimeLimit limit = reference_limit(backend);
+  return {subject, settings};
+}
+
+Diff diff_on_dump(const Subject& subject, const std::filesystem::path& folder, const NodeJudge& judge) {
   Diff diff = judge.judge(read_dump(folder, judge.computed_names()));
   diff.backend = folder;
   diff.verdict = verdict_of(diff, *subject.model);
@@ -50,7 +55,7 @@ Diff diff_on_dump(const Subject& subject, const std::filesystem::path& folder, c
 }  // namespace
 
 Diff diff_on_backend(const Subject& subject, Worker& worker, const BoundSettings& settings) {
-  const NodeJudge judge(subject, settings);
+  const NodeJudge judge = judge_of(subject, settings, worker.options());
   Probe probe(subject, judge, worker);
   const Feeds probed = probe.run(probe.candidates());
   Diff diff = judge.judge(probed);
@@ -78,7 +83,7 @@ absl::StatusOr<Diff> run_diff(const DiffOptions& options) {
       Worker worker(options.backend);
       diff = diff_on_backend(subject, worker, options.bounds);
     } else {
-      diff = diff_on_dump(subject, options.dump, options.bounds);
+      diff = diff_on_dump(subject, options.dump, judge_of(subject, options.bounds, options.backend));
     }
     const std::string json = diff_json(diff, subject);
     const std::string page =

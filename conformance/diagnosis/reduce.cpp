@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "absl/strings/str_format.h"
+#include "conformance/backends/reference_limit.h"
 #include "conformance/diagnosis/diff.h"
 #include "conformance/diagnosis/model_edits.h"
 #include "conformance/diagnosis/shrink_steps.h"
@@ -32,7 +33,10 @@ class Reducer {
 
   void reduce() {
     const std::optional<Reply> whole = try_on_backend(best_, worker_, options_.bounds);
-    if (!whole) all_values(best_, best_.load({}));  // throws what the reference has against it
+    if (!whole) {
+      const TimeLimit limit = reference_limit(worker_.options());
+      all_values(best_, best_.load({}));  // throws what the reference has against it
+    }
     failure_ = whole.value_or(Reply());
     require(failure_.outcome != Outcome::kNotRun, "the run was interrupted");
     has_failure_ = failure_.outcome != Outcome::kPass;

@@ -1,13 +1,16 @@
 #include "conformance/diagnosis/trial.h"
 
+#include "conformance/backends/reference_limit.h"
 #include "conformance/generation/draft_model.h"
 #include "interpreter/status.h"
 
 namespace assay {
 
 std::optional<Reply> try_on_backend(Subject& subject, Worker& worker, const BoundSettings& settings) {
-  const absl::StatusOr<ModelBounds> bounds =
-      guarded([&] { return bound_model(*subject.model, subject.load({}), subject.feeds, settings); });
+  const absl::StatusOr<ModelBounds> bounds = guarded([&] {
+    const TimeLimit limit = reference_limit(worker.options());
+    return bound_model(*subject.model, subject.load({}), subject.feeds, settings);
+  });
   if (!bounds.ok() || bounds->outputs.empty()) return std::nullopt;
   std::vector<Value> outputs;
   for (const BoundedOutput& output : bounds->outputs) outputs.push_back(output.exact);

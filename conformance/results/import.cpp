@@ -5,6 +5,7 @@
 #include <pugixml.hpp>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "absl/time/time.h"
 #include "conformance/installation.h"
@@ -40,7 +41,8 @@ class Importer {
   }
 
   void set_start(const std::string& stamp) {
-    for (const char* format : {absl::RFC3339_full, "%Y-%m-%dT%H:%M:%E*S", "%m/%d/%Y %H:%M:%S"}) {
+    for (const char* format : {absl::RFC3339_full, "%Y-%m-%d %H:%M:%E*S%Ez", "%Y-%m-%dT%H:%M:%E*S",
+                               "%Y-%m-%d %H:%M:%E*S", "%m/%d/%Y %H:%M:%S"}) {
       absl::Time time;
       if (absl::ParseTime(format, stamp, &time, nullptr))
         results_.started = absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", time, absl::UTCTimeZone());
@@ -140,19 +142,41 @@ Results import_xml(const std::string& source) {
   return importer.finish();
 }
 
+std::string text_at(const Json& object, const std::string& key, const std::string& fallback = "") {
+  const auto found = object.find(key);
+  if (found == object.end() || found->is_null()) return fallback;
+  require(found->is_string(), "'", key, "' must be text");
+  return *found;
+}
+
+std::string word_at(const Json& object, const std::string& key, const std::vector<std::string>& words,
+                    const std::string& fallback = "") {
+  std::string word = absl::AsciiStrToUpper(absl::StripAsciiWhitespace(text_at(object, key, fallback)));
+  require(std::ranges::count(words, word) > 0, "'", key, "' is '", word, "', not one of ", absl::StrJoin(words, ", "));
+  return word;
+}
+
+CaseResult read_googletest_case(const Json& test) {
+  const bool started = word_at(test, "status", {"RUN", "NOTRUN", "SKIPPED"}) == "RUN";
+  const bool completed = word_at(test, "result", {"COMPLETED", "SKIPPED", "SUPPRESSED"}, "COMPLETED") == "COMPLETED";
+  CaseResult result{.outcome = started && completed ? Outcome::kPass : Outcome::kNotRun,
+                    .seconds = std::strtod(text_at(test, "time").c_str(), nullptr)};
+  if (!test.value("failures", Json::array()).empty()) {
+    result.message = text_at(test["failures"].at(0), "failure");
+    result.outcome = failure_from_message(result.message);
+  }
+  return result;
+}
+
 Results import_googletest(const Json& json) {
   Importer importer;
-  importer.set_start(json.value("timestamp", ""));
+  importer.set_start(text_at(json, "timestamp"));
   for (const Json& suite : json["testsuites"]) {
-    for (const Json& test : suite.at("testsuite")) {
-      const bool ran = test.at("status") == "RUN" && test.value("result", "COMPLETED") == "COMPLETED";
-      CaseResult result{.outcome = ran ? Outcome::kPass : Outcome::kNotRun,
-                        .seconds = std::strtod(test.value("time", "0").c_str(), nullptr)};
-      if (!test.value("failures", Json::array()).empty()) {
-        result.message = test["failures"][0].value("failure", "");
-        result.outcome = failure_from_message(result.message);
-      }
-      importer.add(suite.value("name", ""), test.value("name", ""), result);
+    const std::string group = text_at(suite, "name");
+    require(suite.contains("testsuite"), "suite '", group, "' has no list 'testsuite'");
+    for (const Json& test : suite["testsuite"]) {
+      const std::string name = text_at(test, "name");
+      at_place(text("test '", group, ".", name, "'"), [&] { importer.add(group, name, read_googletest_case(test)); });
     }
   }
   return importer.finish();
@@ -160,7 +184,7 @@ Results import_googletest(const Json& json) {
 
 Results import_scoreboard(const Json& json) {
   Importer importer;
-  importer.set_start(json.value("date", ""));
+  importer.set_start(text_at(json, "date"));
   for (const auto& [list, outcome] :
        {std::pair("passed", Outcome::kPass), {"failed", Outcome::kError}, {"skipped", Outcome::kNotRun}}) {
     for (const std::string& full : json.value(list, std::vector<std::string>())) {

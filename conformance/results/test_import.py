@@ -129,3 +129,22 @@ def test_the_scoreboard_classifies_under_onnxruntimes_own_list(tmp_path):
     assay("classify", lists / "backend-scoreboard/ort-report.json", "--manifest", filters, "--out", tmp_path, status=1)
     counts = results_in(tmp_path)["counts"]
     assert (counts["passing"] + counts["fixed"], counts["fixed"], sum(counts.values())) == (1571, 285, 1914)
+
+
+def googletest_report(folder, **test):
+    suite = {"name": "S", "testsuite": [{"name": "a", **test}]}
+    (folder / "in.json").write_text(json.dumps({"timestamp": "2026-05-06 07:08:09", "testsuites": [suite]}))
+    return folder / "in.json", "--out", folder / "out"
+
+
+def test_googletests_words_are_read_in_any_case_and_no_others(tmp_path):
+    assay("classify", *googletest_report(tmp_path, status=" run", result="Completed", time=None))
+    results = json.loads((tmp_path / "out/results.json").read_text())
+    assert (results["cases"][0]["outcome"], results["started"]) == ("pass", "2026-05-06T07:08:09Z")
+    assert "test 'S.a': 'status' is 'RAN'" in refusal("classify", *googletest_report(tmp_path, status="ran"))
+
+
+@pytest.mark.parametrize("number", [1.5, 1e19, 2**32 + 1])
+def test_a_number_is_not_cast_to_fit(tmp_path, number):
+    (tmp_path / "in.json").write_text(json.dumps({"format": 1, "shard": number, "cases": []}))
+    assert "is not a whole number of 32 bits" in refusal("classify", tmp_path / "in.json", "--out", tmp_path / "out")

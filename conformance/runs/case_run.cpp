@@ -3,16 +3,14 @@
 #include <chrono>
 #include <cmath>
 
+#include "conformance/backends/reference_limit.h"
 #include "conformance/comparison/model_bounds.h"
 #include "interpreter/status.h"
-#include "reference_ops/core/time_limit.h"
 
 namespace assay {
 namespace {
 
 constexpr size_t kLongestMessage = 4000;
-// Bounds take several of our own runs, which may each be slower than the backend's.
-constexpr double kTimeoutsForBounds = 10;
 
 struct Trial {
   Request request;
@@ -103,9 +101,14 @@ CaseResult run_case(const CaseFolder& folder, Worker& worker, const Classifier& 
     return broken(result, absl::NotFoundError(text(folder.path.native(), ": it has no test_data_set_0")));
   for (const DataSet& data : test->data_sets) {
     const absl::StatusOr<Trial> trial = guarded([&] {
-      const TimeLimit limit(kTimeoutsForBounds * worker.options().timeout_seconds, worker.options().interrupted);
+      const TimeLimit limit = reference_limit(worker.options());
       return prepare(*test, data, options, plan);
     });
+    if (!trial.ok() && worker.options().interrupted && worker.options().interrupted()) {
+      result.outcome = Outcome::kNotRun;
+      result.message = "interrupted";
+      return result;
+    }
     if (!trial.ok()) return broken(result, trial.status());
     record(*test, *trial, worker.run(trial->request), result);
     if (result.outcome == Outcome::kPass) continue;

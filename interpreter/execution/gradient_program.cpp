@@ -2,6 +2,7 @@
 
 #include "interpreter/status.h"
 #include "reference_ops/core/time_limit.h"
+#include "reference_ops/primitives/convert.h"
 #include "reference_ops/training/tape.h"
 
 namespace assay {
@@ -13,11 +14,7 @@ using Instruction = GradientProgram::Instruction;
 class Differentiation {
  public:
   Differentiation(const GradientProgram& program, Node& node)
-      : program_(program),
-        node_(node),
-        values_(program.registers),
-        variables_(program.registers),
-        types_(program.registers) {}
+      : program_(program), node_(node), values_(program.registers), variables_(program.registers) {}
 
   void run() {
     for (int i = 0; i < node_.input_count(); ++i) {
@@ -38,41 +35,41 @@ class Differentiation {
 
  private:
   Variable variable(int index) {
-    if (!variables_[index]) define(index, tape_.constant(values_[index].tensor()), values_[index].tensor().type());
+    if (!variables_[index]) variables_[index] = tape_.constant(values_[index].tensor());
     return *variables_[index];
   }
 
-  void define(int index, Variable value, ElementType declared) {
-    variables_[index] = value;
-    types_[index] = declared;
+  void run_as_in_graph(const Instruction& instruction) {
+    std::vector<Value> inputs;
+    inputs.reserve(instruction.operands.size());
+    for (const int index : instruction.operands) inputs.push_back(values_[index]);
+    std::vector<Value> outputs = node_.run(*instruction.node, std::move(inputs));
+    for (size_t i = 0; i < outputs.size(); ++i) values_[instruction.results[i]] = std::move(outputs[i]);
   }
 
   void execute(const Instruction& instruction) {
-    if (instruction.kind == Instruction::Kind::kRun) {
-      std::vector<Value> inputs;
-      inputs.reserve(instruction.operands.size());
-      for (const int index : instruction.operands) inputs.push_back(values_[index]);
-      std::vector<Value> outputs = node_.run(*instruction.node, std::move(inputs));
-      for (size_t i = 0; i < outputs.size(); ++i) values_[instruction.results[i]] = std::move(outputs[i]);
-      return;
-    }
+    if (instruction.kind == Instruction::Kind::kRun) return run_as_in_graph(instruction);
     std::vector<Variable> operands;
     operands.reserve(instruction.operands.size());
     for (const int index : instruction.operands) operands.push_back(variable(index));
     if (instruction.kind == Instruction::Kind::kVariable) {
-      define(instruction.results[0], apply_operator("Identity", operands), types_[instruction.operands[0]]);
+      variables_[instruction.results[0]] = apply_operator("Identity", operands);
+      values_[instruction.results[0]] = values_[instruction.operands[0]];
     } else if (instruction.kind == Instruction::Kind::kRecord) {
       const NodeSpec& spec = instruction.node->steps[0].spec;
-      const Variable result = apply_operator(spec.op, operands, spec.attributes);
-      const ElementType type = types_[instruction.operands[0]];
-      // Else a Relu could be shut in the graph and open here.
-      if (node_.precision() == Precision::kDeclared) tape_.round(result, type);
-      define(instruction.results[0], result, type);
+      // The tape is unrounded, but a kink is a step: a Relu that is shut in the graph must not be open here.
+      if (spec.op == "Relu" || spec.op == "LeakyRelu" || spec.op == "Abs")
+        tape_.adopt_signs(operands[0], values_[instruction.operands[0]].tensor());
+      variables_[instruction.results[0]] = apply_operator(spec.op, operands, spec.attributes);
+      run_as_in_graph(instruction);
     } else {
       if (operands[0].value().size() > 1) node_.unspecified("y has several elements, and their sum is differentiated");
       const std::vector<Variable> gradients = tape_.gradients(operands[0], {operands.begin() + 1, operands.end()});
-      for (size_t i = 0; i < gradients.size(); ++i)
-        define(instruction.results[i], gradients[i], types_[instruction.operands[i + 1]]);
+      for (size_t i = 0; i < gradients.size(); ++i) {
+        variables_[instruction.results[i]] = gradients[i];
+        values_[instruction.results[i]] =
+            converted(gradients[i].value(), values_[instruction.operands[i + 1]].element_type());
+      }
     }
   }
 
@@ -81,7 +78,6 @@ class Differentiation {
   Tape tape_;
   std::vector<Value> values_;
   std::vector<std::optional<Variable>> variables_;
-  std::vector<ElementType> types_;
 };
 
 }  // namespace

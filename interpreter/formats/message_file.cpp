@@ -71,6 +71,7 @@ std::shared_ptr<onnx::ModelProto> read_model_proto(const std::filesystem::path& 
   const std::string content = value_or_throw(is_text ? read_text_file(path) : read_file(path));
   return at_place(path.string(), [&] {
     if (!is_text) return parse_model_proto(content);
+    require(!absl::StripAsciiWhitespace(content).empty(), "it is empty, not an ONNX model");
     check_bracket_depth(content);
     auto model = std::make_shared<onnx::ModelProto>();
     const auto status = onnx::OnnxParser::Parse(*model, content.c_str());

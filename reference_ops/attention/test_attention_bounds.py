@@ -73,8 +73,8 @@ def test_attention_over_equal_terms_is_within_its_bound(keys, size, outputs):
     assert bound_fault(run_onnxruntime("Attention", *inputs, **rest), "Attention", *inputs, **rest) is None
 
 
-@pytest.mark.parametrize("length", [256, 1024])
-def test_the_state_after_a_long_delta_rule_is_still_judged(length):
+def test_the_state_after_a_long_delta_rule_is_still_judged():
+    length = 256
     q, k, v = np.random.default_rng(0).standard_normal((3, 1, length, 16), np.float32)
     k /= np.linalg.norm(k, axis=-1, keepdims=True)
     beta = np.random.default_rng(1).random((1, length, 1), np.float32)

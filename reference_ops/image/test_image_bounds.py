@@ -67,7 +67,7 @@ def test_a_length_that_depends_on_rounding_is_open():
     assert bound_fault(np.zeros(6, np.float32), "Resize", np.zeros(10, np.float32), None, np.float32([0.7])) is None
 
 
-@pytest.mark.parametrize("scale", [0.5, 1.5])
+@pytest.mark.parametrize("scale", [0.75, 1.5])
 @each_mode
 def test_a_scale_that_gives_a_fractional_length_is_still_judged(mode, scale):
     inputs = np.float32(IMAGES[..., :5, :5]), None, np.float32([1, 1, scale, scale])

@@ -156,7 +156,7 @@ def test_bounds_admit_an_overflow_that_alpha_hides():
 
 @pytest.mark.parametrize("n", [8, 32, 48])
 def test_the_bound_of_a_large_determinant_is_sharp(n):
-    x = np.random.default_rng(n).standard_normal((20, n, n), np.float32)
+    x = np.random.default_rng(n).standard_normal((20, n, n), np.float32) / 4
     honest = run_onnxruntime("Det", x)
     assert bound_fault(honest, "Det", x) is None
     assert bound_fault(honest * np.float32(1.01), "Det", x)

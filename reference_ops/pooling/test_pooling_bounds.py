@@ -53,6 +53,6 @@ def test_an_honest_sum_may_overflow():
 def test_a_bin_that_hangs_on_rounding_frees_only_its_region(region):
     x = np.random.default_rng(0).standard_normal((1, 1, 60, 60), np.float32)
     rois = np.float32([[0, 0, 0, 56, 56], [0, 0, 0, 6, 6]])
-    pooled = run_onnxruntime("MaxRoiPool", x, rois, pooled_shape=[7, 7])
+    pooled = run_onnxruntime("MaxRoiPool", x, rois, opset=21, pooled_shape=[7, 7])
     pooled[region] += 1
     assert (bound_fault(pooled, "MaxRoiPool", x, rois, pooled_shape=[7, 7]) is None) == (region == 0)

@@ -4,6 +4,7 @@
 
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/map.h"
 
 namespace assay {
 
@@ -16,9 +17,10 @@ Variable Tape::record(Tensor value, std::vector<Variable> operands, Pullback pul
   return {this, std::ssize(entries_) - 1};
 }
 
-void Tape::round(Variable result, ElementType type) {
-  Tensor& value = entries_[result.index].value;
-  value = converted(converted(value, type), ElementType::kFloat64);
+void Tape::adopt_signs(Variable variable, const Tensor& other) {
+  const auto adopt = [](double own, double rival) { return (own <=> 0.0) == (rival <=> 0.0) ? own : rival; };
+  Tensor& value = entries_[variable.index].value;
+  value = map<double, double, double>(Tensor::like(value, value.shape()), adopt, value, other);
 }
 
 std::vector<Variable> Tape::gradients(Variable y, const std::vector<Variable>& xs) {

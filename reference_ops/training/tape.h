@@ -28,8 +28,8 @@ class Tape {
   Variable constant(const Tensor& value);
   Variable record(Tensor value, std::vector<Variable> operands, Pullback pullback);
 
-  // Rounds a result as the node that made it would. Its derivative stays that of the unrounded operator.
-  void round(Variable result, ElementType type);
+  // Where `other`, which differs from the variable by rounding alone, has another sign, the variable takes its value.
+  void adopt_signs(Variable variable, const Tensor& other);
 
   // The derivatives of the sum of the elements of `y`.
   std::vector<Variable> gradients(Variable y, const std::vector<Variable>& xs);
