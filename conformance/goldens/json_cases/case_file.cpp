@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "conformance/goldens/json_cases/keywords.h"
 #include "conformance/json.h"
 #include "interpreter/loading/schema_registration.h"
 #include "interpreter/loading/schemas.h"
@@ -33,7 +34,9 @@ std::shared_ptr<const OrderedJson> read_object(const fs::path& path) {
         invalid("the key ", parsed.dump(), " stands twice in one object");
       return true;
     };
-    return std::make_shared<const OrderedJson>(OrderedJson::parse(source, refuse_repeats));
+    OrderedJson object = OrderedJson::parse(source, refuse_repeats);
+    respell_keywords(object);
+    return std::make_shared<const OrderedJson>(std::move(object));
   });
 }
 

@@ -44,7 +44,11 @@ Tensor as_onnx_type(const Tensor& tensor, const Formal& formal) {
   if (!is_integer(tensor.type()) || types.contains(tensor.type())) return tensor;
   if (types.size() > 1) types.erase(ElementType::kInt32);
   const bool is_plain = types.size() == 1 && !is_floating(*types.begin()) && is_numeric(*types.begin());
-  return is_plain ? converted(tensor, *types.begin()) : tensor;
+  if (!is_plain) return tensor;
+  const Tensor result = converted(tensor, *types.begin());
+  require(result.type() == ElementType::kBool || std::ranges::equal(widen<double>(result), widen<double>(tensor)),
+          "a value of '", formal.GetName(), "' does not fit ", result.type());
+  return result;
 }
 
 class ModelBuilder {
@@ -173,6 +177,9 @@ class ModelBuilder {
     if (op == "Cast" && first.type) imply("to", std::string(info(*first.type).name));
     if (op == "ConstantOfShape" && first.type) imply("value", 0U);
     if (test_.inputs.size() != 1 || !first.shape) return;
+    if (op == "Reshape" && !given_.contains("shape") && std::ranges::count(*first.shape, 0) > 0 &&
+        schema_.attributes().contains("allowzero"))
+      imply("allowzero", 1);
     if (op == "Expand" || op == "Reshape") imply("shape", *first.shape);
     if (op == "Split" && !given_.contains("num_outputs")) {
       const auto axis = std::ranges::find(node_.attribute(), "axis", &Proto::name);

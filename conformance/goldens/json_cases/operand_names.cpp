@@ -9,12 +9,6 @@
 namespace assay {
 namespace {
 
-std::string folded(const std::string& name) {
-  std::string letters = absl::AsciiStrToLower(absl::StripAsciiWhitespace(name));
-  std::erase(letters, '_');
-  return letters;
-}
-
 // What kernels call the parameters that ONNX names with a letter, or in several ways.
 int find_by_custom(const std::vector<Parameter>& parameters, const std::string& key) {
   const std::string name = folded(key);
@@ -48,6 +42,12 @@ std::string listed(const std::vector<Parameter>& parameters) {
 }
 
 }  // namespace
+
+std::string folded(const std::string& name) {
+  std::string letters = absl::AsciiStrToLower(absl::StripAsciiWhitespace(name));
+  std::erase(letters, '_');
+  return letters;
+}
 
 int find_parameter(const std::vector<Parameter>& parameters, const std::string& name) {
   auto found = std::ranges::find(parameters, name, &Parameter::name);

@@ -5,6 +5,9 @@
 
 namespace assay {
 
+// In lower case, without underscores or spaces at its ends.
+std::string folded(const std::string& name);
+
 // An input or output of an operator's schema.
 struct Parameter {
   std::string name;

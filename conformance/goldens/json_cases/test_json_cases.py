@@ -2,7 +2,7 @@ import numpy as np
 import onnx
 import pytest
 from goldens.golden_command import FIXTURES, golden, save_cases, stored, tensor
-from harness import SHARED
+from harness import SHARED, refusal
 
 PUBLISHED = SHARED / "json-cases"
 needs_published = pytest.mark.skipif(not PUBLISHED.is_dir(), reason="../shared/json-cases is absent")
@@ -131,3 +131,20 @@ def test_the_wrong_published_floor_value_is_found():
     assert len(wrong) == 1
     assert "f32_large_half_integer_precision_boundary" in wrong[0]
     assert "stored 8388610, computed 8388609" in wrong[0]
+
+
+@pytest.mark.parametrize("attrs", ["Attrs", "attributes", " ATTRS "])
+def test_keys_are_read_in_any_letter_case(tmp_path, attrs):
+    x = {"DType": "float32", "Shape": [2, 1], "Data": {"Kind": "values", "Values": [1, 2]}}
+    case = compute(tmp_path, "ReduceSum", {attrs: {"axes": [1], "keepdims": 0}, "Inputs": {"x": x}})
+    assert stored(case, "output_0").tolist() == [1, 2]
+
+
+def test_a_zero_in_an_implied_shape_is_a_zero(tmp_path):
+    case = {"inputs": {"x": tensor([], shape=[3, 0])}, "outputs": {"y": {"shape": [0, 5]}}}
+    assert stored(compute(tmp_path, "Reshape", case), "output_0").shape == (0, 5)
+
+
+def test_an_index_does_not_wrap_on_its_way_to_onnxs_type(tmp_path):
+    case = {"inputs": {"x": MATRIX, "indices": tensor([str(2**64 - 1)], "uint64")}, "outputs": {"y": {}}}
+    assert "does not fit int64" in refusal("golden", save_cases(tmp_path, "Gather", case), "--out", tmp_path / "out")
