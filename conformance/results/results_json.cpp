@@ -69,7 +69,6 @@ void for_each_run_field(Run& results, const F& field) {
   field("shards", results.shard.count);
   field("selection", results.selection);
   field("planned", results.planned);
-  field("missing_shards", results.missing_shards);
   field("vanished", results.vanished);
 }
 

@@ -39,16 +39,26 @@ class Differentiation {
     return *variables_[index];
   }
 
-  void run_as_in_graph(const Instruction& instruction) {
-    std::vector<Value> inputs;
-    inputs.reserve(instruction.operands.size());
-    for (const int index : instruction.operands) inputs.push_back(values_[index]);
-    std::vector<Value> outputs = node_.run(*instruction.node, std::move(inputs));
-    for (size_t i = 0; i < outputs.size(); ++i) values_[instruction.results[i]] = std::move(outputs[i]);
+  // A recorded node's result, from the graph's own values and rounded as there.
+  Tensor as_in_graph(const NodeSpec& spec, const std::vector<int>& registers) const {
+    Tape scratch;
+    std::vector<Variable> operands;
+    operands.reserve(registers.size());
+    for (const int index : registers) operands.push_back(scratch.constant(values_[index].tensor()));
+    const Tensor result =
+        apply_operator(spec.op, operands, spec.attributes).value().declared_as(values_[registers[0]].element_type());
+    return node_.precision() == Precision::kDeclared ? rounded(result) : result;
   }
 
   void execute(const Instruction& instruction) {
-    if (instruction.kind == Instruction::Kind::kRun) return run_as_in_graph(instruction);
+    if (instruction.kind == Instruction::Kind::kRun) {
+      std::vector<Value> inputs;
+      inputs.reserve(instruction.operands.size());
+      for (const int index : instruction.operands) inputs.push_back(values_[index]);
+      std::vector<Value> outputs = node_.run(*instruction.node, std::move(inputs));
+      for (size_t i = 0; i < outputs.size(); ++i) values_[instruction.results[i]] = std::move(outputs[i]);
+      return;
+    }
     std::vector<Variable> operands;
     operands.reserve(instruction.operands.size());
     for (const int index : instruction.operands) operands.push_back(variable(index));
@@ -61,7 +71,7 @@ class Differentiation {
       if (spec.op == "Relu" || spec.op == "LeakyRelu" || spec.op == "Abs")
         tape_.adopt_signs(operands[0], values_[instruction.operands[0]].tensor());
       variables_[instruction.results[0]] = apply_operator(spec.op, operands, spec.attributes);
-      run_as_in_graph(instruction);
+      values_[instruction.results[0]] = as_in_graph(spec, instruction.operands);
     } else {
       if (operands[0].value().size() > 1) node_.unspecified("y has several elements, and their sum is differentiated");
       const std::vector<Variable> gradients = tape_.gradients(operands[0], {operands.begin() + 1, operands.end()});

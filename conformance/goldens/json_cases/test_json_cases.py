@@ -2,7 +2,7 @@ import numpy as np
 import onnx
 import pytest
 from goldens.golden_command import FIXTURES, golden, save_cases, stored, tensor
-from harness import SHARED, refusal
+from harness import SHARED, assay
 
 PUBLISHED = SHARED / "json-cases"
 needs_published = pytest.mark.skipif(not PUBLISHED.is_dir(), reason="../shared/json-cases is absent")
@@ -147,4 +147,6 @@ def test_a_zero_in_an_implied_shape_is_a_zero(tmp_path):
 
 def test_an_index_does_not_wrap_on_its_way_to_onnxs_type(tmp_path):
     case = {"inputs": {"x": MATRIX, "indices": tensor([str(2**64 - 1)], "uint64")}, "outputs": {"y": {}}}
-    assert "does not fit int64" in refusal("golden", save_cases(tmp_path, "Gather", case), "--out", tmp_path / "out")
+    assert "does not fit int64" in assay(
+        "golden", save_cases(tmp_path, "Gather", case), "--out", tmp_path / "out", status=2
+    )
