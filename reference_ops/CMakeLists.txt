@@ -9,6 +9,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(primitives/elementary_avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
   set_source_files_properties(primitives/elementary_avx512.cpp PROPERTIES COMPILE_OPTIONS -mavx512f)
 endif()
-if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize=thread")
+
+# This layer alone, since the sanitizer gives protobuf's messages another layout than the prebuilt library has.
+option(ASSAY_THREAD_SANITIZER "Build the kernels with the thread sanitizer" OFF)
+if(ASSAY_THREAD_SANITIZER)
+  target_compile_options(reference_ops PRIVATE -O1 -g1 -fsanitize=thread -Wno-error)
+  target_link_options(reference_ops PUBLIC -fsanitize=thread)
   set_source_files_properties(primitives/parallel.cpp PROPERTIES COMPILE_OPTIONS "-fno-sanitize=thread;-DASSAY_THREAD_SANITIZER")
 endif()

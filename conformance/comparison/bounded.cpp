@@ -21,6 +21,9 @@ constexpr double kBiasLimit = 0.35;
 constexpr size_t kBiasSamples = 256;
 constexpr double kBiasWidestUlps = 2;
 
+constexpr double kMajoritySpreads = 4;
+constexpr int64_t kMajoritySamples = 16;
+
 constexpr double kLeanDeviations = 5;
 constexpr int64_t kLeanSamples = 1 << 16;
 
@@ -52,6 +55,12 @@ struct Columns {
     return same(got[i], round_to(type, exact[i] + std::copysign(allowed(i), exact[i]))) ? 0 : kInfinity;
   }
 
+  // The typical error with its last rounding. Not `rounding`: over a recurrence the worst case dwarfs the values.
+  double spread(int64_t i) const {
+    const double typical = (*bound.allowance.typical)[i] + bound.underflow;
+    return std::isfinite(typical) ? typical + ulp(type, std::fabs(exact[i]) + typical) / 2 : kInfinity;
+  }
+
   bool is_measurable(int64_t i) const {
     return std::isfinite(got[i]) && std::isfinite(exact[i]) && allowed(i) < kInfinity;
   }
@@ -59,20 +68,11 @@ struct Columns {
 
 std::optional<std::string> mean_square_fault(const Columns& columns) {
   if (!columns.bound.allowance.typical || !is_floating(columns.type)) return std::nullopt;
-  const Array<double>& typical = *columns.bound.allowance.typical;
   double squares = 0;
   int64_t count = 0;
-  for (int64_t i = 0; i < typical.size(); ++i) {
-    // The worst case has no part here: over a recurrence or a long sum it dwarfs the values themselves.
-    const double spread = typical[i] + columns.bound.underflow;
-    const double reach = std::fabs(columns.exact[i]) + spread;
-    if (!(reach <= info(columns.type).largest)) continue;
-    if (!std::isfinite(columns.got[i])) {
-      if (columns.allowed(i) < kInfinity) continue;
-      return text("element ", i, " is ", columns.got[i], ", where rounding moves ", columns.exact[i], " by about ",
-                  spread);
-    }
-    const double ratio = (columns.got[i] - columns.exact[i]) / (spread + ulp(columns.type, reach) / 2);
+  for (int64_t i = 0; i < columns.exact.size(); ++i) {
+    if (!columns.is_measurable(i)) continue;
+    const double ratio = (columns.got[i] - columns.exact[i]) / columns.spread(i);
     squares += ratio * ratio;
     ++count;
   }
@@ -81,6 +81,23 @@ std::optional<std::string> mean_square_fault(const Columns& columns) {
   if (count == 0 || rms <= 1 + 4 / std::sqrt(count)) return std::nullopt;
   return absl::StrFormat(
       "each element is within its worst-case bound, but together they err %.3g times as much as rounding can", rms);
+}
+
+// For the elements that have no worst case. Any one of them may be far off, but not most.
+std::optional<std::string> majority_fault(const Columns& columns) {
+  if (!columns.bound.allowance.typical || !is_floating(columns.type)) return std::nullopt;
+  int64_t count = 0;
+  int64_t far = 0;
+  for (int64_t i = 0; i < columns.exact.size(); ++i) {
+    if (columns.allowed(i) < kInfinity) continue;
+    const double reach = kMajoritySpreads * columns.spread(i);
+    if (!(std::fabs(columns.exact[i]) + reach <= info(columns.type).largest)) continue;
+    ++count;
+    far += std::fabs(columns.got[i] - columns.exact[i]) <= reach ? 0 : 1;
+  }
+  if (count < kMajoritySamples || 2 * far <= count) return std::nullopt;
+  return absl::StrFormat("%d of %d elements err more than %g times as much as rounding typically does", far, count,
+                         kMajoritySpreads);
 }
 
 std::optional<std::string> bias_fault(const Columns& columns) {
@@ -120,7 +137,7 @@ std::optional<std::string> lean_fault(const Columns& columns) {
     if (!columns.is_measurable(i) || !std::isfinite(nearest + lean.stepwise[i] + lean.direction[i]) ||
         !seen.insert(exact).second)
       continue;
-    const double spread = (*allowance.typical)[i] + columns.bound.underflow + columns.rounding(i);
+    const double spread = columns.spread(i);
     const double weight = lean.direction[i] / spread / spread;
     got += weight * (columns.got[i] - exact);
     once += weight * (nearest - exact);
@@ -179,6 +196,7 @@ BoundVerdict check_bound(const Value& got, const BoundedOutput& bound) {
     return verdict;
   }
   std::optional<std::string> fault = mean_square_fault(columns);
+  if (!fault) fault = majority_fault(columns);
   if (!fault) fault = bias_fault(columns);
   if (!fault) fault = lean_fault(columns);
   if (fault) verdict.mismatch = Mismatch{*fault, map_errors(excess)};

@@ -21,12 +21,25 @@
 namespace assay {
 namespace {
 
+#ifdef ASSAY_THREAD_SANITIZER
+// The sanitizer cannot see how the prebuilt TBB orders threads. So this file is compiled without it, and tells it just
+// what callers may rely on: the work starts after the call does, and ends before the call returns.
+void announce(void* event) { __tsan_release(event); }
+void observe(void* event) { __tsan_acquire(event); }
+// So that small cases try every parallel loop too.
+constexpr bool kSharesAnyJob = true;
+#else
+void announce(void*) {}
+void observe(void*) {}
+constexpr bool kSharesAnyJob = false;
+#endif
+
 // Below this many elements, handing work to another thread costs more than it saves.
-constexpr double kSmallestShare = 16384;
+constexpr double kSmallestShare = kSharesAnyJob ? 1 : 16384;
 // The time limit is checked before each share, so none is much larger than this.
 constexpr double kLargestShare = 1 << 24;
 // A job this small is not worth a look at the clock.
-constexpr double kUncheckedWork = 2048;
+constexpr double kUncheckedWork = kSharesAnyJob ? 2 : 2048;
 // More shares than threads, so that a thread that is held up does not hold up the rest.
 constexpr int kSharesPerThread = 4;
 
@@ -57,14 +70,6 @@ std::shared_ptr<Pool> pool() {
 
 // The thread sanitizer cannot see how the prebuilt TBB orders threads. So this file is compiled without it, and tells
 // it just what callers may rely on: the work begins after the call does, and ends before the call returns.
-#ifdef ASSAY_THREAD_SANITIZER
-void announce(void* event) { __tsan_release(event); }
-void observe(void* event) { __tsan_acquire(event); }
-#else
-void announce(void*) {}
-void observe(void*) {}
-#endif
-
 class Saturation {
  public:
   explicit Saturation(bool now) : before_(std::exchange(saturated, now)) {}

@@ -39,14 +39,15 @@ void allow_transform(ErrorBudget& budget, const std::vector<int>& factors, int64
   const auto worst = [=, limit = budget.overflow() / (4 * length * normal)](double size) {
     return size <= limit ? (u * steps + 3 * of_angle + of_product) * size : INFINITY;
   };
-  const auto typical = [=](double square, double value) {
+  const auto typical = [=](double size, double square, double value) {
+    if (std::isinf(worst(size))) return double{INFINITY};
     return (2 * u * std::sqrt(steps) + of_angle / 3 + of_product) * std::sqrt(std::fabs(square) / normal) +
            u * steps * std::fabs(value) / 4;
   };
   const Tensor sizes = sum_of_terms(budget, factors, axis, false);
   budget.allow(0, map<double, double>(Tensor(kFloat64, sizes.shape()), worst, sizes),
-               map<double, double, double>(Tensor(kFloat64, exact.shape()), typical,
-                                           sum_of_terms(budget, factors, axis, true), exact));
+               map<double, double, double, double>(Tensor(kFloat64, exact.shape()), typical, sizes,
+                                                   sum_of_terms(budget, factors, axis, true), exact));
 }
 
 void dft(ErrorBudget& budget) {
