@@ -1,5 +1,6 @@
 // Our own format. It is strict: a word that it does not know is an error, since a skipped key would change a verdict.
 
+#include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -282,6 +283,8 @@ void read(Manifest& manifest) {
       if (!fields.at("entries").IsSequence()) fail(fields.at("entries"), "'entries' must be a list");
       read_entries(manifest, fields.at("entries"));
     }
+  } catch (const YAML::DeepRecursion& error) {
+    throw ReadError(std::max(error.mark.line, 0) + 1, "nested too deeply for a skip list");
   } catch (const YAML::Exception& error) {
     throw ReadError(std::max(error.mark.line, 0) + 1,
                     absl::StrCat("not valid YAML: ", error.msg, likely_slip(manifest.text)));

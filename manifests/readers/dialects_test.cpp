@@ -107,6 +107,9 @@ TEST(Dialects, RefuseWhatTheyCannotRead) {
   EXPECT_EQ(parsed("a", "--gtest_filter=-A.\xC3:A.b").problems.size(), 1);
   EXPECT_THAT(error_of("a.toml", "[a]\nstatus = pass\n"), HasSubstr("a.toml:2: not valid TOML"));
   EXPECT_THAT(error_of("a.py", "\nt.exclude('a)\n"), HasSubstr("a.py:2: a string is not closed"));
+  EXPECT_THAT(error_of("a.py", "\n\x1B[32m# red\nif a:\n  t.exclude('a')\n"),
+              HasSubstr("a.py:2: a bracket is not closed"));
+  EXPECT_THAT(error_of("a.yaml", "entries: " + std::string(9999, '[')), HasSubstr("nested too deeply"));
   EXPECT_THAT(error_of("a.txt", "<html>\n<p>Not found</p>\n"), HasSubstr("not a skip list"));
   EXPECT_THAT(error_of("a.txt", std::string("t\0e\0", 4)), HasSubstr("UTF-16"));
   EXPECT_THAT(parse_manifest("a", "", "trakt").status().message(), HasSubstr("did you mean 'tract'?"));

@@ -55,21 +55,24 @@ PythonToken read_token(std::string_view source, size_t begin) {
 std::vector<PythonStatement> tokenize_python(std::string_view source) {
   std::vector<PythonStatement> statements;
   bool is_open = false;
-  int depth = 0;
+  std::vector<size_t> brackets;  // those that are open
   for (size_t i = 0, line_start = 0; i < source.size();) {
     const char letter = source[i];
     if (letter == '#' || letter == '\\' || is_line_end(letter)) {
-      is_open &= depth > 0 || letter == '\\';
+      is_open &= !brackets.empty() || letter == '\\';
       i = line_start = next_line(source, i);
     } else if (absl::ascii_isspace(letter)) {
       ++i;
     } else {
       if (!is_open) statements.push_back({i - line_start});
       is_open = true;
-      depth += absl::StrContains("([{", letter) - absl::StrContains(")]}", letter);
+      if (absl::StrContains("([{", letter)) brackets.push_back(i);
+      if (absl::StrContains(")]}", letter) && !brackets.empty()) brackets.pop_back();
       i += statements.back().tokens.emplace_back(read_token(source, i)).text.size();
     }
   }
+  // All that follows it would be one statement, without the conditions that it stands under.
+  if (!brackets.empty()) throw ReadError(LineIndex(source).line_at(brackets.front()), "a bracket is not closed");
   return statements;
 }
 
