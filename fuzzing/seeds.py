@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from google.protobuf.message import Message
 from PIL import Image
 
 ROOT = Path(__file__).parent.parent
@@ -53,11 +54,11 @@ def image() -> Seeds:
 
 
 def protocol() -> Seeds:
-    tensor = onnx.numpy_helper.from_array(np.float32([[1, 2]]))
-    values = {
+    tensor = onnx.numpy_helper.from_array(np.array([[1, 2]], np.float32))
+    values: dict[str, Message] = {
         "tensor": tensor,
         "sequence": onnx.numpy_helper.from_list([np.array(["a"], dtype=object)]),
-        "optional": onnx.numpy_helper.from_optional(np.int8([3])),
+        "optional": onnx.numpy_helper.from_optional(np.array([3], np.int8)),
         "map": onnx.numpy_helper.from_dict({np.int64(1): np.float32(2)}),
     }
     yield _line({"protocol": 1, "name": "backend", "version": "1"})
@@ -76,8 +77,10 @@ def results() -> Seeds:
     test = {"name": "a", "status": "RUN", "result": "COMPLETED", "time": "1s", "failures": [{"failure": "not equal"}]}
     yield _line({"timestamp": "2027-01-02T03:04:05Z", "testsuites": [{"name": "Suite", "testsuite": [test]}]})
     yield b"""<testsuites><testsuite name="s" timestamp="2027-01-02T03:04:05"><error message="set-up"/>
-<testcase classname="a.OnnxBackendNodeModelTest" name="test_abs_cpu" time="0.1"><skipped type="pytest.xfail"/></testcase>
-<testcase classname="S.t" name="S.t" status="fail"><failure message="Failed"/><system-out>mismatch</system-out></testcase>
+<testcase classname="a.OnnxBackendNodeModelTest" name="test_abs_cpu" time="0.1">
+<skipped type="pytest.xfail"/></testcase>
+<testcase classname="S.t" name="S.t" status="fail">
+<failure message="Failed"/><system-out>mismatch</system-out></testcase>
 <testcase name="t" status="notrun"><flakyFailure>timed out</flakyFailure></testcase><testcase name="t"/>
 </testsuite></testsuites>"""
 
