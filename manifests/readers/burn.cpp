@@ -1,11 +1,5 @@
 // burn-onnx's expectations.toml: a table for every test, those that pass included.
 
-#define TOML_ENABLE_FORMATTERS 0
-#define TOML_MAX_NESTED_VALUES 32
-// The parser asserts things of its input, such as that a key follows `[`, before it gets to reporting them.
-#undef NDEBUG
-#define TOML_ASSERT(condition) static_cast<void>(0)
-#include <toml++/toml.h>
 #include <algorithm>
 #include <map>
 
@@ -14,6 +8,7 @@
 #include "manifests/readers/dialect.h"
 #include "manifests/readers/entries.h"
 #include "manifests/readers/lines.h"
+#include "manifests/readers/toml_parser.h"
 #include "manifests/spelling.h"
 #include "re2/re2.h"
 

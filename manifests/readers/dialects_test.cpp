@@ -121,6 +121,8 @@ std::string repeated(const std::string& text, int count) {
 
 TEST(Dialects, BrokenTomlIsRefusedAndDoesNotAbort) {
   EXPECT_THAT(error_of("a.toml", "\n[)]\n"), testing::StartsWith("a.toml:2: not valid TOML"));
+  EXPECT_THAT(error_of("a.toml", "\té"), testing::StartsWith("a.toml:1: not valid TOML"));
+  EXPECT_EQ(parsed("a.toml", "[a]\nstatus = 'flaky'\nreason = \"\"\"\\\n  été\"\"\"").entries.at(0).reason, "été");
   for (const char* part : {"a.", "\"\\\"\" . ", "''."}) {
     EXPECT_EQ(error_of("a.toml", "[" + repeated(part, 100'000) + "a]\n"),
               "a.toml:1: nested too deeply for a skip list");
