@@ -29,13 +29,13 @@ void mutate(Json& root, Dice& dice) {
     node = other.is_string() ? other : Json(mutated_bytes(node));
   } else if (node.is_structured() && !node.empty()) {
     const auto child = std::next(node.begin(), dice.below(node.size()));
-    const Json copy = *child;
+    Json copy = *child;
     if (dice.one_in(2)) {
       node.erase(child);
     } else if (node.is_array()) {
-      node.push_back(copy);
+      node.push_back(std::move(copy));
     } else {
-      node[mutated_bytes(child.key())] = copy;
+      node[mutated_bytes(child.key())] = std::move(copy);
     }
   }
 }

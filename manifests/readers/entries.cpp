@@ -16,7 +16,7 @@ size_t bytes_of(const Entry& entry) {
   for (const std::string* text : {&entry.text, &entry.section, &entry.reason, &entry.issue, &entry.message})
     bytes += text->size();
   for (const auto* list : {&entry.rule.ops, &entry.rule.types, &entry.when.backends, &entry.when.systems}) {
-    for (const std::string& item : *list) bytes += sizeof(item) + item.size();
+    for (const std::string& item : *list) bytes += sizeof(std::string) + item.size();
   }
   return bytes;
 }
