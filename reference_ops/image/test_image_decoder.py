@@ -105,6 +105,16 @@ def test_a_missing_tile_is_damage(ending):
     assert decode(file[: file.rindex(b"\xff\x90\0\x0a")] + ending).shape == (0, 0, 3)
 
 
+@pytest.mark.parametrize("no_jp2", [False, True])
+def test_tiles_need_not_state_their_count_of_parts_or_the_last_length(no_jp2):
+    image = SOURCE.convert("RGB")
+    file = bytearray(encode(image, "JPEG2000", tile_size=(16, 16), no_jp2=no_jp2))
+    last = file.rindex(b"\xff\x90\0\x0a")
+    file[last + 6 : last + 10] = bytes(4)
+    file[last + 11] = 0
+    assert_same(decode(bytes(file)), np.array(image))
+
+
 def test_a_damaged_jpeg_inside_a_tiff_is_damage():
     file = bytearray(encode(SOURCE.convert("RGB"), "TIFF", compression="jpeg"))
     at = file.index(b"\xff\xda") + 60

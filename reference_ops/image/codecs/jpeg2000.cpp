@@ -1,6 +1,8 @@
 #include <openjpeg.h>
 
+#include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "reference_ops/core/memory.h"
 #include "reference_ops/image/codecs/codecs.h"
@@ -40,25 +42,38 @@ bool is_reversible(opj_codec_t* codec) {
   return reversible;
 }
 
-// OpenJPEG leaves a tile that the file lacks black, and reports nothing.
-bool has_every_tile(opj_codec_t* codec) {
-  opj_codestream_index_t* index = opj_get_cstr_index(codec);
-  bool complete = index != nullptr && index->tile_index != nullptr;
-  for (uint32_t i = 0; complete && i < index->nb_of_tiles; ++i) complete = index->tile_index[i].marknum > 0;
-  opj_destroy_cstr_index(&index);
+constexpr std::string_view kStart = "\xFF\x4F\xFF\x51";
+
+int64_t big_endian(std::string_view bytes) {
+  int64_t value = 0;
+  for (const char byte : bytes) value = value << 8 | static_cast<uint8_t>(byte);
+  return value;
+}
+
+// OpenJPEG leaves a tile that the file lacks black, and reports nothing. So the tile-parts' headers are counted.
+bool has_every_tile(opj_codec_t* codec, std::string_view bytes) {
+  constexpr size_t kShortestPart = 14;
+  std::set<int64_t> present;
+  size_t at = std::min(bytes.find(kStart, bytes.starts_with(kStart) ? 0 : bytes.find("jp2c")), bytes.size()) + 2;
+  while (at + kShortestPart <= bytes.size()) {
+    const bool is_part = bytes.substr(at, 2) == "\xFF\x90";
+    if (is_part) present.insert(big_endian(bytes.substr(at + 4, 2)));
+    const int64_t length = is_part ? big_endian(bytes.substr(at + 6, 4)) : 2 + big_endian(bytes.substr(at + 2, 2));
+    // A part of length 0 runs to the end.
+    if (length == 0 || (!is_part && !present.empty())) break;
+    at += length;
+  }
+  opj_codestream_info_v2_t* stream = opj_get_cstr_info(codec);
+  const bool complete = stream != nullptr && present.size() >= size_t{stream->tw} * stream->th;
+  opj_destroy_cstr_info(&stream);
   return complete;
 }
 
 // Reading the header already takes memory for each component of each tile, which the SIZ segment counts.
 void check_tile_memory(std::string_view bytes) {
-  constexpr std::string_view kStart = "\xFF\x4F\xFF\x51";
   constexpr int64_t kBytesPerTile = 9000, kBytesPerComponent = 1100, kMostTiles = 65535;
   for (size_t at = bytes.find(kStart); at != bytes.npos && at + 42 <= bytes.size(); at = bytes.find(kStart, at + 1)) {
-    const auto number = [&](size_t offset, size_t length) {
-      int64_t value = 0;
-      for (const char byte : bytes.substr(at + offset, length)) value = value << 8 | static_cast<uint8_t>(byte);
-      return value;
-    };
+    const auto number = [&](size_t offset, size_t length) { return big_endian(bytes.substr(at + offset, length)); };
     const auto tiles = [&](size_t axis) {
       const int64_t extent = number(8 + axis, 4) - number(32 + axis, 4);
       return std::clamp<int64_t>(ceil_divide(extent, std::max<int64_t>(number(24 + axis, 4), 1)), 0, kMostTiles);
@@ -136,10 +151,10 @@ Picture decode_jpeg2000(std::string_view bytes) {
   check(has_header);
   Picture::check_size(image->y1 - image->y0, image->x1 - image->x0);
   check_memory(int64_t{image->y1 - image->y0} * (image->x1 - image->x0), 2 * sizeof(int32_t) * image->numcomps);
+  require(has_every_tile(codec.get(), bytes), "JPEG 2000: a tile is missing");
   const bool is_exact = is_reversible(codec.get());
   check(opj_decode(codec.get(), stream.get(), image.get()));
   check(opj_end_decompress(codec.get(), stream.get()));
-  require(has_every_tile(codec.get()), "JPEG 2000: a tile is missing");
   Picture picture = to_picture(*image);
   picture.leeway = is_exact ? 0 : kJpegLeeway;
   return picture;
