@@ -71,7 +71,8 @@ std::optional<std::string> mean_square_fault(const Columns& columns) {
   double squares = 0;
   int64_t count = 0;
   for (int64_t i = 0; i < columns.exact.size(); ++i) {
-    if (!columns.is_measurable(i)) continue;
+    // What the type cannot hold may have saturated.
+    if (!columns.is_measurable(i) || std::fabs(columns.exact[i]) > info(columns.type).largest) continue;
     const double ratio = (columns.got[i] - columns.exact[i]) / columns.spread(i);
     squares += ratio * ratio;
     ++count;

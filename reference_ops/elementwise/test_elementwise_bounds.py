@@ -114,3 +114,5 @@ def test_a_type_without_infinities_saturates_within_the_bound():
     six = np.array([6], ml_dtypes.float4_e2m1fn)
     assert bound_fault(six, "Exp", six) is None
     assert bound_fault(np.array([4], six.dtype), "Exp", six)
+    sixes = np.full(40, 6, six.dtype)
+    assert bound_fault(sixes, "CumSum", sixes, np.int64(0)) is None
