@@ -1,8 +1,8 @@
 // Reads, converts, audits and rewrites a list in the dialect that ASSAY_FUZZ_DIALECT names.
 #include <algorithm>
 #include <cstdlib>
-#include "fuzzing/target.h"
 
+#include "fuzzing/target.h"
 #include "manifests/sample_run.h"
 #include "manifests/triage.h"
 

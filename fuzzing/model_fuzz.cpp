@@ -81,8 +81,7 @@ void try_input(std::string_view bytes) {
 
     const Golden golden = compute_golden(subject, {.time_limit_seconds = kSeconds});
     golden.plain_tolerance();
-    std::vector<Value> outputs;
-    for (const auto& [name, value] : golden.outputs) outputs.push_back(value);
+    const std::vector<Value> outputs = golden.output_values();
     const std::optional<Mismatch> fault = check_outputs(outputs, outputs, golden.bounds, subject.outline.outputs);
     if (fault) expect(false, "a golden lies outside its own bound: " + fault->message);
   }));

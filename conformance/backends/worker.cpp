@@ -15,6 +15,7 @@
 #include "conformance/backends/launch.h"
 #include "conformance/backends/process.h"
 #include "conformance/json.h"
+#include "interpreter/formats/message_file.h"
 #include "interpreter/formats/type_proto.h"
 #include "interpreter/status.h"
 #include "reference_ops/core/memory.h"
@@ -117,7 +118,7 @@ class Worker::Connection : public ByteSource {
       if (count > 0) return static_cast<void>(buffer.append(chunk, count));
       hung_up_ |= count == 0 || errno == ECONNRESET;
       if (status) throw Stop{Outcome::kCrash, text("the worker ", describe_exit(*status)), WIFEXITED(*status)};
-      if (options_.interrupted && options_.interrupted()) throw Stop{Outcome::kNotRun, "interrupted"};
+      if (options_.is_interrupted()) throw Stop{Outcome::kNotRun, "interrupted"};
       if (seconds_ > 0 && Clock::now() - started_ > std::chrono::duration<double>(seconds_)) {
         throw Stop{Outcome::kTimeout, text("no reply within ", seconds_, " s")};
       }
@@ -198,7 +199,7 @@ Request make_request(const onnx::ModelProto& model, const std::filesystem::path&
   Request request;
   const std::string absolute = path.empty() ? path : std::filesystem::absolute(path);
   // JSON cannot carry a path that is not UTF-8.
-  if (path.empty() || path.extension() == ".onnxtxt" || parse_json(to_line(absolute)) != absolute) {
+  if (path.empty() || has_extension(path, ".onnxtxt") || parse_json(to_line(absolute)) != absolute) {
     request.model_bytes = model.SerializeAsString();
   } else {
     request.model_path = absolute;

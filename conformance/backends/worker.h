@@ -14,6 +14,8 @@ struct BackendOptions {
   double timeout_seconds = 300;
   std::vector<std::string> reference_flags;  // for our own worker: precision, strictness, limits
   std::function<bool()> interrupted;
+
+  bool is_interrupted() const { return interrupted && interrupted(); }
 };
 
 // The parent's end of a backend: it starts the process, keeps the clock, and restarts it when it dies.

@@ -14,7 +14,7 @@ struct BoundVerdict {
   std::optional<Array<double>> excess;
 };
 
-// Holds a backend's value to a derived bound: each element, then the mean square, bias and lean of all.
+// Holds a backend's value to a derived bound: each element, then the mean square, majority, bias and lean of all.
 BoundVerdict check_bound(const Value& got, const BoundedOutput& bound);
 
 // Whether any values at all would pass.

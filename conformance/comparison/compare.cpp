@@ -8,6 +8,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
+#include "reference_ops/primitives/complex_parts.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copy.h"
 
@@ -23,9 +24,7 @@ bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)
 
 // Real and imaginary parts along a new last axis.
 Tensor as_reals(const Tensor& tensor) {
-  if (info(tensor.type()).kind != TypeKind::kComplex) return tensor;
-  const ElementType part = tensor.type() == ElementType::kComplex64 ? ElementType::kFloat32 : ElementType::kFloat64;
-  return {part, joined(tensor.shape(), {2}), tensor.bytes(), std::make_shared<Tensor>(tensor)};
+  return info(tensor.type()).kind == TypeKind::kComplex ? as_real_pairs(tensor) : tensor;
 }
 
 std::string show(const Tensor& tensor, int64_t flat) {

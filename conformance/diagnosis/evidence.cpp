@@ -42,7 +42,7 @@ std::string fault_of_test(const CaseResult& result, Worker& reference) {
 }
 
 void stop_if_interrupted(const EvidenceOptions& options) {
-  require(!options.suite.backend.interrupted || !options.suite.backend.interrupted(), "the run was interrupted");
+  require(!options.suite.backend.is_interrupted(), "the run was interrupted");
 }
 
 TestEvidence gather(const EvidenceOptions& options) {

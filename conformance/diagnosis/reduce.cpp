@@ -67,7 +67,7 @@ class Reducer {
  private:
   // There must be a failure to show before the clock may stop the search.
   bool must_stop() const {
-    return (options_.backend.interrupted && options_.backend.interrupted()) ||
+    return options_.backend.is_interrupted() ||
            (has_failure_ && Clock::now() - started_ > std::chrono::duration<double>(options_.budget_seconds));
   }
 

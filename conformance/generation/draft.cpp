@@ -6,7 +6,9 @@
 
 #include "absl/strings/str_join.h"
 #include "interpreter/loading/schemas.h"
+#include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/conversion/number_text.h"
+#include "reference_ops/primitives/complex_parts.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -33,7 +35,7 @@ Tensor special_values(ElementType type) {
     return make_tensor<uint64_t>(type, {5}, {0, 1, top, top - 1, static_cast<uint64_t>(lowest_integer(type))});
   }
   const double largest = info(type).largest;
-  const double normal = std::ldexp(1.0, info(type).min_exponent);
+  const double normal = smallest_normal(type);
   return make_tensor<double>(
       type, {14},
       {NAN, INFINITY, -INFINITY, 0.0, -0.0, largest, -largest, normal, ulp(type, 0), 1, -1, 0.5, -1.5, 2.5});
@@ -157,10 +159,8 @@ Tensor Draft::ordinary(ElementType type, const Shape& shape, double low, double 
     return strings;
   }
   if (info(type).kind == TypeKind::kComplex) {
-    const auto parts = std::make_shared<Tensor>(
-        ordinary(type == ElementType::kComplex64 ? ElementType::kFloat32 : ElementType::kFloat64, joined(shape, {2}),
-                 low, high));
-    return {type, shape, parts->bytes(), parts};
+    const ElementType part = type == ElementType::kComplex64 ? ElementType::kFloat32 : ElementType::kFloat64;
+    return as_complex(ordinary(part, joined(shape, {2}), low, high));
   }
   const double top = is_floating(type) ? info(type).largest : static_cast<double>(largest_integer(type));
   const double bottom = type == ElementType::kFloat8E8M0 ? 0x1p-6

@@ -170,7 +170,7 @@ std::string serialize_results(const Results& results) {
 }
 
 Results read_results(const std::filesystem::path& path) {
-  const std::filesystem::path file = std::filesystem::is_directory(path) ? path / "results.json" : path;
+  const std::filesystem::path file = std::filesystem::is_directory(path) ? path / kResultsFile : path;
   const Json json = read_json(file);
   return at_place(file.native(), [&] { return results_from_json(json); });
 }

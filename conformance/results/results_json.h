@@ -8,6 +8,7 @@
 namespace assay {
 
 inline constexpr int kResultsFormat = 1;
+inline constexpr std::string_view kResultsFile = "results.json";
 
 nlohmann::json error_map_to_json(const ErrorMap& map);
 nlohmann::json case_to_json(const CaseResult& result);

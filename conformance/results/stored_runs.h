@@ -3,12 +3,12 @@
 #include <filesystem>
 
 #include "conformance/results/merge.h"
+#include "conformance/results/results_json.h"
 
 // What an output folder says of the last run into it. One that was killed has left only its journal, and any
 // results.json beside that is an earlier run's.
 namespace assay {
 
-inline constexpr std::string_view kResultsFile = "results.json";
 // The results that an incomplete run has taken the place of.
 inline constexpr std::string_view kLastCompleteFile = "last_complete.json";
 

@@ -104,7 +104,7 @@ CaseResult run_case(const CaseFolder& folder, Worker& worker, const Classifier& 
       const TimeLimit limit = reference_limit(worker.options());
       return prepare(*test, data, options, plan);
     });
-    if (!trial.ok() && worker.options().interrupted && worker.options().interrupted()) {
+    if (!trial.ok() && worker.options().is_interrupted()) {
       result.outcome = Outcome::kNotRun;
       result.message = "interrupted";
       return result;

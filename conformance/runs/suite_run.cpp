@@ -158,7 +158,7 @@ class SuiteRun {
     }
   }
 
-  bool should_stop() const { return failed_ || (options_.backend.interrupted && options_.backend.interrupted()); }
+  bool should_stop() const { return failed_ || options_.backend.is_interrupted(); }
 
   void work() {
     const absl::Status status = guarded([&] {

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/bounds/terms.h"
 #include "reference_ops/core/time_limit.h"
 #include "reference_ops/linear_algebra/einsum_equation.h"
@@ -76,7 +77,8 @@ void einsum(ErrorBudget& budget) {
   budget.allow(0, real(peak <= budget.overflow() ? peak * underflow(budget) : kNoDemand));
   if (node.input_count() <= 2) return;
   // Pairwise contraction keeps its intermediates in the model's type.
-  budget.allow(0, each(std::multiplies(), budget.evaluate(sizes), real((node.input_count() - 2) * ulp(type, 1) / 2)));
+  budget.allow(0,
+               each(std::multiplies(), budget.evaluate(sizes), real((node.input_count() - 2) * rounding_unit(type))));
 }
 
 // By Gauss-Jordan elimination with partial pivoting. Not finite for a singular matrix.

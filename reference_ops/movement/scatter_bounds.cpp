@@ -40,7 +40,7 @@ void allow_roundings(ErrorBudget& budget, bool adds, const Runs& runs) {
     return;
   }
   const Tensor worst(ElementType::kFloat64, counts.shape());
-  const double unit = ulp(type, 1) / 2;
+  const double unit = rounding_unit(type);
   const double largest = info(type).largest;
   const auto drift = [=](double count, double size, double reach) -> double {
     const double share = count * unit;

@@ -23,7 +23,7 @@ struct Working {
   }
 
   void admit(ElementType type) {
-    unit = std::max(unit, ulp(type, 1) / 2);
+    unit = std::max(unit, rounding_unit(type));
     limit = std::min(limit, info(type).largest);
     tiny = std::max(tiny, smallest_normal(type));
   }

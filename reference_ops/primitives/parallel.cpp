@@ -68,8 +68,6 @@ std::shared_ptr<Pool> pool() {
   return *current;
 }
 
-// The thread sanitizer cannot see how the prebuilt TBB orders threads. So this file is compiled without it, and tells
-// it just what callers may rely on: the work begins after the call does, and ends before the call returns.
 class Saturation {
  public:
   explicit Saturation(bool now) : before_(std::exchange(saturated, now)) {}
