@@ -28,6 +28,7 @@ if(ASSAY_TESTS)
 endif()
 
 include(cmake/embed.cmake)
+include(cmake/precompiled.cmake)
 include(cmake/layer.cmake)
 add_subdirectory(support)
 add_subdirectory(manifests)

@@ -64,7 +64,7 @@ def choose_faults(nodes_by_kind: dict[str, list[str]], chance: random.Random) ->
 
 def blamed_nodes(path: Path, feeds: dict[str, Any], faults: dict[str, str], element_type: str) -> set[str]:
     os.environ.update(FAULTS=json.dumps(faults), FAULT_TYPE=element_type)
-    report = onnx_assay.diff(path, input=feeds, backend=f"python:{ROOT}/test_data/faulty_backend.py")
+    report = onnx_assay.diff(path, input=feeds, backend=f"python:{ROOT}/testing/faulty_backend.py")
     return {fault["node"] for fault in report["faults"]}
 
 

@@ -1,7 +1,7 @@
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "conformance/runs/classify_run.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "cli/terminal.h"
 #include "conformance/installation.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay::cli {
 namespace {

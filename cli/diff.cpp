@@ -3,7 +3,7 @@
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "conformance/comparison/model_bounds.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "reference_ops/primitives/parallel.h"
 
 namespace assay::cli {

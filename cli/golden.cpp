@@ -1,8 +1,8 @@
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "cli/watchdog.h"
-#include "conformance/goldens/check_goldens.h"
-#include "interpreter/status.h"
+#include "conformance/goldens/jobs/check_goldens.h"
+#include "interpreter/common/status.h"
 
 namespace assay::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/terminal.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace {
 

@@ -1,8 +1,8 @@
 #include "cli/evidence_flags.h"
 #include "cli/terminal.h"
-#include "conformance/suites/facts.h"
-#include "interpreter/status.h"
-#include "manifests/triage.h"
+#include "conformance/results/facts.h"
+#include "interpreter/common/status.h"
+#include "manifests/triage/triage.h"
 #include "support/files.h"
 
 namespace assay::cli {

@@ -1,7 +1,7 @@
 #include "cli/terminal.h"
 #include "conformance/generation/coverage.h"
+#include "interpreter/common/status.h"
 #include "interpreter/operator_table.h"
-#include "interpreter/status.h"
 
 namespace assay::cli {
 namespace {

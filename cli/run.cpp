@@ -3,7 +3,7 @@
 #include "cli/terminal.h"
 #include "cli/watchdog.h"
 #include "conformance/runs/model_run.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay::cli {
 namespace {

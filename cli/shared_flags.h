@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/command.h"
-#include "conformance/runs/subject.h"
 #include "conformance/runs/suite_run.h"
+#include "conformance/subjects/subject.h"
 
 // Flags that several commands have.
 namespace assay::cli {

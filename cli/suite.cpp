@@ -4,7 +4,8 @@
 #include "cli/terminal.h"
 #include "conformance/suites/export.h"
 #include "conformance/suites/suite_diff.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
+#include "manifests/readers/read_manifest.h"
 
 namespace assay::cli {
 namespace {

@@ -2,7 +2,7 @@
 #include "absl/strings/str_split.h"
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/evidence_flags.h"
 #include "cli/terminal.h"
 #include "conformance/diagnosis/triage_run.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay::cli {
 namespace {

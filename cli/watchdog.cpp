@@ -8,8 +8,8 @@
 #include <tuple>
 
 #include "cli/command.h"
-#include "reference_ops/core/error.h"
-#include "reference_ops/core/time_limit.h"
+#include "reference_ops/base/error.h"
+#include "reference_ops/base/time_limit.h"
 
 namespace assay::cli {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/shared_flags.h"
 #include "conformance/backends/serve.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay::cli {
 namespace {

@@ -16,6 +16,7 @@ function(assay_layer name)
     # Tests are dominated by compile time, not run time.
     target_compile_options(${name}_test PRIVATE -O0)
     target_link_libraries(${name}_test PRIVATE ${name} GTest::gmock_main)
+    assay_precompile(${name}_test gmock/gmock.h)
     add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endif()
 endfunction()

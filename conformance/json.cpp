@@ -1,6 +1,6 @@
 #include "conformance/json.h"
 
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "support/files.h"
 
 namespace assay {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "conformance/json.h"
-#include "reference_ops/core/error.h"
+#include "reference_ops/base/error.h"
 
 namespace assay {
 

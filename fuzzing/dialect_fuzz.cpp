@@ -3,8 +3,9 @@
 #include <cstdlib>
 
 #include "fuzzing/target.h"
-#include "manifests/sample_run.h"
-#include "manifests/triage.h"
+#include "manifests/readers/read_manifest.h"
+#include "manifests/testing/sample_run.h"
+#include "manifests/triage/triage.h"
 
 namespace assay::fuzzing {
 namespace {

@@ -1,7 +1,7 @@
 // Decodes an image file, as ImageDecoder does.
 #include "fuzzing/target.h"
-#include "interpreter/status.h"
-#include "reference_ops/core/memory.h"
+#include "interpreter/common/status.h"
+#include "reference_ops/base/memory.h"
 #include "reference_ops/image/codecs/codecs.h"
 
 namespace assay::fuzzing {

@@ -3,8 +3,8 @@
 
 #include "conformance/goldens/formats/filled_json.h"
 #include "fuzzing/target.h"
-#include "interpreter/status.h"
-#include "reference_ops/core/memory.h"
+#include "interpreter/common/status.h"
+#include "reference_ops/base/memory.h"
 #include "reference_ops/primitives/parallel.h"
 
 namespace assay::fuzzing {

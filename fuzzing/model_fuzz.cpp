@@ -7,10 +7,10 @@
 #include "absl/strings/escaping.h"
 #include "conformance/goldens/golden.h"
 #include "fuzzing/target.h"
+#include "interpreter/common/status.h"
 #include "interpreter/formats/message_file.h"
-#include "interpreter/status.h"
 #include "interpreter/value_files.h"
-#include "reference_ops/core/memory.h"
+#include "reference_ops/base/memory.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/parallel.h"
 

@@ -4,10 +4,10 @@
 #include <onnx/onnx_pb.h>
 
 #include "fuzzing/mutator.h"
+#include "interpreter/common/status.h"
 #include "interpreter/formats/tensor_proto.h"
-#include "interpreter/status.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay::fuzzing {
 namespace {

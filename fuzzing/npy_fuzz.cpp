@@ -1,9 +1,9 @@
 // Reads a .npy file, and whatever is read must survive being written.
 #include "fuzzing/target.h"
+#include "interpreter/common/status.h"
 #include "interpreter/formats/npy.h"
-#include "interpreter/status.h"
 #include "interpreter/value_files.h"
-#include "reference_ops/core/memory.h"
+#include "reference_ops/base/memory.h"
 
 namespace assay::fuzzing {
 

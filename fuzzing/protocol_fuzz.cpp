@@ -1,8 +1,8 @@
 // Reads bytes as each message of the worker protocol, and whatever is read must survive being sent again.
 #include "conformance/backends/protocol.h"
 #include "fuzzing/target.h"
-#include "interpreter/status.h"
-#include "reference_ops/core/memory.h"
+#include "interpreter/common/status.h"
+#include "reference_ops/base/memory.h"
 
 namespace assay::fuzzing {
 namespace {

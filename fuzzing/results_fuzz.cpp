@@ -2,7 +2,7 @@
 #include "conformance/reports/run_reports.h"
 #include "conformance/results/import.h"
 #include "fuzzing/target.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay::fuzzing {
 

@@ -1,4 +1,5 @@
 assay_layer(interpreter)
+assay_precompile(interpreter ${assay_onnx_headers})
 # Nothing refers to a family by name: each registers itself, so the linker must keep them all.
 target_link_libraries(interpreter PUBLIC "$<LINK_LIBRARY:WHOLE_ARCHIVE,assay::reference_ops>" support
                                          ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf absl::flat_hash_map

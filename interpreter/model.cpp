@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "interpreter/common/status.h"
 #include "interpreter/execution/executor.h"
 #include "interpreter/formats/message_file.h"
 #include "interpreter/loading/compiler.h"
-#include "interpreter/status.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -28,12 +28,6 @@ Value as_declared(const Value& value, const ValueType& type) {
 }
 
 }  // namespace
-
-std::string_view to_string(NoteKind kind) { return kind == NoteKind::kDeviation ? "deviation" : "unspecified"; }
-
-void append_text(std::string& out, const Note& note) {
-  out += text(to_string(note.kind), ": ", note.node, note.node.empty() ? "" : ": ", note.message);
-}
 
 struct Model::State {
   std::string file_name;

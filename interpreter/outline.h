@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "reference_ops/core/value.h"
+#include "reference_ops/base/value.h"
 
 namespace onnx {
 class ModelProto;

@@ -1,9 +1,9 @@
 #include "interpreter/value_files.h"
 
+#include "interpreter/common/status.h"
 #include "interpreter/formats/message_file.h"
 #include "interpreter/formats/npy.h"
 #include "interpreter/formats/value_proto.h"
-#include "interpreter/status.h"
 #include "support/files.h"
 
 namespace assay {

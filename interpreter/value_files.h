@@ -4,7 +4,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "reference_ops/core/value.h"
+#include "reference_ops/base/value.h"
 
 // Values as ONNX's messages: TensorProto, SequenceProto, OptionalProto or MapProto. The bytes do not say which of these
 // they are, so the reader is told; where the kind is unknown it expects a tensor.

@@ -1,4 +1,6 @@
 assay_layer(manifests)
+assay_precompile(manifests ${assay_status_headers} absl/container/flat_hash_map.h absl/strings/str_join.h
+                 absl/strings/str_split.h)
 target_link_libraries(manifests PUBLIC support PRIVATE yaml-cpp::yaml-cpp re2::re2
                       nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus absl::time absl::flat_hash_map absl::flat_hash_set)
 

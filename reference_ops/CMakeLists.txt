@@ -1,4 +1,5 @@
 assay_layer(reference_ops)
+assay_precompile(reference_ops)
 target_compile_options(reference_ops PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
 # One target for each of InstructionSet's values; the others would only repeat them.
 target_compile_definitions(reference_ops PRIVATE
@@ -6,8 +7,10 @@ target_compile_definitions(reference_ops PRIVATE
 target_link_libraries(reference_ops PRIVATE hwy::hwy sleef::sleef TBB::tbb mimalloc re2::re2
                                             PkgConfig::utf8proc PkgConfig::image_codecs)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set_source_files_properties(primitives/elementary_avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
-  set_source_files_properties(primitives/elementary_avx512.cpp PROPERTIES COMPILE_OPTIONS -mavx512f)
+  set_source_files_properties(primitives/functions/elementary_avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma"
+                              SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(primitives/functions/elementary_avx512.cpp PROPERTIES COMPILE_OPTIONS -mavx512f
+                              SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 # This layer alone, since the sanitizer gives protobuf's messages another layout than the prebuilt library has.

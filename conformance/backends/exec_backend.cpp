@@ -8,7 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "conformance/backends/process.h"
 #include "conformance/backends/serve.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "interpreter/value_files.h"
 #include "support/files.h"
 #include "support/scratch_folder.h"

@@ -3,7 +3,7 @@
 #include "absl/strings/strip.h"
 #include "conformance/backends/process.h"
 #include "conformance/installation.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay {
 namespace {

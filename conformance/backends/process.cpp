@@ -12,7 +12,7 @@
 #include <cstring>
 #include <utility>
 
-#include "reference_ops/core/error.h"
+#include "reference_ops/base/error.h"
 #include "support/files.h"
 
 namespace assay {

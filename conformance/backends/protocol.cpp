@@ -1,7 +1,7 @@
 #include "conformance/backends/protocol.h"
 
 #include "conformance/json_integer.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "interpreter/value_files.h"
 
 namespace assay {

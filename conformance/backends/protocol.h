@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "interpreter/model.h"
-#include "manifests/outcome.h"
+#include "manifests/entries/outcome.h"
 
 // The worker protocol, which docs/workers.md describes. A message is one line of JSON, followed by the bytes of each
 // attachment whose size that line gives.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "conformance/backends/worker.h"
-#include "reference_ops/core/time_limit.h"
+#include "reference_ops/base/time_limit.h"
 
 namespace assay {
 

@@ -8,7 +8,7 @@
 #include "conformance/backends/process.h"
 #include "conformance/backends/protocol.h"
 #include "conformance/installation.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay {
 namespace {

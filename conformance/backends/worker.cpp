@@ -15,10 +15,10 @@
 #include "conformance/backends/launch.h"
 #include "conformance/backends/process.h"
 #include "conformance/json.h"
+#include "interpreter/common/status.h"
 #include "interpreter/formats/message_file.h"
 #include "interpreter/formats/type_proto.h"
-#include "interpreter/status.h"
-#include "reference_ops/core/memory.h"
+#include "reference_ops/base/memory.h"
 #include "support/scratch_folder.h"
 
 namespace assay {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "reference_ops/core/value.h"
+#include "reference_ops/base/value.h"
 
 namespace assay {
 

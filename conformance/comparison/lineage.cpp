@@ -3,8 +3,8 @@
 #include <cmath>
 #include <set>
 
+#include "interpreter/common/status.h"
 #include "interpreter/loading/node_order.h"
-#include "interpreter/status.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {

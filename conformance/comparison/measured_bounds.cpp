@@ -4,8 +4,8 @@
 
 #include "conformance/comparison/bounded.h"
 #include "conformance/comparison/lineage.h"
-#include "conformance/generation/random.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
+#include "reference_ops/base/random.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {

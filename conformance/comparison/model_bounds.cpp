@@ -7,7 +7,7 @@
 #include "conformance/comparison/bounded.h"
 #include "conformance/comparison/lineage.h"
 #include "conformance/comparison/measured_bounds.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {

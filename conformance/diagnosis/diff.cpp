@@ -8,7 +8,7 @@
 #include "conformance/diagnosis/dump.h"
 #include "conformance/diagnosis/probe.h"
 #include "conformance/reports/page.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "support/draft_file.h"
 #include "support/folder_lock.h"
 

@@ -2,7 +2,7 @@
 
 #include "conformance/backends/worker.h"
 #include "conformance/comparison/compare.h"
-#include "conformance/runs/subject.h"
+#include "conformance/subjects/subject.h"
 #include "reference_ops/bounds/derive.h"
 
 namespace assay {

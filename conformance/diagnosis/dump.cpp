@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "interpreter/value_files.h"
 #include "support/files.h"
 

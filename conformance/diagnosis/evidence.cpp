@@ -3,10 +3,10 @@
 #include <unordered_set>
 
 #include "conformance/diagnosis/variants.h"
+#include "conformance/results/facts.h"
 #include "conformance/results/import.h"
 #include "conformance/results/stored_runs.h"
-#include "conformance/suites/facts.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay {
 namespace {

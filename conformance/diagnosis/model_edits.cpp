@@ -4,11 +4,11 @@
 #include <onnx/inliner/inliner.h>
 #include <onnx/shape_inference/implementation.h>
 
+#include "interpreter/common/status.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "interpreter/formats/type_proto.h"
 #include "interpreter/loading/node_order.h"
 #include "interpreter/loading/schemas.h"
-#include "interpreter/status.h"
 
 namespace assay {
 namespace {

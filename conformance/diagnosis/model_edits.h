@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "conformance/runs/subject.h"
+#include "conformance/subjects/subject.h"
 
 // Ways to cut a model down or open it up. Each gives a subject that has no file.
 namespace assay {

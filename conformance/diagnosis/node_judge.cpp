@@ -6,10 +6,10 @@
 #include "conformance/comparison/measured_bounds.h"
 #include "conformance/diagnosis/error_pattern.h"
 #include "conformance/diagnosis/model_edits.h"
+#include "interpreter/common/status.h"
 #include "interpreter/loading/node_order.h"
-#include "interpreter/status.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/primitives/map.h"
 #include "reference_ops/primitives/parallel.h"
 

@@ -11,9 +11,9 @@
 #include "conformance/diagnosis/shrink_steps.h"
 #include "conformance/diagnosis/trial.h"
 #include "conformance/goldens/case_files.h"
+#include "interpreter/common/status.h"
 #include "interpreter/formats/tensor_proto.h"
-#include "interpreter/status.h"
-#include "manifests/causes.h"
+#include "manifests/audit/causes.h"
 #include "reference_ops/primitives/convert.h"
 #include "support/digest.h"
 

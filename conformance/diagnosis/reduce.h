@@ -1,7 +1,7 @@
 #pragma once
 
 #include "conformance/backends/worker.h"
-#include "conformance/runs/subject.h"
+#include "conformance/subjects/subject.h"
 #include "reference_ops/bounds/derive.h"
 
 namespace assay {

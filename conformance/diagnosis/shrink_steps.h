@@ -1,6 +1,6 @@
 #pragma once
 
-#include "conformance/runs/subject.h"
+#include "conformance/subjects/subject.h"
 
 // The steps of a reduction. Each offers smaller or simpler forms of a subject, one after another, and stops at the
 // first that is accepted; it says whether one was.

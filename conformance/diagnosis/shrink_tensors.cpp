@@ -4,7 +4,7 @@
 #include "conformance/diagnosis/shrink_steps.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/map.h"
 
 namespace assay {

@@ -108,7 +108,7 @@ def test_variants_name_the_cause(tmp_path):
 def test_a_need_for_constant_shapes_is_one_cause(tmp_path):
     names = ["test_constantofshape_int_zeros", "test_onehot_with_axis", "test_reshape_one_dim", "test_tile"]
     filters = [word for name in [*names, "test_abs"] for word in ("--filter", name)]
-    backend = f"python:{ROOT}/test_data/static_shapes_backend.py"
+    backend = f"python:{ROOT}/testing/static_shapes_backend.py"
     assert causes_on(backend, tmp_path, *filters) == {"needs constant shape inputs": names}
 
 

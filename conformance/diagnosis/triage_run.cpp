@@ -2,7 +2,7 @@
 
 #include "absl/strings/str_join.h"
 #include "conformance/reports/markdown_table.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "support/draft_file.h"
 #include "support/folder_lock.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "conformance/diagnosis/evidence.h"
-#include "manifests/triage.h"
+#include "manifests/triage/triage.h"
 
 namespace assay {
 

@@ -1,8 +1,8 @@
 #include "conformance/diagnosis/trial.h"
 
 #include "conformance/backends/reference_limit.h"
-#include "conformance/generation/draft_model.h"
-#include "interpreter/status.h"
+#include "conformance/subjects/model_building.h"
+#include "interpreter/common/status.h"
 
 namespace assay {
 

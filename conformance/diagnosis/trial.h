@@ -2,7 +2,7 @@
 
 #include "conformance/backends/worker.h"
 #include "conformance/comparison/model_bounds.h"
-#include "conformance/runs/subject.h"
+#include "conformance/subjects/subject.h"
 
 namespace assay {
 

@@ -4,9 +4,9 @@
 
 #include "conformance/diagnosis/model_edits.h"
 #include "conformance/diagnosis/trial.h"
+#include "interpreter/common/status.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "interpreter/loading/schemas.h"
-#include "interpreter/status.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {

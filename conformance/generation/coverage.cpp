@@ -6,9 +6,9 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "conformance/suites/case.h"
+#include "interpreter/common/status.h"
 #include "interpreter/formats/type_proto.h"
 #include "interpreter/loading/schemas.h"
-#include "interpreter/status.h"
 
 namespace assay {
 namespace {

@@ -8,8 +8,8 @@
 #include "interpreter/loading/schemas.h"
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/conversion/number_text.h"
-#include "reference_ops/primitives/complex_parts.h"
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/copying/complex_parts.h"
 
 namespace assay {
 namespace {

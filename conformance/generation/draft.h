@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "conformance/generation/random.h"
+#include "reference_ops/base/random.h"
 #include "reference_ops/core/node.h"
 
 namespace onnx {

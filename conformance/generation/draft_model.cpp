@@ -3,6 +3,7 @@
 #include <onnx/defs/parser.h>
 #include <onnx/defs/schema.h>
 
+#include "conformance/subjects/model_building.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "interpreter/formats/type_proto.h"
 
@@ -39,28 +40,7 @@ void write_attribute(const Attribute& value, Proto::AttributeType type, Proto& p
       value);
 }
 
-std::string formal_name(const std::vector<onnx::OpSchema::FormalParameter>& parameters, size_t i) {
-  const auto& parameter = parameters.at(std::min(i, parameters.size() - 1));
-  return parameter.GetOption() == onnx::OpSchema::Variadic ? text(parameter.GetName(), "_", i + 1 - parameters.size())
-                                                           : parameter.GetName();
-}
-
 }  // namespace
-
-int ir_version_of(int opset) {
-  constexpr std::pair<int, int> kFirstOpsets[] = {{28, 14}, {25, 13}, {24, 12}, {23, 11}, {21, 10},
-                                                  {19, 9},  {15, 8},  {12, 7},  {11, 6},  {10, 5}};
-  for (const auto& [first, ir] : kFirstOpsets) {
-    if (opset >= first) return ir;
-  }
-  return 4;  // the first in which an initializer need not be an input
-}
-
-std::string input_name(const onnx::OpSchema& schema, size_t position) { return formal_name(schema.inputs(), position); }
-
-std::string output_name(const onnx::OpSchema& schema, size_t position) {
-  return formal_name(schema.outputs(), position);
-}
 
 std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const std::string& name, Feeds& feeds) {
   const onnx::OpSchema& schema = draft.schema();
@@ -113,14 +93,6 @@ std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const std::
     require(status.IsOK(), "graph '", key, "': ", status.ErrorMessage());
   }
   return model;
-}
-
-void declare_outputs(onnx::ModelProto& model, const std::vector<Value>& values) {
-  for (int i = 0; i < std::ssize(values); ++i) {
-    onnx::TypeProto& type = *model.mutable_graph()->mutable_output(i)->mutable_type();
-    type.Clear();
-    type_to_proto(type_of(values[i]), type);
-  }
 }
 
 }  // namespace assay

@@ -7,9 +7,10 @@
 #include "conformance/generation/coverage.h"
 #include "conformance/generation/draft_model.h"
 #include "conformance/goldens/case_files.h"
+#include "conformance/subjects/model_building.h"
+#include "interpreter/common/status.h"
 #include "interpreter/loading/schemas.h"
-#include "interpreter/status.h"
-#include "reference_ops/core/memory.h"
+#include "reference_ops/base/memory.h"
 #include "reference_ops/primitives/parallel.h"
 #include "support/folder_lock.h"
 

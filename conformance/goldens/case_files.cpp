@@ -4,7 +4,7 @@
 
 #include "conformance/goldens/provenance.h"
 #include "conformance/json.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "interpreter/value_files.h"
 
 namespace assay {

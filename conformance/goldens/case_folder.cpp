@@ -8,7 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "conformance/suites/golden_format.h"
 #include "conformance/suites/suite.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "support/files.h"
 #include "support/scratch_folder.h"
 

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "conformance/comparison/bounded.h"
-#include "interpreter/status.h"
-#include "reference_ops/core/time_limit.h"
+#include "interpreter/common/status.h"
+#include "reference_ops/base/time_limit.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "conformance/comparison/model_bounds.h"
-#include "conformance/runs/subject.h"
+#include "conformance/subjects/subject.h"
 
 namespace assay {
 

@@ -4,7 +4,7 @@
 #include "conformance/installation.h"
 #include "conformance/json.h"
 #include "conformance/suites/golden_format.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "support/digest.h"
 
 namespace assay {

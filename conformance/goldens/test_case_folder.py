@@ -10,7 +10,7 @@ import subprocess
 import time
 
 import pytest
-from goldens.golden_command import contents, save_cases, save_model, tensor
+from golden_command import contents, save_cases, save_model, tensor
 from harness import ASSAY, assay, refusal
 
 # A network file system, which cannot exchange two folders. With FAULT, the new case never takes its place.

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "conformance/reports/page.h"
-#include "reference_ops/core/error.h"
+#include "reference_ops/base/error.h"
 
 namespace assay {
 

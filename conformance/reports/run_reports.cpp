@@ -6,8 +6,8 @@
 #include "conformance/reports/scoreboard.h"
 #include "conformance/results/results_json.h"
 #include "conformance/results/stored_runs.h"
-#include "interpreter/status.h"
-#include "manifests/causes.h"
+#include "interpreter/common/status.h"
+#include "manifests/audit/causes.h"
 
 namespace assay {
 namespace {

@@ -8,7 +8,7 @@
 #include "conformance/reports/scoreboard.h"
 #include "conformance/results/results_json.h"
 #include "conformance/results/stored_runs.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "support/files.h"
 #include "support/folder_lock.h"
 

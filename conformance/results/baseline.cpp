@@ -7,7 +7,7 @@
 #include "conformance/results/journal.h"
 #include "conformance/results/results_json.h"
 #include "conformance/results/stored_runs.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay {
 namespace {

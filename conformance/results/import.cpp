@@ -11,7 +11,7 @@
 #include "conformance/installation.h"
 #include "conformance/json.h"
 #include "conformance/results/results_json.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "support/files.h"
 
 namespace assay {

@@ -8,7 +8,7 @@
 #include "absl/strings/str_split.h"
 #include "conformance/json.h"
 #include "conformance/results/results_json.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "support/files.h"
 
 namespace assay {

@@ -1,8 +1,8 @@
 #include "conformance/results/judge.h"
 
 #include "conformance/results/baseline.h"
-#include "interpreter/status.h"
-#include "manifests/causes.h"
+#include "interpreter/common/status.h"
+#include "manifests/audit/causes.h"
 
 namespace assay {
 

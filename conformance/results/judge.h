@@ -4,7 +4,7 @@
 #include <map>
 
 #include "conformance/results/results.h"
-#include "reference_ops/core/function_ref.h"
+#include "reference_ops/base/function_ref.h"
 
 namespace assay {
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "absl/time/time.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay {
 namespace {

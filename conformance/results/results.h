@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "conformance/comparison/compare.h"
-#include "manifests/classifier.h"
-#include "manifests/test_record.h"
+#include "manifests/entries/test_record.h"
+#include "manifests/matching/classifier.h"
 
 namespace assay {
 

@@ -1,7 +1,7 @@
 #include "conformance/results/results_json.h"
 
 #include "conformance/json_integer.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay {
 namespace {

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "conformance/results/journal.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay {
 

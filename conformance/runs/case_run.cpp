@@ -5,7 +5,7 @@
 
 #include "conformance/backends/reference_limit.h"
 #include "conformance/comparison/model_bounds.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay {
 namespace {

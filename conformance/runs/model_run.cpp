@@ -4,7 +4,7 @@
 
 #include "conformance/installation.h"
 #include "conformance/json.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "interpreter/value_files.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/parallel.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "conformance/runs/subject.h"
+#include "conformance/subjects/subject.h"
 
 namespace assay {
 

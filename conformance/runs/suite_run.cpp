@@ -13,7 +13,7 @@
 #include "conformance/installation.h"
 #include "conformance/reports/run_reports.h"
 #include "conformance/results/journal.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "reference_ops/primitives/parallel.h"
 #include "support/digest.h"
 

@@ -9,8 +9,8 @@
 #include "conformance/comparison/compare.h"
 #include "conformance/json.h"
 #include "conformance/suites/golden_format.h"
+#include "interpreter/common/status.h"
 #include "interpreter/formats/message_file.h"
-#include "interpreter/status.h"
 #include "interpreter/value_files.h"
 #include "reference_ops/primitives/convert.h"
 

@@ -6,7 +6,7 @@
 #include "conformance/suites/suite.h"
 #include "interpreter/model.h"
 #include "interpreter/outline.h"
-#include "manifests/outcome.h"
+#include "manifests/entries/outcome.h"
 
 namespace assay {
 

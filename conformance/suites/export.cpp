@@ -11,7 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "conformance/backends/process.h"
 #include "conformance/installation.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "support/files.h"
 #include "support/folder_lock.h"
 #include "support/scratch_folder.h"

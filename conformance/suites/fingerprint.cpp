@@ -7,8 +7,8 @@
 
 #include "conformance/comparison/compare.h"
 #include "conformance/suites/case.h"
+#include "interpreter/common/status.h"
 #include "interpreter/formats/tensor_proto.h"
-#include "interpreter/status.h"
 #include "interpreter/value_files.h"
 #include "support/digest.h"
 #include "support/files.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "conformance/suites/suite.h"
-#include "manifests/outcome.h"
+#include "manifests/entries/outcome.h"
 
 namespace assay {
 

@@ -1,7 +1,7 @@
 #include "conformance/suites/golden_format.h"
 
 #include "conformance/json.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay {
 

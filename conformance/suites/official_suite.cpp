@@ -12,7 +12,7 @@
 #include "conformance/installation.h"
 #include "conformance/suites/export.h"
 #include "conformance/suites/suite.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "support/files.h"
 
 namespace assay {

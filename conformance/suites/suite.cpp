@@ -5,7 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "conformance/suites/export.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "support/files.h"
 
 namespace assay {

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "conformance/suites/fingerprint.h"
-#include "interpreter/status.h"
-#include "manifests/matcher.h"
+#include "interpreter/common/status.h"
+#include "manifests/matching/matcher.h"
 #include "reference_ops/primitives/parallel.h"
 
 namespace assay {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "manifests/manifest.h"
+#include "manifests/entries/manifest.h"
 
 namespace assay {
 

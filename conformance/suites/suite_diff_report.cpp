@@ -1,7 +1,7 @@
 #include "absl/strings/str_join.h"
 #include "conformance/json.h"
 #include "conformance/suites/suite_diff.h"
-#include "reference_ops/core/error.h"
+#include "reference_ops/base/error.h"
 
 namespace assay {
 namespace {

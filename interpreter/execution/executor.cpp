@@ -2,8 +2,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/container/inlined_vector.h"
-#include "interpreter/status.h"
-#include "reference_ops/core/split_mix.h"
+#include "interpreter/common/status.h"
 
 namespace assay {
 Executor::Executor(const RunOptions& options, NoteLog& notes)
@@ -42,7 +41,7 @@ std::vector<Value> Executor::run(const Subgraph& subgraph, std::vector<Value> in
   return std::move(outputs);
 }
 
-uint64_t Executor::draw_seed() { return split_mix(seeds_); }
+uint64_t Executor::draw_seed() { return seeds_.bits(); }
 
 void Executor::run_steps(const Graph& graph, const std::vector<bool>* kept) {
   for (const auto& [slot, value] : graph.initializers) {
@@ -66,14 +65,14 @@ void Executor::run_step(const Step& step, const std::vector<bool>* kept) {
   absl::InlinedVector<Node::Input, 8> inputs;
   absl::InlinedVector<Value*, 4> outputs;
   for (const auto& [slot, last_use] : step.inputs) {
-    const bool may_take = last_use && !observed && (kept == nullptr || !(*kept)[slot]);
+    const bool may_take = last_use && !observed && !options_.intercept && (kept == nullptr || !(*kept)[slot]);
     inputs.push_back({slot == kNoSlot ? nullptr : frame_ + slot, may_take});
   }
   for (const int slot : step.outputs) outputs.push_back(slot == kNoSlot ? nullptr : frame_ + slot);
 
   Node node(step.spec, inputs, outputs, *this);
   if (step.signature != nullptr) step.signature->check(node);
-  step.kernel(node);
+  options_.intercept ? options_.intercept(node, step.kernel) : step.kernel(node);
   for (size_t i = 0; i < outputs.size(); ++i)
     require(outputs[i] == nullptr || outputs[i]->present(), "it has no output ", i);
   if (observed) options_.observer(step.position, node);

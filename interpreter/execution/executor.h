@@ -2,7 +2,8 @@
 
 #include "interpreter/execution/graph.h"
 #include "interpreter/execution/note_log.h"
-#include "reference_ops/core/time_limit.h"
+#include "reference_ops/base/random.h"
+#include "reference_ops/base/time_limit.h"
 
 namespace assay {
 
@@ -20,6 +21,9 @@ class Executor final : public Runtime {
   }
   std::vector<Value> run(const Subgraph& subgraph, std::vector<Value> inputs) override;
   uint64_t draw_seed() override;
+  int reading(const NodeSpec& node, std::string_view point, int count) override {
+    return options_.reading ? options_.reading(node, point, count) : 0;
+  }
 
  private:
   // `kept` marks the slots that the caller wants; it is given for the main graph alone.
@@ -29,7 +33,7 @@ class Executor final : public Runtime {
   const RunOptions& options_;
   NoteLog& notes_;
   Value* frame_ = nullptr;
-  uint64_t seeds_;
+  Random seeds_;
   TimeLimit time_limit_;
 };
 

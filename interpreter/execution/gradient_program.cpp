@@ -1,7 +1,7 @@
 #include "interpreter/execution/gradient_program.h"
 
-#include "interpreter/status.h"
-#include "reference_ops/core/time_limit.h"
+#include "interpreter/common/status.h"
+#include "reference_ops/base/time_limit.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/training/tape.h"
 

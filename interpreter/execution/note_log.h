@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "interpreter/model.h"
+#include "interpreter/common/options.h"
 
 namespace assay {
 

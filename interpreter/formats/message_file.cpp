@@ -8,8 +8,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "interpreter/nesting.h"
-#include "interpreter/status.h"
+#include "interpreter/common/nesting.h"
+#include "interpreter/common/status.h"
 #include "support/files.h"
 
 namespace assay {

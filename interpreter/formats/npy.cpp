@@ -10,7 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "interpreter/formats/message_file.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {

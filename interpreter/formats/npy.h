@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "reference_ops/core/tensor.h"
+#include "reference_ops/base/tensor.h"
 
 // Numpy's .npy format, versions 1 to 3.
 namespace assay {

@@ -7,10 +7,10 @@
 #include <cstring>
 #include <utility>
 
+#include "interpreter/common/status.h"
 #include "interpreter/formats/external_data.h"
-#include "interpreter/status.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {

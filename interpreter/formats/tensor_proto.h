@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "reference_ops/core/tensor.h"
+#include "reference_ops/base/tensor.h"
 
 namespace onnx {
 class SparseTensorProto;

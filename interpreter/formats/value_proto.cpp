@@ -7,7 +7,7 @@
 #include "interpreter/formats/message_file.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "reference_ops/core/value.h"
+#include "reference_ops/base/value.h"
 
 // A value as a serialized TensorProto, SequenceProto, OptionalProto or MapProto.
 namespace assay {

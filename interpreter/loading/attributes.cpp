@@ -2,8 +2,8 @@
 
 #include <onnx/defs/schema.h>
 
+#include "interpreter/common/status.h"
 #include "interpreter/formats/type_proto.h"
-#include "interpreter/status.h"
 
 namespace assay {
 namespace {

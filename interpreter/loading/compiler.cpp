@@ -2,14 +2,14 @@
 
 #include <onnx/defs/schema.h>
 
+#include "interpreter/common/nesting.h"
+#include "interpreter/common/status.h"
 #include "interpreter/formats/type_proto.h"
 #include "interpreter/loading/attributes.h"
 #include "interpreter/loading/functions.h"
 #include "interpreter/loading/gradient.h"
 #include "interpreter/loading/node_order.h"
 #include "interpreter/loading/scope.h"
-#include "interpreter/nesting.h"
-#include "interpreter/status.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {

@@ -4,9 +4,9 @@
 #include <map>
 #include <set>
 
+#include "interpreter/common/status.h"
 #include "interpreter/execution/gradient_program.h"
 #include "interpreter/loading/schemas.h"
-#include "interpreter/status.h"
 #include "reference_ops/training/tape.h"
 
 namespace assay {

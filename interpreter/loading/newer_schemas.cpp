@@ -5,8 +5,8 @@
 #include <mutex>
 #include <set>
 
-#include "reference_ops/core/element_type.h"
-#include "reference_ops/core/error.h"
+#include "reference_ops/base/element_type.h"
+#include "reference_ops/base/error.h"
 
 namespace assay {
 namespace {

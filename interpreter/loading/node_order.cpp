@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "absl/container/flat_hash_map.h"
-#include "reference_ops/core/error.h"
+#include "reference_ops/base/error.h"
 
 namespace assay {
 namespace {

@@ -7,7 +7,7 @@
 #include <new>
 
 #include "absl/cleanup/cleanup.h"
-#include "reference_ops/core/error.h"
+#include "reference_ops/base/error.h"
 
 namespace assay {
 namespace {

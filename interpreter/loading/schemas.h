@@ -4,7 +4,7 @@
 #include <string>
 
 #include "interpreter/execution/signature.h"
-#include "reference_ops/core/function_ref.h"
+#include "reference_ops/base/function_ref.h"
 
 namespace onnx {
 class FunctionProto;

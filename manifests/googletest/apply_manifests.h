@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "manifests/classifier.h"
+#include "manifests/matching/classifier.h"
 
 namespace assay {
 

@@ -15,13 +15,13 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "manifests/patterns.h"
+#include "manifests/entries/patterns.h"
+#include "manifests/entries/spelling.h"
+#include "manifests/entries/vocabulary.h"
 #include "manifests/readers/dialect.h"
 #include "manifests/readers/entries.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/yaml_spans.h"
-#include "manifests/spelling.h"
-#include "manifests/vocabulary.h"
 #include "re2/re2.h"
 
 namespace assay {

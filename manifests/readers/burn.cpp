@@ -5,11 +5,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "manifests/entries/spelling.h"
 #include "manifests/readers/dialect.h"
 #include "manifests/readers/entries.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/toml_parser.h"
-#include "manifests/spelling.h"
 #include "re2/re2.h"
 
 namespace assay {

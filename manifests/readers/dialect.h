@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "manifests/manifest.h"
-#include "manifests/patterns.h"
+#include "manifests/entries/manifest.h"
+#include "manifests/entries/patterns.h"
 
 namespace assay {
 

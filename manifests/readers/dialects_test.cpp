@@ -2,9 +2,10 @@
 #include <random>
 
 #include "absl/strings/str_join.h"
-#include "manifests/audit.h"
-#include "manifests/rewrite.h"
-#include "manifests/testing.h"
+#include "manifests/audit/audit.h"
+#include "manifests/readers/read_manifest.h"
+#include "manifests/testing/testing.h"
+#include "manifests/writers/rewrite.h"
 
 namespace assay {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "manifests/manifest.h"
+#include "manifests/entries/manifest.h"
 
 // How a reader hands over what it has found.
 namespace assay {

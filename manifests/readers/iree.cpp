@@ -4,12 +4,12 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "manifests/entries/spelling.h"
 #include "manifests/readers/dialect.h"
 #include "manifests/readers/entries.h"
 #include "manifests/readers/json_tree.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/reasons.h"
-#include "manifests/spelling.h"
 
 namespace assay {
 namespace {

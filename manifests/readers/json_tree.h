@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "manifests/manifest.h"
+#include "manifests/entries/manifest.h"
 
 namespace assay {
 

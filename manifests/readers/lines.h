@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "manifests/manifest.h"
+#include "manifests/entries/manifest.h"
 
 namespace assay {
 

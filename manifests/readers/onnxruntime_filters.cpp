@@ -6,12 +6,12 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "manifests/entries/spelling.h"
 #include "manifests/readers/dialect.h"
 #include "manifests/readers/entries.h"
 #include "manifests/readers/json_tree.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/reasons.h"
-#include "manifests/spelling.h"
 #include "re2/re2.h"
 
 namespace assay {

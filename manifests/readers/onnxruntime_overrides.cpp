@@ -1,11 +1,11 @@
 // onnx_backend_test_series_overrides.jsonc: default tolerances, and others for tests named exactly.
 
+#include "manifests/entries/spelling.h"
 #include "manifests/readers/dialect.h"
 #include "manifests/readers/entries.h"
 #include "manifests/readers/json_tree.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/reasons.h"
-#include "manifests/spelling.h"
 
 namespace assay {
 namespace {

@@ -4,12 +4,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "manifests/entries/vocabulary.h"
 #include "manifests/readers/dialect.h"
 #include "manifests/readers/entries.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/python_tokens.h"
 #include "manifests/readers/reasons.h"
-#include "manifests/vocabulary.h"
 #include "re2/re2.h"
 
 namespace assay {

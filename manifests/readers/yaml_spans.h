@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "manifests/manifest.h"
+#include "manifests/entries/manifest.h"
 
 // yaml-cpp tells where a node starts; rewriting needs to know where it ends too.
 namespace assay {

@@ -5,7 +5,7 @@
 #include "interpreter/formats/message_file.h"
 #include "python/bindings/gil.h"
 #include "python/bindings/values.h"
-#include "reference_ops/core/time_limit.h"
+#include "reference_ops/base/time_limit.h"
 
 namespace assay::python {
 namespace {

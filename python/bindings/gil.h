@@ -4,7 +4,7 @@
 #include <nanobind/nanobind.h>
 #include <unistd.h>
 
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "python/bindings/operators.h"
 
 namespace assay::python {

@@ -4,9 +4,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "conformance/results/facts.h"
 #include "conformance/results/import.h"
-#include "conformance/suites/facts.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 
 namespace assay::python {
 namespace {

@@ -1,6 +1,6 @@
 #include <nanobind/nanobind.h>
 
-#include "reference_ops/core/error.h"
+#include "reference_ops/base/error.h"
 
 namespace assay::python {
 

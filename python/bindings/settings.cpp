@@ -3,8 +3,8 @@
 #include <nanobind/stl/vector.h>
 
 #include "conformance/installation.h"
-#include "reference_ops/core/error.h"
-#include "reference_ops/core/memory.h"
+#include "reference_ops/base/error.h"
+#include "reference_ops/base/memory.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/parallel.h"
 

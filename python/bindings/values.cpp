@@ -9,7 +9,7 @@
 #include <array>
 
 #include "python/bindings/gil.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay::python {
 namespace {

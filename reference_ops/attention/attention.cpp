@@ -5,7 +5,7 @@
 #include "reference_ops/attention/mask.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/reduction/softmax.h"
 
 namespace assay {

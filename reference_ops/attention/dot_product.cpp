@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "reference_ops/primitives/copy.h"
-#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/parallel.h"
 
 namespace assay {

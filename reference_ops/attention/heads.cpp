@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 

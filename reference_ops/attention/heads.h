@@ -1,7 +1,7 @@
 #pragma once
 
 #include "reference_ops/core/node.h"
-#include "reference_ops/primitives/matrix_product.h"
+#include "reference_ops/primitives/matrices/matrix_product.h"
 
 namespace assay {
 

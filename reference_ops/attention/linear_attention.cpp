@@ -2,11 +2,11 @@
 #include <cmath>
 
 #include "reference_ops/attention/heads.h"
+#include "reference_ops/base/time_limit.h"
 #include "reference_ops/core/registry.h"
-#include "reference_ops/core/time_limit.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
-#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/parallel.h"
 

@@ -1,7 +1,7 @@
 #include "reference_ops/attention/heads.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/parallel.h"
 
 namespace assay {

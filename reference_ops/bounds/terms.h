@@ -5,7 +5,7 @@
 
 #include "reference_ops/bounds/error_budget.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/fold.h"
+#include "reference_ops/primitives/lanes/fold.h"
 #include "reference_ops/primitives/map.h"
 
 // The terms in which rules are written.

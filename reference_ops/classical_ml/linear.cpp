@@ -4,7 +4,7 @@
 #include "reference_ops/classical_ml/examples.h"
 #include "reference_ops/classical_ml/scores.h"
 #include "reference_ops/core/registry.h"
-#include "reference_ops/primitives/matrix_product.h"
+#include "reference_ops/primitives/matrices/matrix_product.h"
 
 namespace assay {
 

@@ -1,13 +1,13 @@
 #include <algorithm>
 
+#include "reference_ops/base/memory.h"
 #include "reference_ops/classical_ml/attributes.h"
 #include "reference_ops/classical_ml/examples.h"
 #include "reference_ops/classical_ml/key_index.h"
 #include "reference_ops/conversion/cast.h"
-#include "reference_ops/core/memory.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {

@@ -7,7 +7,7 @@
 #include "reference_ops/classical_ml/score_bounds.h"
 #include "reference_ops/classical_ml/scores.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 
 // Each raw score is a sum. The sum of its terms' magnitudes comes from running the model on the magnitudes of its
 // weights.

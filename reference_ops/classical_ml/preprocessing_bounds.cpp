@@ -4,7 +4,7 @@
 
 #include "reference_ops/bounds/variant.h"
 #include "reference_ops/classical_ml/examples.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/primitives/map.h"
 
 // Whatever their input's type, these operators give float32, and a backend may convert the input first.

@@ -6,8 +6,8 @@
 #include <numbers>
 
 #include "reference_ops/classical_ml/scores.h"
-#include "reference_ops/primitives/elementary.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/functions/elementary.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 
 namespace assay {
 namespace {

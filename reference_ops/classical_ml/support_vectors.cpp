@@ -4,11 +4,11 @@
 
 #include "reference_ops/classical_ml/attributes.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
-#include "reference_ops/primitives/elementary.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/primitives/functions/elementary.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/primitives/map.h"
-#include "reference_ops/primitives/matrix_product.h"
+#include "reference_ops/primitives/matrices/matrix_product.h"
 
 namespace assay {
 

@@ -8,7 +8,7 @@
 #include "reference_ops/classical_ml/scores.h"
 #include "reference_ops/classical_ml/support_vectors.h"
 #include "reference_ops/core/registry.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/primitives/map.h"
 
 // ONNX names the attributes of these operators and little more. Their meaning is LIBSVM's, with rho added rather than

@@ -5,7 +5,7 @@
 #include "reference_ops/classical_ml/forest.h"
 #include "reference_ops/classical_ml/scores.h"
 #include "reference_ops/core/registry.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {

@@ -1,8 +1,8 @@
-#include "reference_ops/core/memory.h"
+#include "reference_ops/base/memory.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/movement/parts.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {

@@ -1,6 +1,6 @@
 #include "reference_ops/control_flow/scan_output.h"
 
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 

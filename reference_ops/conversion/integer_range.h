@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reference_ops/core/element_type.h"
+#include "reference_ops/base/element_type.h"
 
 namespace assay {
 

@@ -5,9 +5,9 @@
 #include "reference_ops/core/registry.h"
 #include "reference_ops/elementwise/activation_formulas.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/convolve.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/map.h"
+#include "reference_ops/primitives/matrices/convolve.h"
 
 namespace assay {
 namespace {

@@ -2,11 +2,11 @@
 
 #include "reference_ops/convolution/window_attributes.h"
 #include "reference_ops/core/registry.h"
-#include "reference_ops/primitives/complex_parts.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
-#include "reference_ops/primitives/lanes.h"
-#include "reference_ops/primitives/window_scatter.h"
+#include "reference_ops/primitives/copying/complex_parts.h"
+#include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/primitives/lanes/lanes.h"
+#include "reference_ops/primitives/windows/window_scatter.h"
 
 namespace assay {
 namespace {

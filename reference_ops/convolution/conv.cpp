@@ -2,7 +2,7 @@
 
 #include "reference_ops/convolution/window_attributes.h"
 #include "reference_ops/core/registry.h"
-#include "reference_ops/primitives/convolve.h"
+#include "reference_ops/primitives/matrices/convolve.h"
 
 namespace assay {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "reference_ops/core/node.h"
-#include "reference_ops/primitives/window.h"
+#include "reference_ops/primitives/windows/window.h"
 
 namespace assay {
 

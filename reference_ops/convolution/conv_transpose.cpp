@@ -1,13 +1,13 @@
 #include <algorithm>
 
+#include "reference_ops/base/memory.h"
 #include "reference_ops/convolution/conv.h"
 #include "reference_ops/convolution/window_attributes.h"
-#include "reference_ops/core/memory.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/matrix_product.h"
+#include "reference_ops/primitives/matrices/matrix_product.h"
 #include "reference_ops/primitives/parallel.h"
-#include "reference_ops/primitives/window_scatter.h"
+#include "reference_ops/primitives/windows/window_scatter.h"
 
 namespace assay {
 namespace {

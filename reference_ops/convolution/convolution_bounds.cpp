@@ -5,7 +5,7 @@
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/bounds/terms.h"
 #include "reference_ops/convolution/window_attributes.h"
-#include "reference_ops/image/interpolation_error.h"
+#include "reference_ops/interpolation/interpolation_error.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/map.h"
 

@@ -4,9 +4,9 @@
 #include "reference_ops/convolution/conv.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/matrix_product.h"
+#include "reference_ops/primitives/lanes/weighted_sums.h"
+#include "reference_ops/primitives/matrices/matrix_product.h"
 #include "reference_ops/primitives/parallel.h"
-#include "reference_ops/primitives/weighted_sums.h"
 
 namespace assay {
 namespace {

@@ -5,8 +5,8 @@
 #include <variant>
 #include <vector>
 
-#include "reference_ops/core/function_ref.h"
-#include "reference_ops/core/value.h"
+#include "reference_ops/base/function_ref.h"
+#include "reference_ops/base/value.h"
 
 namespace assay {
 
@@ -51,6 +51,7 @@ class Runtime {
   virtual void note(const NodeSpec& node, NoteKind kind, std::string_view message) = 0;
   virtual std::vector<Value> run(const Subgraph& graph, std::vector<Value> inputs) = 0;
   virtual uint64_t draw_seed() = 0;
+  virtual int reading(const NodeSpec& /*node*/, std::string_view /*point*/, int /*count*/) { return 0; }
 };
 
 // A kernel's view of one execution of a node: inputs and attributes in, outputs out.
@@ -127,6 +128,11 @@ class Node {
   // Notes; not to be made from inside a parallel loop.
   void unspecified(std::string_view message) const { runtime_.note(spec_, NoteKind::kUnspecified, message); }
   void deviation(std::string_view message) const { runtime_.note(spec_, NoteKind::kDeviation, message); }
+  // An open point on which real runtimes follow one of `count` readings: notes it, and says which to take. Ours is 0.
+  int reading(int count, std::string_view message) const {
+    unspecified(message);
+    return runtime_.reading(spec_, message, count);
+  }
 
   // For a random operator without a seed of its own: differs from call to call, and repeats from run to run.
   uint64_t draw_seed() const { return runtime_.draw_seed(); }

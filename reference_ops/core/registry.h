@@ -11,6 +11,8 @@ namespace assay {
 
 using Kernel = std::function<void(Node&)>;
 
+struct Traits;
+
 // Kernels by operator and version. Outside the default domain an operator's name includes its domain:
 // "ai.onnx.ml.Scaler", "com.example.MyOp".
 class Registry {
@@ -27,6 +29,8 @@ class Registry {
 
   // Replaces a kernel of the same operator and version.
   void add(std::string op, int since, Kernel kernel);
+  // What holds of these operators in every version: see traits.h.
+  void declare(std::initializer_list<std::string_view> ops, const Traits& traits);
   // Null where there is none.
   const Entry* find(std::string_view op, int version) const;
   // Sorted by operator, then version.

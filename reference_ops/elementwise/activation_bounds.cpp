@@ -4,7 +4,7 @@
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/elementwise/shared_bounds.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/map.h"
 
 // Each rule covers ONNX's own formula evaluated step by step, with the cancellation that it has in the tails.

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "reference_ops/primitives/double_double.h"
-#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/functions/double_double.h"
+#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/instruction_set.h"
 
 namespace assay::formulas {

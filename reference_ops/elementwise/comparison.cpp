@@ -6,7 +6,7 @@
 #include "reference_ops/core/registry.h"
 #include "reference_ops/elementwise/operands.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/map.h"
 
 // Each is a step, so it sees its operands as their declared types hold them.

@@ -4,7 +4,7 @@
 #include "reference_ops/conversion/integer_range.h"
 #include "reference_ops/elementwise/operands.h"
 #include "reference_ops/elementwise/shared_bounds.h"
-#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/map.h"
 
 namespace assay {

@@ -8,7 +8,7 @@
 #include "reference_ops/elementwise/operands.h"
 #include "reference_ops/elementwise/watch.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/functions/elementary.h"
 
 namespace assay {
 namespace {

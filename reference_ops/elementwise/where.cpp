@@ -1,6 +1,6 @@
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/map_words.h"
 
 namespace assay {

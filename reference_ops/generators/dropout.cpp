@@ -1,7 +1,7 @@
 #include "reference_ops/core/registry.h"
 #include "reference_ops/generators/generate.h"
 #include "reference_ops/generators/random_stream.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/map.h"
 
 namespace assay {

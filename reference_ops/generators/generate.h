@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "reference_ops/base/time_limit.h"
 #include "reference_ops/core/node.h"
-#include "reference_ops/core/time_limit.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {

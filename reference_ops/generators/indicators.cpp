@@ -3,7 +3,7 @@
 
 #include "reference_ops/core/registry.h"
 #include "reference_ops/generators/generate.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {

@@ -4,8 +4,8 @@
 #include "reference_ops/core/registry.h"
 #include "reference_ops/generators/generate.h"
 #include "reference_ops/generators/random_stream.h"
-#include "reference_ops/primitives/elementary.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/functions/elementary.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 
 namespace assay {
 namespace {

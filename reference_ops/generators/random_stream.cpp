@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/functions/elementary.h"
 
 namespace assay {
 namespace {

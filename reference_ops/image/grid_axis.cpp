@@ -1,6 +1,6 @@
 #include "reference_ops/image/grid_axis.h"
 
-#include "reference_ops/image/interpolation.h"
+#include "reference_ops/interpolation/interpolation.h"
 
 namespace assay {
 namespace {

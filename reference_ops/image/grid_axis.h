@@ -1,7 +1,7 @@
 #pragma once
 
 #include "reference_ops/core/node.h"
-#include "reference_ops/primitives/weighted_sums.h"
+#include "reference_ops/primitives/lanes/weighted_sums.h"
 
 namespace assay {
 

@@ -3,10 +3,10 @@
 #include "reference_ops/convolution/window_attributes.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/image/grid_axis.h"
-#include "reference_ops/image/interpolation.h"
-#include "reference_ops/primitives/complex_parts.h"
+#include "reference_ops/interpolation/interpolation.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/complex_parts.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/parallel.h"
 
 namespace assay {

@@ -4,8 +4,8 @@
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/image/codecs/codecs.h"
 #include "reference_ops/image/grid_axis.h"
-#include "reference_ops/image/interpolation_error.h"
 #include "reference_ops/image/non_max_suppression.h"
+#include "reference_ops/interpolation/interpolation_error.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {

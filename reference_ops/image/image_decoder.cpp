@@ -1,6 +1,6 @@
 #include "reference_ops/core/registry.h"
 #include "reference_ops/image/codecs/codecs.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {

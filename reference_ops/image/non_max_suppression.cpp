@@ -4,9 +4,9 @@
 #include <atomic>
 #include <cmath>
 
-#include "reference_ops/core/memory.h"
+#include "reference_ops/base/memory.h"
+#include "reference_ops/base/time_limit.h"
 #include "reference_ops/core/registry.h"
-#include "reference_ops/core/time_limit.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/parallel.h"
 

@@ -1,10 +1,10 @@
-#include "reference_ops/core/memory.h"
+#include "reference_ops/base/memory.h"
 #include "reference_ops/core/registry.h"
-#include "reference_ops/image/interpolation.h"
 #include "reference_ops/image/resize_plan.h"
-#include "reference_ops/primitives/complex_parts.h"
+#include "reference_ops/interpolation/interpolation.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/complex_parts.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {

@@ -1,7 +1,7 @@
 #include "reference_ops/image/resize_axis.h"
 
-#include "reference_ops/core/memory.h"
-#include "reference_ops/image/interpolation.h"
+#include "reference_ops/base/memory.h"
+#include "reference_ops/interpolation/interpolation.h"
 
 namespace assay {
 namespace {

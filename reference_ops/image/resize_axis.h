@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reference_ops/primitives/weighted_sums.h"
+#include "reference_ops/primitives/lanes/weighted_sums.h"
 
 namespace assay {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference_ops/image/interpolation_error.h"
 #include "reference_ops/image/resize_plan.h"
+#include "reference_ops/interpolation/interpolation_error.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {

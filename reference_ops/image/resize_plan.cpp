@@ -1,6 +1,6 @@
 #include "reference_ops/image/resize_plan.h"
 
-#include "reference_ops/image/interpolation.h"
+#include "reference_ops/interpolation/interpolation.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {

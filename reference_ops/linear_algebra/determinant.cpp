@@ -5,7 +5,7 @@
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/instruction_set.h"
-#include "reference_ops/primitives/matrix_product.h"
+#include "reference_ops/primitives/matrices/matrix_product.h"
 #include "reference_ops/primitives/parallel.h"
 #include "reference_ops/reduction/scaled_product.h"
 

@@ -5,10 +5,10 @@
 
 #include "reference_ops/core/registry.h"
 #include "reference_ops/linear_algebra/einsum_equation.h"
-#include "reference_ops/primitives/copy.h"
-#include "reference_ops/primitives/fold.h"
+#include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/primitives/lanes/fold.h"
 #include "reference_ops/primitives/map.h"
-#include "reference_ops/primitives/matrix_product.h"
+#include "reference_ops/primitives/matrices/matrix_product.h"
 
 namespace assay {
 namespace {

@@ -1,12 +1,12 @@
 #include <numeric>
 
+#include "reference_ops/base/time_limit.h"
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/bounds/terms.h"
-#include "reference_ops/core/time_limit.h"
 #include "reference_ops/linear_algebra/einsum_equation.h"
-#include "reference_ops/primitives/copy.h"
-#include "reference_ops/primitives/elementary.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/primitives/functions/elementary.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 
 namespace assay {
 namespace {

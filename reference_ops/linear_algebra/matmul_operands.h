@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reference_ops/primitives/matrix_product.h"
+#include "reference_ops/primitives/matrices/matrix_product.h"
 
 namespace assay {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "reference_ops/core/tensor.h"
+#include "reference_ops/base/tensor.h"
 
 // Turns the indices of the gathering and scattering operators into offsets, having checked them.
 namespace assay {

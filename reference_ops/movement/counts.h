@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reference_ops/core/tensor.h"
+#include "reference_ops/base/tensor.h"
 
 namespace assay {
 

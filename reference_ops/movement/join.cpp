@@ -1,7 +1,7 @@
 #include "reference_ops/core/registry.h"
 #include "reference_ops/movement/counts.h"
 #include "reference_ops/movement/parts.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {

@@ -1,7 +1,7 @@
 #include "reference_ops/movement/parts.h"
 
-#include "reference_ops/core/memory.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/base/memory.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "reference_ops/core/tensor.h"
+#include "reference_ops/base/tensor.h"
 
 namespace assay {
 

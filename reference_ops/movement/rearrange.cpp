@@ -1,10 +1,10 @@
 // Operators that put the same elements in another order.
 #include <algorithm>
 
-#include "reference_ops/core/memory.h"
+#include "reference_ops/base/memory.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/movement/counts.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {

@@ -4,7 +4,7 @@
 #include "reference_ops/core/registry.h"
 #include "reference_ops/movement/scatter_reduction.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {

@@ -5,9 +5,9 @@
 #include <cstring>
 #include <functional>
 
-#include "reference_ops/primitives/complex_parts.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/complex_parts.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/parallel.h"
 
 namespace assay {

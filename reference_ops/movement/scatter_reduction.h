@@ -2,7 +2,7 @@
 
 #include "reference_ops/core/node.h"
 #include "reference_ops/movement/addressing.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 

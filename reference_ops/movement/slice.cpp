@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "reference_ops/core/registry.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {

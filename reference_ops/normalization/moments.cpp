@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "reference_ops/primitives/instruction_set.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 
 namespace assay {
 namespace {

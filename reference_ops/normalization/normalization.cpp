@@ -5,7 +5,7 @@
 #include "reference_ops/normalization/moments.h"
 #include "reference_ops/normalization/parameters.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/reduction/reduced_axes.h"
 

@@ -2,7 +2,7 @@
 #include "reference_ops/bounds/terms.h"
 #include "reference_ops/normalization/batch_normalization.h"
 #include "reference_ops/normalization/moments.h"
-#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/reduction/reduced_axes.h"
 
 namespace assay {

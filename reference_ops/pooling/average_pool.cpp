@@ -6,7 +6,7 @@
 #include "reference_ops/core/registry.h"
 #include "reference_ops/pooling/planes.h"
 #include "reference_ops/primitives/instruction_set.h"
-#include "reference_ops/primitives/window_fold.h"
+#include "reference_ops/primitives/windows/window_fold.h"
 
 namespace assay {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "reference_ops/core/registry.h"
 #include "reference_ops/pooling/planes.h"
-#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/map.h"
-#include "reference_ops/primitives/window_fold.h"
+#include "reference_ops/primitives/windows/window_fold.h"
 
 namespace assay {
 namespace {

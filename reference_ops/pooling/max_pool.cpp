@@ -5,7 +5,7 @@
 #include "reference_ops/core/registry.h"
 #include "reference_ops/pooling/planes.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/window_fold.h"
+#include "reference_ops/primitives/windows/window_fold.h"
 
 namespace assay {
 namespace {

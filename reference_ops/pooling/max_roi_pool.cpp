@@ -2,8 +2,8 @@
 #include <atomic>
 #include <cmath>
 
+#include "reference_ops/base/time_limit.h"
 #include "reference_ops/core/registry.h"
-#include "reference_ops/core/time_limit.h"
 #include "reference_ops/pooling/regions.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/parallel.h"

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "reference_ops/core/node.h"
-#include "reference_ops/primitives/lanes.h"
-#include "reference_ops/primitives/window.h"
+#include "reference_ops/primitives/lanes/lanes.h"
+#include "reference_ops/primitives/windows/window.h"
 
 // What the pooling operators share. A plane is the spatial part of one channel of one image.
 namespace assay {

@@ -2,11 +2,11 @@
 #include <cmath>
 
 #include "reference_ops/bounds/terms.h"
-#include "reference_ops/image/interpolation_error.h"
+#include "reference_ops/interpolation/interpolation_error.h"
 #include "reference_ops/pooling/regions.h"
 #include "reference_ops/pooling/roi_samples.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference_ops/core/memory.h"
-#include "reference_ops/image/interpolation.h"
+#include "reference_ops/base/memory.h"
+#include "reference_ops/interpolation/interpolation.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {

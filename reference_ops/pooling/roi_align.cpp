@@ -1,12 +1,12 @@
-#include "reference_ops/core/memory.h"
+#include "reference_ops/base/memory.h"
+#include "reference_ops/base/time_limit.h"
 #include "reference_ops/core/registry.h"
-#include "reference_ops/core/time_limit.h"
-#include "reference_ops/image/interpolation.h"
+#include "reference_ops/interpolation/interpolation.h"
 #include "reference_ops/pooling/regions.h"
 #include "reference_ops/pooling/roi_samples.h"
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/lanes/weighted_sums.h"
 #include "reference_ops/primitives/parallel.h"
-#include "reference_ops/primitives/weighted_sums.h"
 
 namespace assay {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reference_ops/core/value.h"
+#include "reference_ops/base/value.h"
 
 // Type conversion: the only code that knows how each element type is encoded.
 //

@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "reference_ops/core/error.h"
+#include "reference_ops/base/error.h"
 
 namespace assay {
 namespace {

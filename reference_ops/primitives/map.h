@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "reference_ops/core/function_ref.h"
-#include "reference_ops/core/tensor.h"
+#include "reference_ops/base/function_ref.h"
+#include "reference_ops/base/tensor.h"
 #include "reference_ops/primitives/instruction_set.h"
 
 // The broadcast map: widens operands a block at a time, applies a formula, and rounds the block into the result.

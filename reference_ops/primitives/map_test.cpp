@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "reference_ops/primitives/copy.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/primitives/testing.h"
 
 namespace assay {

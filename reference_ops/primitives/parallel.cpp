@@ -16,7 +16,7 @@
 #include <mutex>
 #include <vector>
 
-#include "reference_ops/core/time_limit.h"
+#include "reference_ops/base/time_limit.h"
 
 namespace assay {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "reference_ops/core/function_ref.h"
+#include "reference_ops/base/function_ref.h"
 
 namespace assay {
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "reference_ops/core/element_type.h"
+#include "reference_ops/base/element_type.h"
 
 namespace assay {
 

@@ -5,7 +5,7 @@
 #include "reference_ops/elementwise/activation_formulas.h"
 #include "reference_ops/pooling/average_pool.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/map.h"
 #include "reference_ops/quantization/linear.h"
 

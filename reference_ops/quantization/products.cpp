@@ -4,8 +4,8 @@
 #include "reference_ops/core/registry.h"
 #include "reference_ops/linear_algebra/matmul_operands.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/convolve.h"
 #include "reference_ops/primitives/map.h"
+#include "reference_ops/primitives/matrices/convolve.h"
 #include "reference_ops/quantization/linear.h"
 
 // Matrix products and convolutions of quantized operands. Their sums are exact.

@@ -4,7 +4,7 @@
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/conversion/cast_bounds.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/primitives/map.h"
 
 namespace assay {

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference_ops/core/memory.h"
+#include "reference_ops/base/memory.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
-#include "reference_ops/primitives/fold.h"
+#include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/primitives/lanes/fold.h"
 #include "reference_ops/quantization/linear.h"
 
 namespace assay {

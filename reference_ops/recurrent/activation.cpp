@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "reference_ops/elementwise/activation_formulas.h"
-#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/instruction_set.h"
 
 namespace assay {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "reference_ops/core/memory.h"
-#include "reference_ops/core/time_limit.h"
+#include "reference_ops/base/memory.h"
+#include "reference_ops/base/time_limit.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
-#include "reference_ops/primitives/matrix_product.h"
+#include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/primitives/matrices/matrix_product.h"
 #include "reference_ops/primitives/parallel.h"
 
 namespace assay {

@@ -4,9 +4,9 @@
 
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/map.h"
-#include "reference_ops/primitives/matrix_product.h"
+#include "reference_ops/primitives/matrices/matrix_product.h"
 #include "reference_ops/recurrent/recurrence.h"
 
 // Running error analysis: the cells' equations again, on values that carry a bound of their error. Every operation may

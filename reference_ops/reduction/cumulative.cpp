@@ -5,7 +5,7 @@
 
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/instruction_set.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/reduction/scaled_product.h"
 #include "reference_ops/reduction/wrapping.h"
 

@@ -2,11 +2,11 @@
 #include <array>
 #include <atomic>
 
-#include "reference_ops/core/memory.h"
+#include "reference_ops/base/memory.h"
 #include "reference_ops/core/registry.h"
-#include "reference_ops/primitives/copy.h"
-#include "reference_ops/primitives/extreme_position.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/instruction_set.h"
+#include "reference_ops/primitives/lanes/extreme_position.h"
 #include "reference_ops/reduction/reduced_axes.h"
 #include "reference_ops/reduction/sort_key.h"
 

@@ -1,5 +1,5 @@
 #include "reference_ops/bounds/terms.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/reduction/softmax.h"
 
 namespace assay {

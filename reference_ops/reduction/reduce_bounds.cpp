@@ -1,6 +1,6 @@
 #include "reference_ops/bounds/lone_node.h"
 #include "reference_ops/bounds/terms.h"
-#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/reduction/reduced_axes.h"
 
 namespace assay {

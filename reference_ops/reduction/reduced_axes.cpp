@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "reference_ops/core/node.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 
 namespace assay {
 

@@ -6,10 +6,10 @@
 #include <cmath>
 
 #include "reference_ops/core/registry.h"
-#include "reference_ops/primitives/elementary.h"
-#include "reference_ops/primitives/extreme_position.h"
+#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/instruction_set.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/lanes/extreme_position.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 
 namespace assay {
 namespace {

@@ -1,6 +1,6 @@
 #include "reference_ops/bounds/terms.h"
-#include "reference_ops/primitives/elementary.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/functions/elementary.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/reduction/loss.h"
 #include "reference_ops/reduction/softmax.h"
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <map>
 
-#include "reference_ops/core/memory.h"
+#include "reference_ops/base/memory.h"
 #include "reference_ops/core/registry.h"
-#include "reference_ops/primitives/complex_parts.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/complex_parts.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/map.h"
 #include "reference_ops/reduction/sort_key.h"
 

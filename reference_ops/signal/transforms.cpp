@@ -2,8 +2,8 @@
 
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
-#include "reference_ops/primitives/fourier.h"
+#include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/primitives/spectra/fourier.h"
 
 namespace assay {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/parallel.h"
 
 // Weights for a signal before its transform, and for its spectrum afterwards.

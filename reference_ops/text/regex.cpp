@@ -1,7 +1,7 @@
 #include <re2/re2.h>
 
+#include "reference_ops/base/time_limit.h"
 #include "reference_ops/core/registry.h"
-#include "reference_ops/core/time_limit.h"
 
 namespace assay {
 namespace {

@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "reference_ops/base/time_limit.h"
 #include "reference_ops/classical_ml/attributes.h"
 #include "reference_ops/classical_ml/key_index.h"
 #include "reference_ops/core/registry.h"
-#include "reference_ops/core/time_limit.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/lanes.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 
 namespace assay {
 namespace {

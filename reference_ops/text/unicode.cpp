@@ -2,7 +2,7 @@
 
 #include <utf8proc.h>
 
-#include "reference_ops/core/error.h"
+#include "reference_ops/base/error.h"
 
 namespace assay {
 namespace {

@@ -5,7 +5,7 @@
 #include "reference_ops/bounds/lone_node.h"
 #include "reference_ops/linear_algebra/matmul_operands.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/map.h"
 #include "reference_ops/training/tape.h"
 

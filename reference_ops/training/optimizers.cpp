@@ -2,7 +2,7 @@
 
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/map.h"
 
 namespace assay {

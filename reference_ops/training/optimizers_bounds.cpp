@@ -6,7 +6,7 @@
 #include "reference_ops/bounds/error_budget.h"
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/map.h"
 
 // Follows each optimizer's pseudo code, and carries an error beside every value.

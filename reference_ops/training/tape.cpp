@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/map.h"
 
 namespace assay {

@@ -7,7 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {

@@ -6,7 +6,7 @@
 
 #include "conformance/goldens/json_cases/json_case.h"
 #include "conformance/goldens/provenance.h"
-#include "interpreter/status.h"
+#include "interpreter/common/status.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {

@@ -3,8 +3,8 @@
 #include <zip.h>
 
 #include "conformance/goldens/case_files.h"
+#include "interpreter/common/status.h"
 #include "interpreter/formats/npy.h"
-#include "interpreter/status.h"
 
 namespace assay {
 namespace {

@@ -4,7 +4,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from goldens.golden_command import FIXTURES, golden, load, save_cases, save_model, stored, tensor
+from golden_command import FIXTURES, golden, load, save_cases, save_model, stored, tensor
 
 STRICT_C = [os.environ.get("CC", "gcc"), "-std=c99", "-Wall", "-Wextra", "-Werror"]
 

@@ -8,9 +8,9 @@
 #include "absl/strings/match.h"
 #include "conformance/goldens/json_cases/keywords.h"
 #include "conformance/json.h"
+#include "interpreter/common/status.h"
 #include "interpreter/loading/schema_registration.h"
 #include "interpreter/loading/schemas.h"
-#include "interpreter/status.h"
 #include "reference_ops/primitives/convert.h"
 #include "support/files.h"
 

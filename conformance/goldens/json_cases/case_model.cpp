@@ -5,12 +5,12 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "conformance/generation/draft_model.h"
 #include "conformance/goldens/json_cases/operand_names.h"
+#include "conformance/subjects/model_building.h"
+#include "interpreter/common/status.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "interpreter/formats/type_proto.h"
 #include "interpreter/loading/schemas.h"
-#include "interpreter/status.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {

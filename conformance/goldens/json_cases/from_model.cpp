@@ -4,10 +4,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "conformance/generation/draft_model.h"
+#include "conformance/subjects/model_building.h"
+#include "interpreter/common/status.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "interpreter/loading/schemas.h"
-#include "interpreter/status.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "conformance/goldens/json_cases/case_file.h"
-#include "conformance/runs/subject.h"
+#include "conformance/subjects/subject.h"
 
 namespace assay {
 

@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "conformance/generation/draft_model.h"
 #include "conformance/goldens/json_cases/case_model.h"
-#include "interpreter/status.h"
+#include "conformance/subjects/model_building.h"
+#include "interpreter/common/status.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {

@@ -5,11 +5,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
-#include "interpreter/status.h"
-#include "reference_ops/core/memory.h"
+#include "interpreter/common/status.h"
+#include "reference_ops/base/memory.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copy.h"
-#include "reference_ops/primitives/elementary.h"
+#include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/primitives/functions/elementary.h"
 
 namespace assay {
 namespace {

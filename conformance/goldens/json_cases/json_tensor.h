@@ -2,7 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "reference_ops/core/tensor.h"
+#include "reference_ops/base/tensor.h"
 
 // Tensors as JSON case files spell them. Errors name the key.
 namespace assay {

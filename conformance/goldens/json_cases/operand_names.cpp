@@ -4,7 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
-#include "reference_ops/core/error.h"
+#include "reference_ops/base/error.h"
 
 namespace assay {
 namespace {

@@ -1,7 +1,7 @@
 import numpy as np
 import onnx
 import pytest
-from goldens.golden_command import FIXTURES, golden, save_cases, stored, tensor
+from golden_command import FIXTURES, golden, save_cases, stored, tensor
 from harness import SHARED, assay
 
 PUBLISHED = SHARED / "json-cases"

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "reference_ops/core/tensor.h"
+#include "reference_ops/base/tensor.h"
 
 // Image files to pixels. Each decoder throws an `invalid` Error for a file that it cannot decode.
 namespace assay {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "reference_ops/core/memory.h"
+#include "reference_ops/base/memory.h"
 #include "reference_ops/image/codecs/codecs.h"
 #include "reference_ops/image/codecs/memory_file.h"
 

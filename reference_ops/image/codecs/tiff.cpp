@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "reference_ops/core/memory.h"
+#include "reference_ops/base/memory.h"
 #include "reference_ops/image/codecs/codecs.h"
 #include "reference_ops/image/codecs/memory_file.h"
 

@@ -1,6 +1,6 @@
 #include <webp/demux.h>
 
-#include "reference_ops/core/memory.h"
+#include "reference_ops/base/memory.h"
 #include "reference_ops/image/codecs/codecs.h"
 
 namespace assay {

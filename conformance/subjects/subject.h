@@ -1,0 +1,33 @@
+#pragma once
+
+#include "conformance/subjects/seeded_inputs.h"
+#include "conformance/suites/case.h"
+
+namespace assay {
+
+// A model or a case, and where its inputs come from.
+struct SubjectOptions {
+  std::filesystem::path path;
+  std::vector<std::pair<std::string, std::filesystem::path>> inputs;  // these win over a case's own
+  std::optional<uint64_t> seed;                                       // for the inputs that are still missing
+  DimensionSizes dimensions;
+  int data_set = 0;
+};
+
+// A model with one set of inputs: what `run`, `golden`, `diff` and `reduce` work on.
+struct Subject {
+  static Subject open(const SubjectOptions& options);
+
+  // Where its external data lies; empty for a model that has no file.
+  std::filesystem::path folder() const;
+  // Errors name the file.
+  Model load(const LoadOptions& options) const;
+
+  std::string name;
+  std::filesystem::path model_path;
+  std::shared_ptr<onnx::ModelProto> model;
+  ModelOutline outline;
+  Feeds feeds;
+};
+
+}  // namespace assay

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "manifests/entries/manifest.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace assay {
+
+// The test's name in a form other than kAny.
+std::string name_in_form(const TestFacts& test, NameForm form);
+
+// Every spelling of the test that a pattern of this form may match.
+std::vector<std::string> names_in_form(const TestFacts& test, NameForm form);
+
+// kGlob where the text holds a wildcard, and otherwise kExact.
+Syntax glob_or_exact(std::string_view text);
+
+// A name or glob as people write it in a list: test_abs, test_abs_cpu, Suite.test_*, file.py::test_abs[*].
+Pattern listed_name(std::string_view text);
+
+// The test's name in the style of an entry that was read with listed_name().
+std::string spell_listed_name(const re2::RE2& pattern, const Entry& entry, const TestFacts& test);
+
+// A regex for ONNX's runner that matches this test alone, on the devices that the entry matches it on.
+std::string spell_device_regex(const re2::RE2& pattern, const Entry&, const TestFacts& test);
+
+// A regex that is found in just the names that the pattern matches.
+std::string to_regex(const Pattern& pattern);
+
+// Why the pattern cannot be used; empty where it can.
+std::string pattern_fault(const Pattern& pattern);
+
+// The pattern as near to a test's name as it gets: without anchors, outer wildcards, group or device.
+std::string_view pattern_stem(const Pattern& pattern);
+
+// Whether a pattern that matches the test spells out its whole name, as `^test_abs_cpu` does.
+bool is_exact_name(const Pattern& pattern, const TestFacts& test);
+
+// A backslash before each character that is special in a regex.
+std::string escape_regex(std::string_view text);
+
+}  // namespace assay

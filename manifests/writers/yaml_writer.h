@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "manifests/entries/manifest.h"
+
+namespace assay {
+
+// The text of a manifest in our format. Neighbours that differ only in their names share one entry.
+// Patterns are exact names or globs, or else regexes that are searched for in the name with its device.
+std::string write_yaml(const std::vector<Entry>& entries, const std::vector<std::string>& comments);
+
+}  // namespace assay
