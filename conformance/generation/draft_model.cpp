@@ -6,6 +6,7 @@
 #include "conformance/subjects/model_building.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "interpreter/formats/type_proto.h"
+#include "interpreter/loading/schemas.h"
 
 namespace assay {
 namespace {
@@ -40,10 +41,37 @@ void write_attribute(const Attribute& value, Proto::AttributeType type, Proto& p
       value);
 }
 
+std::vector<OperatorForm::Parameter> parameters_of(const std::vector<onnx::OpSchema::FormalParameter>& formals) {
+  std::vector<OperatorForm::Parameter> parameters;
+  for (const auto& formal : formals) {
+    auto& types = parameters.emplace_back(formal.GetName(), formal.GetTypeStr()).types;
+    for (const std::string* spelling : formal.GetTypes()) {
+      const auto [kind, element] = parse_schema_type(*spelling);
+      types.push_back({*spelling, kind, element});
+    }
+    // The schema's own set is ordered by address.
+    std::ranges::sort(types, {}, &OperatorForm::Type::spelling);
+  }
+  return parameters;
+}
+
 }  // namespace
 
-std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const std::string& name, Feeds& feeds) {
-  const onnx::OpSchema& schema = draft.schema();
+OperatorForm form_of(const onnx::OpSchema& schema) {
+  OperatorForm form{.name = schema.Name(),
+                    .version = schema.since_version(),
+                    .inputs = parameters_of(schema.inputs()),
+                    .outputs = parameters_of(schema.outputs()),
+                    .min_inputs = schema.min_input(),
+                    .max_inputs = schema.max_input(),
+                    .min_outputs = schema.min_output(),
+                    .max_outputs = schema.max_output()};
+  for (const auto& [name, attribute] : schema.attributes()) form.attributes.insert(name);
+  return form;
+}
+
+std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const onnx::OpSchema& schema,
+                                                 const std::string& name, Feeds& feeds) {
   auto model = std::make_shared<onnx::ModelProto>();
   const int opset = schema.domain().empty()                ? schema.since_version()
                     : schema.domain() == "ai.onnx.preview" ? 26

@@ -1,11 +1,18 @@
 #pragma once
 
-#include "conformance/generation/draft.h"
 #include "interpreter/model.h"
+#include "reference_ops/recipes/draft.h"
+
+namespace onnx {
+class OpSchema;
+}
 
 namespace assay {
 
+OperatorForm form_of(const onnx::OpSchema& schema);
+
 // The draft as a one-node model at its operator version's own opset, with its outputs not yet declared.
-std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const std::string& name, Feeds& feeds);
+std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const onnx::OpSchema& schema,
+                                                 const std::string& name, Feeds& feeds);
 
 }  // namespace assay

@@ -73,10 +73,11 @@ struct DrawnCase {
 };
 
 DrawnCase draw_case(const Order& order, uint64_t seed, int attempt, double special_share) {
-  Draft draft(*order.schema, order.type, order.flavour, Random(seed, text(order.name, "/", attempt)), special_share);
+  const OperatorForm form = form_of(*order.schema);
+  Draft draft(form, order.type, order.flavour, Random(seed, text(order.name, "/", attempt)), special_share);
   Recipes::find(qualified_name(order.schema->domain(), order.schema->Name()))(draft);
   Subject subject{order.name};
-  subject.model = draft_to_model(draft, order.name, subject.feeds);
+  subject.model = draft_to_model(draft, *order.schema, order.name, subject.feeds);
   subject.outline = outline_of(*subject.model);
   const GoldenSettings settings{.seed = seed, .load = {.strict = true}};
   const Golden golden = compute_golden(subject, settings);

@@ -3,7 +3,7 @@
 
 #include "reference_ops/attention/dot_product.h"
 #include "reference_ops/attention/mask.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/reduction/softmax.h"
@@ -129,6 +129,7 @@ void flex_attention(Node& node) {
 const Family kAttention("attention", [](Registry& registry) {
   registry.add("Attention", 23, attention);
   registry.add("ai.onnx.preview.FlexAttention", 1, flex_attention);
+  registry.declare({"Attention"}, {.lengths = {6}, .caches = {4, 5}, .heads_attribute = "q_num_heads"});
 });
 
 }  // namespace

@@ -1,5 +1,5 @@
 #include "reference_ops/attention/heads.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/parallel.h"
@@ -57,8 +57,10 @@ void rotary_embedding(Node& node) {
   node.output(y.tensor);
 }
 
-const Family kRotaryEmbedding("rotary embedding",
-                              [](Registry& registry) { registry.add("RotaryEmbedding", 23, rotary_embedding); });
+const Family kRotaryEmbedding("rotary embedding", [](Registry& registry) {
+  registry.add("RotaryEmbedding", 23, rotary_embedding);
+  registry.declare({"RotaryEmbedding"}, {.weights = {1, 2}, .indices = {{.input = 3, .into = 1}}, .positions = {3}});
+});
 
 }  // namespace
 }  // namespace assay

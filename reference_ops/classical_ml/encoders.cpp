@@ -1,6 +1,6 @@
 #include "reference_ops/classical_ml/attributes.h"
 #include "reference_ops/classical_ml/key_index.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 
@@ -110,6 +110,7 @@ const Family kEncoders("encoders", [](Registry& registry) {
   registry.add("ai.onnx.ml.LabelEncoder", 1, label_encoder_by_position);
   registry.add("ai.onnx.ml.LabelEncoder", 2, label_encoder);
   registry.add("ai.onnx.ml.OneHotEncoder", 1, one_hot_encoder);
+  registry.declare({"ai.onnx.ml.LabelEncoder", "ai.onnx.ml.OneHotEncoder"}, {.step = true});
 });
 
 }  // namespace

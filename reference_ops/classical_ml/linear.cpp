@@ -3,7 +3,7 @@
 #include "reference_ops/classical_ml/attributes.h"
 #include "reference_ops/classical_ml/examples.h"
 #include "reference_ops/classical_ml/scores.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/matrices/matrix_product.h"
 
 namespace assay {
@@ -55,6 +55,7 @@ void linear_regressor(Node& node) {
 const Family kLinear("linear models", [](Registry& registry) {
   registry.add("ai.onnx.ml.LinearClassifier", 1, linear_classifier);
   registry.add("ai.onnx.ml.LinearRegressor", 1, linear_regressor);
+  registry.declare({"ai.onnx.ml.LinearClassifier"}, {.step = true});
 });
 
 }  // namespace

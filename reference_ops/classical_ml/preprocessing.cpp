@@ -4,7 +4,7 @@
 
 #include "reference_ops/classical_ml/attributes.h"
 #include "reference_ops/classical_ml/examples.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/lanes/lanes.h"
@@ -128,6 +128,8 @@ const Family kPreprocessing("preprocessing", [](Registry& registry) {
   registry.add("ai.onnx.ml.Imputer", 1, imputer);
   registry.add("ai.onnx.ml.Normalizer", 1, normalizer);
   registry.add("ai.onnx.ml.Scaler", 1, scaler);
+  registry.declare({"ai.onnx.ml.ArrayFeatureExtractor"}, {.copies = {0}, .indices = {{.input = 1, .axis = -1}}});
+  registry.declare({"ai.onnx.ml.Binarizer", "ai.onnx.ml.Imputer"}, {.elementwise = true, .step = true});
 });
 
 }  // namespace

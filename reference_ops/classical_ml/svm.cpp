@@ -7,7 +7,7 @@
 #include "reference_ops/classical_ml/linear.h"
 #include "reference_ops/classical_ml/scores.h"
 #include "reference_ops/classical_ml/support_vectors.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/primitives/map.h"
 
@@ -160,9 +160,13 @@ void svm_regressor(Node& node) {
   node.output(transformed(node, scores));
 }
 
+bool is_one_class(const Node& node) { return node.flag("one_class"); }
+
 const Family kSvm("support vector machines", [](Registry& registry) {
   registry.add("ai.onnx.ml.SVMClassifier", 1, svm_classifier);
   registry.add("ai.onnx.ml.SVMRegressor", 1, svm_regressor);
+  registry.declare({"ai.onnx.ml.SVMClassifier"}, {.step = true});
+  registry.declare({"ai.onnx.ml.SVMRegressor"}, {.step = is_one_class});
 });
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include "reference_ops/classical_ml/examples.h"
 #include "reference_ops/classical_ml/forest.h"
 #include "reference_ops/classical_ml/scores.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
@@ -91,6 +91,8 @@ const Family kTrees("tree ensembles", [](Registry& registry) {
   registry.add("ai.onnx.ml.TreeEnsemble", 5, tree_ensemble);
   registry.add("ai.onnx.ml.TreeEnsembleClassifier", 1, tree_ensemble_classifier);
   registry.add("ai.onnx.ml.TreeEnsembleRegressor", 1, tree_ensemble_regressor);
+  registry.declare({"ai.onnx.ml.TreeEnsemble", "ai.onnx.ml.TreeEnsembleClassifier", "ai.onnx.ml.TreeEnsembleRegressor"},
+                   {.step = true});
 });
 
 }  // namespace

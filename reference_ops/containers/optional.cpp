@@ -1,4 +1,4 @@
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -29,6 +29,8 @@ const Family kOptional("optionals", [](Registry& registry) {
   registry.add("Optional", 15, make_optional);
   registry.add("OptionalHasElement", 15, optional_has_element);
   registry.add("OptionalGetElement", 15, optional_get_element);
+  registry.declare({"Optional", "OptionalGetElement"}, {.copies = {0}});
+  registry.declare({"OptionalHasElement"}, {.shape_only = {0}});
 });
 
 }  // namespace

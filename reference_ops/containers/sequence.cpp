@@ -1,5 +1,5 @@
 #include "reference_ops/base/memory.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/movement/parts.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -86,6 +86,12 @@ const Family kSequence("sequences", [](Registry& registry) {
   registry.add("SequenceErase", 11, sequence_erase);
   registry.add("SplitToSequence", 11, split_to_sequence);
   registry.add("ConcatFromSequence", 11, concat_from_sequence);
+  registry.declare({"SequenceConstruct"}, {.copies = InputSet::from(0)});
+  registry.declare({"SequenceLength"}, {.shape_only = {0}});
+  registry.declare({"SequenceAt", "SequenceErase"}, {.copies = {0}, .indices = {{.input = 1, .into = kNoInput}}});
+  registry.declare({"SequenceInsert"}, {.copies = {0, 1}, .indices = {{.input = 2, .into = kNoInput}}});
+  registry.declare({"SplitToSequence"}, {.copies = {0}, .shapes = {1}});
+  registry.declare({"ConcatFromSequence"}, {.copies = {0}});
 });
 
 }  // namespace

@@ -1,5 +1,5 @@
 #include "reference_ops/control_flow/condition.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 
 namespace assay {
 namespace {
@@ -15,7 +15,10 @@ void branch(Node& node) {
   for (int i = 0; i < count; ++i) node.output(i, std::move(results[i]));
 }
 
-const Family kIf("control flow", [](Registry& registry) { registry.add("If", 1, branch); });
+const Family kIf("control flow", [](Registry& registry) {
+  registry.add("If", 1, branch);
+  registry.declare({"If"}, {.branches = true});
+});
 
 }  // namespace
 }  // namespace assay

@@ -1,6 +1,6 @@
 #include "reference_ops/control_flow/condition.h"
 #include "reference_ops/control_flow/scan_output.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -53,7 +53,17 @@ void loop(Node& node) {
   for (int i = 0; i < std::ssize(scans); ++i) node.output(carried_count + i, scans[i].finish(node));
 }
 
-const Family kLoop("control flow", [](Registry& registry) { registry.add("Loop", 1, loop); });
+std::vector<Value> first_loop_inputs(const Node& node) {
+  std::vector<Value> inputs = {make_scalar(ElementType::kInt64, int64_t{0}),
+                               make_scalar(ElementType::kBool, int64_t{1})};
+  for (int i = 2; i < node.input_count(); ++i) inputs.push_back(node.value(i));
+  return inputs;
+}
+
+const Family kLoop("control flow", [](Registry& registry) {
+  registry.add("Loop", 1, loop);
+  registry.declare({"Loop"}, {.shapes = {0}, .first_body_inputs = first_loop_inputs});
+});
 
 }  // namespace
 }  // namespace assay

@@ -2,7 +2,7 @@
 
 #include "reference_ops/base/memory.h"
 #include "reference_ops/control_flow/scan_output.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/movement/counts.h"
 #include "reference_ops/primitives/copying/copy.h"
 
@@ -152,9 +152,25 @@ void scan_batch(Node& node) {
   }
 }
 
+std::vector<Value> first_scan_inputs(const Node& node) {
+  const bool batched = node.version() == 8;
+  const auto first_item = [](const Tensor& tensor) { return tensor.dim(0) > 0 ? item_of(tensor, 0) : tensor; };
+  const Scanner scanner(node, batched ? 1 : 0, batched ? "directions" : "scan_input_directions");
+  const Ints axes = one_for_each(node, "scan_input_axes", scanner.inputs.size());
+  std::vector<Value> inputs;
+  inputs.reserve(scanner.states.size() + axes.size());
+  for (const Tensor& state : scanner.states) inputs.emplace_back(batched ? first_item(state) : state);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const Tensor items = batched ? first_item(scanner.inputs[i]) : move_axis(scanner.inputs[i], axes[i], 0);
+    inputs.emplace_back(first_item(scanner.backward[i] == 1 ? reverse_first_axis(items) : items));
+  }
+  return inputs;
+}
+
 const Family kScan("control flow", [](Registry& registry) {
   registry.add("Scan", 8, scan_batch);
   registry.add("Scan", 9, scan);
+  registry.declare({"Scan"}, {.first_body_inputs = first_scan_inputs});
 });
 
 }  // namespace

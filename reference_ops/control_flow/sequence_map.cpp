@@ -1,9 +1,18 @@
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 
 namespace assay {
 namespace {
 
 bool is_sequence(const Value& value) { return value.kind() == ValueKind::kSequence; }
+
+std::vector<Value> arguments_at(const Node& node, size_t position) {
+  std::vector<Value> arguments;
+  for (int i = 0; i < node.input_count(); ++i) {
+    const Value& input = node.value(i);
+    arguments.push_back(is_sequence(input) ? input.sequence().items[position] : input);
+  }
+  return arguments;
+}
 
 void sequence_map(Node& node) {
   const Subgraph& body = node.graph("body");
@@ -18,12 +27,7 @@ void sequence_map(Node& node) {
   for (const ValueInfo& output : body.outputs) results.push_back({output.type.element_type, {}});
 
   for (size_t position = 0; position < length; ++position) {
-    std::vector<Value> arguments;
-    for (int i = 0; i < node.input_count(); ++i) {
-      const Value& input = node.value(i);
-      arguments.push_back(is_sequence(input) ? input.sequence().items[position] : input);
-    }
-    const std::vector<Value> items = node.run(body, std::move(arguments));
+    const std::vector<Value> items = node.run(body, arguments_at(node, position));
     for (size_t i = 0; i < results.size(); ++i) {
       std::vector<Value>& collected = results[i].items;
       collected.emplace_back(items[i].tensor());
@@ -34,7 +38,14 @@ void sequence_map(Node& node) {
   for (int i = 0; i < std::ssize(results); ++i) node.output(i, std::move(results[i]));
 }
 
-const Family kSequenceMap("control flow", [](Registry& registry) { registry.add("SequenceMap", 17, sequence_map); });
+std::vector<Value> first_arguments(const Node& node) {
+  return node.value(0).sequence().items.empty() ? std::vector<Value>() : arguments_at(node, 0);
+}
+
+const Family kSequenceMap("control flow", [](Registry& registry) {
+  registry.add("SequenceMap", 17, sequence_map);
+  registry.declare({"SequenceMap"}, {.first_body_inputs = first_arguments});
+});
 
 }  // namespace
 }  // namespace assay

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "reference_ops/conversion/number_text.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/map.h"
 
@@ -168,11 +168,18 @@ void bit_cast(Node& node) {
   node.output(converted(viewed_as(ElementType::kUint8), to));
 }
 
+bool truncates(const Node& node) {
+  return is_floating(node.input(0).type()) && node.wants_output(0) && !is_floating(node.result(0).element_type());
+}
+
 const Family kCast("cast", [](Registry& registry) {
   registry.add("Cast", 1, cast_to_named_type);
   registry.add("Cast", 6, cast_to_numbered_type);
   registry.add("CastLike", 15, cast_like);
   registry.add("BitCast", 26, bit_cast);
+  registry.declare({"Cast"}, {.converts = true, .elementwise = true, .step = truncates});
+  registry.declare({"CastLike"}, {.converts = true, .elementwise = true, .step = truncates, .shape_only = {1}});
+  registry.declare({"BitCast"}, {.elementwise = true, .step = true});
 });
 
 }  // namespace

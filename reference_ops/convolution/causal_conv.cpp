@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "reference_ops/convolution/conv.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/elementwise/activation_formulas.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -38,8 +38,10 @@ void causal_conv_with_state(Node& node) {
   node.output(1, slice_axis(sequence, 2, length, carried));
 }
 
-const Family kCausalConv("convolution",
-                         [](Registry& registry) { registry.add("CausalConvWithState", 27, causal_conv_with_state); });
+const Family kCausalConv("convolution", [](Registry& registry) {
+  registry.add("CausalConvWithState", 27, causal_conv_with_state);
+  registry.declare({"CausalConvWithState"}, {.weights = {1, 2}});
+});
 
 }  // namespace
 }  // namespace assay

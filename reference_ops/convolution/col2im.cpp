@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "reference_ops/convolution/window_attributes.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/complex_parts.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -57,7 +57,10 @@ void col2im(Node& node) {
       columns, [&](const Tensor& part, bool) { return add_blocks(node.allocate(part.type(), shape), part, window); }));
 }
 
-const Family kCol2Im("convolution", [](Registry& registry) { registry.add("Col2Im", 18, col2im); });
+const Family kCol2Im("convolution", [](Registry& registry) {
+  registry.add("Col2Im", 18, col2im);
+  registry.declare({"Col2Im"}, {.shapes = {1, 2}});
+});
 
 }  // namespace
 }  // namespace assay

@@ -1,7 +1,7 @@
 #include "reference_ops/convolution/conv.h"
 
 #include "reference_ops/convolution/window_attributes.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/matrices/convolve.h"
 
 namespace assay {
@@ -50,7 +50,10 @@ void conv(Node& node) {
   node.output(convolve(node.allocate(x.type(), geometry.shape), x, w, bias, geometry.window, geometry.groups));
 }
 
-const Family kConv("convolution", [](Registry& registry) { registry.add("Conv", 1, conv); });
+const Family kConv("convolution", [](Registry& registry) {
+  registry.add("Conv", 1, conv);
+  registry.declare({"Conv"}, {.weights = {1, 2}});
+});
 
 }  // namespace
 }  // namespace assay

@@ -3,7 +3,7 @@
 #include "reference_ops/base/memory.h"
 #include "reference_ops/convolution/conv.h"
 #include "reference_ops/convolution/window_attributes.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/matrices/matrix_product.h"
 #include "reference_ops/primitives/parallel.h"
@@ -145,8 +145,10 @@ void conv_transpose(Node& node) {
   node.output(convolve_transposed(result, x, w, bias, window, groups));
 }
 
-const Family kConvTranspose("convolution",
-                            [](Registry& registry) { registry.add("ConvTranspose", 1, conv_transpose); });
+const Family kConvTranspose("convolution", [](Registry& registry) {
+  registry.add("ConvTranspose", 1, conv_transpose);
+  registry.declare({"ConvTranspose"}, {.weights = {1, 2}});
+});
 
 }  // namespace
 }  // namespace assay

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "reference_ops/convolution/conv.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/lanes/weighted_sums.h"
 #include "reference_ops/primitives/matrices/matrix_product.h"
@@ -103,7 +103,10 @@ void deform_conv(Node& node) {
   node.output(result);
 }
 
-const Family kDeformConv("convolution", [](Registry& registry) { registry.add("DeformConv", 19, deform_conv); });
+const Family kDeformConv("convolution", [](Registry& registry) {
+  registry.add("DeformConv", 19, deform_conv);
+  registry.declare({"DeformConv"}, {.weights = {1, 3}});
+});
 
 }  // namespace
 }  // namespace assay

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <limits>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/elementwise/activation_formulas.h"
 #include "reference_ops/elementwise/operands.h"
 #include "reference_ops/elementwise/watch.h"
@@ -137,6 +137,9 @@ const Family kActivations("activations", [](Registry& registry) {
   registry.add("Elu", 1, selu);
   registry.add("Selu", 1, selu);
   registry.add("Celu", 12, celu);
+  registry.declare(
+      {"Sigmoid", "Softplus", "Softsign", "Mish", "HardSwish", "Gelu", "Swish", "SwiGLU", "Elu", "Selu", "Celu"},
+      {.elementwise = true});
 });
 
 }  // namespace

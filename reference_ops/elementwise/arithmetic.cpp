@@ -1,6 +1,6 @@
 #include <functional>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/elementwise/operands.h"
 #include "reference_ops/primitives/map_words.h"
 
@@ -27,6 +27,7 @@ const Family kArithmetic("arithmetic", [](Registry& registry) {
   registry.add("Add", 1, ring_operation<std::plus<>>);
   registry.add("Sub", 1, ring_operation<std::minus<>>);
   registry.add("Mul", 1, ring_operation<std::multiplies<>>);
+  registry.declare({"Add", "Sub", "Mul"}, {.elementwise = true});
 });
 
 }  // namespace

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <optional>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/elementwise/operands.h"
 #include "reference_ops/elementwise/watch.h"
 #include "reference_ops/primitives/convert.h"
@@ -54,7 +54,10 @@ void clip(Node& node) {
   with_arithmetic(node.input(0).type(), [&]<class T>() { clip_as<T>(node); });
 }
 
-const Family kClip("activations", [](Registry& registry) { registry.add("Clip", 1, clip); });
+const Family kClip("activations", [](Registry& registry) {
+  registry.add("Clip", 1, clip);
+  registry.declare({"Clip"}, {.selects = {0, 1, 2}, .elementwise = true, .weights = {1, 2}});
+});
 
 }  // namespace
 }  // namespace assay

@@ -3,7 +3,7 @@
 #include <functional>
 #include <limits>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/elementwise/operands.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -59,6 +59,8 @@ const Family kComparison("comparison", [](Registry& registry) {
   registry.add("GreaterOrEqual", 12, compare<std::greater_equal<>>);
   registry.add("IsNaN", 9, is_nan);
   registry.add("IsInf", 10, is_inf);
+  registry.declare({"Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual", "IsNaN", "IsInf"},
+                   {.elementwise = true, .step = true});
 });
 
 }  // namespace

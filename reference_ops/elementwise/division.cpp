@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/elementwise/operands.h"
 #include "reference_ops/elementwise/watch.h"
 
@@ -75,6 +75,8 @@ const Family kDivision("arithmetic", [](Registry& registry) {
   registry.add("Div", 1, div);
   registry.add("Mod", 10, mod);
   registry.add("Reciprocal", 1, reciprocal);
+  registry.declare({"Div", "Reciprocal"}, {.elementwise = true});
+  registry.declare({"Mod"}, {.elementwise = true, .step = true});
 });
 
 }  // namespace

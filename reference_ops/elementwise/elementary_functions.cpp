@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/elementwise/operands.h"
 #include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/map.h"
@@ -36,6 +36,9 @@ const Family kElementaryFunctions("elementary functions", [](Registry& registry)
   registry.add("Asinh", 9, elementary(math::asinh));
   registry.add("Acosh", 9, elementary(math::acosh));
   registry.add("Atanh", 9, elementary(math::atanh));
+  registry.declare({"Sqrt", "Exp", "Log", "Erf", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Tanh",
+                    "Asinh", "Acosh", "Atanh"},
+                   {.elementwise = true});
 });
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/elementwise/operands.h"
 #include "reference_ops/elementwise/watch.h"
 #include "reference_ops/primitives/map_words.h"
@@ -67,6 +67,8 @@ const Family kLogic("logic", [](Registry& registry) {
   registry.add("BitwiseOr", 18, bitwise<std::bit_or<>>);
   registry.add("BitwiseXor", 18, bitwise<std::bit_xor<>>);
   registry.add("BitShift", 11, bit_shift);
+  registry.declare({"Not", "And", "Or", "Xor", "BitwiseNot", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitShift"},
+                   {.elementwise = true});
 });
 
 }  // namespace

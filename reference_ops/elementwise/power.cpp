@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "reference_ops/conversion/integer_range.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/elementwise/operands.h"
 #include "reference_ops/elementwise/watch.h"
 #include "reference_ops/primitives/convert.h"
@@ -108,7 +108,10 @@ void pow(Node& node) {
   });
 }
 
-const Family kPower("arithmetic", [](Registry& registry) { registry.add("Pow", 1, pow); });
+const Family kPower("arithmetic", [](Registry& registry) {
+  registry.add("Pow", 1, pow);
+  registry.declare({"Pow"}, {.elementwise = true});
+});
 
 }  // namespace
 }  // namespace assay

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <utility>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/elementwise/activation_formulas.h"
 #include "reference_ops/elementwise/operands.h"
 #include "reference_ops/elementwise/watch.h"
@@ -110,6 +110,11 @@ const Family kRectifiers("activations", [](Registry& registry) {
   registry.add("HardSigmoid", 1, hard_sigmoid);
   registry.add("ThresholdedRelu", 10, thresholded_relu);
   registry.add("Shrink", 9, shrink);
+  registry.declare({"Relu"}, {.selects = {0}, .elementwise = true, .kink_at_zero = true});
+  registry.declare({"LeakyRelu"}, {.elementwise = true, .kink_at_zero = true});
+  registry.declare({"PRelu"}, {.elementwise = true, .kink_at_zero = true, .weights = {1}});
+  registry.declare({"HardSigmoid"}, {.elementwise = true});
+  registry.declare({"ThresholdedRelu", "Shrink"}, {.elementwise = true, .step = true});
 });
 
 }  // namespace

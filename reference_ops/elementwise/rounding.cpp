@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/elementwise/operands.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/map.h"
@@ -22,6 +22,7 @@ const Family kRounding("rounding", [](Registry& registry) {
   registry.add("Floor", 1, to_whole_number([](double x) { return std::floor(x); }));
   registry.add("Ceil", 1, to_whole_number([](double x) { return std::ceil(x); }));
   registry.add("Round", 11, to_whole_number([](double x) { return std::nearbyint(x); }));
+  registry.declare({"Floor", "Ceil", "Round"}, {.elementwise = true, .step = true});
 });
 
 }  // namespace

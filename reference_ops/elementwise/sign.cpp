@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/elementwise/operands.h"
 #include "reference_ops/elementwise/watch.h"
 #include "reference_ops/primitives/convert.h"
@@ -38,6 +38,9 @@ const Family kSign("arithmetic", [](Registry& registry) {
   registry.add("Neg", 1, neg);
   registry.add("Abs", 1, abs);
   registry.add("Sign", 9, sign);
+  registry.declare({"Neg"}, {.elementwise = true});
+  registry.declare({"Abs"}, {.elementwise = true, .kink_at_zero = true});
+  registry.declare({"Sign"}, {.elementwise = true, .step = true});
 });
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <functional>
 #include <utility>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/elementwise/watch.h"
 
 namespace assay {
@@ -101,6 +101,8 @@ const Family kVariadic("variadic", [](Registry& registry) {
   registry.add("Min", 1, extremum<std::less<>>);
   registry.add("Sum", 1, sum);
   registry.add("Mean", 1, mean);
+  registry.declare({"Max", "Min"}, {.selects = InputSet::from(0), .elementwise = true});
+  registry.declare({"Sum", "Mean"}, {.elementwise = true});
 });
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/map_words.h"
@@ -36,7 +36,10 @@ void where(Node& node) {
   node.output((is_numeric(x.type()) ? select_numbers : select_by_position)(condition, x, y, shape));
 }
 
-const Family kWhere("logic", [](Registry& registry) { registry.add("Where", 9, where); });
+const Family kWhere("logic", [](Registry& registry) {
+  registry.add("Where", 9, where);
+  registry.declare({"Where"}, {.copies = {1, 2}, .elementwise = true});
+});
 
 }  // namespace
 }  // namespace assay

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 
@@ -41,6 +41,8 @@ void constant_of_shape(Node& node) {
 const Family kConstant("constants", [](Registry& registry) {
   registry.add("Constant", 1, constant);
   registry.add("ConstantOfShape", 9, constant_of_shape);
+  registry.declare({"Constant"}, {.constant = true});
+  registry.declare({"ConstantOfShape"}, {.shapes = {0}});
 });
 
 }  // namespace

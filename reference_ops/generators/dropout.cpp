@@ -1,4 +1,4 @@
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/generators/generate.h"
 #include "reference_ops/generators/random_stream.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -38,7 +38,12 @@ void dropout(Node& node) {
   node.output(1, mask);
 }
 
-const Family kDropout("random", [](Registry& registry) { registry.add("Dropout", 1, dropout); });
+bool drops(const Node& node) { return ratio_of(node) > 0; }
+
+const Family kDropout("random", [](Registry& registry) {
+  registry.add("Dropout", 1, dropout);
+  registry.declare({"Dropout"}, {.copies = {0}, .computes = drops, .elementwise = true, .random = drops});
+});
 
 }  // namespace
 }  // namespace assay

@@ -1,7 +1,7 @@
 // Tensors of one value, with another at a few places.
 #include <cmath>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/generators/generate.h"
 #include "reference_ops/primitives/copying/copy.h"
 
@@ -66,6 +66,8 @@ void one_hot(Node& node) {
 const Family kIndicators("constants", [](Registry& registry) {
   registry.add("EyeLike", 9, eye_like);
   registry.add("OneHot", 9, one_hot);
+  registry.declare({"EyeLike"}, {.shape_only = {0}});
+  registry.declare({"OneHot"}, {.copies = {2}, .step = true, .shapes = {1}});
 });
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/generators/generate.h"
 #include "reference_ops/generators/random_stream.h"
 #include "reference_ops/primitives/functions/elementary.h"
@@ -90,6 +90,8 @@ const Family kRandom("random", [](Registry& registry) {
   registry.add("RandomUniformLike", 1, random_uniform);
   registry.add("Bernoulli", 15, bernoulli);
   registry.add("Multinomial", 7, multinomial);
+  registry.declare({"RandomNormal", "RandomUniform", "Bernoulli", "Multinomial"}, {.random = true});
+  registry.declare({"RandomNormalLike", "RandomUniformLike"}, {.random = true, .shape_only = {0}});
 });
 
 }  // namespace

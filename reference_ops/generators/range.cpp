@@ -1,7 +1,7 @@
 #include <cmath>
 #include <utility>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/generators/generate.h"
 
 namespace assay {
@@ -72,7 +72,10 @@ void range(Node& node) {
                                 : integer_range<uint64_t>(node));
 }
 
-const Family kRange("constants", [](Registry& registry) { registry.add("Range", 11, range); });
+const Family kRange("constants", [](Registry& registry) {
+  registry.add("Range", 11, range);
+  registry.declare({"Range"}, {.step = true, .shapes = {0, 1, 2}});
+});
 
 }  // namespace
 }  // namespace assay

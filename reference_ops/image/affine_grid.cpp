@@ -1,4 +1,4 @@
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/parallel.h"
 
@@ -46,7 +46,10 @@ void affine_grid(Node& node) {
   node.output(grid);
 }
 
-const Family kAffineGrid("sampling", [](Registry& registry) { registry.add("AffineGrid", 20, affine_grid); });
+const Family kAffineGrid("sampling", [](Registry& registry) {
+  registry.add("AffineGrid", 20, affine_grid);
+  registry.declare({"AffineGrid"}, {.shapes = {1}});
+});
 
 }  // namespace
 }  // namespace assay

@@ -1,7 +1,7 @@
 #include <atomic>
 
 #include "reference_ops/convolution/window_attributes.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/image/grid_axis.h"
 #include "reference_ops/interpolation/interpolation.h"
 #include "reference_ops/primitives/convert.h"
@@ -122,7 +122,12 @@ void grid_sample(Node& node) {
   }));
 }
 
-const Family kGridSample("sampling", [](Registry& registry) { registry.add("GridSample", 16, grid_sample); });
+bool takes_nearest(const Node& node) { return node.string_or("mode", "linear") == "nearest"; }
+
+const Family kGridSample("sampling", [](Registry& registry) {
+  registry.add("GridSample", 16, grid_sample);
+  registry.declare({"GridSample"}, {.step = takes_nearest});
+});
 
 }  // namespace
 }  // namespace assay

@@ -6,7 +6,7 @@
 
 #include "reference_ops/base/memory.h"
 #include "reference_ops/base/time_limit.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/parallel.h"
 
@@ -105,6 +105,7 @@ const Family kNonMaxSuppression("detection", [](Registry& registry) {
     const Ints selected = select_boxes(node);
     node.output(make_vector(selected).reshaped({std::ssize(selected) / 3, 3}));
   });
+  registry.declare({"NonMaxSuppression"}, {.step = true, .shapes = {2}});
 });
 
 }  // namespace

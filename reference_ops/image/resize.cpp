@@ -1,5 +1,5 @@
 #include "reference_ops/base/memory.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/image/resize_plan.h"
 #include "reference_ops/interpolation/interpolation.h"
 #include "reference_ops/primitives/convert.h"
@@ -102,9 +102,12 @@ void resize(Node& node) {
   }));
 }
 
+bool interpolates(const Node& node) { return node.string_or("mode", "nearest") != "nearest"; }
+
 const Family kResize("resize", [](Registry& registry) {
   registry.add("Resize", 10, resize);
   registry.add("Upsample", 1, resize);
+  registry.declare({"Resize", "Upsample"}, {.copies = {0}, .computes = interpolates, .shapes = {1, 2, 3}});
 });
 
 }  // namespace

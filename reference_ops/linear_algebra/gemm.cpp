@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/map.h"
@@ -74,7 +74,10 @@ void gemm(Node& node) {
   node.output(y);
 }
 
-const Family kGemm("matrix products", [](Registry& registry) { registry.add("Gemm", 1, gemm); });
+const Family kGemm("matrix products", [](Registry& registry) {
+  registry.add("Gemm", 1, gemm);
+  registry.declare({"Gemm"}, {.weights = {1, 2}});
+});
 
 }  // namespace
 }  // namespace assay

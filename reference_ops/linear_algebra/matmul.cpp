@@ -1,4 +1,4 @@
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/linear_algebra/matmul_operands.h"
 
 namespace assay {
@@ -9,7 +9,10 @@ void mat_mul(Node& node) {
   node.output(matmul(node.allocate(in.left.type(), in.product_shape), in.left, in.right).reshaped(in.result_shape));
 }
 
-const Family kMatMul("matrix products", [](Registry& registry) { registry.add("MatMul", 1, mat_mul); });
+const Family kMatMul("matrix products", [](Registry& registry) {
+  registry.add("MatMul", 1, mat_mul);
+  registry.declare({"MatMul"}, {.weights = {1}});
+});
 
 }  // namespace
 }  // namespace assay

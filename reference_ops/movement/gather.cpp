@@ -1,4 +1,4 @@
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/movement/addressing.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -39,6 +39,9 @@ const Family kGather("gather", [](Registry& registry) {
   registry.add("Gather", 1, gather);
   registry.add("GatherElements", 11, gather_elements);
   registry.add("GatherND", 11, gather_nd);
+  registry.declare({"Gather"}, {.copies = {0}, .weights = {0}, .indices = {{.input = 1, .axis_attribute = "axis"}}});
+  registry.declare({"GatherElements"}, {.copies = {0}, .indices = {{.input = 1, .axis_attribute = "axis"}}});
+  registry.declare({"GatherND"}, {.copies = {0}, .indices = {{.input = 1, .tuples = true}}});
 });
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/movement/counts.h"
 #include "reference_ops/movement/parts.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -50,6 +50,8 @@ void split(Node& node) {
 const Family kJoin("join and split", [](Registry& registry) {
   registry.add("Concat", 1, concat);
   registry.add("Split", 1, split);
+  registry.declare({"Concat"}, {.copies = InputSet::from(0)});
+  registry.declare({"Split"}, {.copies = {0}, .shapes = {1}});
 });
 
 }  // namespace

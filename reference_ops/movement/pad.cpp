@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "reference_ops/base/memory.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 
@@ -127,6 +127,8 @@ void center_crop_pad(Node& node) {
 const Family kPad("padding", [](Registry& registry) {
   registry.add("Pad", 1, pad);
   registry.add("CenterCropPad", 18, center_crop_pad);
+  registry.declare({"Pad"}, {.copies = {0, 2}, .shapes = {1, 3}, .renamed = {{"value", "constant_value"}}});
+  registry.declare({"CenterCropPad"}, {.copies = {0}, .shapes = {1}});
 });
 
 }  // namespace

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "reference_ops/base/memory.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/movement/counts.h"
 #include "reference_ops/primitives/copying/copy.h"
 
@@ -87,6 +87,8 @@ const Family kRearrange("rearrangement", [](Registry& registry) {
   registry.add("DepthToSpace", 1, depth_to_space);
   registry.add("SpaceToDepth", 1, space_to_depth);
   registry.add("ReverseSequence", 10, reverse_sequence);
+  registry.declare({"Transpose", "DepthToSpace", "SpaceToDepth"}, {.copies = {0}});
+  registry.declare({"ReverseSequence"}, {.copies = {0}, .lengths = {1}});
 });
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/movement/counts.h"
 #include "reference_ops/primitives/copying/copy.h"
 
@@ -40,6 +40,8 @@ const Family kRepeat("repetition", [](Registry& registry) {
   registry.add("Expand", 8, expand);
   registry.add("Tile", 1, tile_one_axis);
   registry.add("Tile", 6, tile);
+  registry.declare({"Expand"}, {.copies = {0}, .shapes = {1}});
+  registry.declare({"Tile"}, {.copies = {0}, .shapes = {1, 2}});
 });
 
 }  // namespace

@@ -1,7 +1,7 @@
 // Operators that read or change a shape, and leave the elements where they lie.
 #include <algorithm>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -105,6 +105,11 @@ const Family kReshape("shape", [](Registry& registry) {
   registry.add("Flatten", 1, flatten);
   registry.add("Squeeze", 1, squeeze);
   registry.add("Unsqueeze", 1, unsqueeze);
+  registry.declare({"Identity"}, {.copies = {0}, .elementwise = true});
+  registry.declare({"Shape", "Size"}, {.shape_only = {0}});
+  registry.declare({"Reshape"}, {.copies = {0}, .shapes = {1}});
+  registry.declare({"Flatten"}, {.copies = {0}});
+  registry.declare({"Squeeze", "Unsqueeze"}, {.copies = {0}, .shapes = {1}});
 });
 
 }  // namespace

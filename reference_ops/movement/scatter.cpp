@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/movement/scatter_reduction.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -84,11 +84,17 @@ void tensor_scatter(Node& node) {
   node.output(overwrite(node, runs_at_offsets(offsets, length, expected), update));
 }
 
+bool reduces(const Node& node) { return reduction_of(node) != ScatterReduction::kNone; }
+
 const Family kScatter("scatter", [](Registry& registry) {
   registry.add("Scatter", 9, scatter);
   registry.add("ScatterElements", 11, scatter);
   registry.add("ScatterND", 11, scatter);
   registry.add("TensorScatter", 24, tensor_scatter);
+  registry.declare({"Scatter", "ScatterElements"},
+                   {.copies = {0, 2}, .computes = reduces, .indices = {{.input = 1, .axis_attribute = "axis"}}});
+  registry.declare({"ScatterND"}, {.copies = {0, 2}, .computes = reduces, .indices = {{.input = 1, .tuples = true}}});
+  registry.declare({"TensorScatter"}, {.copies = {0, 1}, .indices = {{.input = 2, .into = kNoInput}}});
 });
 
 }  // namespace

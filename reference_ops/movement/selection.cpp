@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <complex>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 
@@ -102,6 +102,8 @@ const Family kSelection("selection", [](Registry& registry) {
   registry.add("NonZero", 9, non_zero);
   registry.add("Compress", 9, compress);
   registry.add("Trilu", 14, trilu);
+  registry.declare({"NonZero"}, {.step = true});
+  registry.declare({"Compress", "Trilu"}, {.copies = {0}, .shapes = {1}});
 });
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
@@ -52,7 +52,10 @@ void slice(Node& node) {
   node.output(extract(data, shape, source));
 }
 
-const Family kSlice("slice", [](Registry& registry) { registry.add("Slice", 1, slice); });
+const Family kSlice("slice", [](Registry& registry) {
+  registry.add("Slice", 1, slice);
+  registry.declare({"Slice"}, {.copies = {0}, .shapes = {1, 2, 3, 4}});
+});
 
 }  // namespace
 }  // namespace assay

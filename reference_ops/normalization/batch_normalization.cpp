@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/normalization/moments.h"
 #include "reference_ops/normalization/parameters.h"
 #include "reference_ops/primitives/instruction_set.h"
@@ -93,6 +93,7 @@ void batch_normalization(Node& node) {
 
 const Family kBatchNormalization("normalization", [](Registry& registry) {
   registry.add("BatchNormalization", 1, batch_normalization);
+  registry.declare({"BatchNormalization"}, {.weights = {1, 2, 3, 4}});
 });
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/normalization/moments.h"
 #include "reference_ops/normalization/parameters.h"
 #include "reference_ops/primitives/convert.h"
@@ -176,6 +176,8 @@ const Family kNormalization("normalization", [](Registry& registry) {
   registry.add("RMSNormalization", 23, [](Node& node) { normalize_layers(node, Centre::kZero); });
   registry.add("MeanVarianceNormalization", 9, mean_variance_normalization);
   registry.add("LpNormalization", 1, lp_normalization);
+  registry.declare({"InstanceNormalization", "GroupNormalization", "LayerNormalization", "RMSNormalization"},
+                   {.weights = {1, 2}});
 });
 
 }  // namespace

@@ -2,7 +2,7 @@
 #include <atomic>
 #include <cmath>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/pooling/planes.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/windows/window_fold.h"
@@ -98,9 +98,13 @@ void global_max_pool(Node& node) {
   if (met_nan) node.unspecified(kNanWins);
 }
 
+bool gives_indices(const Node& node) { return node.wants_output(1); }
+
 const Family kMaxPool("pooling", [](Registry& registry) {
   registry.add("MaxPool", 1, max_pool);
   registry.add("GlobalMaxPool", 1, global_max_pool);
+  registry.declare({"MaxPool"}, {.selects = {0}, .step = gives_indices});
+  registry.declare({"GlobalMaxPool"}, {.selects = {0}});
 });
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "reference_ops/base/time_limit.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/pooling/regions.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/parallel.h"
@@ -61,7 +61,10 @@ void max_roi_pool(Node& node) {
   node.output(result);
 }
 
-const Family kMaxRoiPool("pooling", [](Registry& registry) { registry.add("MaxRoiPool", 1, max_roi_pool); });
+const Family kMaxRoiPool("pooling", [](Registry& registry) {
+  registry.add("MaxRoiPool", 1, max_roi_pool);
+  registry.declare({"MaxRoiPool"}, {.selects = {0}, .step = true});
+});
 
 }  // namespace
 }  // namespace assay

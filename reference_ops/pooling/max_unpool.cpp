@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "reference_ops/convolution/window_attributes.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 
@@ -99,7 +99,10 @@ void max_unpool(Node& node) {
   node.output(padded);
 }
 
-const Family kMaxUnpool("pooling", [](Registry& registry) { registry.add("MaxUnpool", 9, max_unpool); });
+const Family kMaxUnpool("pooling", [](Registry& registry) {
+  registry.add("MaxUnpool", 9, max_unpool);
+  registry.declare({"MaxUnpool"}, {.copies = {0}, .shapes = {2}, .indices = {{.input = 1, .into = kNoInput}}});
+});
 
 }  // namespace
 }  // namespace assay

@@ -1,6 +1,6 @@
 #include "reference_ops/base/memory.h"
 #include "reference_ops/base/time_limit.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/interpolation/interpolation.h"
 #include "reference_ops/pooling/regions.h"
 #include "reference_ops/pooling/roi_samples.h"
@@ -130,7 +130,10 @@ void roi_align(Node& node) {
   node.output(result);
 }
 
-const Family kRoiAlign("pooling", [](Registry& registry) { registry.add("RoiAlign", 10, roi_align); });
+const Family kRoiAlign("pooling", [](Registry& registry) {
+  registry.add("RoiAlign", 10, roi_align);
+  registry.declare({"RoiAlign"}, {.step = true, .indices = {{.input = 2}}});
+});
 
 }  // namespace
 }  // namespace assay

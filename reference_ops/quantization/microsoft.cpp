@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/elementwise/activation_formulas.h"
 #include "reference_ops/pooling/average_pool.h"
 #include "reference_ops/primitives/convert.h"
@@ -85,6 +85,11 @@ const Family kMicrosoft("quantized vendor operators", [](Registry& registry) {
   registry.add("com.microsoft.QLinearSigmoid", 1, sigmoid);
   registry.add("com.microsoft.QLinearAveragePool", 1, pool<average_pool>);
   registry.add("com.microsoft.QLinearGlobalAveragePool", 1, pool<global_average_pool>);
+  registry.declare({"com.microsoft.QLinearAdd", "com.microsoft.QLinearMul"},
+                   {.step = true, .quantizes = true, .weights = {1, 2, 4, 5, 6, 7}});
+  registry.declare({"com.microsoft.QLinearLeakyRelu", "com.microsoft.QLinearSigmoid",
+                    "com.microsoft.QLinearAveragePool", "com.microsoft.QLinearGlobalAveragePool"},
+                   {.step = true, .quantizes = true, .weights = InputSet::from(1)});
 });
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include <functional>
 
 #include "reference_ops/convolution/conv.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/linear_algebra/matmul_operands.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/map.h"
@@ -113,6 +113,8 @@ const Family kQuantizedProducts("quantized products", [](Registry& registry) {
   registry.add("QLinearMatMul", 10, qlinear_mat_mul);
   registry.add("ConvInteger", 10, conv_integer);
   registry.add("QLinearConv", 10, qlinear_conv);
+  registry.declare({"MatMulInteger", "ConvInteger"}, {.weights = {1, 2, 3}});
+  registry.declare({"QLinearMatMul", "QLinearConv"}, {.step = true, .quantizes = true, .weights = InputSet::from(1)});
 });
 
 }  // namespace

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "reference_ops/base/memory.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/lanes/fold.h"
@@ -96,6 +96,9 @@ const Family kQuantize("quantization", [](Registry& registry) {
   registry.add("QuantizeLinear", 10, quantize_linear);
   registry.add("DequantizeLinear", 10, dequantize_linear);
   registry.add("DynamicQuantizeLinear", 11, dynamic_quantize_linear);
+  registry.declare({"QuantizeLinear"}, {.step = true, .quantizes = true, .weights = {1, 2}});
+  registry.declare({"DequantizeLinear"}, {.dequantizes = true, .weights = {1, 2}});
+  registry.declare({"DynamicQuantizeLinear"}, {.step = true, .quantizes = true});
 });
 
 }  // namespace

@@ -2,7 +2,7 @@
 #include <atomic>
 #include <cmath>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/recurrent/recurrence.h"
 
@@ -107,6 +107,7 @@ const Family kRecurrent("recurrent", [](Registry& registry) {
   registry.add("RNN", 1, run_rnn);
   registry.add("GRU", 1, run_gru);
   registry.add("LSTM", 1, run_lstm);
+  registry.declare({"RNN", "GRU", "LSTM"}, {.weights = {1, 2, 3, 7}, .lengths = {4}});
 });
 
 }  // namespace

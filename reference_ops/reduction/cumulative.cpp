@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/reduction/scaled_product.h"
@@ -99,6 +99,7 @@ void cumulative(Node& node) {
 const Family kCumulative("cumulative", [](Registry& registry) {
   registry.add("CumSum", 11, cumulative<RunningSum, RunningInteger<std::plus<>, 0>>);
   registry.add("CumProd", 26, cumulative<RunningProduct, RunningInteger<std::multiplies<>, 1>>);
+  registry.declare({"CumSum", "CumProd"}, {.shapes = {1}});
 });
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "reference_ops/reduction/loss.h"
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/lanes/lanes.h"
@@ -44,6 +44,8 @@ void softmax_cross_entropy_loss(Node& node) {
 const Family kLoss("losses", [](Registry& registry) {
   registry.add("NegativeLogLikelihoodLoss", 12, negative_log_likelihood_loss);
   registry.add("SoftmaxCrossEntropyLoss", 12, softmax_cross_entropy_loss);
+  registry.declare({"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"},
+                   {.weights = {2}, .indices = {{.input = 1, .axis = 1}}});
 });
 
 }  // namespace

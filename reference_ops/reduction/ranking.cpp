@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "reference_ops/base/memory.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/lanes/extreme_position.h"
@@ -134,6 +134,8 @@ const Family kRanking("ranking", [](Registry& registry) {
   registry.add("ArgMax", 1, [](Node& node) { arg_extreme(node, Extreme::kGreatest); });
   registry.add("ArgMin", 1, [](Node& node) { arg_extreme(node, Extreme::kLeast); });
   registry.add("TopK", 1, top_k);
+  registry.declare({"ArgMax", "ArgMin"}, {.step = true});
+  registry.declare({"TopK"}, {.selects = {0}, .step = true, .shapes = {1}});
 });
 
 }  // namespace

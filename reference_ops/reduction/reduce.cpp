@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "reference_ops/conversion/integer_range.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/lanes/fold.h"
@@ -196,6 +196,10 @@ const Family kReduce("reduce", [](Registry& registry) {
   registry.add("ReduceProd", 1, reduce_prod);
   registry.add("ReduceMax", 1, [](Node& node) { reduce_extreme(node, Fold::kMaximum); });
   registry.add("ReduceMin", 1, [](Node& node) { reduce_extreme(node, Fold::kMinimum); });
+  registry.declare({"ReduceSum", "ReduceL1", "ReduceSumSquare", "ReduceMean", "ReduceL2", "ReduceLogSum",
+                    "ReduceLogSumExp", "ReduceProd"},
+                   {.shapes = {1}});
+  registry.declare({"ReduceMax", "ReduceMin"}, {.selects = {0}, .shapes = {1}});
 });
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <cmath>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/lanes/extreme_position.h"
@@ -74,6 +74,7 @@ const Family kSoftmax("softmax", [](Registry& registry) {
   registry.add("Softmax", 1, [](Node& node) { along_axis(node, softmax_lane); });
   registry.add("LogSoftmax", 1, [](Node& node) { along_axis(node, log_softmax_lane); });
   registry.add("Hardmax", 1, hardmax);
+  registry.declare({"Hardmax"}, {.step = true});
 });
 
 }  // namespace

@@ -2,7 +2,7 @@
 #include <map>
 
 #include "reference_ops/base/memory.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/complex_parts.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -106,7 +106,10 @@ void unique(Node& node) {
   node.output(3, make_vector(groups.counts));
 }
 
-const Family kUnique("ranking", [](Registry& registry) { registry.add("Unique", 11, unique); });
+const Family kUnique("ranking", [](Registry& registry) {
+  registry.add("Unique", 11, unique);
+  registry.declare({"Unique"}, {.selects = {0}, .step = true});
+});
 
 }  // namespace
 }  // namespace assay

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/spectra/fourier.h"
@@ -129,6 +129,8 @@ void stft(Node& node) {
 const Family kTransforms("Fourier transforms", [](Registry& registry) {
   registry.add("DFT", 17, dft);
   registry.add("STFT", 17, stft);
+  registry.declare({"DFT"}, {.shapes = {1, 2}});
+  registry.declare({"STFT"}, {.shapes = {1, 3}, .weights = {2}});
 });
 
 }  // namespace

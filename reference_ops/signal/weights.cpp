@@ -2,7 +2,7 @@
 #include <array>
 #include <cmath>
 
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/parallel.h"
@@ -81,6 +81,8 @@ const Family kWeights("signal weights", [](Registry& registry) {
   registry.add("HammingWindow", 17, window<hamming>);
   registry.add("BlackmanWindow", 17, window<blackman>);
   registry.add("MelWeightMatrix", 17, mel_weight_matrix);
+  registry.declare({"HannWindow", "HammingWindow", "BlackmanWindow"}, {.shapes = {0}});
+  registry.declare({"MelWeightMatrix"}, {.step = true, .shapes = {0, 1}});
 });
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include <re2/re2.h>
 
 #include "reference_ops/base/time_limit.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 
 namespace assay {
 namespace {
@@ -21,7 +21,10 @@ void regex_full_match(Node& node) {
   node.output(matches);
 }
 
-const Family kRegex("strings", [](Registry& registry) { registry.add("RegexFullMatch", 20, regex_full_match); });
+const Family kRegex("strings", [](Registry& registry) {
+  registry.add("RegexFullMatch", 20, regex_full_match);
+  registry.declare({"RegexFullMatch"}, {.elementwise = true});
+});
 
 }  // namespace
 }  // namespace assay

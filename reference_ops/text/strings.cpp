@@ -2,7 +2,7 @@
 #include <unordered_set>
 
 #include "reference_ops/base/memory.h"
-#include "reference_ops/core/registry.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/text/unicode.h"
@@ -115,6 +115,7 @@ const Family kStrings("strings", [](Registry& registry) {
   registry.add("StringConcat", 20, string_concat);
   registry.add("StringNormalizer", 10, string_normalizer);
   registry.add("StringSplit", 20, string_split);
+  registry.declare({"StringConcat"}, {.elementwise = true});
 });
 
 }  // namespace

@@ -1,8 +1,8 @@
-#include "conformance/generation/draft.h"
+#include "reference_ops/recipes/draft.h"
 
 #include <algorithm>
+#include <cctype>
 
-#include "absl/strings/ascii.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -39,8 +39,9 @@ void cast(Draft& draft) {
     to = draft.type(0) == ElementType::kFloat32 ? ElementType::kFloat16 : ElementType::kFloat32;
   }
   fill_for_cast(draft, to);
-  draft.set("to",
-            draft.version() < 6 ? Attribute(absl::AsciiStrToUpper(info(to).onnx_name)) : static_cast<int64_t>(to));
+  std::string name(info(to).onnx_name);
+  for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
+  draft.set("to", draft.version() < 6 ? Attribute(name) : static_cast<int64_t>(to));
 }
 
 void cast_like(Draft& draft) {

@@ -1,5 +1,5 @@
 // Sequences and optionals.
-#include "conformance/generation/draft.h"
+#include "reference_ops/recipes/lists.h"
 
 namespace assay {
 namespace {
@@ -39,6 +39,16 @@ void sequence_insert(Draft& draft) {
   if (draft.vary()) draft.set("position", draft.between(-length, length));
 }
 
+void split_to_sequence(Draft& draft) {
+  const Shape shape = draft.shape(1);
+  draft.fill(0, shape);
+  const int64_t size = shape[draft.choose_axis(shape)];
+  if (draft.vary()) draft.set("keepdims", 0);
+  if (!draft.vary()) return;
+  const int64_t number = draft.between(1, 3);
+  draft.set("split", draft.vary() ? Attribute(number) : random_parts(draft, size, number));
+}
+
 void concat_from_sequence(Draft& draft) {
   const bool stacks = draft.vary();
   const Shape shape = draft.shape(stacks ? 0 : 1);
@@ -58,6 +68,7 @@ const Recipes kContainers([](Recipes& recipes) {
   recipes.add({"SequenceLength"}, [](Draft& draft) { ragged_sequence(draft, 0); });
   recipes.add({"SequenceAt", "SequenceErase"}, at_position);
   recipes.add({"SequenceInsert"}, sequence_insert);
+  recipes.add({"SplitToSequence"}, split_to_sequence);
   recipes.add({"ConcatFromSequence"}, concat_from_sequence);
   recipes.add({"Optional", "OptionalHasElement", "OptionalGetElement"}, optional_input);
 });

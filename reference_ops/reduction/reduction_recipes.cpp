@@ -1,5 +1,5 @@
-#include "conformance/generation/draft.h"
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/recipes/draft.h"
 
 namespace assay {
 namespace {

@@ -6,10 +6,7 @@
 
 #include "reference_ops/base/random.h"
 #include "reference_ops/core/node.h"
-
-namespace onnx {
-class OpSchema;
-}
+#include "reference_ops/recipes/operator_form.h"
 
 namespace assay {
 
@@ -34,8 +31,7 @@ class Draft {
   };
 
   // `special_share` of the elements that `values` draws in a special case are special.
-  Draft(const onnx::OpSchema& schema, const std::string& first_type, Flavour flavour, Random random,
-        double special_share);
+  Draft(const OperatorForm& form, const std::string& first_type, Flavour flavour, Random random, double special_share);
 
   const std::string& op() const;
   int version() const;
@@ -107,20 +103,20 @@ class Draft {
 
   // What the recipe made.
   struct Skipped {};
-  const onnx::OpSchema& schema() const { return schema_; }
+  const OperatorForm& form() const { return form_; }
   const std::vector<Input>& inputs() const { return inputs_; }
   const std::map<std::string, Attribute>& attributes() const { return attributes_; }
   const std::map<std::string, std::string>& graphs() const { return graphs_; }
   int output_count() const { return output_count_; }
 
  private:
-  const std::string& bound_type(int position, bool is_output);
+  const OperatorForm::Type& bound_type(int position, bool is_output);
 
-  const onnx::OpSchema& schema_;
+  const OperatorForm& form_;
   Flavour flavour_;
   Random random_;
   double special_share_;
-  std::map<std::string, std::string> bound_types_;  // by type parameter
+  std::map<std::string, const OperatorForm::Type*> bound_types_;  // by type parameter
   std::vector<Input> inputs_;
   std::map<std::string, Attribute> attributes_;
   std::map<std::string, std::string> graphs_;
@@ -129,7 +125,7 @@ class Draft {
 
 using Recipe = std::function<void(Draft&)>;
 
-// A family's file in recipes/ defines one of these. Operators are named as in the registry.
+// A family's file of recipes defines one of these. Operators are named as in the registry.
 // One without a recipe gets random values of one shape for each required input.
 class Recipes {
  public:

@@ -1,6 +1,6 @@
 // Operators that make elements: constants, ranges and random draws.
-#include "conformance/generation/draft.h"
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/recipes/draft.h"
 
 namespace assay {
 namespace {

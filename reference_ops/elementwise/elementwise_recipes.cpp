@@ -1,9 +1,9 @@
 #include <array>
 #include <cmath>
 
-#include "conformance/generation/draft.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/recipes/draft.h"
 
 namespace assay {
 namespace {

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "conformance/generation/recipes/lists.h"
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/recipes/lists.h"
 
 namespace assay {
 namespace {

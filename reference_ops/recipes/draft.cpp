@@ -1,13 +1,10 @@
-#include "conformance/generation/draft.h"
+#include "reference_ops/recipes/draft.h"
 
-#include <onnx/defs/schema.h>
-
+#include <algorithm>
+#include <array>
 #include <cmath>
 
-#include "absl/strings/str_join.h"
-#include "interpreter/loading/schemas.h"
 #include "reference_ops/bounds/storage_rounding.h"
-#include "reference_ops/conversion/number_text.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/complex_parts.h"
 
@@ -21,12 +18,25 @@ std::map<std::string, Recipe, std::less<>>& recipes() {
 
 void same_shape_recipe(Draft& draft) {
   const Shape shape = draft.shape();
-  for (int i = 0; i < draft.schema().min_input(); ++i) draft.fill(i, shape);
+  for (int i = 0; i < draft.form().min_inputs; ++i) draft.fill(i, shape);
 }
 
-int input_position(const onnx::OpSchema& schema, const std::string& name) {
-  const auto found = std::ranges::find(schema.inputs(), name, &onnx::OpSchema::FormalParameter::GetName);
-  return found == schema.inputs().end() ? -1 : static_cast<int>(found - schema.inputs().begin());
+int input_position(const OperatorForm& form, const std::string& name) {
+  const auto found = std::ranges::find(form.inputs, name, &OperatorForm::Parameter::name);
+  return found == form.inputs.end() ? -1 : static_cast<int>(found - form.inputs.begin());
+}
+
+const OperatorForm::Type* find_type(const OperatorForm::Parameter& parameter, std::string_view spelling) {
+  const auto found = std::ranges::find(parameter.types, spelling, &OperatorForm::Type::spelling);
+  return found == parameter.types.end() ? nullptr : &*found;
+}
+
+// 0, 1, 2 and so on, as numbers or as strings.
+Tensor map_keys(int64_t count, bool as_strings) {
+  if (!as_strings) return make_vector(count_up(count));
+  Tensor keys(ElementType::kString, {count});
+  for (int64_t i = 0; i < count; ++i) keys.mutable_strings()[i] = text(i);
+  return keys;
 }
 
 Tensor special_values(ElementType type) {
@@ -55,22 +65,24 @@ const Recipe& Recipes::find(std::string_view op) {
   return found == recipes().end() ? kDefault : found->second;
 }
 
-Draft::Draft(const onnx::OpSchema& schema, const std::string& first_type, Flavour flavour, Random random,
+Draft::Draft(const OperatorForm& form, const std::string& first_type, Flavour flavour, Random random,
              double special_share)
-    : schema_(schema),
+    : form_(form),
       flavour_(flavour),
       random_(random),
       special_share_(special_share),
-      output_count_(std::max(schema.min_output(), 1)) {
-  bound_types_[(schema.inputs().empty() ? schema.outputs() : schema.inputs()).front().GetTypeStr()] = first_type;
+      output_count_(std::max(form.min_outputs, 1)) {
+  const OperatorForm::Type* type = find_type(form.first(), first_type);
+  require(type != nullptr, form.name, " does not take ", first_type);
+  bound_types_[form.first().type_name] = type;
 }
 
-const std::string& Draft::op() const { return schema_.Name(); }
-int Draft::version() const { return schema_.since_version(); }
-bool Draft::has_attribute(const std::string& name) const { return schema_.attributes().contains(name); }
-bool Draft::has_input(const std::string& name) const { return input_position(schema_, name) >= 0; }
-int Draft::max_inputs() const { return schema_.max_input(); }
-int Draft::max_outputs() const { return schema_.max_output(); }
+const std::string& Draft::op() const { return form_.name; }
+int Draft::version() const { return form_.version; }
+bool Draft::has_attribute(const std::string& name) const { return form_.attributes.contains(name); }
+bool Draft::has_input(const std::string& name) const { return input_position(form_, name) >= 0; }
+int Draft::max_inputs() const { return form_.max_inputs; }
+int Draft::max_outputs() const { return form_.max_outputs; }
 void Draft::skip() { throw Skipped(); }
 
 int64_t Draft::axis(int64_t rank) {
@@ -101,25 +113,22 @@ Ints Draft::shuffled(int64_t count) {
   return order;
 }
 
-const std::string& Draft::bound_type(int position, bool is_output) {
-  const auto& parameters = is_output ? schema_.outputs() : schema_.inputs();
+const OperatorForm::Type& Draft::bound_type(int position, bool is_output) {
+  const auto& parameters = is_output ? form_.outputs : form_.inputs;
   const auto& parameter = parameters.at(std::min<size_t>(position, parameters.size() - 1));
-  std::string& type = bound_types_[parameter.GetTypeStr()];
-  if (!type.empty()) return type;
-  // The schema's own set is ordered by address.
-  std::set<std::string> allowed;
-  for (const std::string* spelling : parameter.GetTypes()) allowed.insert(*spelling);
-  const auto& first = (schema_.inputs().empty() ? schema_.outputs() : schema_.inputs()).front();
-  for (const std::string& usual :
-       {bound_types_[first.GetTypeStr()], std::string("tensor(float)"), std::string("tensor(int64)")}) {
-    if (is(Flavour::kPlain) && allowed.contains(usual)) return type = usual;
+  const OperatorForm::Type*& type = bound_types_[parameter.type_name];
+  const std::string_view first = bound_types_[form_.first().type_name]->spelling;
+  for (const std::string_view usual :
+       std::initializer_list<std::string_view>{first, "tensor(float)", "tensor(int64)"}) {
+    if (type == nullptr && is(Flavour::kPlain)) type = find_type(parameter, usual);
   }
-  return type = *std::next(allowed.begin(), between(0, std::ssize(allowed) - 1));
+  if (type == nullptr) type = &parameter.types[between(0, std::ssize(parameter.types) - 1)];
+  return *type;
 }
 
-ElementType Draft::type(int input) { return parse_schema_type(bound_type(input, false)).second; }
-ValueKind Draft::kind(int input) { return parse_schema_type(bound_type(input, false)).first; }
-ElementType Draft::output_type(int output) { return parse_schema_type(bound_type(output, true)).second; }
+ElementType Draft::type(int input) { return bound_type(input, false).element; }
+ValueKind Draft::kind(int input) { return bound_type(input, false).kind; }
+ElementType Draft::output_type(int output) { return bound_type(output, true).element; }
 
 Shape Draft::shape(int64_t min_rank, int64_t max_rank) {
   int64_t rank = is(Flavour::kLowRank) ? min_rank
@@ -193,12 +202,11 @@ void Draft::input(int i, Value value) {
 }
 
 void Draft::fill(int i, const Shape& shape, double low, double high) {
-  const std::string spelled = bound_type(i, false);
+  const std::string& spelled = bound_type(i, false).spelling;
   Value value = values(type(i), shape, low, high);
   if (spelled.starts_with("map(")) {
-    const Tensor keys = make_vector(count_up(element_count(shape)));
-    value =
-        Map{spelled.starts_with("map(string") ? numbers_to_text(keys) : keys, value.tensor().reshaped(keys.shape())};
+    const Tensor keys = map_keys(element_count(shape), spelled.starts_with("map(string"));
+    value = Map{keys, value.tensor().reshaped(keys.shape())};
   }
   if (spelled.find("seq(") != std::string::npos) {
     Sequence sequence{type(i), {value}};
@@ -214,7 +222,7 @@ void Draft::parameter(int i, const Tensor& value) {
 }
 
 void Draft::set(const std::string& name, Attribute value) {
-  const int position = input_position(schema_, name);
+  const int position = input_position(form_, name);
   if (position < 0) {
     if (has_attribute(name)) attributes_[name] = std::move(value);
   } else if (const auto* integers = std::get_if<Ints>(&value)) {
@@ -233,8 +241,9 @@ void Draft::set(const std::string& name, Attribute value) {
 std::string Draft::spelling(const Value& value) {
   if (value.kind() == ValueKind::kOptional) return text("optional(", spelling(*value.optional().content), ")");
   if (value.kind() == ValueKind::kSequence) return text("seq(", info(value.element_type()).onnx_name, "[])");
-  const Shape& shape = value.tensor().shape();
-  return text(info(value.element_type()).onnx_name, shape.empty() ? "" : text("[", absl::StrJoin(shape, ","), "]"));
+  std::string dims;
+  for (const int64_t dim : value.tensor().shape()) dims += text(dims.empty() ? "[" : ",", dim);
+  return text(info(value.element_type()).onnx_name, dims, dims.empty() ? "" : "]");
 }
 
 }  // namespace assay

@@ -1,5 +1,6 @@
-#include "absl/strings/str_split.h"
-#include "conformance/generation/draft.h"
+#include <ranges>
+
+#include "reference_ops/recipes/draft.h"
 
 namespace assay {
 namespace {
@@ -61,7 +62,8 @@ void einsum(Draft& draft) {
   for (int64_t& dim : hidden) dim = draft.between(1, 3);
   const std::string operands = equation.substr(0, equation.find("->"));
   int input = 0;
-  for (const std::string_view term : absl::StrSplit(operands, ',')) {
+  for (const auto letters : std::views::split(operands, ',')) {
+    const std::string_view term(letters.begin(), letters.end());
     Shape shape;
     for (size_t i = 0; i < term.size(); ++i) {
       if (i == term.find("...")) shape = joined(shape, hidden);

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "conformance/generation/draft.h"
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/recipes/draft.h"
 
 namespace assay {
 namespace {
@@ -43,37 +43,6 @@ void affine_grid(Draft& draft) {
   if (draft.vary()) draft.set("align_corners", 1);
 }
 
-void pool_regions(Draft& draft) {
-  const bool aligns = draft.op() == "RoiAlign";
-  const Shape input = {2, draft.size(), draft.size() + 4, draft.size() + 5};
-  const int64_t regions = count_or_none(draft);
-  const double scale = draft.pick({1.0, 0.5, 0.25, 1.5});
-  const Ints bins = {draft.between(1, 4), draft.between(1, 4)};
-  Ints images;
-  std::vector<double> rois;
-  for (int64_t r = 0; r < regions; ++r) {
-    images.push_back(draft.between(0, 1));
-    const double x = draft.random().real(-1, input[3] - 2) / scale;
-    const double y = draft.random().real(-1, input[2] - 2) / scale;
-    const double width = draft.random().real(0.25, input[3]) / scale;
-    const double height = draft.random().real(0.25, input[2]) / scale;
-    if (!aligns) rois.push_back(images.back());
-    rois.insert(rois.end(), {x, y, x + width, y + height});
-  }
-  draft.fill(0, input);
-  draft.input(1, make_tensor(draft.type(1), {regions, aligns ? 4 : 5}, rois));
-  if (scale != 1) draft.set("spatial_scale", scale);
-  if (!aligns) return draft.set("pooled_shape", bins);
-
-  draft.input(2, make_vector(images));
-  if (draft.is(Flavour::kPlain)) return;
-  draft.set("output_height", bins[0]);
-  draft.set("output_width", bins[1]);
-  draft.set("sampling_ratio", draft.between(0, 3));
-  draft.set("mode", draft.pick({"avg", "avg", "avg", "max"}));
-  draft.set("coordinate_transformation_mode", draft.pick({"half_pixel", "output_half_pixel"}));
-}
-
 void non_max_suppression(Draft& draft) {
   const Shape scores = {draft.between(1, 2), draft.between(1, 3), draft.is(Flavour::kEmpty) ? 0 : 4 * draft.size()};
   draft.input(0, draft.ordinary(draft.type(0), {scores[0], scores[2], 4}, 0, 4));
@@ -111,7 +80,6 @@ void image_decoder(Draft& draft) {
 const Recipes kImage([](Recipes& recipes) {
   recipes.add({"GridSample"}, grid_sample);
   recipes.add({"AffineGrid"}, affine_grid);
-  recipes.add({"RoiAlign", "MaxRoiPool"}, pool_regions);
   recipes.add({"NonMaxSuppression"}, non_max_suppression);
   recipes.add({"ImageDecoder"}, image_decoder);
 });

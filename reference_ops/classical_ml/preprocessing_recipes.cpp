@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "conformance/generation/recipes/lists.h"
 #include "reference_ops/conversion/number_text.h"
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/recipes/lists.h"
 
 namespace assay {
 namespace {

@@ -1,9 +1,9 @@
 // Operators that gather, scatter or find elements by index.
 #include <algorithm>
 
-#include "conformance/generation/draft.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/recipes/draft.h"
 
 namespace assay {
 namespace {

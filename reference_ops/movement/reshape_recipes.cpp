@@ -1,7 +1,7 @@
 // Operators that read or change a shape, or reorder or repeat elements.
 #include <algorithm>
 
-#include "conformance/generation/draft.h"
+#include "reference_ops/recipes/draft.h"
 
 namespace assay {
 namespace {

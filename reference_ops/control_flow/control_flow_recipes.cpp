@@ -1,5 +1,5 @@
 // Bodies only move values, so that they suit every type, yet their results show the order and count of the iterations.
-#include "conformance/generation/draft.h"
+#include "reference_ops/recipes/draft.h"
 
 namespace assay {
 namespace {

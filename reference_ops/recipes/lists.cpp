@@ -1,4 +1,4 @@
-#include "conformance/generation/recipes/lists.h"
+#include "reference_ops/recipes/lists.h"
 
 #include <algorithm>
 
@@ -9,6 +9,12 @@ namespace assay {
 std::vector<double> random_reals(Draft& draft, int64_t count, double low, double high) {
   const Array<const double> values = widen<double>(draft.ordinary(ElementType::kFloat32, {count}, low, high));
   return {values.begin(), values.end()};
+}
+
+Ints random_parts(Draft& draft, int64_t size, int64_t count) {
+  Ints lengths(count);
+  for (int64_t i = 0; i < size; ++i) ++lengths[draft.between(0, count - 1)];
+  return lengths;
 }
 
 Tensor distinct_values(Draft& draft, ElementType type, int64_t count) {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "conformance/generation/draft.h"
+#include "reference_ops/recipes/draft.h"
 
 namespace assay {
 namespace {

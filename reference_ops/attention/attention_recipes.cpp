@@ -1,4 +1,4 @@
-#include "conformance/generation/draft.h"
+#include "reference_ops/recipes/draft.h"
 
 #include "reference_ops/primitives/convert.h"
 

@@ -1,7 +1,7 @@
 // Operators that cut, join or pad tensors.
 #include <algorithm>
 
-#include "conformance/generation/draft.h"
+#include "reference_ops/recipes/lists.h"
 
 namespace assay {
 namespace {
@@ -14,12 +14,6 @@ Ints choose_axes(Draft& draft, const Shape& shape) {
   const Ints axes = draft.axes(std::ssize(shape));
   draft.set("axes", axes);
   return normalize_axes(axes, std::ssize(shape));
-}
-
-Ints random_parts(Draft& draft, int64_t size, int64_t count) {
-  Ints lengths(count);
-  for (int64_t i = 0; i < size; ++i) ++lengths[draft.between(0, count - 1)];
-  return lengths;
 }
 
 void concat(Draft& draft) {
@@ -45,16 +39,6 @@ void split(Draft& draft) {
   }
   draft.fill(0, shape);
   draft.outputs(count);
-}
-
-void split_to_sequence(Draft& draft) {
-  const Shape shape = draft.shape(1);
-  draft.fill(0, shape);
-  const int64_t size = shape[draft.choose_axis(shape)];
-  if (draft.vary()) draft.set("keepdims", 0);
-  if (!draft.vary()) return;
-  const int64_t number = draft.between(1, 3);
-  draft.set("split", draft.vary() ? Attribute(number) : random_parts(draft, size, number));
 }
 
 void slice(Draft& draft) {
@@ -132,7 +116,6 @@ void trilu(Draft& draft) {
 const Recipes kCutting([](Recipes& recipes) {
   recipes.add({"Concat"}, concat);
   recipes.add({"Split"}, split);
-  recipes.add({"SplitToSequence"}, split_to_sequence);
   recipes.add({"Slice"}, slice);
   recipes.add({"Pad"}, pad);
   recipes.add({"CenterCropPad"}, center_crop_pad);

@@ -1,6 +1,6 @@
-#include "conformance/generation/recipes/lists.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/recipes/lists.h"
 
 namespace assay {
 namespace {
