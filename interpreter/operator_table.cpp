@@ -13,7 +13,7 @@ namespace assay {
 std::vector<OperatorRow> operator_table() {
   const Registry& registry = Registry::built_in();
   std::map<std::string, OperatorRow> rows;
-  for (const onnx::OpSchema* schema : all_schemas()) {
+  for (const onnx::OpSchema* schema : all_schemas(true, true)) {
     const std::string op = qualified_name(schema->domain(), schema->Name());
     OperatorRow& row = rows[op];
     if (op == kGradientOperator) row.family = "training";

@@ -137,8 +137,8 @@ def test_a_model_whose_meaning_is_a_guess_is_refused(body, cause):
 
 
 def test_a_newer_opset_is_unsupported():
-    with pytest.raises(onnx_assay.UnsupportedError, match="the newest known is 28"):
-        load("g (float[3] x) => (y) { y = Neg(x) }", opset=29)
+    with pytest.raises(onnx_assay.UnsupportedError, match="the newest known is 29"):
+        load("g (float[3] x) => (y) { y = Neg(x) }", opset=30)
 
 
 def test_external_data_may_lie_at_any_offset_and_behind_a_link_within_the_folder(tmp_path):

@@ -83,5 +83,7 @@ def field_of(folder, key):
 
 
 def newest_python():
-    """The interpreter with onnx 1.23; without one the test is skipped."""
-    return os.environ.get("ASSAY_NEWEST_PYTHON") or pytest.skip("ASSAY_NEWEST_PYTHON names no Python with onnx 1.23")
+    """The interpreter with the packages of ci/newest-onnx.txt; without one the test is skipped."""
+    return os.environ.get("ASSAY_NEWEST_PYTHON") or pytest.skip(
+        "ASSAY_NEWEST_PYTHON names no Python with the newest onnx"
+    )

@@ -8,14 +8,15 @@
 #include "interpreter/loading/attributes.h"
 #include "interpreter/loading/functions.h"
 #include "interpreter/loading/gradient.h"
+#include "interpreter/loading/missing_operators.h"
 #include "interpreter/loading/node_order.h"
+#include "interpreter/loading/operator_lookup.h"
 #include "interpreter/loading/scope.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
 namespace {
 
-constexpr std::string_view kVendorDomain = "com.microsoft";
 // Functions that call each other with ever new attributes can multiply without end.
 constexpr int64_t kMaxFunctionNodes = 10'000'000;
 
@@ -60,10 +61,11 @@ void refuse_read_before_hiding(const NodeList& nodes, const Scope& scope) {
 
 class Compiler {
  public:
-  Compiler(LoadOptions options, NoteLog& notes) : options_(std::move(options)), notes_(notes) {}
+  Compiler(const onnx::ModelProto& model, LoadOptions options, NoteLog& notes)
+      : model_(model), options_(std::move(options)), notes_(notes) {}
 
-  void add_local_functions(const onnx::ModelProto& model) {
-    for (const onnx::FunctionProto& function : model.functions()) {
+  void add_local_functions() {
+    for (const onnx::FunctionProto& function : model_.functions()) {
       const std::string name = function_name(function.domain(), function.name(), function.overload());
       require(local_functions_.emplace(name, &function).second, "function '", name, "' is defined twice");
     }
@@ -226,11 +228,6 @@ class Compiler {
     return instance.body;
   }
 
-  const Registry::Entry* find_kernel(const std::string& name, int version) const {
-    const Registry::Entry* own = options_.operators ? options_.operators->find(name, version) : nullptr;
-    return own != nullptr ? own : Registry::built_in().find(name, version);
-  }
-
   void bind_operator(const onnx::NodeProto& node, Step& step, Scope& scope, const Context& context) {
     NodeSpec& spec = step.spec;
     const auto deviates = [&](std::string_view message) { deviation(spec.label, message); };
@@ -243,11 +240,14 @@ class Compiler {
     const int opset = imported != context.opsets.end() ? imported->second : 1;
     check_opset_is_known(spec.domain, opset);
 
-    const onnx::OpSchema* schema = nullptr;
-    for (int v = opset; schema == nullptr && v <= newest_opset(spec.domain); ++v)
-      schema = find_schema(spec.domain, spec.op, v);
-    spec.version = schema != nullptr ? schema->since_version() : opset;
-    const Registry::Entry* entry = find_kernel(qualified_name(spec.domain, spec.op), spec.version);
+    const auto [domain, schema, entry, version, can_run] = find_operator(node, opset, options_.operators.get());
+    if (!can_run) {
+      refuse_missing_operator(
+          node, opset, model_, [&](const onnx::NodeProto& call) { return local_function(call); },
+          options_.operators.get());
+    }
+    if (std::exchange(spec.domain, domain) != domain) deviates(text("the operator belongs in domain ", domain));
+    spec.version = version;
     if (schema != nullptr) {
       spec.label = describe_node(node, step.position, spec.version);
       if (spec.version > opset)
@@ -264,9 +264,6 @@ class Compiler {
       }
       check_arity(node, *schema, deviates);
       step.signature = &signature_of(*schema);
-    } else if (entry == nullptr && spec.domain.empty()) {
-      entry = find_kernel(text(kVendorDomain, ".", spec.op), 1);
-      if (entry != nullptr) deviates(text("the operator belongs in domain ", kVendorDomain));
     }
 
     const Context inner{context.opsets, context.source, context.depth + 1};
@@ -282,9 +279,6 @@ class Compiler {
       step.kernel = function_body_kernel(node, *schema, opset, context);
     } else if (entry != nullptr) {
       step.kernel = entry->kernel;
-    } else if (qualified_name(spec.domain, spec.op) != kGradientOperator) {
-      unsupported("operator ", function_name(spec.domain, spec.op, node.overload()), " of opset ", opset,
-                  schema != nullptr ? " has no kernel" : " is unknown");
     }
   }
 
@@ -295,11 +289,12 @@ class Compiler {
     options.strict = options.prefer_function_bodies = false;
     return [&call, &schema, opset, context, options](Node& node) {
       NoteLog ignored(false);
-      call_function(*Compiler(options, ignored).compile_function(function_body(schema, opset, call, node), context),
-                    node);
+      Compiler compiler(onnx::ModelProto::default_instance(), options, ignored);
+      call_function(*compiler.compile_function(function_body(schema, opset, call, node), context), node);
     };
   }
 
+  const onnx::ModelProto& model_;
   LoadOptions options_;
   NoteLog& notes_;
   std::map<std::string, const onnx::FunctionProto*> local_functions_;
@@ -314,8 +309,8 @@ class Compiler {
 std::shared_ptr<const Graph> compile_model(const std::shared_ptr<const onnx::ModelProto>& model,
                                            const LoadOptions& options, const std::filesystem::path& folder,
                                            NoteLog& notes) {
-  Compiler compiler(options, notes);
-  compiler.add_local_functions(*model);
+  Compiler compiler(*model, options, notes);
+  compiler.add_local_functions();
   return compiler.compile_graph(model->graph(), nullptr, {opsets_of(*model), {model, folder}});
 }
 

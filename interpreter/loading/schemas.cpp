@@ -4,8 +4,10 @@
 
 #include <mutex>
 
-#include "interpreter/loading/newer_schemas.h"
+#include "interpreter/loading/functions.h"
 #include "interpreter/loading/schema_registration.h"
+#include "interpreter/loading/schema_table.h"
+#include "reference_ops/core/registry.h"
 
 namespace assay {
 namespace {
@@ -53,6 +55,17 @@ int used_count(const Names& names) {
   return count;
 }
 
+Opsets newest_opsets() {
+  Opsets newest;
+  for (const auto& [domain, range] : onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map())
+    newest[domain] = range.second;
+  for (const TableRow& row : schema_table()) {
+    int& version = newest[std::string(row.domain())];
+    version = std::max(version, row.version);
+  }
+  return newest;
+}
+
 }  // namespace
 
 std::string canonical_domain(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
@@ -75,15 +88,15 @@ Opsets opsets_of(const onnx::FunctionProto& function, Opsets caller) {
 }
 
 int newest_opset(const std::string& domain) {
-  if (domain.empty()) return kNewerOpset;
-  const auto& ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
-  const auto range = ranges.find(domain);
-  return range == ranges.end() ? 0 : range->second.second;
+  static const Opsets kNewest = newest_opsets();
+  const auto newest = kNewest.find(domain);
+  return newest == kNewest.end() ? 0 : newest->second;
 }
 
 void check_opset_is_known(const std::string& domain, int opset) {
   const int newest = newest_opset(domain);
-  if (newest > 0 && opset > newest) {
+  // onnxruntime revises its operators in place, so the version of its domain says nothing.
+  if (newest > 0 && opset > newest && domain != kVendorDomain) {
     unsupported("opset ", opset, " of ", domain.empty() ? "ai.onnx" : domain, " is unknown; the newest known is ",
                 newest);
   }
@@ -91,8 +104,9 @@ void check_opset_is_known(const std::string& domain, int opset) {
 
 const onnx::OpSchema* find_schema(const std::string& domain, const std::string& op, int opset) {
   register_schemas();
-  const onnx::OpSchema* newer = domain.empty() ? find_newer_schema(op, opset) : nullptr;
-  return newer != nullptr ? newer : onnx::OpSchemaRegistry::Schema(op, opset, domain);
+  const TableRow* row = find_table_row(qualified_name(domain, op), opset);
+  // The domains are compared because an operator's own name may hold a dot.
+  return row != nullptr && row->domain() == domain ? &row->schema() : onnx::OpSchemaRegistry::Schema(op, opset, domain);
 }
 
 const onnx::ISchemaRegistry* schema_registry() {
@@ -104,20 +118,27 @@ const onnx::ISchemaRegistry* schema_registry() {
   return &kRegistry;
 }
 
-std::vector<const onnx::OpSchema*> all_schemas(bool newer_too) {
+std::vector<const onnx::OpSchema*> all_schemas(bool newer_too, bool vendors_too) {
   register_schemas();
   std::map<std::pair<std::string, int>, const onnx::OpSchema*> sorted;
   for (const onnx::OpSchema& copy : onnx::OpSchemaRegistry::get_all_schemas_with_history()) {
     sorted[{qualified_name(copy.domain(), copy.Name()), copy.since_version()}] =
         find_schema(copy.domain(), copy.Name(), copy.since_version());
   }
-  if (newer_too) {
-    for (const onnx::OpSchema* schema : newer_schemas()) sorted[{schema->Name(), schema->since_version()}] = schema;
+  for (const TableRow& row : schema_table()) {
+    if (!(row.is_vendors ? vendors_too : newer_too)) continue;
+    if (Registry::built_in().find(row.name, row.version) != nullptr || has_function_body(row.schema()))
+      sorted[{std::string(row.name), row.version}] = &row.schema();
   }
   std::vector<const onnx::OpSchema*> schemas;
   schemas.reserve(sorted.size());
   for (const auto& [key, schema] : sorted) schemas.push_back(schema);
   return schemas;
+}
+
+bool is_vendors(const onnx::OpSchema& schema) {
+  const TableRow* row = find_table_row(qualified_name(schema.domain(), schema.Name()), schema.since_version());
+  return row != nullptr && row->is_vendors;
 }
 
 void check_arity(const onnx::NodeProto& node, const onnx::OpSchema& schema, Deviation deviation) {

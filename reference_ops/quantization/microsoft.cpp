@@ -11,7 +11,7 @@
 
 // The quantized operators of the domain com.microsoft. Each gives what DequantizeLinear, the plain operator and
 // QuantizeLinear give in turn. Their inputs are the codes, scale and zero point of each operand, and then the scale
-// and zero point of the result. No schema checks them.
+// and zero point of the result.
 namespace assay {
 namespace {
 
@@ -21,25 +21,18 @@ constexpr int kInputsPerOperand = 3;
 Quantization read_parameters(const Node& node, int scale_input) {
   const ElementType type = node.input(0).type();
   const Tensor zero_point = zero_point_or_zero(node, scale_input + 1, type);
-  require(zero_point.type() == type, "input ", scale_input + 1, " must have the type of input 0, ", type);
-  require(node.input(scale_input).type() == kReal, "input ", scale_input, " must have the type ", kReal);
   return {rounded(per_tensor(node.input(scale_input), "scale")), per_tensor(zero_point, "zero_point")};
 }
 
 Tensor real_operand(const Node& node, int operand) {
   const int first = operand * kInputsPerOperand;
   const Tensor& codes = node.input(first);
-  require(is_integer(codes.type()) && codes.type() == node.input(0).type(), "the operands must have one integer type");
-  if (info(codes.type()).bits != 8) node.deviation(text("the operator does not allow ", codes.type()));
+  require(is_integer(codes.type()), "the operands must be integers");
   return dequantize(Tensor(kReal, codes.shape()), codes, read_parameters(node, first + 1));
 }
 
 void output_quantized(Node& node, int operands, const Tensor& real) {
   const int scale_input = operands * kInputsPerOperand;
-  for (int i = scale_input + 2; i < node.input_count(); ++i) {
-    require(!node.has_input(i), "it takes at most ", scale_input + 2, " inputs");
-  }
-  require(node.output_count() == 1, "it has ", node.output_count(), " outputs, but gives one");
   node.output(quantize(node, converted(real, kReal), read_parameters(node, scale_input), kReal));
 }
 
@@ -52,9 +45,7 @@ void binary(Node& node) {
 
 void leaky_relu(Node& node) {
   const Tensor x = real_operand(node, 0);
-  const auto formula = [alpha = node.real_or("alpha", 0.01F)](double value) {
-    return formulas::leaky_relu(value, alpha);
-  };
+  const auto formula = [alpha = node.real("alpha")](double value) { return formulas::leaky_relu(value, alpha); };
   output_quantized(node, 1, map<double, double>(Tensor(kReal, x.shape()), formula, x));
 }
 

@@ -198,7 +198,8 @@ def test_vendor_operators_agree_with_onnxruntime(op, attributes, dtype):
         ("QLinearAdd", (np.int8(1), ONE, None, np.uint8(1), ONE, None, ONE), VENDOR, "type"),
         ("QLinearSigmoid", (np.int8(1), ONE, np.uint8(0), ONE), VENDOR, "type"),
         ("QLinearSigmoid", (np.int8(1), ONE, None, ONE, None, ONE), VENDOR, "at most"),
-        ("QLinearSigmoid", (np.int8(1), ONE), VENDOR, "missing"),
+        ("QLinearSigmoid", (np.int8(1), ONE), VENDOR, "needs 4"),
+        ("QLinearLeakyRelu", (np.int8(1), ONE, None, ONE), {**VENDOR, "alhpa": 0.5}, "does not have it"),
     ],
 )
 def test_errors(op, inputs, attributes, message):
