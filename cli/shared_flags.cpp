@@ -84,7 +84,8 @@ void add_judge_flags(Flags& flags, JudgeOptions& judge) {
   add_manifest_flags(flags, judge.manifest_options);
   flags.option("--baseline", judge.baseline, "RESULTS",
                "An earlier run to compare with, or a folder of shards or nights.");
-  flags.flag("--strict", judge.strict, "Also fail if a listed test passes or its entry has expired.");
+  flags.flag("--strict", judge.strict,
+             "Also fail if a listed test passes, an entry has expired or a case is unjudged.");
 }
 
 void add_accumulator_flag(Flags& flags, std::string& accumulator) {

@@ -81,8 +81,8 @@ bool needs_attention(const CaseResult& result) { return result.verdict.fails_run
 void print_case(const CaseResult& result) {
   if (!needs_attention(result)) return;
   const Verdict& verdict = result.verdict;
-  std::string line = text(verdict.expired ? "expired" : to_string(verdict.test_class), " ", result.facts.name, ": ",
-                          to_string(result.outcome));
+  std::string line = text(verdict.expired ? "expired" : to_string(verdict.test_class), " ", result.facts.name);
+  if (verdict.test_class != TestClass::kUnjudged) line += text(": ", to_string(result.outcome));
   if (!result.message.empty()) line += text(": ", result.message.substr(0, 300));
   if (verdict.entry)
     line += text(" [", verdict.entry->file, ":", verdict.entry->line, verdict.remark.empty() ? "" : ": ",

@@ -1,7 +1,8 @@
 # assay_add_cases(SUITE... [PREFIX text] [BACKEND B] [MANIFEST FILE...] [ARGS FLAG...])
 #
 # Registers each case below the SUITE folders with CTest, as a call of `assay test`. A case passes unless it is a
-# regression under the manifests. The command is ASSAY_PROGRAM, or else the `assay` on PATH.
+# regression under the manifests; one that is not run or is unjudged counts as skipped. The command is ASSAY_PROGRAM,
+# or else the `assay` on PATH.
 function(assay_add_cases)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "PREFIX;BACKEND" "MANIFEST;ARGS")
   find_program(ASSAY_PROGRAM assay REQUIRED)
@@ -26,6 +27,7 @@ function(assay_add_cases)
       cmake_path(GET folder FILENAME name)
       add_test(NAME ${arg_PREFIX}${name}
                COMMAND ${ASSAY_PROGRAM} test ${folder} ${flags} --out ${CMAKE_CURRENT_BINARY_DIR}/assay-out/${arg_PREFIX}${name})
+      set_tests_properties(${arg_PREFIX}${name} PROPERTIES SKIP_REGULAR_EXPRESSION "(^|\n)FAIL: no case was judged \\(")
     endforeach()
   endforeach()
 endfunction()

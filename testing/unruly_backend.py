@@ -62,6 +62,14 @@ def refuse(x):
     raise NotImplementedError("no such kernel")
 
 
+def exhaust(x):
+    raise MemoryError
+
+
+def reject(x):
+    raise ValueError("the input is out of range")
+
+
 def fail(x):
     raise ValueError("<script>document.title = 'owned'</script> & \x01")
 
@@ -69,6 +77,10 @@ def fail(x):
 BEHAVIOURS = {
     "hang": lambda x: time.sleep(600),
     "bug": lambda x: None + 1,
+    "no_library": lambda x: __import__("a_library_that_is_absent"),
+    "none": lambda x: None,
+    "exhaust": exhaust,
+    "reject": reject,
     "nothing": lambda x: [],
     "wrong_shape": lambda x: [-x.reshape(-1)],
     "wrong_type": lambda x: [-x.astype("float64")],
@@ -82,8 +94,12 @@ BEHAVIOURS = {
 class Prepared:
     def __init__(self, model):
         self.behaviour = BEHAVIOURS.get(model.graph.name, lambda x: [-x])
+        self.is_stale, self.first = model.graph.name == "stale", None
 
     def run(self, inputs):
+        if self.is_stale:
+            self.first = self.first or self.behaviour(inputs[0])
+            return self.first
         return self.behaviour(inputs[0])
 
 

@@ -18,6 +18,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// From here up, a script's exit status means that its program could not be started, or was killed.
+constexpr int kFirstShellStatus = 126;
+// But this one is what `return -1` gives.
+constexpr int kMinusOneStatus = 255;
+
 bool can_be_started(const std::string& program) {
   if (program.find('/') != std::string::npos) return access(program.c_str(), X_OK) == 0;
   const char* path = std::getenv("PATH");
@@ -42,6 +47,17 @@ std::vector<std::string> fill_in(const std::vector<std::string>& words, const fs
     filled.insert(filled.end(), parts.begin(), parts.end());
   }
   return filled;
+}
+
+std::vector<Value> read_outputs(const std::vector<std::string>& files, const Request& request) {
+  std::vector<Value> values;
+  for (size_t i = 0; i < files.size(); ++i) {
+    require(fs::exists(files[i]), "the command succeeded, but did not write output_", i, ".pb");
+    const std::string bytes = value_or_throw(read_file(files[i]));
+    values.push_back(at_place(text("output_", i, ".pb"),
+                              [&] { return value_or_throw(parse_value(bytes, request.outputs[i].type.kind)); }));
+  }
+  return values;
 }
 
 }  // namespace
@@ -82,16 +98,13 @@ Reply ExecBackend::run(const Request& request, const fs::path& scratch) const {
     const Outcome outcome = WIFSIGNALED(status)                     ? Outcome::kCrash
                             : WEXITSTATUS(status) == kRefusedStatus ? Outcome::kRefused
                                                                     : Outcome::kError;
-    return {outcome, text("the command ", describe_exit(status))};
+    return {.outcome = outcome,
+            .message = text("the command ", describe_exit(status)),
+            .blames_model = WEXITSTATUS(status) < kFirstShellStatus || WEXITSTATUS(status) == kMinusOneStatus};
   }
-  Reply reply;
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    require(fs::exists(outputs[i]), "the command succeeded, but did not write output_", i, ".pb");
-    const std::string bytes = value_or_throw(read_file(outputs[i]));
-    reply.outputs.push_back(at_place(text("output_", i, ".pb"),
-                                     [&] { return value_or_throw(parse_value(bytes, request.outputs[i].type.kind)); }));
-  }
-  return reply;
+  const absl::StatusOr<std::vector<Value>> written = guarded([&] { return read_outputs(outputs, request); });
+  if (written.ok()) return {.outputs = *written};
+  return {.outcome = Outcome::kError, .message = std::string(written.status().message()), .blames_model = false};
 }
 
 }  // namespace assay

@@ -76,6 +76,7 @@ std::string encode(const Request& request) {
     header["inputs"].emplace_back(attach(value, name, attachments))["name"] = name;
   for (const ValueInfo& output : request.outputs)
     header["outputs"].push_back({{"name", output.name}, {"kind", kind_name(output.type.kind)}});
+  if (request.runs > 1) header.update({{"run", request.run}, {"runs", request.runs}});
   return to_line(header) + "\n" + attachments;
 }
 
@@ -83,6 +84,7 @@ std::string encode(const Reply& reply) {
   std::string attachments;
   Json header = {{"status", reply.outcome == Outcome::kPass ? "ok" : to_string(reply.outcome)}};
   if (reply.outcome != Outcome::kPass) header["message"] = reply.message;
+  if (!reply.blames_model) header["blames_model"] = false;
   for (const Value& value : reply.outputs) header["outputs"].push_back(attach(value, "", attachments));
   if (!reply.notes.empty()) header["notes"] = reply.notes;
   return to_line(header) + "\n" + attachments;
@@ -104,6 +106,8 @@ Request read_request(ByteSource& source) {
   for (const Json& input : header.at("inputs"))
     request.inputs.emplace_back(input.at("name"), read_attached_value(input, source));
   for (const Json& output : header.at("outputs")) request.outputs.push_back({output.at("name"), {read_kind(output)}});
+  request.run = integer_of<int64_t>(header.value("run", Json(0)));
+  request.runs = integer_of<int64_t>(header.value("runs", Json(1)));
   return request;
 }
 
@@ -116,6 +120,7 @@ Reply read_reply(ByteSource& source) {
   for (const Json& output : header.value("outputs", Json::array()))
     reply.outputs.push_back(read_attached_value(output, source));
   reply.notes = header.value("notes", std::vector<std::string>());
+  reply.blames_model = header.value("blames_model", true);
   return reply;
 }
 

@@ -24,6 +24,9 @@ struct Request {
   std::string model_bytes;
   std::vector<std::pair<std::string, Value>> inputs;  // in the model's order
   std::vector<ValueInfo> outputs;                     // only names and kinds travel
+  // Its place among consecutive requests that are to run on one prepared model.
+  int64_t run = 0;
+  int64_t runs = 1;
 };
 
 struct Reply {
@@ -31,8 +34,9 @@ struct Reply {
   std::string message;
   std::vector<Value> outputs;
   std::vector<std::string> notes;
-  std::string log;            // what the backend printed last; the parent fills it in
-  bool is_malformed = false;  // an error that the parent found, not one that the backend gave
+  std::string log;  // what the backend printed last; the parent fills it in
+  // False for an error that says nothing about the model: no memory, a missing library, a malformed reply.
+  bool blames_model = true;
 };
 
 // Gives bytes as they arrive, and throws if they stop.

@@ -5,6 +5,7 @@ It is started as `python -c SOURCE BACKEND`, and speaks the protocol of docs/wor
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import faulthandler
 import importlib
@@ -14,6 +15,7 @@ import re
 import sys
 import traceback
 import unittest
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 import numpy as np
@@ -35,6 +37,11 @@ LACKS = re.compile(
 BUG = re.compile(r"unsupported operand type|not supported between instances|' object does(n't| not) support")
 # onnxruntime puts the path, function and condition of a failed check before the reason for it.
 FAILED_CHECK = re.compile(r"/\S+\.(cc|h):\d+ .* was false\. (?=\w)")
+# These tell of the machine or of a slip in the backend's code, whatever the model.
+NO_REJECTION = (MemoryError, ImportError, OSError, RecursionError, NameError, AttributeError, SyntaxError, SystemError)
+
+# Takes the inputs as ONNX messages, by name.
+Prepared = Callable[[dict[str, Any]], list[Any]]
 
 
 def to_python(proto: Any) -> Any:
@@ -74,6 +81,18 @@ def to_proto(value: Any, kind: str = "tensor") -> tuple[str, Any]:
     return "tensor", numpy_helper.from_array(array.astype(object) if array.dtype.kind in "US" else array)
 
 
+class UnusableOutputs(Exception):
+    """The backend ran the model, but what it gave cannot be sent on."""
+
+
+@contextlib.contextmanager
+def handling_outputs() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise UnusableOutputs(f"{type(error).__name__}: {error}") from error
+
+
 def load_model(model: str | bytes) -> onnx.ModelProto:
     return onnx.load(model) if isinstance(model, str) else onnx.load_model_from_string(model)
 
@@ -91,8 +110,11 @@ class OnnxRuntime:
         # Workers share the cores, so a pool that spins would starve the others.
         self.options.add_session_config_entry("session.intra_op.allow_spinning", "0")
 
-    def run(self, model: str | bytes, inputs: dict[str, Any]) -> list[Any]:
+    def prepare(self, model: str | bytes) -> Prepared:
         session = self.ort.InferenceSession(model, self.options, providers=["CPUExecutionProvider"])
+        return lambda inputs: self.run(session, inputs)
+
+    def run(self, session: Any, inputs: dict[str, Any]) -> list[Any]:
         exotic = re.compile(r"tensor\((bfloat16|float[468]e|u?int[24]\))")
         if not any(exotic.match(value.type) for value in session.get_inputs() + session.get_outputs()):
             return list(session.run(None, {name: to_python(proto) for name, proto in inputs.items()}))
@@ -130,9 +152,9 @@ class OnnxReference:
     def __init__(self) -> None:
         self.evaluator = importlib.import_module("onnx.reference").ReferenceEvaluator
 
-    def run(self, model: str | bytes, inputs: dict[str, Any]) -> list[Any]:
-        feeds = {name: to_python(proto) for name, proto in inputs.items()}
-        return list(self.evaluator(load_model(model)).run(None, feeds))
+    def prepare(self, model: str | bytes) -> Prepared:
+        evaluator = self.evaluator(load_model(model))
+        return lambda inputs: list(evaluator.run(None, {name: to_python(proto) for name, proto in inputs.items()}))
 
 
 class PythonModule:
@@ -149,22 +171,30 @@ class PythonModule:
         package = sys.modules[name.partition(".")[0]]
         self.version = str(getattr(self.module, "__version__", getattr(package, "__version__", "")))
 
-    def run(self, model: str | bytes, inputs: dict[str, Any]) -> list[Any]:
+    def prepare(self, model: str | bytes) -> Prepared:
         proto = load_model(model)
         if hasattr(self.module, "is_compatible") and not self.module.is_compatible(proto):
             raise NotImplementedError("is_compatible() says no")
-        outputs = self.module.prepare(proto, "CPU").run([to_python(value) for value in inputs.values()])
-        if isinstance(outputs, dict):
-            return [outputs[output.name] for output in proto.graph.output]
-        return [outputs] if isinstance(outputs, np.ndarray) else list(outputs)
+        names = [output.name for output in proto.graph.output]
+        prepared = self.module.prepare(proto, "CPU")
+
+        def run(inputs: dict[str, Any]) -> list[Any]:
+            outputs = prepared.run([to_python(value) for value in inputs.values()])
+            with handling_outputs():
+                if isinstance(outputs, dict):
+                    return [outputs[name] for name in names]
+                return [outputs] if isinstance(outputs, np.ndarray) else list(outputs)
+
+        return run
 
 
 def describe_failure(error: BaseException) -> dict[str, Any]:
-    refused = False
+    refused, blames_model = False, True
     cause: BaseException | None = error
     while cause is not None:
         refused |= isinstance(cause, (NotImplementedError, unittest.SkipTest))
         refused |= bool(LACKS.search(str(cause))) and not BUG.search(str(cause))
+        blames_model &= not isinstance(cause, (*NO_REJECTION, UnusableOutputs)) and not BUG.search(str(cause))
         cause = cause.__cause__
     if not refused:
         traceback.print_exc()
@@ -173,10 +203,26 @@ def describe_failure(error: BaseException) -> dict[str, Any]:
     if lines and lines[0].startswith("Exception from"):
         lines.insert(0, lines.pop(max((i for i, line in enumerate(lines) if LACKS.search(line)), default=-1)))
     message = FAILED_CHECK.sub("", f"{type(error).__name__}: {' | '.join(lines)}")
-    return {"status": "refused" if refused else "error", "message": message[:4000]}
+    return {"status": "refused" if refused else "error", "message": message[:4000], "blames_model": blames_model}
 
 
-def answer(backend: Any, request: dict[str, Any], channel: IO[bytes]) -> tuple[dict[str, Any], list[bytes]]:
+class Runner:
+    """Runs each request, and keeps a prepared model for as long as more runs of it are announced."""
+
+    def __init__(self, backend: Any) -> None:
+        self.backend = backend
+        self.prepared: Prepared | None = None
+
+    def run(self, request: dict[str, Any], model: str | bytes, inputs: dict[str, Any]) -> list[Any]:
+        if request.get("run", 0) == 0:
+            self.prepared = None
+        self.prepared = prepared = self.prepared or self.backend.prepare(model)
+        if request.get("run", 0) + 1 >= request.get("runs", 1):
+            self.prepared = None
+        return prepared(inputs)
+
+
+def answer(runner: Runner, request: dict[str, Any], channel: IO[bytes]) -> tuple[dict[str, Any], list[bytes]]:
     model = request["model"].get("path") or channel.read(request["model"]["size"])
     attachments = [channel.read(item["size"]) for item in request["inputs"]]
     try:
@@ -185,9 +231,10 @@ def answer(backend: Any, request: dict[str, Any], channel: IO[bytes]) -> tuple[d
             for item, data in zip(request["inputs"], attachments, strict=True)
         }
         kinds = [output["kind"] for output in request["outputs"]]
-        values = backend.run(model, inputs)
-        messages = [to_proto(value, *kinds[i : i + 1]) for i, value in enumerate(values)]
-        blobs = [message.SerializeToString() for _, message in messages]
+        values = runner.run(request, model, inputs)
+        with handling_outputs():
+            messages = [to_proto(value, *kinds[i : i + 1]) for i, value in enumerate(values)]
+            blobs = [message.SerializeToString() for _, message in messages]
     except Exception as error:
         failure = describe_failure(error)
         if isinstance(model, str):
@@ -208,10 +255,10 @@ def main(name: str) -> None:
     incoming, outgoing = os.fdopen(3, "rb"), os.fdopen(os.dup(3), "wb")
     built_in = {"onnxruntime": OnnxRuntime, "onnx.reference": OnnxReference}
     backend: Any = built_in[name]() if name in built_in else PythonModule(name.partition(":")[2])
-    own_id = os.getpid()
+    runner, own_id = Runner(backend), os.getpid()
     send(outgoing, {"protocol": 1, "name": backend.name, "version": backend.version}, [])
     for line in incoming:
-        header, blobs = answer(backend, json.loads(line), incoming)
+        header, blobs = answer(runner, json.loads(line), incoming)
         if os.getpid() != own_id:
             os._exit(0)  # a copy that the backend forked must not answer too
         send(outgoing, header, blobs)

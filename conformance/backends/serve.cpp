@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <utility>
 
 #include "conformance/backends/exec_backend.h"
 #include "conformance/backends/process.h"
@@ -43,7 +44,10 @@ void serve(const Greeting& greeting, FunctionRef<Reply(const Request&)> answer) 
       const Request request = read_request(channel);
       const absl::StatusOr<std::string> reply = guarded([&] { return encode(answer(request)); });
       const Outcome failure = absl::IsUnimplemented(reply.status()) ? Outcome::kRefused : Outcome::kError;
-      Channel::send(reply.ok() ? *reply : encode(Reply{failure, std::string(reply.status().message())}));
+      Channel::send(reply.ok() ? *reply
+                               : encode(Reply{.outcome = failure,
+                                              .message = std::string(reply.status().message()),
+                                              .blames_model = !absl::IsResourceExhausted(reply.status())}));
     }
   } catch (const HungUp&) {
     return;
@@ -52,10 +56,16 @@ void serve(const Greeting& greeting, FunctionRef<Reply(const Request&)> answer) 
   }
 }
 
-Reply interpret(const Request& request, const LoadOptions& load, const RunOptions& run) {
-  const Model model = value_or_throw(request.model_path.empty() ? Model::parse(request.model_bytes, load)
-                                                                : Model::load(request.model_path, load));
-  RunResult result = value_or_throw(model.run({request.inputs.begin(), request.inputs.end()}, run));
+// `kept` is the model of the request before, where that announced more runs.
+Reply interpret(const Request& request, const LoadOptions& load, const RunOptions& run, std::optional<Model>& kept) {
+  std::optional<Model> model = std::exchange(kept, std::nullopt);
+  if (request.run == 0) model.reset();
+  if (!model) {
+    model = value_or_throw(request.model_path.empty() ? Model::parse(request.model_bytes, load)
+                                                      : Model::load(request.model_path, load));
+  }
+  if (request.run + 1 < request.runs) kept = model;
+  RunResult result = value_or_throw(model->run({request.inputs.begin(), request.inputs.end()}, run));
   Reply reply{.outputs = std::move(result.outputs)};
   for (const Note& note : result.notes) reply.notes.push_back(text(note));
   return reply;
@@ -65,9 +75,10 @@ Reply interpret(const Request& request, const LoadOptions& load, const RunOption
 
 absl::Status serve_reference(const LoadOptions& load, const RunOptions& run) {
   return guarded([&] {
+    std::optional<Model> kept;
     serve({"reference", assay_version()}, [&](const Request& request) {
       try {
-        return interpret(request, load, run);
+        return interpret(request, load, run, kept);
       } catch (const Error& error) {
         // The parent knows the file, and messages that name none can be compared from machine to machine.
         std::string_view message = error.what();

@@ -1,8 +1,21 @@
 import sys
 import xml.etree.ElementTree as ET
 
+import numpy as np
 import onnx
-from harness import ASSAY, UNRULY, assay, cases_in, field_of, refusal, results_in, write_manifest, write_neg_case
+from harness import (
+    ASSAY,
+    UNRULY,
+    assay,
+    cases_in,
+    field_of,
+    parse,
+    refusal,
+    results_in,
+    write_case,
+    write_manifest,
+    write_neg_case,
+)
 
 OUTCOMES = {
     "crash": "crash",
@@ -92,3 +105,40 @@ exec '{ASSAY}' run "$1" --input "x=$2" --out "$3"
     assert "not a program" in refusal(
         "test", tmp_path / "suite", "--backend", "exec:absent {model}", "--out", tmp_path / "out"
     )
+
+
+def write_two_data_sets(folder, graph):
+    model = parse(f"{graph} (float[1] x) => (float[1] y) {{ y = Neg(x) }}")
+    for k in range(2):
+        write_case(folder, model, [np.float32([k + 1])], [np.float32([-k - 1])], data_set=k)
+
+
+def test_every_data_set_runs_on_one_prepared_model(tmp_path):
+    write_two_data_sets(tmp_path / "suite/a_stale", "stale")
+    write_two_data_sets(tmp_path / "suite/b_sound", "g")
+    write_neg_case(tmp_path / "suite/c_stale_but_run_once", graph="stale")
+    assay("test", tmp_path / "suite", "--backend", UNRULY, "--jobs", 1, "--out", tmp_path / "out", status=1)
+    assert list(field_of(tmp_path / "out", "outcome").values()) == ["mismatch", "pass", "pass"]
+    assert field_of(tmp_path / "out", "message")["a_stale"].startswith("test_data_set_1: ")
+
+
+FIRST_RELEASE_WORKER = """
+import json, os, onnx, onnx.reference
+from onnx.numpy_helper import from_array, to_array
+incoming, outgoing = os.fdopen(3, "rb"), os.fdopen(os.dup(3), "wb", 0)
+outgoing.write(b'{"protocol": 1, "name": "old"}\\n')
+for line in incoming:
+    request = json.loads(line)
+    feeds = {i["name"]: to_array(onnx.TensorProto.FromString(incoming.read(i["size"]))) for i in request["inputs"]}
+    (y,) = onnx.reference.ReferenceEvaluator(request["model"]["path"]).run(None, feeds)
+    blob = from_array(y).SerializeToString()
+    outgoing.write(json.dumps({"status": "ok", "outputs": [{"size": len(blob)}]}).encode() + b"\\n" + blob)
+"""
+
+
+def test_several_data_sets_pass_on_each_kind_of_sound_backend(tmp_path):
+    write_two_data_sets(tmp_path / "suite/a", "g")
+    write_neg_case(tmp_path / "suite/b")
+    (tmp_path / "old.py").write_text(FIRST_RELEASE_WORKER)
+    for backend in ("reference", "onnxruntime", "onnx.reference", f"worker:'{sys.executable}' '{tmp_path}/old.py'"):
+        assay("test", tmp_path / "suite", "--backend", backend, "--jobs", 1, "--out", tmp_path / "out")

@@ -92,8 +92,10 @@ class Worker::Connection : public ByteSource {
     return std::string(absl::StripAsciiWhitespace(std::exchange(log_, "")));
   }
 
-  bool is_fit() {
-    const bool leaks = ++requests_ % kLeakInterval == 0 && process_.resident_bytes() > memory_limit() / kLeakShare;
+  // One that holds a prepared model is not replaced for its size.
+  bool is_fit(const Request& next) {
+    const bool leaks =
+        next.run == 0 && ++requests_ % kLeakInterval == 0 && process_.resident_bytes() > memory_limit() / kLeakShare;
     return !leaks && !process_.poll() && !has_unread_bytes();
   }
 
@@ -174,7 +176,7 @@ void Worker::connect() {
 }
 
 Reply Worker::run(const Request& request) {
-  if (!connection_ || !connection_->is_fit()) connect();
+  if (!connection_ || !connection_->is_fit(request)) connect();
   connection_->begin(encode(request), options_.timeout_seconds);
   Reply reply;
   bool usable = false;
@@ -188,7 +190,7 @@ Reply Worker::run(const Request& request) {
     reply = {stop.outcome, stop.message};
   } catch (...) {
     reply = {Outcome::kError, text("the worker's reply is malformed: ", current_exception_status().message())};
-    reply.is_malformed = true;
+    reply.blames_model = false;
   }
   reply.log = connection_->take_log();
   if (!usable) retire();
@@ -210,6 +212,13 @@ Request make_request(const onnx::ModelProto& model, const std::filesystem::path&
   for (const auto& output : model.graph().output())
     request.outputs.push_back({output.name(), type_from_proto(output.type())});
   return request;
+}
+
+Reply PreparedModel::run(const Feeds& feeds) {
+  Request request = make_request(model_, path_, feeds);
+  request.run = next_++;
+  request.runs = runs_;
+  return worker_.run(request);
 }
 
 }  // namespace assay

@@ -47,4 +47,23 @@ class Worker {
 // A request for the model's declared outputs, with the inputs in the model's order.
 Request make_request(const onnx::ModelProto& model, const std::filesystem::path& path, const Feeds& feeds);
 
+// A model that the backend prepares once and then runs `runs` times, as an application would, so that whatever it
+// wrongly keeps from one run shows in the next. Send the worker nothing else in between.
+// An `exec:` command, and a worker that ignores `run` in a request, prepare it for each run.
+class PreparedModel {
+ public:
+  // With an empty path, the model travels in the request.
+  PreparedModel(Worker& worker, const onnx::ModelProto& model, std::filesystem::path path, int64_t runs)
+      : worker_(worker), model_(model), path_(std::move(path)), runs_(runs) {}
+
+  Reply run(const Feeds& feeds);
+
+ private:
+  Worker& worker_;
+  const onnx::ModelProto& model_;
+  std::filesystem::path path_;
+  int64_t runs_;
+  int64_t next_ = 0;
+};
+
 }  // namespace assay

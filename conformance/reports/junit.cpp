@@ -75,7 +75,7 @@ std::string junit_xml(const Results& results) {
   }
   for (const std::string& name : results.vanished)
     suite.mark(suite.add_case(name, "", 0), true, "vanished", "it is in the baseline, but not in this run");
-  if (!results.is_complete())
+  if (!results.is_complete() || results.judged_nothing())
     suite.mark(suite.add_case(std::string(kUnfinishedTest), "", 0), true, "incomplete", results.headline());
   suite.write_counts(root);
   suite.write_counts(element);

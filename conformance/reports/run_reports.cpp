@@ -15,6 +15,7 @@ namespace {
 std::string summary_markdown(const Results& results, const std::vector<Cause>& causes) {
   MarkdownTable regressions("Regressions", {"Test", "Outcome", "Message"});
   MarkdownTable fixed("Fixed", {"Test", "Entry to remove"});
+  MarkdownTable unjudged("Unjudged", {"Test", "Message"});
   MarkdownTable changed("Other changes", {"Test", "Change", "Message"});
   MarkdownTable grouped("Failures by cause", {"Cause", "Tests", "Commonest message"});
   for (const CaseResult& result : results.cases) {
@@ -24,6 +25,8 @@ std::string summary_markdown(const Results& results, const std::vector<Cause>& c
           {result.facts.name, text(to_string(result.outcome), result.flaky ? " (flaky)" : ""), result.message});
     } else if (verdict.test_class == TestClass::kFixed || result.change == Change::kFixed) {
       fixed.add({result.facts.name, verdict.entry ? text(verdict.entry->file, ":", verdict.entry->line) : ""});
+    } else if (verdict.test_class == TestClass::kUnjudged) {
+      unjudged.add({result.facts.name, result.message});
     } else if (result.change != Change::kNone || verdict.expired) {
       changed.add({result.facts.name, verdict.expired ? "its entry has expired" : text(to_string(result.change)),
                    result.message});
@@ -32,8 +35,8 @@ std::string summary_markdown(const Results& results, const std::vector<Cause>& c
   for (const std::string& name : results.vanished) changed.add({name, "vanished", ""});
   for (const Cause& cause : causes) grouped.add({cause.title, text(cause.tests.size()), cause.message});
   return text("# ", markdown_text(results.headline(), 1000), "\n\n", markdown_text(results.title()), ", ",
-              markdown_text(results.started), "\n", regressions.render(), fixed.render(), changed.render(),
-              grouped.render());
+              markdown_text(results.started), "\n", regressions.render(), fixed.render(), unjudged.render(),
+              changed.render(), grouped.render());
 }
 
 }  // namespace

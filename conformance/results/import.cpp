@@ -61,6 +61,13 @@ class Importer {
   std::map<std::pair<std::string, std::string>, size_t> positions_;
 };
 
+// GoogleTest puts "file.cpp:12" on a line before a message.
+std::string_view without_source_line(std::string_view message) {
+  static const LazyRE2 kSourceLine = {R"([^\n]*:\d+\n)"};
+  RE2::Consume(&message, *kSourceLine);
+  return message;
+}
+
 // What a <failure>, <error> or <skipped> element says.
 Outcome outcome_of_mark(pugi::xml_node mark, const std::string& message) {
   const std::string_view type = mark.attribute("type").value();
@@ -74,7 +81,7 @@ Outcome outcome_of_mark(pugi::xml_node mark, const std::string& message) {
                                message == "Fixture dependency failed" || message == "Failed to start" ||
                                message == "Missing Configuration" || message == "Insufficient resources" ||
                                message.starts_with("Failed to change working directory");
-  return could_not_start ? Outcome::kError : Outcome::kNotRun;
+  return could_not_start ? Outcome::kError : outcome_of_skip(without_source_line(message));
 }
 
 // CTest says only "Failed". Any line of the output may be a mere warning, so only the last word counts as a refusal.
@@ -161,6 +168,10 @@ CaseResult read_googletest_case(const Json& test) {
   const bool completed = word_at(test, "result", {"COMPLETED", "SKIPPED", "SUPPRESSED"}, "COMPLETED") == "COMPLETED";
   CaseResult result{.outcome = started && completed ? Outcome::kPass : Outcome::kNotRun,
                     .seconds = std::strtod(text_at(test, "time").c_str(), nullptr)};
+  if (!test.value("skipped", Json::array()).empty()) {
+    result.message = text_at(test["skipped"].at(0), "message");
+    result.outcome = outcome_of_skip(without_source_line(result.message));
+  }
   if (!test.value("failures", Json::array()).empty()) {
     result.message = text_at(test["failures"].at(0), "failure");
     result.outcome = failure_from_message(result.message);

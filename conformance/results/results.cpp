@@ -18,6 +18,10 @@ int64_t Results::count(TestClass test_class) const {
 
 int64_t Results::count(Outcome outcome) const { return std::ranges::count(cases, outcome, &CaseResult::outcome); }
 
+bool Results::judged_nothing() const {
+  return !cases.empty() && std::ranges::none_of(cases, is_judged, &CaseResult::outcome);
+}
+
 std::vector<std::string> Results::findings() const {
   std::vector<std::string> found;
   const auto add = [&](int64_t count, std::string_view one, std::string_view many) {
@@ -29,9 +33,11 @@ std::vector<std::string> Results::findings() const {
   add(std::ssize(vanished), "test vanished", "tests vanished");
   if (strict) {
     add(count(TestClass::kFixed), "listed test passes", "listed tests pass");
+    add(count(TestClass::kUnjudged), "case is unjudged", "cases are unjudged");
     add(std::ranges::count_if(cases, [](const CaseResult& result) { return result.verdict.expired; }),
         "test is past its entry's date", "tests are past their entries' dates");
   }
+  if (is_complete() && judged_nothing()) found.emplace_back("no case was judged");
   if (planned == 0 && shard.count == 1) found.emplace_back("no case was found");
   return found;
 }

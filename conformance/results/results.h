@@ -26,6 +26,7 @@ struct CaseResult {
   TestFacts facts;
   std::string folder;  // empty for an imported result
   Outcome outcome = Outcome::kNotRun;
+  double judged = 1;  // the share of output elements that carried a demand
   std::string message;
   std::string log;
   std::vector<std::string> notes;
@@ -70,6 +71,8 @@ struct Results {
   std::string missing_shards;         // "shard 2/4 is missing"; `planned` then counts each as large as the largest
 
   bool is_complete() const { return std::ssize(cases) == planned; }
+  // Whether it has cases, and none of them has passed or failed.
+  bool judged_nothing() const;
   int64_t count(TestClass test_class) const;
   int64_t count(Outcome outcome) const;
   // Why the run fails, a phrase each; none if it is green.
@@ -87,8 +90,9 @@ struct Results {
   void sort_cases();
 };
 
-inline constexpr std::array kTestClasses = {TestClass::kPassing,  TestClass::kFixed,   TestClass::kUnsupported,
-                                            TestClass::kDisabled, TestClass::kSkipped, TestClass::kRegression};
+inline constexpr std::array kTestClasses = {TestClass::kPassing,   TestClass::kFixed,   TestClass::kUnsupported,
+                                            TestClass::kDisabled,  TestClass::kSkipped, TestClass::kUnjudged,
+                                            TestClass::kRegression};
 
 std::string utc_now();
 // Nights are put in order as text, so a label must begin with YYYY-MM-DD.

@@ -98,6 +98,7 @@ Json case_to_json(const CaseResult& result) {
                {"class", to_string(result.verdict.test_class)},
                {"message", result.message}};
   for_each_case_field(result, writer(json));
+  if (result.judged < 1) json["judged"] = result.judged;
   put(json, "change", to_string(result.change));
   if (result.verdict.entry) for_each_entry_field(*result.verdict.entry, writer(json["entry"]));
   if (result.needed_rtol) json["needs"] = {{"rtol", *result.needed_rtol}, {"atol", result.needed_atol.value_or(0)}};
@@ -113,13 +114,12 @@ CaseResult case_from_json(const Json& json) {
     const std::optional<Outcome> outcome = parse_outcome(json.value("outcome", ""));
     require(outcome.has_value(), to_line(json["outcome"]), " is not an outcome");
     result.outcome = *outcome;
-    const TestClass unlisted = is_failure(*outcome)         ? TestClass::kRegression
-                               : *outcome == Outcome::kPass ? TestClass::kPassing
-                                                            : TestClass::kSkipped;
+    const TestClass unlisted = Classifier().classify(result.facts, *outcome, "", false).test_class;
     const std::optional<TestClass> test_class = parse_test_class(json.value("class", std::string(to_string(unlisted))));
     require(test_class.has_value(), "'", json.value("class", ""), "' is not a class");
     result.verdict.test_class = *test_class;
     get(json, "message", result.message);
+    get(json, "judged", result.judged);
     for_each_case_field(result, reader(json));
     for (const Change change : {Change::kBroke, Change::kFixed, Change::kFailsDifferently, Change::kNew}) {
       if (json.value("change", "") == to_string(change)) result.change = change;

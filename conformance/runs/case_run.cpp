@@ -5,6 +5,7 @@
 
 #include "conformance/backends/reference_limit.h"
 #include "conformance/comparison/model_bounds.h"
+#include "conformance/runs/expected_error.h"
 #include "interpreter/common/status.h"
 
 namespace assay {
@@ -13,19 +14,16 @@ namespace {
 constexpr size_t kLongestMessage = 4000;
 
 struct Trial {
-  Request request;
+  Feeds feeds;
   std::vector<Value> expected;
   Tolerance tolerance;
   std::optional<ModelBounds> bounds;
 };
 
 Trial prepare(const Case& test, const DataSet& data, const CompareOptions& options, const TestPlan& plan) {
-  if (!test.model) return {{.model_path = test.model_path}};
-  Trial trial{make_request(*test.model, test.model_path, test.read_inputs(data))};
-  if (test.settings.expect_error) return trial;
-  trial.expected = test.read_outputs(data);
+  Trial trial{test.read_inputs(data), test.read_outputs(data)};
   const std::vector<ValueInfo>& needed = test.outline.required_inputs;
-  for (size_t i = trial.request.inputs.size(); i < needed.size(); ++i) {
+  for (size_t i = trial.feeds.size(); i < needed.size(); ++i) {
     require(needed[i].type.kind == ValueKind::kOptional, (test.folder.path / data.name).native(), ": input_", i,
             ".pb is missing");
   }
@@ -33,43 +31,60 @@ Trial prepare(const Case& test, const DataSet& data, const CompareOptions& optio
   if (trial.tolerance.rule == Tolerance::Rule::kBound) {
     at_place("cannot derive bounds", [&] {
       const Model model = value_or_throw(Model::from_proto(test.model, {}, test.model_path.parent_path()));
-      trial.bounds = bound_model(*test.model, model, {trial.request.inputs.begin(), trial.request.inputs.end()},
-                                 bound_settings_for(options.accumulator));
+      trial.bounds = bound_model(*test.model, model, trial.feeds, bound_settings_for(options.accumulator));
     });
   }
   return trial;
 }
 
-void record(const Case& test, const Trial& trial, Reply reply, CaseResult& result) {
+void record(Reply& reply, CaseResult& result) {
   result.outcome = reply.outcome;
   result.message = reply.message.substr(0, kLongestMessage);
   result.notes = std::move(reply.notes);
-  if (test.settings.expect_error) {
-    if (reply.outcome == Outcome::kRefused || (reply.outcome == Outcome::kError && !reply.is_malformed))
-      result.outcome = Outcome::kPass;
-    if (reply.outcome == Outcome::kPass) {
-      result.outcome = Outcome::kMismatch;
-      result.message = "the backend gave a result, but the case expects it to be rejected";
-    }
-  } else if (reply.outcome == Outcome::kPass) {
-    const std::vector<ValueInfo>& declared = test.outline.outputs;
-    if (const std::optional<Mismatch> mismatch =
-            trial.bounds ? check_outputs(reply.outputs, trial.expected, *trial.bounds, declared)
-                         : compare_outputs(reply.outputs, trial.expected, declared, trial.tolerance)) {
-      result.outcome = Outcome::kMismatch;
-      result.message = mismatch->message;
-      result.error_map = mismatch->map;
-      result.needed_rtol = mismatch->needed_rtol;
-      result.needed_atol = mismatch->needed_atol;
-    }
-  }
-  if (result.outcome != Outcome::kPass) result.log = std::move(reply.log);
+  result.log = std::move(reply.log);
 }
 
-CaseResult broken(CaseResult result, const absl::Status& status) {
+void judge_outputs(const Case& test, const Trial& trial, const std::vector<Value>& outputs, CaseResult& result) {
+  const std::vector<ValueInfo>& declared = test.outline.outputs;
+  const std::optional<Mismatch> mismatch = trial.bounds
+                                               ? check_outputs(outputs, trial.expected, *trial.bounds, declared)
+                                               : compare_outputs(outputs, trial.expected, declared, trial.tolerance);
+  if (!mismatch) return;
+  result.outcome = Outcome::kMismatch;
+  result.message = mismatch->message;
+  result.error_map = mismatch->map;
+  result.needed_rtol = mismatch->needed_rtol;
+  result.needed_atol = mismatch->needed_atol;
+}
+
+void mark_broken(const absl::Status& status, CaseResult& result) {
   result.outcome = Outcome::kInvalid;
   result.message = status.message();
-  return result;
+}
+
+void run_data_sets(const Case& test, Worker& worker, const CompareOptions& options, const TestPlan& plan,
+                   CaseResult& result) {
+  if (test.data_sets.empty())
+    return mark_broken(absl::NotFoundError(text(test.folder.path.native(), ": it has no test_data_set_0")), result);
+  PreparedModel model(worker, *test.model, test.model_path, std::ssize(test.data_sets));
+  for (const DataSet& data : test.data_sets) {
+    const absl::StatusOr<Trial> trial = guarded([&] {
+      const TimeLimit limit = reference_limit(worker.options());
+      return prepare(test, data, options, plan);
+    });
+    if (!trial.ok() && worker.options().is_interrupted()) {
+      result.outcome = Outcome::kNotRun;
+      result.message = "interrupted";
+      return;
+    }
+    if (!trial.ok()) return mark_broken(trial.status(), result);
+    Reply reply = model.run(trial->feeds);
+    record(reply, result);
+    if (reply.outcome == Outcome::kPass) judge_outputs(test, *trial, reply.outputs, result);
+    if (result.outcome == Outcome::kPass) continue;
+    if (test.data_sets.size() > 1) result.message = text(data.name, ": ", result.message);
+    return;
+  }
 }
 
 }  // namespace
@@ -90,31 +105,22 @@ CaseResult run_case(const CaseFolder& folder, Worker& worker, const Classifier& 
                     const CompareOptions& options) {
   const auto started = std::chrono::steady_clock::now();
   CaseResult result{{folder.name, folder.group}, folder.path};
-  absl::StatusOr<Case> test = guarded([&] { return Case::open(folder); });
-  if (!test.ok()) return broken(result, test.status());
+  const absl::StatusOr<Case> test = guarded([&] { return Case::open(folder); });
+  if (!test.ok()) {
+    mark_broken(test.status(), result);
+    return result;
+  }
   result.facts = test->facts();
   const TestPlan plan = classifier.plan(result.facts);
   if (!plan.run) return result;
 
-  if (test->data_sets.empty() && test->settings.expect_error) test->data_sets.emplace_back();
-  if (test->data_sets.empty())
-    return broken(result, absl::NotFoundError(text(folder.path.native(), ": it has no test_data_set_0")));
-  for (const DataSet& data : test->data_sets) {
-    const absl::StatusOr<Trial> trial = guarded([&] {
-      const TimeLimit limit = reference_limit(worker.options());
-      return prepare(*test, data, options, plan);
-    });
-    if (!trial.ok() && worker.options().is_interrupted()) {
-      result.outcome = Outcome::kNotRun;
-      result.message = "interrupted";
-      return result;
-    }
-    if (!trial.ok()) return broken(result, trial.status());
-    record(*test, *trial, worker.run(trial->request), result);
-    if (result.outcome == Outcome::kPass) continue;
-    if (test->data_sets.size() > 1) result.message = text(data.name, ": ", result.message);
-    break;
+  if (test->settings.expect_error) {
+    Reply reply = run_expecting_error(*test, worker);
+    record(reply, result);
+  } else {
+    run_data_sets(*test, worker, options, plan, result);
   }
+  if (result.outcome == Outcome::kPass) result.log.clear();
   result.seconds =
       std::round(std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - started).count()) / 1e6;
   return result;

@@ -7,11 +7,11 @@
 
 namespace assay {
 
-// What happened to a test.
-enum class Outcome { kPass, kMismatch, kRefused, kError, kCrash, kTimeout, kInvalid, kNotRun };
+// What happened to a test. kUnjudged: the backend ran, and no output element carried a demand.
+enum class Outcome { kPass, kMismatch, kRefused, kError, kCrash, kTimeout, kInvalid, kNotRun, kUnjudged };
 
 // What an outcome means under the manifests.
-enum class TestClass { kPassing, kFixed, kUnsupported, kDisabled, kRegression, kSkipped };
+enum class TestClass { kPassing, kFixed, kUnsupported, kDisabled, kRegression, kSkipped, kUnjudged };
 
 // The spellings of results.json and of manifests: "not_run", "regression".
 std::string_view to_string(Outcome outcome);
@@ -19,7 +19,12 @@ std::string_view to_string(TestClass test_class);
 std::optional<Outcome> parse_outcome(std::string_view text);
 std::optional<TestClass> parse_test_class(std::string_view text);
 
-inline bool is_failure(Outcome outcome) { return outcome != Outcome::kPass && outcome != Outcome::kNotRun; }
+// Whether the outcome is a pass or a failure.
+inline bool is_judged(Outcome outcome) { return outcome != Outcome::kNotRun && outcome != Outcome::kUnjudged; }
+inline bool is_failure(Outcome outcome) { return is_judged(outcome) && outcome != Outcome::kPass; }
+
+// Other test frameworks have no such outcome as kUnjudged, so a test gives it as a skip whose reason begins "unjudged".
+Outcome outcome_of_skip(std::string_view reason);
 
 // All that the manifest layer knows of a test. Results imported from another tool may have only a name.
 struct TestFacts {

@@ -25,7 +25,7 @@ class Judge : public testing::EmptyTestEventListener {
     std::string message;
     for (int i = 0; i < result.total_part_count(); ++i)
       absl::StrAppend(&message, result.GetTestPartResult(i).message(), "\n");
-    Outcome outcome = result.Skipped() ? Outcome::kNotRun : Outcome::kPass;
+    Outcome outcome = result.Skipped() ? outcome_of_skip(message) : Outcome::kPass;
     if (result.Failed()) outcome = absl::StrContains(message, "C++ exception") ? Outcome::kError : Outcome::kMismatch;
 
     const Verdict verdict = classifier_.classify(facts_of(test), outcome, message, false);

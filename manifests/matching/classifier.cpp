@@ -114,6 +114,9 @@ Verdict Classifier::classify(const TestFacts& test, Outcome outcome, std::string
   const auto [manifest, entry] = state_ ? state_->winner(state_->matcher->applying(test)) : State::Winner{};
   Verdict verdict;
   if (outcome == Outcome::kPass && (entry == nullptr || entry->is_rule())) return verdict;
+  // It is no failure, so only an entry that expects it by name speaks of it.
+  if (outcome == Outcome::kUnjudged && (entry == nullptr || std::ranges::count(entry->expect, outcome) == 0))
+    return {TestClass::kUnjudged};
 
   if (entry != nullptr) {
     verdict.entry.emplace(cite(*manifest, *entry));
@@ -127,7 +130,7 @@ Verdict Classifier::classify(const TestFacts& test, Outcome outcome, std::string
       verdict.remark = "passed in the baseline, and no longer runs";
   } else if (entry == nullptr) {
     verdict.test_class = TestClass::kRegression;
-  } else if (passed_in_baseline && !is_exact_name(entry->pattern, test)) {
+  } else if (passed_in_baseline && is_failure(outcome) && !is_exact_name(entry->pattern, test)) {
     verdict.remark = "passed in the baseline, and no entry has its exact name";
   } else {
     verdict.remark = state_->objection(*entry, outcome, message);

@@ -54,7 +54,8 @@ struct Verdict {
   bool expired = false;
 
   bool fails_run(bool strict) const {
-    return test_class == TestClass::kRegression || (strict && (test_class == TestClass::kFixed || expired));
+    return test_class == TestClass::kRegression ||
+           (strict && (test_class == TestClass::kFixed || test_class == TestClass::kUnjudged || expired));
   }
 };
 

@@ -126,7 +126,7 @@ void read_tolerance(const YAML::Node& node, Entry& entry) {
 }
 
 void read_expectation(const Fields& fields, Entry& entry) {
-  static const Words kFailures = {"mismatch", "refused", "error", "crash", "timeout", "invalid", "any"};
+  static const Words kFailures = {"mismatch", "refused", "error", "crash", "timeout", "invalid", "unjudged", "any"};
   if (!fields.contains("expect") && entry.is_rule() && !fields.contains("tests") && !fields.contains("regex")) {
     entry.expect = {Outcome::kRefused};
   }
@@ -136,7 +136,12 @@ void read_expectation(const Fields& fields, Entry& entry) {
     if (outcome) entry.expect.push_back(*outcome);
     any |= !outcome;
   }
-  if (any) entry.expect.clear();
+  if (!any) return;
+  // An empty list stands for every failure, but not for `unjudged`.
+  using enum Outcome;
+  const bool expects_unjudged = std::ranges::count(entry.expect, kUnjudged) > 0;
+  entry.expect.clear();
+  if (expects_unjudged) entry.expect = {kMismatch, kRefused, kError, kCrash, kTimeout, kInvalid, kUnjudged};
 }
 
 void read_detail(const std::string& key, const YAML::Node& value, Entry& entry) {

@@ -30,7 +30,9 @@ class Manifest {
 
   nb::dict classify(const std::string& name, const std::string& outcome, const std::string& message,
                     const std::string& group, bool strict) const {
-    const std::optional<Outcome> known = outcome == "failed" ? failure_from_message(message) : parse_outcome(outcome);
+    const std::optional<Outcome> known = outcome == "failed"    ? failure_from_message(message)
+                                         : outcome == "skipped" ? outcome_of_skip(message)
+                                                                : parse_outcome(outcome);
     require(known.has_value(), "'", outcome, "' is not an outcome");
     const Verdict verdict = classifier_.classify(facts(name, group), *known, message, false);
     nb::dict result;

@@ -17,7 +17,7 @@ HAS_FAILED = pytest.StashKey[bool]()
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("onnx-assay").addoption
     add("--assay-manifest", action="append", default=[], metavar="FILE", help="A skip list, in any dialect.")
-    add("--assay-strict", action="store_true", help="Also fail if a listed test passes or its entry has expired.")
+    add("--assay-strict", action="store_true", help="Also fail on fixed and unjudged tests, and expired entries.")
     add("--assay-backend", default="reference", metavar="NAME", help="The backend's name, for conditional entries.")
     add("--assay-provider", action="append", default=[], metavar="NAME", help="A provider section that holds.")
     add("--assay-dialect", default="", metavar="NAME", help="The manifest's dialect, where it is not recognised.")
@@ -65,15 +65,17 @@ class Classifier:
             item.stash[HAS_FAILED] = True
         elif item.stash.get(HAS_FAILED, False):
             return report
-        outcome = "failed" if report.failed else "pass" if report.passed else "not_run"
+        outcome = "failed" if report.failed else "pass" if report.passed else "skipped"
         message = call.excinfo.exconly() if call.excinfo else report.longreprtext
+        if report.skipped and isinstance(report.longrepr, tuple):
+            message = report.longrepr[2].removeprefix("Skipped: ")
         verdict = self.manifest.classify(item.name, outcome, message, _group(item), self.strict)
         # Properties travel with the report, also from the workers of pytest-xdist.
         report.user_properties = [*report.user_properties, (CLASS, verdict["class"])]
         cited = ": ".join(filter(None, [verdict["class"], verdict["entry"], verdict["reason"], verdict["remark"]]))
         if report.failed and not verdict["fails_run"]:
             report.outcome, report.wasxfail = "skipped", cited
-        elif report.passed and verdict["fails_run"]:
+        elif not report.failed and verdict["fails_run"]:
             report.outcome, report.longrepr = "failed", cited
         elif report.failed:
             report.sections.append(("onnx-assay", cited))

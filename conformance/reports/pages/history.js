@@ -32,7 +32,7 @@ section("Failures and their first bad night", searchable(failures, (test) => `${
 
 if (data.backends.length > 1) {
   const outcomes = (row) => row.outcomes.map((outcome, i) =>
-    outcome && badge(`${data.backends[i].name}: ${outcome}`, outcome === "pass" ? "good" : outcome === "refused" ? "plain" : "bad"));
+    outcome && badge(`${data.backends[i].name}: ${outcome}`, outcome === "pass" ? "good" : outcome === "refused" ? "plain" : TONES[outcome] || "bad"));
   section("Backends side by side", el("p", {class: "dim"}, "The tests that at least one backend does not pass."),
     searchable(data.side_by_side, (row) => row.name,
       {"failing backend": (row) => data.backends.filter((_, i) => row.outcomes[i] && row.outcomes[i] !== "pass").map((b) => b.name)},

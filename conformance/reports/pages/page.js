@@ -3,7 +3,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const page = document.getElementById("page");
 
 const TONES = {
-  passing: "good", pass: "good", fixed: "info", unsupported: "plain", disabled: "warn", skipped: "plain",
+  passing: "good", pass: "good", fixed: "info", unsupported: "plain", disabled: "warn", skipped: "plain", unjudged: "warn",
   regression: "bad", broke: "bad", fails_differently: "warn", new: "info", flaky: "other", expired: "warn",
 };
 

@@ -1,5 +1,6 @@
 // The page of one run.
-const isFailure = (test) => test.outcome !== "pass" && test.outcome !== "not_run";
+const isJudged = (test) => test.outcome !== "not_run" && test.outcome !== "unjudged";
+const isFailure = (test) => isJudged(test) && test.outcome !== "pass";
 const quoted = (word) => /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
 function caseBody(test) {
@@ -9,6 +10,7 @@ function caseBody(test) {
     ["Manifest", entry ? [el("code", {}, `${entry.file}:${entry.line || 0}  ${entry.text || ""}`),
       el("div", {}, entry.reason, " ", entry.issue && link(entry.issue))] : isFailure(test) && "No entry matches."],
     ["Not excused", test.remark],
+    ["Judged", test.judged < 1 && `${Math.floor(1000 * test.judged) / 10}% of the output elements`],
     ["Would pass at", test.needs && `rtol ${test.needs.rtol}, atol ${test.needs.atol}`],
     ["Where", errorMap(test.error_map)],
     ["Uses", test.ops && `${test.ops.join(", ")} on ${(test.types || []).join(", ")} at opset ${test.opset || "?"}`],
@@ -19,7 +21,8 @@ function caseBody(test) {
 }
 
 const caseRow = (test, open) => fold([
-  badge(test.class), name(test.name), test.outcome !== "pass" && badge(test.outcome), test.flaky && badge("flaky"),
+  badge(test.class), name(test.name), ![test.class, "pass"].includes(test.outcome) && badge(test.outcome),
+  test.judged > 0 && badge("partly judged", "warn"), test.flaky && badge("flaky"),
   test.expired && badge("expired"), test.change && test.change !== test.class && badge(test.change), dim(test.message),
 ], () => caseBody(test), open);
 const caseList = (tests, opened = 0) => paged(tests, (test, i) => caseRow(test, i < opened), 15);
@@ -32,7 +35,7 @@ const everything = searchable(data.cases,
 // A case of many operators does not say which of them failed, so it counts only where there are no others.
 function heatCells() {
   const computing = (test) => test.ops.length > 1 ? test.ops.filter((op) => op !== "Constant") : test.ops;
-  const known = data.cases.filter((test) => test.ops && test.outcome !== "not_run");
+  const known = data.cases.filter((test) => test.ops && isJudged(test));
   const single = known.filter((test) => computing(test).length === 1);
   const rows = new Map();
   for (const test of single.length ? single : known) {
@@ -71,7 +74,7 @@ function heatMap() {
 }
 
 page.append(
-  tiles(["regression", "fixed", "passing", "unsupported", "disabled", "skipped"]
+  tiles(["regression", "fixed", "passing", "unsupported", "disabled", "unjudged", "skipped"]
     .filter((key) => data.counts[key] || key === "regression")
     .map((key) => [key === "regression" ? "regressions" : key, data.counts[key], data.counts[key] ? TONES[key] : "plain"])),
   el("p", {class: "dim"}, [data.started, data.seconds && `${data.seconds.toFixed(1)} s`, `assay ${data.assay_version}`,
@@ -81,6 +84,7 @@ page.append(
 for (const [title, belongs, opened] of [
   ["Regressions", (test) => test.class === "regression", 1],
   ["Fixed", (test) => test.class === "fixed" || test.change === "fixed"],
+  ["Unjudged", (test) => test.class === "unjudged"],
   ["Expired entries", (test) => test.expired],
   ["Failing differently", (test) => test.change === "fails_differently"],
   ["New tests", (test) => test.change === "new"],
