@@ -189,6 +189,7 @@ const Recipes kElementwise([](Recipes& recipes) {
   recipes.add({"Floor", "Ceil", "Round", "Sign", "Abs", "Neg"}, step);
   recipes.add({"IsNaN", "IsInf"}, classification);
   recipes.add({"Sqrt", "Log"}, unary({0, 4}, {0, 1000}));
+  recipes.add({"Log1p"}, unary({-1, 4}, {-1e-3, 1e-3}));
   recipes.add({"Acosh"}, unary({1, 4}, {1, 1000}));
   recipes.add({"Asin", "Acos", "Atanh"}, unary({-1, 1}, {-0.01, 0.01}));
   recipes.add({"Sin", "Cos", "Tan", "Atan", "Asinh", "Reciprocal"}, unary({}, {-1000, 1000}));

@@ -41,6 +41,7 @@ def selu(x, alpha=1.67326319217681884765625, gamma=1.05070102214813232421875):
 TRIGONOMETRIC = ["Sin", "Cos", "Tan", "Asin", "Acos", "Atan"]
 HYPERBOLIC = [op + "h" for op in TRIGONOMETRIC]
 ELEMENTARY = {op: getattr(gmpy2, op.lower()) for op in ["Sqrt", "Exp", "Log", "Erf", *TRIGONOMETRIC, *HYPERBOLIC]}
+ELEMENTARY["Log1p"] = gmpy2.log1p
 ELEMENTARY["Reciprocal"] = lambda x: 1 / x
 
 ACTIVATIONS = {

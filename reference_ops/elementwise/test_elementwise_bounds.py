@@ -116,3 +116,9 @@ def test_a_type_without_infinities_saturates_within_the_bound():
     assert bound_fault(np.array([4], six.dtype), "Exp", six)
     sixes = np.full(40, 6, six.dtype)
     assert bound_fault(sixes, "CumSum", sixes, np.int64(0)) is None
+
+
+def test_log1p_must_keep_small_results():
+    x = draw(np.float32, low=-1e-3, high=1e-3)
+    assert bound_fault(np.log1p(x), "Log1p", x, opset=29) is None
+    assert bound_fault(np.log(1 + x), "Log1p", x, opset=29)
