@@ -90,18 +90,25 @@ void flex_attention(Draft& draft) {
 void linear_attention(Draft& draft) {
   Sizes n(draft);
   n.keys = n.queries;
+  const bool values_have_own_count = draft.has_attribute("v_num_heads") && draft.vary();
+  const int64_t states = values_have_own_count ? std::exchange(n.heads, n.shared_heads) : n.shared_heads;
   // Short keys keep the delta rule from growing.
   fill_heads(draft, n, true, n.key_size > 4 ? 0.3 : 0.7);
+  if (values_have_own_count) {
+    draft.set("v_num_heads", states);
+    draft.input(2, draft.ordinary(draft.type(2), n.shape(true, states, n.keys, n.value_size)));
+  }
+  if (draft.max_outputs() > 2 && draft.vary()) draft.outputs(3);
   const std::string rule = draft.pick({"gated_delta", "linear", "gated", "delta"});
   if (!draft.is(Flavour::kPlain)) draft.set("update_rule", rule);
   if (draft.vary()) draft.set("chunk_size", 2);
-  if (draft.vary()) draft.input(3, draft.ordinary(draft.type(3), {n.batch, n.shared_heads, n.key_size, n.value_size}));
+  if (draft.vary()) draft.input(3, draft.ordinary(draft.type(3), {n.batch, states, n.key_size, n.value_size}));
   if (rule.starts_with("gated")) {
-    const Shape shape = n.shape(true, n.shared_heads, n.keys, draft.vary() ? n.key_size : 1);
+    const Shape shape = n.shape(true, states, n.keys, draft.vary() ? n.key_size : 1);
     draft.input(4, draft.ordinary(draft.type(4), shape, -1, 0));
   }
   if (rule.ends_with("delta")) {
-    const Shape shape = n.shape(true, draft.vary() ? 1 : n.shared_heads, n.keys, 1);
+    const Shape shape = n.shape(true, draft.vary() ? 1 : states, n.keys, 1);
     draft.input(5, draft.ordinary(draft.type(5), shape, 0, 1));
   }
 }

@@ -30,9 +30,9 @@ void linear_attention(ErrorBudget& budget) {
   const auto length = static_cast<double>(queries.length), depth = static_cast<double>(queries.size + 4);
   const double per_token = 3 + (node.has_input(kDecay) ? 9 : 0) + (corrects ? depth : 0);
   const double steps = length * per_token + depth, u = budget.sum_unit();
-  for (int output = 0; output < 2; ++output) {
+  for (int output = 0; output < 3; ++output) {
     if (!node.wants_output(output)) continue;
-    const double scale = output == 1 ? 1 : node.real("scale") != 0 ? node.real("scale") : default_scale(queries);
+    const double scale = output > 0 ? 1 : node.real("scale") != 0 ? node.real("scale") : default_scale(queries);
     const Array<const double> sizes = budget.evaluate(raised_to(1), output);
     const double limit = budget.overflow() * std::min(1.0, std::fabs(scale));
     const auto worst = [=](double size) { return std::fabs(size) <= limit ? u * steps * std::fabs(size) : INFINITY; };

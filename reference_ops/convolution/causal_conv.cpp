@@ -22,13 +22,15 @@ void causal_conv_with_state(Node& node) {
           w.shape(), " do not fit an input of shape ", x.shape());
   const bool activates = node.choice_index("activation", {"none", "silu", "swish"}) > 0;
   const int64_t length = x.dim(2);
-  const int64_t carried = w.dim(2) - 1;
+  const int64_t dilation = node.integer_or("dilation", 1);
+  require(dilation > 0, "attribute 'dilation' is ", dilation, ", not positive");
+  const int64_t carried = checked_multiply(w.dim(2) - 1, dilation);
   const Shape state_shape = {x.dim(0), x.dim(1), carried};
   const Tensor past = node.has_input(3) ? node.input(3) : Tensor::zeros(x.type(), x.storage(), state_shape);
   require(past.shape() == state_shape, "'past_state' has shape ", past.shape(), ", but needs ", state_shape);
 
   const Tensor sequence = concatenate({past, x}, 2);
-  const Window window{{{sequence.dim(2), w.dim(2), 1, 1, 0, 0, length}}};
+  const Window window{{{sequence.dim(2), w.dim(2), 1, carried > 0 ? dilation : 1, 0, 0, length}}};
   const Tensor result = node.allocate(x.type(), x.shape());
   const Tensor sums = convolve(activates ? Tensor(ElementType::kFloat64, x.shape()) : result, sequence, w,
                                bias_of(node, 2, x.dim(1)), window, x.dim(1));

@@ -76,10 +76,12 @@ void col2im(Draft& draft) {
 void causal_conv(Draft& draft) {
   const Shape shape = {draw_batch(draft), draft.size(), draft.size()};
   const int64_t taps = draft.pick({3, 4, 2, 1});
+  const int64_t dilation = draft.has_attribute("dilation") && draft.vary() ? draft.between(2, 4) : 1;
+  if (dilation > 1) draft.set("dilation", dilation);
   draft.fill(0, shape);
   draft.fill(1, {shape[1], 1, taps}, -1, 1);
   if (draft.vary()) draft.fill(2, {shape[1]});
-  if (draft.vary()) draft.fill(3, {shape[0], shape[1], taps - 1});
+  if (draft.vary()) draft.fill(3, {shape[0], shape[1], (taps - 1) * dilation});
   if (draft.vary()) draft.set("activation", draft.pick({"none", "silu", "swish"}));
 }
 

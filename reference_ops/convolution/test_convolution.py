@@ -157,3 +157,14 @@ def test_causal_convolution_matches_its_body_and_carries_its_state(activation, l
 def test_errors(op, more, attributes, message):
     with pytest.raises(AssayError, match=message):
         run(op, line(1, 2), *more, **attributes)
+
+
+@pytest.mark.parametrize(("taps", "dilation", "length"), [(3, 2, 7), (4, 3, 1), (1, 2**62, 2), (3, 2, 0)])
+def test_a_dilated_causal_conv_carries_its_whole_reach(taps, dilation, length):
+    reach = (taps - 1) * dilation
+    shapes = (2, 3, length), (3, 1, taps), (2, 3, reach)
+    x, w, past = (np.random.default_rng(len(shape) + shape[2]).integers(-9, 9, shape).astype("f") for shape in shapes)
+    joined = np.concatenate([past, x], 2)
+    want = sum(w[:, :, j] * joined[:, :, j * dilation :][:, :, :length] for j in range(taps))
+    got = run("CausalConvWithState", x, w, None, past, dilation=dilation, outputs=2, opset=29)
+    assert_same(got, [want, joined[:, :, length:]])

@@ -53,13 +53,15 @@ void mish(ErrorBudget& budget) {
   smooth(budget, [u = step_unit(budget)](double x, double r) { return u * 16 * r + u * 8 * std::fabs(x); });
 }
 
-void gelu(ErrorBudget& budget) {
+auto gelu_error(const ErrorBudget& budget) {
   // The body of the tanh form has float32 constants, whatever the type.
   const double constants = budget.node().string("approximate") == "tanh" ? 0x1p-25 : 0;
-  smooth(budget, [=, u = step_unit(budget), limit = step_overflow(budget) / 2](double x, double r) {
+  return [=, u = step_unit(budget), limit = step_overflow(budget) / 2](double x, double r) -> double {
     return x > limit ? INFINITY : u * 4 * r + (u * 8 + (std::fabs(x) < 8 ? constants : 0)) * std::fabs(x);
-  });
+  };
 }
+
+void gelu(ErrorBudget& budget) { smooth(budget, gelu_error(budget)); }
 
 auto swish_error(const ErrorBudget& budget) {
   const double alpha = budget.node().real("alpha");
@@ -71,16 +73,16 @@ auto swish_error(const ErrorBudget& budget) {
 void swish(ErrorBudget& budget) { smooth(budget, swish_error(budget)); }
 
 // The gate may be rounded to the node's type, or flushed to zero, before the product is taken.
-void swiglu(ErrorBudget& budget) {
+void gated(ErrorBudget& budget, FunctionRef<double(double x, double r)> of_gate) {
   budget.elementwise(0);
   const ElementType type = budget.node().input(0).type();
   if (!is_floating(type)) return;
   const double flushed = type == ElementType::kFloat16 ? 0 : smallest_normal(type);
-  const auto error = [=, of_swish = swish_error(budget)](double a, double b, double r) -> double {
+  const auto error = [=](double a, double b, double r) -> double {
     if (!std::isfinite(a) || std::isinf(b)) return INFINITY;
     if (b == 0 || std::isnan(b)) return 0;
     const double gate = std::fabs(r / b);
-    return (of_swish(a, gate) + ulp(type, gate) / 2 + flushed) * std::fabs(b);
+    return (of_gate(a, gate) + ulp(type, gate) / 2 + flushed) * std::fabs(b);
   };
   budget.allow(0, map<double, double, double, double>(Array<double>(budget.exact().shape()), error, budget.input(0),
                                                       budget.input(1), budget.exact()));
@@ -164,7 +166,8 @@ const BoundRules kActivations([](BoundRules& rules) {
   rules.add({"Mish"}, mish);
   rules.add({"Gelu"}, gelu);
   rules.add({"Swish"}, swish);
-  rules.add({"SwiGLU"}, swiglu);
+  rules.add({"SwiGLU"}, [](ErrorBudget& budget) { gated(budget, swish_error(budget)); });
+  rules.add({"GeGLU"}, [](ErrorBudget& budget) { gated(budget, gelu_error(budget)); });
   rules.add({"HardSigmoid"}, hard_sigmoid);
   rules.add({"HardSwish"}, hard_swish);
   rules.add({"Elu", "Selu", "Celu"}, exponential_unit);

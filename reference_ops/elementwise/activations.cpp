@@ -85,11 +85,12 @@ void hard_swish(Node& node) {
   activate<at_minus_infinity>(node, kOnEach<formulas::hard_swish>, half_x_plus_square(1.0 / 6));
 }
 
-void gelu(Node& node) {
+auto gelu_formula(const Node& node) {
   const bool exact = node.choice_index("approximate", {"none", "tanh"}) == 0;
-  const auto formula = [=](In x, Out y) { exact ? formulas::gelu(x, y) : formulas::gelu_tanh(x, y); };
-  activate<at_minus_infinity>(node, formula, half_x_plus_square(0.4));
+  return [=](In x, Out y) { exact ? formulas::gelu(x, y) : formulas::gelu_tanh(x, y); };
 }
+
+void gelu(Node& node) { activate<at_minus_infinity>(node, gelu_formula(node), half_x_plus_square(0.4)); }
 
 void swish(Node& node) {
   const double alpha = node.real("alpha");
@@ -97,20 +98,27 @@ void swish(Node& node) {
   (alpha > 0 ? activate<at_minus_infinity> : activate<at_infinity>)(node, formula, half_x_plus_square(alpha / 4));
 }
 
-void swiglu(Node& node) {
+// formula(A) * B
+void gate(Node& node, FunctionRef<void(In, Out)> formula, bool (*is_indeterminate)(double)) {
   const Tensor& a = node.input(0);
   const Tensor& b = node.input(1);
   require(a.shape() == b.shape(), "inputs 'A' and 'B' must have one shape, not ", a.shape(), " and ", b.shape());
-  const double alpha = node.real("alpha");
-  Watch limit([=](double x) { return alpha > 0 ? at_minus_infinity(x) : at_infinity(x); });
-  const auto block = [&](int64_t count, double* __restrict y, const double* gate, const double* value) {
-    formulas::swish(In(gate, count), Out(y, count), alpha);
-    limit.check(count, gate);
-    for (int64_t i = 0; i < count; ++i) y[i] *= value[i];
+  Watch limit([=](double x) { return std::isinf(x) && is_indeterminate(x); });
+  const auto block = [&](int64_t count, double* __restrict y, const double* gates, const double* values) {
+    formula(In(gates, count), Out(y, count));
+    limit.check(count, gates);
+    for (int64_t i = 0; i < count; ++i) y[i] *= values[i];
   };
   node.output(map_blocks<double, double, double>(allocate_real_result(node), block, a, b));
   if (limit.met()) node.unspecified(kLimitNote);
 }
+
+void swiglu(Node& node) {
+  const double alpha = node.real("alpha");
+  gate(node, [=](In x, Out y) { formulas::swish(x, y, alpha); }, alpha > 0 ? at_minus_infinity : at_infinity);
+}
+
+void geglu(Node& node) { gate(node, gelu_formula(node), at_minus_infinity); }
 
 // Elu is Selu with a gamma of 1. The product of two float32 attributes is exact.
 void selu(Node& node) {
@@ -134,12 +142,13 @@ const Family kActivations("activations", [](Registry& registry) {
   registry.add("Gelu", 20, gelu);
   registry.add("Swish", 24, swish);
   registry.add("SwiGLU", 28, swiglu);
+  registry.add("GeGLU", 29, geglu);
   registry.add("Elu", 1, selu);
   registry.add("Selu", 1, selu);
   registry.add("Celu", 12, celu);
-  registry.declare(
-      {"Sigmoid", "Softplus", "Softsign", "Mish", "HardSwish", "Gelu", "Swish", "SwiGLU", "Elu", "Selu", "Celu"},
-      {.elementwise = true});
+  registry.declare({"Sigmoid", "Softplus", "Softsign", "Mish", "HardSwish", "Gelu", "Swish", "SwiGLU", "GeGLU", "Elu",
+                    "Selu", "Celu"},
+                   {.elementwise = true});
 });
 
 }  // namespace

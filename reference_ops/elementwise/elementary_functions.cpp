@@ -22,6 +22,7 @@ void sqrt(Node& node) {
 const Family kElementaryFunctions("elementary functions", [](Registry& registry) {
   registry.add("Sqrt", 1, sqrt);
   registry.add("Exp", 1, elementary(math::exp));
+  registry.add("Expm1", 29, elementary(math::expm1));
   registry.add("Log", 1, elementary(math::log));
   registry.add("Log1p", 29, elementary(math::log1p));
   registry.add("Erf", 9, elementary(math::erf));
@@ -37,8 +38,8 @@ const Family kElementaryFunctions("elementary functions", [](Registry& registry)
   registry.add("Asinh", 9, elementary(math::asinh));
   registry.add("Acosh", 9, elementary(math::acosh));
   registry.add("Atanh", 9, elementary(math::atanh));
-  registry.declare({"Sqrt", "Exp", "Log", "Log1p", "Erf", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh",
-                    "Tanh", "Asinh", "Acosh", "Atanh"},
+  registry.declare({"Sqrt", "Exp", "Expm1", "Log", "Log1p", "Erf", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh",
+                    "Cosh", "Tanh", "Asinh", "Acosh", "Atanh"},
                    {.elementwise = true});
 });
 

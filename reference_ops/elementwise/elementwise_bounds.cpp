@@ -116,8 +116,8 @@ const BoundRules kElementwise([](BoundRules& rules) {
   // A product with the reciprocal is usual, as is a root by Newton's method.
   rules.add({"Div", "Reciprocal", "Sqrt"}, within(2.5));
   rules.add({"Exp"}, within(4));
-  // The text demands small results in full, so there is no absolute allowance.
-  rules.add({"Log1p"}, within(4));
+  // Their texts demand small results in full, so there is no absolute allowance.
+  rules.add({"Log1p", "Expm1"}, within(4));
   rules.add({"Asin", "Acos", "Atan"}, within(5));
   // These are often computed as a difference near their zero, or from a logarithm near 1.
   rules.add({"Log", "Tanh", "Asinh", "Acosh", "Atanh"}, within(4, 4));

@@ -152,7 +152,7 @@ void activation(Draft& draft) {
   if (draft.vary()) draft.set("approximate", draft.pick({"tanh", "tanh", "none"}));
 }
 
-void swiglu(Draft& draft) {
+void gated(Draft& draft) {
   activation(draft);
   draft.fill(1, draft.inputs()[0].value.tensor().shape());
 }
@@ -190,6 +190,7 @@ const Recipes kElementwise([](Recipes& recipes) {
   recipes.add({"IsNaN", "IsInf"}, classification);
   recipes.add({"Sqrt", "Log"}, unary({0, 4}, {0, 1000}));
   recipes.add({"Log1p"}, unary({-1, 4}, {-1e-3, 1e-3}));
+  recipes.add({"Expm1"}, unary({-12, 10}, {-1e-3, 1e-3}));
   recipes.add({"Acosh"}, unary({1, 4}, {1, 1000}));
   recipes.add({"Asin", "Acos", "Atanh"}, unary({-1, 1}, {-0.01, 0.01}));
   recipes.add({"Sin", "Cos", "Tan", "Atan", "Asinh", "Reciprocal"}, unary({}, {-1000, 1000}));
@@ -197,7 +198,7 @@ const Recipes kElementwise([](Recipes& recipes) {
   recipes.add({"Relu", "LeakyRelu", "ThresholdedRelu", "Elu", "Selu", "Celu", "Gelu", "Sigmoid", "HardSigmoid",
                "HardSwish", "Swish", "Mish", "Softplus", "Softsign", "Shrink"},
               activation);
-  recipes.add({"SwiGLU"}, swiglu);
+  recipes.add({"SwiGLU", "GeGLU"}, gated);
   recipes.add({"PRelu"}, prelu);
   recipes.add({"Clip"}, clip);
 });

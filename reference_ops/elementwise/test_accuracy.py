@@ -41,6 +41,7 @@ def selu(x, alpha=1.67326319217681884765625, gamma=1.05070102214813232421875):
 TRIGONOMETRIC = ["Sin", "Cos", "Tan", "Asin", "Acos", "Atan"]
 HYPERBOLIC = [op + "h" for op in TRIGONOMETRIC]
 ELEMENTARY = {op: getattr(gmpy2, op.lower()) for op in ["Sqrt", "Exp", "Log", "Erf", *TRIGONOMETRIC, *HYPERBOLIC]}
+ELEMENTARY["Expm1"] = gmpy2.expm1
 ELEMENTARY["Log1p"] = gmpy2.log1p
 ELEMENTARY["Reciprocal"] = lambda x: 1 / x
 
@@ -220,3 +221,12 @@ def test_words_match_numpy_across_blocks_and_threads(dtype, instruction_sets):
         onnx_assay.use_instruction_set(name)
         assert_same(run("Mul", a, b), a * b)
         assert_same(run("Where", condition, a, b), np.where(condition, a, b))
+
+
+@pytest.mark.parametrize("form", ["none", "tanh"])
+def test_geglu_is_rounded_once(form):
+    a, b = np.random.default_rng(3).uniform(-6, 6, (2, 200)).astype(np.float16)
+    want = [nearest(gelu(mpfr(float(x)), form) * float(y), np.float16) for x, y in zip(a, b, strict=True)]
+    assert_same(run("GeGLU", a, b, approximate=form, opset=29), np.float16(want))
+    with pytest.raises(onnx_assay.InvalidError, match="must have one shape"):
+        run("GeGLU", a, b[:1], opset=29)

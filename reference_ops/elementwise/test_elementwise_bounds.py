@@ -122,3 +122,18 @@ def test_log1p_must_keep_small_results():
     x = draw(np.float32, low=-1e-3, high=1e-3)
     assert bound_fault(np.log1p(x), "Log1p", x, opset=29) is None
     assert bound_fault(np.log(1 + x), "Log1p", x, opset=29)
+
+
+def test_expm1_must_keep_small_results():
+    x = draw(np.float32, low=-1e-3, high=1e-3)
+    assert bound_fault(np.expm1(x), "Expm1", x, opset=29) is None
+    assert bound_fault(np.exp(x) - 1, "Expm1", x, opset=29)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(("form", "other"), [("none", "tanh"), ("tanh", "none")])
+def test_geglu_may_round_its_gate_but_not_take_the_other_form(dtype, form, other):
+    a, b = draw(dtype), draw(dtype, 1)
+    gate = run_function_body("Gelu", a.astype(np.float32), approximate=form).astype(dtype)
+    assert bound_fault(gate * b, "GeGLU", a, b, approximate=form, opset=29) is None
+    assert bound_fault(run("GeGLU", a, b, approximate=other, opset=29), "GeGLU", a, b, approximate=form, opset=29)

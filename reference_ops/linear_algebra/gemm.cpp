@@ -43,13 +43,10 @@ Tensor exact_gemm(Tensor result, const Factor& a, const Factor& b, const Tensor&
   return map<uint64_t, uint64_t, uint64_t>(std::move(result), combine, product, c);
 }
 
-void gemm(Node& node) {
-  const Factor a(node.input(0), node.flag("transA"));
-  const Factor b(node.input(1), node.flag("transB"));
+// For matrices A and B.
+Tensor matrix_gemm(const Node& node, const Factor& a, const Factor& b, const Tensor& c) {
   const Shape shape = matmul_shape(a.shape(), b.shape());
   const ElementType type = a.tensor.type();
-  if (!is_numeric(type)) refuse_arithmetic(type);
-  const Tensor c = node.has_input(2) ? node.input(2) : Tensor::zeros(type, {});
   const Ints c_strides = broadcast_strides(c.shape(), shape);
   if (node.version() < 7 && !node.flag("broadcast") && node.has_input(2) && c.shape() != shape) {
     node.deviation("C is broadcast, but 'broadcast' is not set");
@@ -59,7 +56,7 @@ void gemm(Node& node) {
 
   Tensor y = node.allocate(type, shape);
   if (!is_floating(type)) {
-    if (is_whole(alpha) && is_whole(beta)) return node.output(exact_gemm(std::move(y), a, b, c, alpha, beta));
+    if (is_whole(alpha) && is_whole(beta)) return exact_gemm(std::move(y), a, b, c, alpha, beta);
     node.unspecified("with a fractional alpha or beta, integers are computed in double and rounded toward zero");
   }
   MatrixProduct product = {shape[0], a.shape()[1], shape[1], a.in_place(), b.in_place()};
@@ -67,11 +64,31 @@ void gemm(Node& node) {
   product.beta = beta;
   if (beta != 0) {
     product.addend = Matrix{&c, 0, c_strides[0], c_strides[1]};
-  } else if (!std::ranges::all_of(widen<double>(c), [](double value) { return std::isfinite(value); })) {
+  } else if (node.version() < 29 &&
+             !std::ranges::all_of(widen<double>(c), [](double value) { return std::isfinite(value); })) {
     node.unspecified("beta is 0, so C is ignored although it is not finite");
   }
   multiply(product, y, 0, shape[1]);
-  node.output(y);
+  return y;
+}
+
+void gemm(Node& node) {
+  const Tensor& a = node.input(0);
+  const Factor b(node.input(1), node.flag("transB"));
+  if (!is_numeric(a.type())) refuse_arithmetic(a.type());
+  Tensor c = node.has_input(2) ? node.input(2) : Tensor::zeros(a.type(), {});
+  if (a.rank() == 2 || node.version() < 29) return node.output(matrix_gemm(node, {a, node.flag("transA")}, b, c));
+
+  // A has any other rank: all of its axes but the last count as rows.
+  require(a.rank() > 0, "input 'A' cannot be a scalar");
+  Ints order = count_up(a.rank());
+  if (node.flag("transA") && a.rank() > 1) std::swap(order.end()[-1], order.end()[-2]);
+  const Tensor vectors = transpose(a, order);
+  const int64_t rows = element_count(vectors.shape(), 0, a.rank() - 1);
+  Shape shape = vectors.shape();
+  shape.back() = b.shape()[1];
+  if (c.rank() > 1) c = broadcast_to(c, shape).reshaped({rows, shape.back()});
+  node.output(matrix_gemm(node, {vectors.reshaped({rows, vectors.dim(-1)}), false}, b, c).reshaped(shape));
 }
 
 const Family kGemm("matrix products", [](Registry& registry) {

@@ -17,10 +17,12 @@ double largest_magnitude(const Tensor& x) { return maximum(widen<double>(magnitu
 
 void mat_mul(ErrorBudget& budget) { budget.sum_of_products({0, 1}, {}, budget.node().input(0).dim(-1)); }
 
+void grouped_mat_mul(ErrorBudget& budget) { budget.sum_of_products({0, 1}, {3}, budget.node().input(0).dim(1)); }
+
 void gemm(ErrorBudget& budget) {
   const Node& node = budget.node();
   if (!is_floating(node.input(0).type())) return;
-  const int64_t depth = node.input(0).dim(node.flag("transA") ? 0 : 1);
+  const int64_t depth = node.input(1).dim(node.flag("transB") ? 1 : 0);
   const double alpha = node.real("alpha");
   const double beta = node.real("beta");
   if (alpha == 1 && beta >= 0) return budget.sum_of_products({0, 1}, {2}, depth);
@@ -46,7 +48,7 @@ void gemm(ErrorBudget& budget) {
   allow_both(budget, 0, [&](Figure figure) {
     const auto error = [=, lost = budget.sum_unit() * (figure.steps(depth) + 2), limit = budget.sum_overflow()](
                            double ab, double wide, double c) {
-      const double size = ab + std::fabs(beta * c);
+      const double size = ab + (beta == 0 ? 0 : std::fabs(beta * c));
       return size > limit || ab > limit * std::fabs(alpha) ? kNoDemand : lost * size + figure.share() * (wide - ab);
     };
     return each(error, product, widest, node.has_input(2) ? node.input(2) : real(0));
@@ -148,6 +150,7 @@ void det(ErrorBudget& budget) {
 
 const BoundRules kLinearAlgebra([](BoundRules& rules) {
   rules.add({"MatMul"}, mat_mul);
+  rules.add({"GroupedMatMul"}, grouped_mat_mul);
   rules.add({"Gemm"}, gemm);
   rules.add({"Einsum"}, einsum);
   rules.add({"Det"}, det);

@@ -32,19 +32,39 @@ void mat_mul(Draft& draft) {
   }
 }
 
+void grouped_mat_mul(Draft& draft) {
+  const Shape size = sizes(draft, 3);
+  const int64_t groups = draft.between(draft.is(Flavour::kPlain) ? 2 : 1, 5);
+  const bool transposed = draft.vary();
+  if (transposed) draft.set("transB", 1);
+  fill_factor(draft, 0, {size[0], size[1]});
+  fill_factor(draft, 1, transposed ? Shape{groups, size[2], size[1]} : Shape{groups, size[1], size[2]});
+  const Shape selections = {size[0], draft.pick({2, 1, 3})};
+  draft.parameter(2, draft.ordinary(ElementType::kInt64, selections, 0, static_cast<double>(groups - 1)));
+  if (draft.vary()) fill_factor(draft, 3, {groups, size[2]});
+}
+
 void gemm(Draft& draft) {
   const Shape size = sizes(draft, 3);
+  // The axes of A' before its last.
+  Shape rows = {size[0]};
+  if (draft.version() >= 29) {
+    const int64_t rank = draft.is(Flavour::kLowRank) ? 1 : draft.pick({2, 1, 3, 4});
+    rows.resize(rank - 1, draft.between(1, 3));
+  }
   for (const int input : {0, 1}) {
+    Shape shape = input == 0 ? joined(rows, {size[1]}) : Shape{size[1], size[2]};
     const bool transposed = draft.vary();
     if (transposed) draft.set(input == 0 ? "transA" : "transB", 1);
-    fill_factor(draft, input, transposed ? Shape{size[input + 1], size[input]} : Shape{size[input], size[input + 1]});
+    if (transposed && shape.size() > 1) std::swap(shape.end()[-1], shape.end()[-2]);
+    fill_factor(draft, input, shape);
   }
   for (const char* name : {"alpha", "beta"}) {
     if (draft.vary())
       draft.set(name, is_floating(draft.type(0)) ? draft.pick({0.5, -1.25, 0.0}) : draft.pick({2.0, 3.0}));
   }
   if (draft.version() >= 11 && !draft.vary()) return;
-  const Shape full = {size[0], size[2]};
+  const Shape full = joined(rows, {size[2]});
   const Shape addend = draft.broadcastable(full);
   if (addend != full) draft.set("broadcast", 1);
   fill_factor(draft, 2, addend);
@@ -80,6 +100,7 @@ void det(Draft& draft) {
 
 const Recipes kLinearAlgebra([](Recipes& recipes) {
   recipes.add({"MatMul"}, mat_mul);
+  recipes.add({"GroupedMatMul"}, grouped_mat_mul);
   recipes.add({"Gemm"}, gemm);
   recipes.add({"Einsum"}, einsum);
   recipes.add({"Det"}, det);

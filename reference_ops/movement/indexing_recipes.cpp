@@ -23,7 +23,9 @@ void set_indices(Draft& draft, const Shape& shape, const Ints& indices) {
 bool reduces(Draft& draft) {
   const ElementType type = draft.type(0);
   if (!draft.has_attribute("reduction") || draft.is(Flavour::kPlain) || type == ElementType::kString) return false;
-  const std::string reduction = draft.version() >= 18 && is_numeric(type)
+  const bool averages = draft.version() >= 29 && (is_floating(type) || is_integer(type)) && draft.vary();
+  const std::string reduction = averages ? "mean"
+                                : draft.version() >= 18 && is_numeric(type)
                                     ? draft.pick({"none", "add", "mul", "max", "min"})
                                     : draft.pick({"none", "add", "mul"});
   draft.set("reduction", reduction);

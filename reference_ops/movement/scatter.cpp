@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "reference_ops/core/traits.h"
+#include "reference_ops/movement/scatter_mean.h"
 #include "reference_ops/movement/scatter_reduction.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -35,6 +36,10 @@ void scatter(Node& node) {
   const Tensor updates = node.input(2);
   require(updates.shape() == runs.shape, "the updates must have shape ", runs.shape, ", not ", updates.shape());
   const ScatterReduction reduction = reduction_of(node);
+  if (reduction == ScatterReduction::kMean) {
+    if (node.version() < 29) node.deviation("reduction 'mean' came with opset 29");
+    return node.output(scatter_mean(node.input(0), runs, updates));
+  }
   if (reduction >= ScatterReduction::kMax && node.version() < 18) {
     node.deviation("reductions 'max' and 'min' came with opset 18");
   }

@@ -3,6 +3,7 @@
 
 #include "reference_ops/bounds/error_budget.h"
 #include "reference_ops/bounds/storage_rounding.h"
+#include "reference_ops/movement/scatter_mean.h"
 #include "reference_ops/movement/scatter_reduction.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/map.h"
@@ -25,8 +26,7 @@ Tensor fold_magnitudes(const ErrorBudget& budget, const Runs& runs, double first
 
 // How often each element is rounded before the last time.
 Array<double> early_roundings(const Shape& shape, const Runs& runs) {
-  Array<double> counts(shape);
-  for_each_update(runs, [&](int64_t target, int64_t) { ++counts[target]; });
+  Array<double> counts(converted(update_counts(shape, runs), ElementType::kFloat64));
   for (double& count : counts) count = std::max(count - 1, 0.0);
   return counts;
 }
@@ -60,6 +60,18 @@ void allow_roundings(ErrorBudget& budget, bool adds, const Runs& runs) {
   budget.allow(0, map<double, double, double, double, double>(worst, error, counts, budget.exact(), most, least));
 }
 
+// A mean is summed in the accumulator, and converted after its division. The text says what an infinite term gives.
+void allow_mean(ErrorBudget& budget, const Runs& runs) {
+  const Tensor& data = budget.node().input(0);
+  const auto error = [u = budget.sum_unit(), limit = budget.sum_overflow()](double count, double total, double mean) {
+    if (count == 0 || !std::isfinite(mean)) return 0.0;
+    return total > limit ? HUGE_VAL : u * (count + 3) * total / (count + 1);
+  };
+  budget.allow(0, map<double, double, double, double>(Tensor(ElementType::kFloat64, data.shape()), error,
+                                                      update_counts(data.shape(), runs),
+                                                      fold_magnitudes(budget, runs, 0, std::plus()), budget.exact()));
+}
+
 // Lifts the demand from elements that got unlike updates, or whose extreme met NaN.
 void lift_open_elements(ErrorBudget& budget, ScatterReduction reduction, const Runs& runs) {
   const Tensor& result = budget.node().result(0).tensor();
@@ -81,6 +93,10 @@ void scatter(ErrorBudget& budget) {
   const Node& node = budget.node();
   const ElementType type = node.input(0).type();
   const ScatterReduction reduction = reduction_of(node);
+  if (reduction == ScatterReduction::kMean) {
+    if (is_floating(type)) allow_mean(budget, scatter_targets(node));
+    return;
+  }
   if (reduction == ScatterReduction::kAdd || reduction == ScatterReduction::kMul) {
     const bool rounds = is_floating(type) || info(type).kind == TypeKind::kComplex;
     if (rounds) allow_roundings(budget, reduction == ScatterReduction::kAdd, scatter_targets(node));

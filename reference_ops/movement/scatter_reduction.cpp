@@ -84,7 +84,7 @@ Tensor join_strings(const Node& node, const Tensor& data, const Runs& runs, cons
 }  // namespace
 
 ScatterReduction reduction_of(const Node& node) {
-  return node.choice<ScatterReduction>("reduction", {"none", "add", "mul", "max", "min"});
+  return node.choice<ScatterReduction>("reduction", {"none", "add", "mul", "max", "min", "mean"});
 }
 
 Runs scatter_targets(const Node& node) {

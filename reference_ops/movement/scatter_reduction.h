@@ -6,7 +6,7 @@
 
 namespace assay {
 
-enum class ScatterReduction { kNone, kAdd, kMul, kMax, kMin };
+enum class ScatterReduction { kNone, kAdd, kMul, kMax, kMin, kMean };
 
 ScatterReduction reduction_of(const Node& node);
 

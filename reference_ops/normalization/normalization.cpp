@@ -124,13 +124,13 @@ void divide(std::span<double> y, double divisor) {
 }
 
 void mean_variance_normalization(Node& node) {
-  // Not in the text, but in the function body, which adds it to the standard deviation.
-  constexpr double kEpsilon = 1e-9F;
+  // It is added to the standard deviation. Before version 29 it is fixed.
+  const double epsilon = node.real_or("epsilon", 1e-9F);
   const Tensor& x = floating_input(node);
   const Reduction plan = plan_reduction(x, reduced_axes(node), false);
-  const auto normalize = [](int64_t, std::span<const double> in, std::span<double> y) {
+  const auto normalize = [=](int64_t, std::span<const double> in, std::span<double> y) {
     const Moments moments = deviations(in, y, Centre::kMean, 0);
-    divide(y, std::sqrt(moments.mean_square) + kEpsilon * moments.scale);
+    divide(y, std::sqrt(moments.mean_square) + epsilon * moments.scale);
   };
   node.output(in_original_order(
       map_lanes<double, double>(node.allocate(x.type(), plan.input.shape()), plan.input, plan.lanes, normalize), plan));

@@ -196,12 +196,42 @@ void groups(ErrorBudget& budget) {
   model.allow_output(node.input(1).reshaped(per_part), node.input(2).reshaped(per_part), node.has("num_groups"));
 }
 
+// From version 29 the variance is that of the deviations, so a large mean may cost no more than its own rounding.
+void mean_variance_in_two_passes(ErrorBudget& budget) {
+  const Tensor x = budget.input(0);
+  const Ints axes = reduced_axes(budget.node());
+  double count = 1;
+  for (const int64_t axis : axes) count *= x.dim(axis);
+  const auto average = [&](const Tensor& sums) { return each(std::divides(), sums, real(count)); };
+  const Tensor moved = uncertainty_of(budget, 0);
+  const Tensor size = average(total(magnitudes(x), axes));
+  const Tensor variance = average(total_of_squares(each(std::minus(), x, average(total(x, axes))), axes));
+  const Tensor moved_square = average(total_of_squares(moved, axes));
+  allow_both(budget, 0, [&](Figure figure) {
+    const auto error = [=, w = Working(budget), epsilon = budget.node().real("epsilon")](
+                           double y, double delta, double mean_size, double spread, double delta_square) {
+      const double lost = w.sum_unit * figure.steps(count), deviation = std::sqrt(spread);
+      const double shift = figure.share() * std::sqrt(delta_square);
+      const double of_mean = lost * mean_size + shift + w.tiny;
+      // An error of the mean moves all deviations one way, and so adds only its square to the variance.
+      const double of_deviation = std::sqrt(spread + of_mean * of_mean + w.tiny) - deviation + lost * deviation + shift;
+      const double divisor = std::fabs(deviation + epsilon);
+      if (std::max(spread, mean_size) * count > w.sum_limit || !(2 * of_deviation < divisor)) return kNoDemand;
+      return (of_mean + figure.share() * delta + std::fabs(y) * of_deviation) / (divisor - of_deviation) +
+             6 * w.unit * std::fabs(y);
+    };
+    return each(error, budget.exact(), moved, size, variance, moved_square);
+  });
+}
+
 void mean_variance(ErrorBudget& budget) {
   if (budget.node().input(0).size() == 0) return;
+  if (budget.node().version() >= 29) return mean_variance_in_two_passes(budget);
   Standardization model(budget, budget.node().input(0).shape(), 0);
   model.take_statistics(reduced_axes(budget.node()), Centre::kMean);
   model.allow_output(real(1), real(0), false);
-  // The function body has an epsilon that the text does not.
+  if (budget.node().version() >= 13) return;
+  // The first version's function body has an epsilon that its text does not.
   const auto of_epsilon = [](double y, double variance) { return y * 1.01e-9 / std::sqrt(variance); };
   budget.allow(0, each(of_epsilon, budget.exact(), model.exact.variance));
 }

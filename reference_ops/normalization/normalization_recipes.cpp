@@ -67,6 +67,11 @@ void layers(Draft& draft) {
 void mean_variance(Draft& draft) {
   const Shape shape = fill_input(draft, draft.shape(draft.is(Flavour::kPlain) ? 4 : 1));
   if (!draft.is(Flavour::kPlain)) draft.set("axes", draft.axes(std::ssize(shape)));
+  if (!draft.has_attribute("epsilon")) return;
+  if (draft.vary()) draft.set("epsilon", draft.pick({1e-5, 0.25}));
+  if (draft.vary() && draft.vary()) draft.set("axes", Ints{});
+  // A variance taken as E(x^2) - E(x)^2 loses its digits here.
+  if (draft.is(Flavour::kVaried) && draft.vary()) draft.fill(0, shape, 200, 208);
 }
 
 void lp(Draft& draft) {

@@ -141,3 +141,20 @@ def test_a_long_row_far_from_zero_is_still_judged():
     assert bound_fault(right, "LayerNormalization", x, scale) is None
     assert bound_fault(right * 0, "LayerNormalization", x, scale)
     assert bound_fault(right * np.nan, "LayerNormalization", x, scale)
+
+
+@pytest.mark.parametrize("offset", [0, 1000])
+def test_mean_variance_normalization_29_takes_an_epsilon_and_two_passes(offset):
+    x = draw(5, (4, 3, 5, 6))[0] + np.float32(offset)
+    node, settings = ("MeanVarianceNormalization", x), {"epsilon": 0.25, "opset": 29}
+
+    def formula(x, variance):
+        return (x - x.mean((0, 2, 3), keepdims=True)) / (np.sqrt(variance) + x.dtype.type(0.25))
+
+    wide = x.astype(np.float64)
+    want = formula(wide, wide.var((0, 2, 3), keepdims=True))
+    assert_same(run(*node, precision="double", **settings), want, atol=1e-12)
+    assert bound_fault(formula(x, x.var((0, 2, 3), keepdims=True)), *node, **settings) is None
+    one_pass = (x * x).mean((0, 2, 3), keepdims=True) - x.mean((0, 2, 3), keepdims=True) ** 2
+    assert (bound_fault(formula(x, one_pass), *node, **settings) is None) == (offset == 0)
+    assert bound_fault(run(*node, opset=29), *node, **settings)

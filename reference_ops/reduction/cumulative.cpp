@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "reference_ops/core/traits.h"
+#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/reduction/scaled_product.h"
@@ -96,8 +97,36 @@ void cumulative(Node& node) {
   node.output(exact);
 }
 
+// A prefix is held as its greatest value and the sum of e^(x - greatest) over its other values. So nothing overflows,
+// and terms far below the greatest still count where that is 0.
+void log_cum_sum_exp_of_lane(int64_t, std::span<const double> x, std::span<double> y) {
+  double greatest = -HUGE_VAL;
+  for (size_t i = 0; i < x.size(); ++i) {
+    y[i] = x[i] == greatest ? 0 : -std::fabs(x[i] - greatest);
+    greatest = std::max(greatest, x[i]);
+  }
+  math::exp(y.data(), y.data(), std::ssize(y));
+  greatest = -HUGE_VAL;
+  double others = 0;
+  for (size_t i = 0; i < x.size(); ++i) {
+    y[i] = others = x[i] > greatest ? (others + 1) * y[i] : others + y[i];
+    greatest = std::max(greatest, x[i]);
+  }
+  math::log1p(y.data(), y.data(), std::ssize(y));
+  greatest = -HUGE_VAL;
+  for (size_t i = 0; i < x.size(); ++i) y[i] += greatest = std::max(greatest, x[i]);
+}
+
+void log_cum_sum_exp(Node& node) {
+  const Tensor& x = node.input(0);
+  if (!is_floating(x.type())) unsupported("the input is ", x.type(), ", not a floating type");
+  const Lanes lanes(x.shape(), normalize_axis(node.integer("axis"), x.rank()));
+  node.output(map_lanes<double, double>(node.allocate(x.type(), x.shape()), x, lanes, &log_cum_sum_exp_of_lane));
+}
+
 const Family kCumulative("cumulative", [](Registry& registry) {
   registry.add("CumSum", 11, cumulative<RunningSum, RunningInteger<std::plus<>, 0>>);
+  registry.add("LogCumSumExp", 29, log_cum_sum_exp);
   registry.add("CumProd", 26, cumulative<RunningProduct, RunningInteger<std::multiplies<>, 1>>);
   registry.declare({"CumSum", "CumProd"}, {.shapes = {1}});
 });

@@ -108,6 +108,25 @@ void log_sum_exp(ErrorBudget& budget) {
   });
 }
 
+// Each step may round the running result itself, as log(e^y + e^x) does, so the error grows with its size. The text
+// demands a stable method, and says what infinities and NaN give.
+void log_cum_sum_exp(ErrorBudget& budget) {
+  const Tensor x = budget.input(0);
+  if (x.size() == 0) return;
+  const int64_t axis = normalize_axis(budget.node().integer("axis"), x.rank());
+  const Tensor positions =
+      make_vector(count_up(x.dim(axis))).reshaped(joined({x.dim(axis)}, Shape(x.rank() - axis - 1, 1)));
+  const auto raise = [](double value, double delta) { return std::isfinite(value) ? value + delta : value; };
+  const Tensor raised =
+      budget.uncertainty(0) ? budget.evaluate({{0, each(raise, x, *budget.uncertainty(0))}}) : budget.exact();
+  allow_both(budget, 0, [&](Figure figure) {
+    const auto error = [=, u = budget.sum_unit()](double y, double highest, double position) {
+      return std::isfinite(y) ? u * figure.steps(position + 1) * (std::fabs(y) + 4) + (highest - y) : 0;
+    };
+    return each(error, budget.exact(), raised, positions);
+  });
+}
+
 // In some order, the factors above 1 all meet, and so do those below it.
 void product(ErrorBudget& budget) {
   if (!on_reals(budget)) return;
@@ -132,6 +151,7 @@ void extreme(ErrorBudget& budget) {
 }
 
 const BoundRules kReduce([](BoundRules& rules) {
+  rules.add({"LogCumSumExp"}, log_cum_sum_exp);
   rules.add({"ReduceSum", "ReduceL1", "CumSum"}, sum);
   rules.add({"ReduceSumSquare"}, sum_square);
   rules.add({"ReduceMean"}, mean);

@@ -38,6 +38,14 @@ void reduce(Draft& draft) {
   }
 }
 
+// The wide range takes plain exponentials past the ends of every type.
+void log_cum_sum_exp(Draft& draft) {
+  const Shape shape = draft.shape(1);
+  const double reach = draft.pick({4.0, 30.0, 2000.0});
+  draft.fill(0, shape, -reach, reach);
+  draft.choose_axis(shape);
+}
+
 void cumulative(Draft& draft) {
   const Shape shape = draft.shape(1);
   fill_terms(draft, shape);
@@ -116,6 +124,7 @@ const Recipes kReduction([](Recipes& recipes) {
   recipes.add({"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceProd", "ReduceL1", "ReduceL2",
                "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare"},
               reduce);
+  recipes.add({"LogCumSumExp"}, log_cum_sum_exp);
   recipes.add({"CumSum", "CumProd"}, cumulative);
   recipes.add({"ArgMax", "ArgMin"}, arg_extreme);
   recipes.add({"TopK"}, top_k);

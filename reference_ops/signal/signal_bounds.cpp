@@ -5,6 +5,7 @@
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/map.h"
 
 namespace assay {
@@ -71,14 +72,22 @@ void stft(ErrorBudget& budget) {
 
 // The function bodies compute in float32 for every output type, with angles up to 4 pi and constants of six digits.
 void window(ErrorBudget& budget) {
-  constexpr double kError = 32 * 0x1p-24;
+  const Node& node = budget.node();
+  const double alpha = node.real_or("alpha", 0.5), beta = node.real_or("beta", 0.5);
+  const double error = 32 * 0x1p-24 * (std::fabs(alpha) + std::fabs(beta));
   const Array<const double> exact = budget.exact();
-  if (is_floating(exact.type())) return budget.allow(0, make_scalar(kFloat64, kError));
-  // Truncation leaves 1 only at the peak, from which a window falls faster than the square of the distance.
-  const auto period = static_cast<double>(exact.size() - (budget.node().flag("periodic") ? 0 : 1));
-  const Array<double> near_peak(exact.shape());
-  for (int64_t n = 0; n < exact.size(); ++n) near_peak[n] = std::fabs(n / period - 0.5) < std::sqrt(kError) ? 1 : 0;
-  budget.allow(0, near_peak);
+  if (is_floating(exact.type())) return budget.allow(0, make_scalar(kFloat64, error));
+  const auto period = static_cast<double>(exact.size() - (node.flag("periodic") ? 0 : 1));
+  const Array<double> near_step(exact.shape());
+  for (int64_t n = 0; n < exact.size(); ++n) {
+    // In a fixed window, truncation leaves 1 only at the peak, from which it falls faster than the square of the
+    // distance.
+    const double value = alpha - beta * math::cospi(2 * n / period);
+    const bool near = node.has("alpha") ? std::trunc(value - error) != std::trunc(value + error)
+                                        : std::fabs(n / period - 0.5) < std::sqrt(error);
+    near_step[n] = near ? std::ceil(error) : 0;
+  }
+  budget.allow(0, near_step);
 }
 
 // A band whose corners lie within rounding of a bin's edge may take either bin.

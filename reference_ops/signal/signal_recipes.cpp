@@ -41,6 +41,11 @@ void output_type(Draft& draft) {
 }
 
 void window(Draft& draft) {
+  if (draft.has_attribute("alpha")) {
+    if (draft.is(Flavour::kEmpty)) Draft::skip();
+    if (draft.vary()) draft.set("alpha", draft.pick({0.5, 25.0 / 46, 60.0}));
+    if (draft.vary()) draft.set("beta", draft.pick({0.5, 21.0 / 46, -0.25}));
+  }
   draft.set("size", draft.is(Flavour::kEmpty) ? 0 : draft.is(Flavour::kLarge) ? 401 : draft.between(2, 20));
   if (draft.vary()) draft.set("periodic", 0);
   output_type(draft);

@@ -1,7 +1,7 @@
 import gmpy2
 import numpy as np
 import pytest
-from one_node import assert_matches_onnxruntime, assert_same, run, run_function_body, run_with_notes
+from one_node import assert_matches_onnxruntime, assert_same, bound_fault, run, run_function_body, run_with_notes
 from onnx import TensorProto
 
 from onnx_assay.errors import AssayError
@@ -132,3 +132,14 @@ def test_mel_bands_past_half_the_sample_rate_are_cut_off():
 def test_errors(op, inputs, message):
     with pytest.raises(AssayError, match=message):
         run(op, *inputs)
+
+
+@pytest.mark.parametrize("periodic", [0, 1])
+@pytest.mark.parametrize("given", [{}, {"alpha": 3.0, "beta": -0.25}])
+def test_hamming_takes_its_coefficients_from_opset_29(given, periodic):
+    alpha, beta = (float(np.float32(value)) for value in {"alpha": 0.54, "beta": 0.46, **given}.values())
+    want = alpha - beta * np.cos(2 * np.pi * np.arange(11) / (10 + periodic))
+    node, settings = ("HammingWindow", np.int64(11)), {"periodic": periodic, "opset": 29, **given}
+    assert_same(run(*node, output_datatype=11, **settings), want, atol=1e-15)
+    assert bound_fault(run_function_body(*node, **settings), *node, **settings) is None
+    assert bound_fault(run(*node, periodic=periodic, opset=28), *node, **settings)

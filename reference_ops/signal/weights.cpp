@@ -16,12 +16,11 @@ double hann(double s) { return s; }
 double hamming(double s) { return (2 + 21 * s) / 23; }
 double blackman(double s) { return s * (9 + 16 * s) / 25; }
 
-template <double (*kWindow)(double)>
-void window(Node& node) {
+void window(Node& node, FunctionRef<double(double)> formula) {
   const int64_t size = node.input_integer(0);
   Tensor result = node.allocate(element_type_from_number(node.integer("output_datatype")), {size});
   const int64_t period = node.flag("periodic") ? size : size - 1;
-  if (size == 1 && period == 0) node.unspecified("a symmetric window of one point is 1");
+  if (size == 1 && period == 0) node.unspecified("a symmetric window of one point is the window's peak");
   constexpr int64_t kBlock = 512;
   parallel_for(size, 8, [&](int64_t begin, int64_t end) {
     std::array<double, kBlock> block;
@@ -31,11 +30,22 @@ void window(Node& node) {
         values[i] = period == 0 ? 0.5 : static_cast<double>(std::min(n, period - n)) / static_cast<double>(period);
       }
       math::sinpi(values.data(), values.data(), std::ssize(values));
-      for (double& value : values) value = kWindow(value * value);
+      for (double& value : values) value = formula(value * value);
       write(values, result, first);
     }
   });
   node.output(std::move(result));
+}
+
+template <double (*kFormula)(double)>
+void fixed_window(Node& node) {
+  window(node, kFormula);
+}
+
+void hamming_with_coefficients(Node& node) {
+  if (node.input_integer(0) == 0) node.deviation("the size is 0, but must be positive");
+  window(node,
+         [alpha = node.real("alpha"), beta = node.real("beta")](double s) { return alpha - beta + 2 * beta * s; });
 }
 
 // The text gives only the mel scale. Where the triangles stand is as the official data has it.
@@ -77,9 +87,10 @@ void mel_weight_matrix(Node& node) {
 }
 
 const Family kWeights("signal weights", [](Registry& registry) {
-  registry.add("HannWindow", 17, window<hann>);
-  registry.add("HammingWindow", 17, window<hamming>);
-  registry.add("BlackmanWindow", 17, window<blackman>);
+  registry.add("HannWindow", 17, fixed_window<hann>);
+  registry.add("HammingWindow", 17, fixed_window<hamming>);
+  registry.add("HammingWindow", 29, hamming_with_coefficients);
+  registry.add("BlackmanWindow", 17, fixed_window<blackman>);
   registry.add("MelWeightMatrix", 17, mel_weight_matrix);
   registry.declare({"HannWindow", "HammingWindow", "BlackmanWindow"}, {.shapes = {0}});
   registry.declare({"MelWeightMatrix"}, {.step = true, .shapes = {0, 1}});
