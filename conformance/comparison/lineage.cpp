@@ -102,7 +102,8 @@ std::optional<std::vector<BoundedOutput>> derive_bounds(const Node& node, const 
   std::vector<bool> wanted(node.output_count());
   for (int i = 0; i < node.input_count(); ++i) inputs[i].value = node.has_input(i) ? node.value(i) : Value();
   for (int i = 0; i < node.output_count(); ++i) wanted[i] = node.wants_output(i);
-  return derive_bounds(node.spec(), inputs, wanted, settings);
+  if (!has_bound_rule(node.spec())) return std::nullopt;
+  return derive_bounds(node.spec(), inputs, wanted, settings).outputs;
 }
 
 TracedRun run_with_lineage(const onnx::ModelProto& proto, const Model& model, const Feeds& feeds,

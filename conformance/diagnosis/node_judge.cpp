@@ -117,9 +117,10 @@ NodeJudge::Judged NodeJudge::bound_node(int position, const Feeds& shown, const 
     for (const std::string& name : node.input())
       inputs.push_back({name.empty() ? Value() : values.at(name), computed_.contains(name)});
     for (const std::string& name : node.output()) wanted.push_back(!name.empty());
-    if (auto bounds = derive_bounds(*specs_.at(position), inputs, wanted, settings_)) {
+    if (has_bound_rule(*specs_.at(position))) {
+      NodeBounds bounds = derive_bounds(*specs_.at(position), inputs, wanted, settings_);
       for (int i = 0; i < node.output_size(); ++i) {
-        if (shown.contains(node.output(i))) judged.bounds.emplace_back(node.output(i), std::move((*bounds)[i]));
+        if (shown.contains(node.output(i))) judged.bounds.emplace_back(node.output(i), std::move(bounds.outputs[i]));
       }
       return judged;
     }

@@ -5,6 +5,7 @@
 
 #include "reference_ops/bounds/lone_node.h"
 #include "reference_ops/bounds/storage_rounding.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -26,73 +27,93 @@ std::optional<Array<double>> uncertainty_of(const BoundedInput& input) {
   return delta;
 }
 
+std::string qualified(const NodeSpec& spec) { return spec.domain.empty() ? spec.op : text(spec.domain, ".", spec.op); }
+
+bool is_inexact(ElementType type) { return is_floating(type) || info(type).kind == TypeKind::kComplex; }
+
+// The type of the first floating output, or failing that of the first floating input.
+ElementType operand_type(const Node& node) {
+  for (int i = 0; i < node.output_count() + node.input_count(); ++i) {
+    const int input = i - node.output_count();
+    if (input < 0 ? !node.wants_output(i) : !node.has_input(input)) continue;
+    const ElementType type = (input < 0 ? node.result(i) : node.value(input)).element_type();
+    if (is_floating(type)) return type;
+    if (is_inexact(type)) return type == ElementType::kComplex64 ? ElementType::kFloat32 : ElementType::kFloat64;
+  }
+  return ElementType::kFloat32;
+}
+
 }  // namespace
 
 class BoundDerivation {
  public:
-  static std::vector<BoundedOutput> derive(const LoneNode& run, const Kernel& kernel, const BoundRule& rule,
-                                           const std::vector<BoundedInput>& inputs, const BoundSettings& settings) {
+  static NodeBounds derive(const NodeSpec& spec, const std::vector<BoundedInput>& inputs,
+                           const std::vector<bool>& wanted, const BoundSettings& settings,
+                           std::optional<double> worst_order) {
+    const std::string op = qualified(spec);
+    const Kernel& kernel = Registry::built_in().find(op, spec.version)->kernel;
+    std::vector<Value> values;
+    values.reserve(inputs.size());
+    for (const BoundedInput& input : inputs) values.push_back(input.value);
+    // Rules take the first output for granted.
+    std::vector<bool> computed = wanted;
+    computed.resize(std::max<size_t>(computed.size(), 1));
+    computed[0] = true;
+    const LoneNode run(spec, kernel, std::move(values), computed, settings.readings);
     const Node& node = run.node();
-    // The working type follows the first floating output, or failing that the first floating input.
-    ElementType operands = ElementType::kUndefined;
-    for (int i = 0; i < node.output_count() + node.input_count() && !is_floating(operands); ++i) {
-      operands = (i < node.output_count() ? run.output(i) : inputs[i - node.output_count()].value).element_type();
-    }
-    if (!is_floating(operands)) operands = ElementType::kFloat32;
+    const ElementType operands = operand_type(node);
     const ElementType working = operands == ElementType::kFloat64 ? operands : ElementType::kFloat32;
 
-    ErrorBudget budget(node, kernel);
+    ErrorBudget budget(node, kernel, settings.readings);
+    budget.worst_order_ = worst_order;
     budget.unit_ = rounding_unit(working);
     budget.sum_unit_ = std::min(rounding_unit(operands), rounding_unit(settings.accumulator));
     // However wide the accumulator, each product may have been rounded.
     budget.sum_unit_ = std::max(budget.sum_unit_, budget.unit_ / 2);
-    for (const BoundedInput& input : inputs) budget.uncertainties_.push_back(uncertainty_of(input));
+    // Perturbed runs carry the inputs' errors by themselves, and try other orders.
+    for (const BoundedInput& input : inputs)
+      budget.uncertainties_.push_back(worst_order ? std::nullopt : uncertainty_of(input));
+    const bool has_open_order = std::ranges::count(run.points(), kAnyOrder, &Readings::value_type::second) > 0;
+    budget.met_unspecified_ = run.met_unspecified() || (has_open_order && !worst_order);
     budget.uncertainty_is_covered_.resize(inputs.size());
     budget.allowances_.resize(node.output_count());
-    budget.met_unspecified_ = run.met_unspecified();
-    rule(budget);
+    (*BoundRules::find(op))(budget);
     budget.measure_uncertain_inputs(false);
 
-    std::vector<BoundedOutput> outputs;
-    for (int i = 0; i < node.output_count(); ++i) {
-      if (run.met_unspecified() && !budget.covers_unspecified_) budget.allow_anything(i);
+    const bool only_copies = traits_of(spec).only_copies(node);
+    NodeBounds bounds{.check = budget.check_, .points = run.points()};
+    for (int i = 0; i < std::ssize(wanted); ++i) {
+      if (budget.met_unspecified_ && !budget.covers_unspecified_) budget.allow_anything(i);
       Allowance& allowance = budget.allowances_[i];
       // In float64 our own result errs as much as the backend's.
       if (working == ElementType::kFloat64 && allowance.kind == Allowance::Kind::kBounded &&
-          is_floating(run.output(i).element_type())) {
+          is_inexact(run.output(i).element_type())) {
         const Allowance once = allowance;
-        once.typical ? budget.allow(i, once.worst, *once.typical) : budget.allow(i, once.worst);
+        once.typical ? budget.allow(i, once.worst, *once.typical) : budget.add_to_worst(i, once.worst, 1);
       }
-      outputs.push_back({run.output(i), allowance, smallest_normal(working)});
+      bounds.outputs.push_back(
+          wanted[i] ? BoundedOutput{run.output(i), allowance, smallest_normal(working), only_copies} : BoundedOutput());
     }
-    return outputs;
+    return bounds;
   }
 };
 
-std::optional<std::vector<BoundedOutput>> derive_bounds(const NodeSpec& spec, const std::vector<BoundedInput>& inputs,
-                                                        const std::vector<bool>& wanted,
-                                                        const BoundSettings& settings) {
-  std::string op = spec.domain.empty() ? spec.op : text(spec.domain, ".", spec.op);
-  if (spec.domain.empty() && BoundRules::find(op) == nullptr) op = text("com.microsoft.", op);
-  const BoundRule* rule = BoundRules::find(op);
-  const Registry::Entry* entry = Registry::built_in().find(op, spec.version);
+bool has_bound_rule(const NodeSpec& spec) {
+  const std::string op = qualified(spec);
   const bool has_subgraph = std::ranges::any_of(spec.attributes, [](const auto& attribute) {
     return std::holds_alternative<std::shared_ptr<const Subgraph>>(attribute.second);
   });
-  if (rule == nullptr || entry == nullptr || has_subgraph) return std::nullopt;
+  return !has_subgraph && BoundRules::find(op) != nullptr && Registry::built_in().find(op, spec.version) != nullptr;
+}
 
-  std::vector<Value> values;
-  values.reserve(inputs.size());
-  for (const BoundedInput& input : inputs) values.push_back(input.value);
-  // Rules take the first output for granted.
-  std::vector<bool> computed = wanted;
-  computed.resize(std::max<size_t>(computed.size(), 1));
-  computed[0] = true;
-  const LoneNode run(spec, entry->kernel, std::move(values), computed);
-  std::vector<BoundedOutput> outputs = BoundDerivation::derive(run, entry->kernel, *rule, inputs, settings);
-  if (wanted.empty() || !wanted[0]) outputs[0] = {};
-  outputs.resize(wanted.size());
-  return outputs;
+NodeBounds derive_bounds(const NodeSpec& spec, const std::vector<BoundedInput>& inputs, const std::vector<bool>& wanted,
+                         const BoundSettings& settings) {
+  return BoundDerivation::derive(spec, inputs, wanted, settings, std::nullopt);
+}
+
+NodeBounds estimate_noise(const NodeSpec& spec, const std::vector<BoundedInput>& inputs,
+                          const std::vector<bool>& wanted, const BoundSettings& settings, double worst_order) {
+  return BoundDerivation::derive(spec, inputs, wanted, settings, worst_order);
 }
 
 }  // namespace assay

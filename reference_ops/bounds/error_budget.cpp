@@ -7,6 +7,7 @@
 #include "reference_ops/bounds/lone_node.h"
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/copying/complex_parts.h"
 #include "reference_ops/primitives/map.h"
 
 namespace assay {
@@ -14,6 +15,10 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kDoubleUnit = 0x1p-53;
+// An honest error's standard deviation, as a share of a bound that it practically never exceeds.
+constexpr double kNoiseShare = 0.25;
+
+Tensor as_reals(const Tensor& x) { return info(x.type()).kind == TypeKind::kComplex ? as_real_pairs(x) : x; }
 
 Tensor reals_like(const Tensor& x) { return {x.type(), ElementType::kFloat64, x.shape()}; }
 
@@ -37,8 +42,10 @@ Tensor magnitudes(const Tensor& x) {
   return map<double, double>(reals_like(x), [](double value) { return std::fabs(value); }, x);
 }
 
-Array<const double> ErrorBudget::input(int i) const { return widen<double>(node_.input(i)); }
-Array<const double> ErrorBudget::exact(int output) const { return widen<double>(node_.result(output).tensor()); }
+Array<const double> ErrorBudget::input(int i) const { return widen<double>(as_reals(node_.input(i))); }
+Array<const double> ErrorBudget::exact(int output) const {
+  return widen<double>(as_reals(node_.result(output).tensor()));
+}
 
 double ErrorBudget::overflow() const {
   return info(unit_ == kDoubleUnit ? ElementType::kFloat64 : ElementType::kFloat32).largest;
@@ -56,7 +63,8 @@ Array<const double> ErrorBudget::evaluate(const std::vector<std::pair<int, Tenso
   for (const auto& [i, tensor] : replaced) inputs[i] = tensor.declared_as(node_.input(i).type());
   std::vector<bool> wanted(node_.output_count());
   for (int i = 0; i < node_.output_count(); ++i) wanted[i] = node_.wants_output(i);
-  return widen<double>(LoneNode(node_.spec(), kernel_, std::move(inputs), wanted).output(output).tensor());
+  return widen<double>(
+      as_reals(LoneNode(node_.spec(), kernel_, std::move(inputs), wanted, readings_).output(output).tensor()));
 }
 
 const std::optional<Array<double>>& ErrorBudget::uncertainty(int i) {
@@ -66,21 +74,28 @@ const std::optional<Array<double>>& ErrorBudget::uncertainty(int i) {
   return uncertainties_[i];
 }
 
-void ErrorBudget::allow(int output, const Tensor& worst) {
-  if (node_.wants_output(output) && allowances_[output].typical) return allow(output, worst, worst);
-  if (!node_.wants_output(output) || allowances_[output].kind == Allowance::Kind::kAnything) return;
+void ErrorBudget::add_to_worst(int output, const Tensor& error, double share) {
   Allowance& allowance = allowances_[output];
-  const Shape& shape = node_.result(output).tensor().shape();
+  if (allowance.kind == Allowance::Kind::kAnything) return;
+  const Shape shape = as_reals(node_.result(output).tensor()).shape();
   const Tensor before =
       allowance.kind == Allowance::Kind::kBounded ? Tensor(allowance.worst) : make_scalar(ElementType::kFloat64, 0.0);
-  const auto add = [](double a, double b) { return std::isnan(b) ? kInfinity : a + std::fabs(b); };
+  const auto add = [share](double a, double b) { return std::isnan(b) ? kInfinity : a + share * std::fabs(b); };
   allowance.worst =
-      Array<double>(map<double, double, double>(Tensor(ElementType::kFloat64, shape), add, before, worst));
+      Array<double>(map<double, double, double>(Tensor(ElementType::kFloat64, shape), add, before, error));
   allowance.kind = Allowance::Kind::kBounded;
+}
+
+void ErrorBudget::allow(int output, const Tensor& worst) {
+  if (!node_.wants_output(output)) return;
+  if (allowances_[output].typical) return allow(output, worst, worst);
+  const ElementType type = node_.result(output).element_type();
+  add_to_worst(output, worst, estimates_noise() && !is_integer(type) && type != ElementType::kBool ? kNoiseShare : 1);
 }
 
 void ErrorBudget::allow(int output, const Tensor& worst, const Tensor& typical) {
   if (!node_.wants_output(output) || allowances_[output].kind == Allowance::Kind::kAnything) return;
+  if (estimates_noise()) return allow(output, typical);
   Allowance& allowance = allowances_[output];
   // What was allowed without a typical size may be used in full.
   const Tensor before = allowance.typical                             ? Tensor(*allowance.typical)
@@ -99,7 +114,7 @@ void ErrorBudget::allow_anything(int output) {
 void ErrorBudget::lift_demand(const Tensor& open, int output) {
   const Array<double> flags(magnitudes(open));
   if (std::ranges::all_of(flags, [](double flag) { return flag == 0; })) return;
-  if (!is_numeric(node_.result(output).tensor().type())) return allow_anything(output);
+  if (!is_numeric(as_reals(node_.result(output).tensor()).type())) return allow_anything(output);
   for (double& flag : flags) flag = flag == 0 ? 0 : INFINITY;
   allow(output, flags);
 }
@@ -117,6 +132,7 @@ void ErrorBudget::elementwise(double ulps, double absolute) {
 void ErrorBudget::sum_of_products(const std::vector<int>& factors, const std::vector<int>& addends, int64_t terms,
                                   int output) {
   if (!node_.wants_output(output) || !is_floating(node_.result(output).tensor().type())) return;
+  if (estimates_noise()) return estimate_sum_noise(factors, addends, terms, output);
   using Inputs = std::vector<std::pair<int, Tensor>>;
   Inputs absolute;
   Inputs widest;
@@ -163,6 +179,37 @@ void ErrorBudget::sum_of_products(const std::vector<int>& factors, const std::ve
   };
   allow(output, moved,
         map<double, double, double, double>(reals_like(total), random_part, moved, total, sum_of_squares));
+}
+
+// For K terms whose squares add up to Q, and their sum r.
+void ErrorBudget::estimate_sum_noise(const std::vector<int>& factors, const std::vector<int>& addends, double terms,
+                                     int output) {
+  std::vector<std::pair<int, Tensor>> squared;
+  std::vector<std::pair<int, Tensor>> ones;
+  for (const std::vector<int>* group : {&factors, &addends}) {
+    for (const int i : *group) {
+      if (!node_.has_input(i)) continue;
+      squared.emplace_back(i, squares(node_.input(i)));
+      if (factors.size() < 2)
+        ones.emplace_back(i,
+                          map<double, double>(reals_like(node_.input(i)), [](double) { return 1.0; }, node_.input(i)));
+    }
+  }
+  // A mean weighs its terms, and the kernel does not square that weight.
+  const Tensor count = ones.empty() ? make_scalar(ElementType::kFloat64, terms) : Tensor(evaluate(ones, output));
+  const auto deviation = [u = sum_unit_, limit = sum_overflow(), k = terms + 2, terms,
+                          sorted = 0.01 * worst_order() * worst_order()](double r, double q, double weights) {
+    // One after the other, the roundings of the partial sums add like a random walk. Sorted terms make those sums
+    // larger.
+    const double walk = std::sqrt(k * (q / 2 + r * r / 3) / 6 + sorted * k * k * q);
+    // As many equal terms as would give this sum all round one way.
+    const double alike = std::fabs(r) * (r * r * terms / (q * weights + 0x1p-1022)) / 8;
+    return std::sqrt(k * q) > limit ? kInfinity : u * (walk + alike);
+  };
+  const Array<const double> sums = exact(output);
+  add_to_worst(output,
+               map<double, double, double, double>(reals_like(sums), deviation, sums, evaluate(squared, output), count),
+               1);
 }
 
 void ErrorBudget::measure_uncertain_inputs(bool is_elementwise) {

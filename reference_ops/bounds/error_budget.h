@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "reference_ops/bounds/readings.h"
 #include "reference_ops/core/registry.h"
 
 // Error bounds: how far a correct backend's result may lie from the exact one, element by element.
@@ -25,14 +26,23 @@ struct Allowance {
   };
 
   Kind kind = Kind::kExact;
-  // Of the output's shape. Infinity here and in `typical` makes no demand on an element, which may then even be NaN.
+  // Of the output's shape, with a last axis of two for the parts of a complex one. Infinity here and in `typical` makes
+  // no demand on an element, which may then even be NaN.
   Array<double> worst;
   // Optional. The root mean square of error / typical may not pass 1, which catches faults that `worst` is too wide
   // for.
   std::optional<Array<double>> typical;
   // Optional, and only beside `typical`.
   std::optional<Lean> lean;
+  // It was estimated from a few perturbed runs, so single elements may lie far above `typical`.
+  bool sampled = false;
+  // Rounding or an open point may give the output another shape, and then nothing is demanded of it.
+  bool shape_may_differ = false;
 };
+
+// A demand that no bound on single elements can express, such as a distribution. It is given a backend's outputs, of
+// the right types and shapes, and absent where they are not shown; it says what is wrong with them.
+using OutputCheck = std::function<std::optional<std::string>(const std::vector<Value>& outputs)>;
 
 // What a rule works with. It starts with every output exact.
 class ErrorBudget {
@@ -40,7 +50,7 @@ class ErrorBudget {
   // The node, already run in double precision.
   const Node& node() const { return node_; }
   Array<const double> input(int i) const;
-  // Unrounded.
+  // Unrounded. Complex values, here and in `input` and `evaluate`, come as pairs along a last axis.
   Array<const double> exact(int output = 0) const;
 
   // The relative error of one honest operation: 2^-53 if the first floating output (or, with none, input) is float64,
@@ -53,6 +63,14 @@ class ErrorBudget {
   double overflow() const;
   // The same for a long sum, whose accumulator may be float16.
   double sum_overflow() const;
+
+  // Whole-model bounds ask the same rules for the usual size of an honest error instead: see `estimate_noise`. The
+  // functions below then scale what they are given, so few rules need to ask.
+  bool estimates_noise() const { return worst_order_.has_value(); }
+  double worst_order() const { return worst_order_.value_or(1); }
+
+  // Those that were chosen, for a rule that runs a kernel by itself.
+  const Readings& readings() const { return readings_; }
 
   // Runs the same kernel, unrounded, with some inputs replaced.
   Array<const double> evaluate(const std::vector<std::pair<int, Tensor>>& replaced, int output = 0) const;
@@ -70,9 +88,14 @@ class ErrorBudget {
   void allow_anything(int output);
   // Makes no demand where `open`, which broadcasts to the output, is not zero.
   void lift_demand(const Tensor& open, int output = 0);
+  // What has been allowed for each element so far, to read or to change. The output must have been given an allowance.
+  const Array<double>& allowed(int output = 0) const { return allowances_[output].worst; }
+  // The check may outlive the budget and its node.
+  void demand(OutputCheck check) { check_ = std::move(check); }
   void limit_lean(int output, Lean lean) { allowances_[output].lean = std::move(lean); }
   // If the kernel made an `unspecified` note, nothing at all is demanded, unless the rule says with this call that it
-  // has lifted the demand from just the elements concerned.
+  // has lifted the demand from just the elements concerned. A point with several readings (`Node::reading`) needs no
+  // call, since the rule is applied to each; one with `kAnyOrder` counts as a note, unless noise is estimated.
   void covers_unspecified() { covers_unspecified_ = true; }
   bool met_unspecified() const { return met_unspecified_; }
 
@@ -89,12 +112,18 @@ class ErrorBudget {
 
  private:
   friend class BoundDerivation;
-  ErrorBudget(const Node& node, const Kernel& kernel) : node_(node), kernel_(kernel) {}
+  ErrorBudget(const Node& node, const Kernel& kernel, const Readings& readings)
+      : node_(node), kernel_(kernel), readings_(readings) {}
 
+  void add_to_worst(int output, const Tensor& error, double share);
+  void estimate_sum_noise(const std::vector<int>& factors, const std::vector<int>& addends, double terms, int output);
   void measure_uncertain_inputs(bool is_elementwise);
 
   const Node& node_;
   const Kernel& kernel_;
+  const Readings& readings_;
+  std::optional<double> worst_order_;
+  OutputCheck check_;
   double unit_ = 0;
   double sum_unit_ = 0;
   std::vector<std::optional<Array<double>>> uncertainties_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reference_ops/bounds/readings.h"
 #include "reference_ops/core/registry.h"
 
 namespace assay {
@@ -7,8 +8,9 @@ namespace assay {
 // One node, run by itself in double precision.
 class LoneNode final : public Runtime {
  public:
-  LoneNode(const NodeSpec& spec, const Kernel& kernel, std::vector<Value> inputs, const std::vector<bool>& wanted)
-      : inputs_(std::move(inputs)), outputs_(wanted.size()) {
+  LoneNode(const NodeSpec& spec, const Kernel& kernel, std::vector<Value> inputs, const std::vector<bool>& wanted,
+           Readings chosen = {})
+      : inputs_(std::move(inputs)), outputs_(wanted.size()), chosen_(std::move(chosen)) {
     for (Value& input : inputs_) input_links_.push_back({&input, false});
     for (size_t i = 0; i < wanted.size(); ++i) output_links_.push_back(wanted[i] ? &outputs_[i] : nullptr);
     kernel(node_.emplace(spec, input_links_, output_links_, *this));
@@ -18,11 +20,19 @@ class LoneNode final : public Runtime {
 
   const Node& node() const { return *node_; }
   const Value& output(int i) const { return outputs_[i]; }
-  bool met_unspecified() const { return met_unspecified_; }
+  // An open point that has no readings.
+  bool met_unspecified() const { return unspecified_ > 0; }
+  // The others, with their counts.
+  const Readings& points() const { return points_; }
 
   Precision precision() const override { return Precision::kDouble; }
   void note(const NodeSpec&, NoteKind kind, std::string_view) override {
-    met_unspecified_ |= kind == NoteKind::kUnspecified;
+    unspecified_ += kind == NoteKind::kUnspecified ? 1 : 0;
+  }
+  int reading(const NodeSpec&, std::string_view point, int count) override {
+    --unspecified_;  // takes back the note that came with it
+    points_.emplace(point, count);
+    return reading_of(chosen_, point);
   }
   std::vector<Value> run(const Subgraph&, std::vector<Value>) override {
     unsupported("a subgraph cannot run by itself");
@@ -32,10 +42,12 @@ class LoneNode final : public Runtime {
  private:
   std::vector<Value> inputs_;
   std::vector<Value> outputs_;
+  Readings chosen_;
+  Readings points_;
   std::vector<Node::Input> input_links_;
   std::vector<Value*> output_links_;
   std::optional<Node> node_;
-  bool met_unspecified_ = false;
+  int unspecified_ = 0;
 };
 
 }  // namespace assay

@@ -16,10 +16,13 @@ inline constexpr double kNoDemand = HUGE_VAL;
 // A rule works out each error twice: at its worst, and as a root mean square.
 struct Figure {
   bool typical;
+  double lean = 1;  // how far sums of equal terms are covered
 
   // The roundings, each of the whole sum's size, that a sum of like signs loses. They add like a random walk, except
   // where equal terms make them lean one way.
-  double steps(double terms) const { return std::min(terms, typical ? std::sqrt(terms) + terms / 4 : terms) + 2; }
+  double steps(double terms) const {
+    return std::min(terms, typical ? std::sqrt(terms) + lean * terms / 4 : terms) + 2;
+  }
   // The share of an input's uncertainty that is used.
   double share() const { return typical ? 0.6 : 1; }
 };
@@ -28,6 +31,7 @@ template <class F>
 void allow_both(ErrorBudget& budget, int output, const F& error) {
   if (!budget.node().wants_output(output)) return;
   const Shape& shape = budget.node().result(output).tensor().shape();
+  if (budget.estimates_noise()) return budget.allow(output, error(Figure{true, budget.worst_order()}).reshaped(shape));
   budget.allow(output, error(Figure{false}).reshaped(shape), error(Figure{true}).reshaped(shape));
 }
 

@@ -84,6 +84,8 @@ struct Traits {
   bool dequantizes = false;
   // The slope jumps where the first input is zero.
   bool kink_at_zero = false;
+  // The slope jumps, or drops to zero, somewhere else: a hard activation, or one that may be fused into the operator.
+  bool kinked = false;
 
   // --- What the inputs mean.
 

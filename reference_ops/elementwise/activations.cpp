@@ -146,9 +146,9 @@ const Family kActivations("activations", [](Registry& registry) {
   registry.add("Elu", 1, selu);
   registry.add("Selu", 1, selu);
   registry.add("Celu", 12, celu);
-  registry.declare({"Sigmoid", "Softplus", "Softsign", "Mish", "HardSwish", "Gelu", "Swish", "SwiGLU", "GeGLU", "Elu",
-                    "Selu", "Celu"},
+  registry.declare({"Sigmoid", "Softplus", "Softsign", "Mish", "Gelu", "Swish", "SwiGLU", "GeGLU", "Celu"},
                    {.elementwise = true});
+  registry.declare({"HardSwish", "Elu", "Selu"}, {.elementwise = true, .kinked = true});
 });
 
 }  // namespace

@@ -113,7 +113,7 @@ const Family kRectifiers("activations", [](Registry& registry) {
   registry.declare({"Relu"}, {.selects = {0}, .elementwise = true, .kink_at_zero = true});
   registry.declare({"LeakyRelu"}, {.elementwise = true, .kink_at_zero = true});
   registry.declare({"PRelu"}, {.elementwise = true, .kink_at_zero = true, .weights = {1}});
-  registry.declare({"HardSigmoid"}, {.elementwise = true});
+  registry.declare({"HardSigmoid"}, {.elementwise = true, .kinked = true});
   registry.declare({"ThresholdedRelu", "Shrink"}, {.elementwise = true, .step = true});
 });
 
