@@ -5,84 +5,38 @@
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/complex_parts.h"
 #include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/primitives/lanes/separable_sums.h"
 
 namespace assay {
 namespace {
 
-// The resampling of one axis.
-struct Pass {
-  int64_t axis;
-  WeightedSums sums;
-  bool only_picks = true;  // each position copies an element, or lies outside
-  bool changes = false;
-};
-
-// Axes that shrink go first, which keeps the intermediate results small. The last axis, which cannot use vectors, is
-// resampled when they are smallest.
-std::vector<Pass> plan_passes(const ResizePlan& plan) {
-  const auto shrinks = [&](int64_t axis) { return plan.axes[axis].output < plan.axes[axis].input; };
-  Ints order = count_up(std::ssize(plan.axes));
-  std::ranges::reverse(std::ranges::stable_partition(order, shrinks));
-  std::vector<Pass> passes;
-  for (const int64_t axis : order) {
-    if (!plan.axes[axis].is_resizable) continue;
-    Pass pass{axis, resize_sums(plan.rule, plan.axes[axis])};
-    pass.changes = pass.sums.size() != plan.axes[axis].input;
-    for (int64_t p = 0; p < pass.sums.size(); ++p) {
-      const auto terms = pass.sums.terms(p);
-      const bool picks = terms.size() == 1 && terms[0].weight == 1;
-      pass.only_picks &= picks || terms.empty();
-      pass.changes |= !picks || terms[0].source != p;
-    }
-    if (pass.changes) passes.push_back(std::move(pass));
-  }
-  return passes;
-}
-
-Tensor pick(const Tensor& x, const Pass& pass) {
-  Ints positions(pass.sums.size());
-  for (int64_t p = 0; p < pass.sums.size(); ++p) {
-    if (!pass.sums.terms(p).empty()) positions[p] = pass.sums.terms(p)[0].source;
-  }
-  return take(x, pass.axis, positions);
-}
-
 // Overwrites the positions that lie outside the input along any axis.
-void extrapolate(const Node& node, const std::vector<Pass>& passes, double value, Tensor& y) {
+void extrapolate(const Node& node, const std::vector<AxisSums>& axes, double value, Tensor& y) {
   const Ints strides = row_major_strides(y.shape());
   const Tensor fill = is_numeric(y.type()) ? make_scalar(y.storage(), value) : Tensor(y.type(), Shape{});
   const bool holds_value = is_floating(y.type()) || (is_numeric(y.type()) && element<double>(fill) == value);
-  for (const Pass& pass : passes) {
+  for (const auto& [axis, sums] : axes) {
     Shape slab = y.shape();
-    slab[pass.axis] = 1;
-    for (int64_t p = 0; p < pass.sums.size(); ++p) {
-      if (!pass.sums.terms(p).empty()) continue;
-      copy_box(slab, fill, {0, Ints(y.rank())}, y, {p * strides[pass.axis], strides});
+    slab[axis] = 1;
+    for (int64_t p = 0; p < sums.size(); ++p) {
+      if (!sums.terms(p).empty()) continue;
+      copy_box(slab, fill, {0, Ints(y.rank())}, y, {p * strides[axis], strides});
       if (!holds_value) node.unspecified("an extrapolation value that the type lacks is cast; for strings it is empty");
     }
   }
 }
 
-Tensor resample(const Node& node, const std::vector<Pass>& passes, Tensor y, double extrapolation_value) {
-  bool interpolated = false;
-  for (const Pass& pass : passes) {
-    if (pass.only_picks) {
-      y = pick(y, pass);
-      continue;
-    }
-    require(is_numeric(y.type()), "cannot interpolate between elements of type ", y.type());
-    Shape shape = y.shape();
-    shape[pass.axis] = pass.sums.size();
-    const bool rounds_now = &pass == &passes.back() && is_floating(y.type());
-    y = pass.sums.apply_along(
-        rounds_now ? node.allocate(y.type(), shape) : Tensor(y.type(), ElementType::kFloat64, shape), y, pass.axis);
-    interpolated = true;
-  }
-  if (interpolated && !is_floating(y.type())) {
+// Along each axis, an output element is a weighted sum of the input elements near its source coordinate.
+Tensor resample(const Node& node, const std::vector<AxisSums>& axes, const Tensor& x, double extrapolation_value) {
+  const bool mixes = !std::ranges::all_of(axes, &AxisSums::only_picks);
+  require(!mixes || is_numeric(x.type()), "cannot interpolate between elements of type ", x.type());
+  const bool is_real = is_floating(x.type());
+  Tensor y = apply_separable(x, axes, is_real ? node.allocate(x.type(), {}).storage() : ElementType::kFloat64);
+  if (mixes && !is_real) {
     node.unspecified("interpolated integers are rounded to nearest and saturated");
     y = saturated_integers(y, [](double value) { return std::nearbyint(value); });
   }
-  extrapolate(node, passes, extrapolation_value, y);
+  extrapolate(node, axes, extrapolation_value, y);
   return y;
 }
 
@@ -96,9 +50,12 @@ void resize(Node& node) {
   if (element_count(shape) == 0) return node.output(Tensor::like(x, shape));
   require(x.size() > 0, "cannot resize the empty shape ", x.shape(), " to ", shape);
   check_memory(element_count(shape), info(x.storage()).bytes);
-  const std::vector<Pass> passes = plan_passes(plan);
+  std::vector<AxisSums> axes;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (plan.axes[axis].is_resizable) axes.push_back({axis, resize_sums(plan.rule, plan.axes[axis])});
+  }
   node.output(map_real_parts(x, [&](const Tensor& part, bool imaginary) {
-    return resample(node, passes, part, imaginary ? 0 : node.real_or("extrapolation_value", 0));
+    return resample(node, axes, part, imaginary ? 0 : node.real_or("extrapolation_value", 0));
   }));
 }
 
