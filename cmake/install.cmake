@@ -15,8 +15,9 @@ if(GTest_FOUND)
 endif()
 install(TARGETS assay ${libraries} EXPORT assayTargets ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/assay
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/assay)
-install(DIRECTORY ${libraries} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/assay FILES_MATCHING PATTERN "*.h"
-        PATTERN "testing.h" EXCLUDE PATTERN "sample_run.h" EXCLUDE PATTERN "__pycache__" EXCLUDE)
+install(CODE "set(source \"${PROJECT_SOURCE_DIR}\")
+              cmake_path(APPEND CMAKE_INSTALL_PREFIX \"${CMAKE_INSTALL_INCLUDEDIR}\" assay OUTPUT_VARIABLE destination)"
+        SCRIPT cmake/install_headers.cmake)
 install(EXPORT assayTargets NAMESPACE assay:: DESTINATION ${package})
 write_basic_package_version_file(assayConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/assayConfig.cmake cmake/dependencies.cmake cmake/AssayCases.cmake
