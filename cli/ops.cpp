@@ -9,11 +9,14 @@ namespace {
 Command::Action define(Flags& flags) {
   static std::vector<std::filesystem::path> suites;
   static bool newer_too = false;
+  static bool vendors_too = false;
   flags.option("--coverage", suites, "SUITE", "Show instead which operator versions and types this suite uses.");
   flags.flag("--newer", newer_too, "With --coverage, count the operator versions that came with ONNX 1.23 too.");
+  flags.flag("--vendor", vendors_too, "With --coverage, count onnxruntime's own operators too.");
 
   return [] {
-    print_text(suites.empty() ? to_markdown(operator_table()) : value_or_throw(coverage_table(suites, newer_too)));
+    print_text(suites.empty() ? to_markdown(operator_table())
+                              : value_or_throw(coverage_table(suites, newer_too, vendors_too)));
     return kAllWell;
   };
 }

@@ -73,13 +73,14 @@ std::vector<std::string> first_types(const onnx::OpSchema& schema) {
   return types;
 }
 
-absl::StatusOr<std::string> coverage_table(const std::vector<std::filesystem::path>& suites, bool newer_too) {
+absl::StatusOr<std::string> coverage_table(const std::vector<std::filesystem::path>& suites, bool newer_too,
+                                           bool vendors_too) {
   return guarded([&] {
     Pairs pairs = pairs_in(suites);
     std::string table = "| Operator | Version | Types covered | Not covered |\n|---|---|---|---|\n";
     size_t covered = 0;
     size_t total = 0;
-    for (const onnx::OpSchema* schema : all_schemas(newer_too)) {
+    for (const onnx::OpSchema* schema : all_schemas(newer_too, vendors_too)) {
       if (schema->deprecated()) continue;
       std::vector<std::string> missing = first_types(*schema);
       const size_t allowed = missing.size();

@@ -17,6 +17,7 @@ std::vector<std::string> first_types(const onnx::OpSchema& schema);
 
 // A table of the pairs of non-deprecated operator version and first-input type that a suite's nodes use, in Markdown.
 // The newer versions are those that the linked libonnx lacks.
-absl::StatusOr<std::string> coverage_table(const std::vector<std::filesystem::path>& suites, bool newer_too = false);
+absl::StatusOr<std::string> coverage_table(const std::vector<std::filesystem::path>& suites, bool newer_too = false,
+                                           bool vendors_too = false);
 
 }  // namespace assay

@@ -13,9 +13,6 @@ namespace {
 
 using Proto = onnx::AttributeProto;
 
-// What the other domains' models import of the default one, for their subgraphs.
-constexpr int kCompanionOpset = 21;
-
 void write_attribute(const Attribute& value, Proto::AttributeType type, Proto& proto) {
   proto.set_type(type);
   std::visit(
@@ -73,9 +70,7 @@ OperatorForm form_of(const onnx::OpSchema& schema) {
 std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const onnx::OpSchema& schema,
                                                  const std::string& name, Feeds& feeds) {
   auto model = std::make_shared<onnx::ModelProto>();
-  const int opset = schema.domain().empty()                ? schema.since_version()
-                    : schema.domain() == "ai.onnx.preview" ? 26
-                                                           : kCompanionOpset;
+  const int opset = companion_opset(schema);
   model->set_ir_version(ir_version_of(opset));
   model->set_producer_name("onnx-assay");
   model->add_opset_import()->set_version(opset);

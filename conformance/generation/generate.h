@@ -10,10 +10,11 @@
 namespace assay {
 
 struct GenerateOptions {
-  std::vector<std::string> ops;  // all if empty
+  std::vector<std::string> ops;  // operators or domains; all if empty
   uint64_t seed = 0;
   int rounds = 1;          // each after the first adds every flavour in every type
   bool newer_too = false;  // the versions that the linked libonnx lacks, and whose cases its checker refuses
+  bool vendors_too = false;
   bool force = false;
   std::filesystem::path out;
   std::function<bool()> interrupted;  // asked before each case

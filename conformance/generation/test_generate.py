@@ -74,3 +74,18 @@ def test_nothing_is_replaced_without_force(suite):
 def test_what_cannot_be_generated_is_refused(tmp_path):
     assert "add --newer" in refusal("generate", "--op", "SwiGLU", "--out", tmp_path)
     assert "--rounds" in refusal("generate", "--rounds", 2**31 - 1, "--out", tmp_path)
+
+
+def test_a_vendors_operators_come_only_when_asked_for(suite, scratch):
+    assert not list(suite.glob("com.*")) and not list(suite.glob("Simplified*"))
+    assay("generate", "--op", "com.microsoft", "--out", scratch / "vendor")
+    listed = set(re.findall(r"com\.microsoft\.\w+", assay("ops")))
+    assert listed and {path.name for path in (scratch / "vendor").glob("com.*")} == listed
+    assert list(scratch.glob("vendor/com.microsoft.QLinearSigmoid/test_com_microsoft_qlinearsigmoid_v1_uint8_*"))
+    assay("test", scratch / "vendor", "--precision", "double", "--out", scratch / "results")
+
+
+@pytest.mark.parametrize("name", ["QLinearSigmoid", "com.microsoft.QLinearSigmoid"])
+def test_a_vendors_operator_may_be_named(tmp_path, name):
+    assay("generate", "--op", name, "--out", tmp_path)
+    assert [path.name for path in tmp_path.iterdir() if path.is_dir()] == ["com.microsoft.QLinearSigmoid"]

@@ -3,6 +3,7 @@
 #include <onnx/defs/schema.h>
 
 #include "interpreter/formats/type_proto.h"
+#include "interpreter/loading/schemas.h"
 
 namespace assay {
 namespace {
@@ -22,6 +23,11 @@ int ir_version_of(int opset) {
     if (opset >= first) return ir;
   }
   return 4;  // the first in which an initializer need not be an input
+}
+
+int companion_opset(const onnx::OpSchema& schema) {
+  if (schema.domain().empty() && !is_vendors(schema)) return schema.since_version();
+  return schema.domain() == "ai.onnx.preview" ? 26 : 21;
 }
 
 std::string input_name(const onnx::OpSchema& schema, size_t position) { return formal_name(schema.inputs(), position); }

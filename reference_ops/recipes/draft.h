@@ -21,6 +21,8 @@ enum class Flavour {
   kSpecial,   // NaN, infinities, zeros of both signs, subnormals, and each type's limits
 };
 
+constexpr int kFlavourCount = static_cast<int>(Flavour::kSpecial) + 1;
+
 // A one-node case as a recipe fills it in, for one version of an operator and one type of its first input.
 // A draft that the interpreter refuses, or runs with a deviation, is drawn again a few times and then left out.
 class Draft {

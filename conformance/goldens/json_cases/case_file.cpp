@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "conformance/goldens/json_cases/keywords.h"
 #include "conformance/json.h"
+#include "conformance/subjects/model_building.h"
 #include "interpreter/common/status.h"
 #include "interpreter/loading/schema_registration.h"
 #include "interpreter/loading/schemas.h"
@@ -67,7 +68,10 @@ const onnx::OpSchema* schema_named(const std::string& name, int opset) {
   const std::string op = name.substr(dot + 1);
   register_schemas();
   const onnx::OpSchema* settled = opset > 0 ? nullptr : onnx::OpSchemaRegistry::Schema(op, domain);
-  return settled != nullptr ? settled : find_schema(domain, op, opset > 0 ? opset : newest_opset(domain));
+  if (settled != nullptr) return settled;
+  const bool is_vendors_name = dot == std::string::npos && find_schema(domain, op, newest_opset(domain)) == nullptr;
+  if (is_vendors_name) return schema_named(text(kVendorDomain, ".", op), opset);
+  return find_schema(domain, op, opset > 0 ? opset : newest_opset(domain));
 }
 
 std::string named_by_path(const fs::path& file) {
@@ -97,7 +101,8 @@ JsonCaseFile JsonCaseFile::read(const fs::path& path, const OperatorChoice& choi
     file.schema = schema_named(named.name, named.opset);
     if (file.schema == nullptr)
       unsupported("ONNX has no operator '", named.name, "'", named.opset > 0 ? text(" at opset ", named.opset) : "");
-    file.opset = named.opset > 0 ? named.opset : file.schema->since_version();
+    const int usual = file.schema->domain().empty() ? companion_opset(*file.schema) : file.schema->since_version();
+    file.opset = named.opset > 0 ? named.opset : usual;
   });
   return file;
 }
@@ -117,7 +122,8 @@ std::string JsonCaseFile::operator_name() const {
 
 bool is_json_case_file(const fs::path& path) {
   const std::string name = path.filename();
-  return absl::EqualsIgnoreCase(name, "test.json") || (name.starts_with("ai.onnx.") && name.ends_with(".json"));
+  const bool names_operator = name.starts_with("ai.onnx.") || name.starts_with(text(kVendorDomain, "."));
+  return absl::EqualsIgnoreCase(name, "test.json") || (names_operator && name.ends_with(".json"));
 }
 
 }  // namespace assay

@@ -150,3 +150,12 @@ def test_an_index_does_not_wrap_on_its_way_to_onnxs_type(tmp_path):
     assert "does not fit int64" in assay(
         "golden", save_cases(tmp_path, "Gather", case), "--out", tmp_path / "out", status=2
     )
+
+
+@pytest.mark.parametrize("name", ["com.microsoft.QLinearAdd", "QLinearAdd"])
+def test_a_case_may_name_a_vendors_operator(tmp_path, name):
+    codes = {"A": tensor([10, 20], "uint8", [2]), "B": tensor([4, 8], "uint8", [2])}
+    settings = {"A_scale": 0.5, "A_zero_point": 0, "B_scale": 1, "B_zero_point": 0, "C_scale": 1, "C_zero_point": 3}
+    case = {"inputs": codes, "args": settings, "outputs": {"C": {}}}
+    golden(save_cases(tmp_path, "Add", case), "--op", name, "--out", tmp_path / "out")
+    assert stored(tmp_path / "out/one", "output_0").tolist() == [12, 21]

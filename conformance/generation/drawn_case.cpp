@@ -1,0 +1,93 @@
+#include "conformance/generation/drawn_case.h"
+
+#include <onnx/defs/schema.h>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "conformance/generation/coverage.h"
+#include "conformance/generation/draft_model.h"
+#include "conformance/subjects/model_building.h"
+#include "interpreter/loading/schemas.h"
+
+namespace assay {
+namespace {
+
+constexpr int kAttempts = 8;
+// A draft whose every value ONNX leaves open is drawn again more often, each time with fewer special values.
+constexpr int kAttemptsForValues = 24;
+constexpr double kSpecialShare = 0.3;
+constexpr double kLeastSpecialShare = 0.05;
+constexpr std::array<std::string_view, kFlavourCount> kFlavourNames = {"plain", "varied", "constant", "lowrank",
+                                                                       "empty", "large",  "special"};
+constexpr int kVariedForMainType = 4;
+
+// "seq(tensor(float))" becomes "seq_float32".
+std::string type_label(const std::string& spelling) {
+  const std::string wrappers = spelling.substr(0, spelling.find_last_of("(, ") + 1);
+  return text(absl::StrReplaceAll(wrappers, {{"tensor(", ""}, {"(", "_"}, {",", "_"}, {" ", ""}}),
+              parse_schema_type(spelling).second);
+}
+
+DrawnCase complete(Draft& draft, const CaseOrder& order, uint64_t seed) {
+  Recipes::find(qualified_name(order.schema->domain(), order.schema->Name()))(draft);
+  DrawnCase drawn{.subject = {order.name}, .settings = {.seed = seed, .load = {.strict = true}}};
+  Subject& subject = drawn.subject;
+  subject.model = draft_to_model(draft, *order.schema, order.name, subject.feeds);
+  subject.outline = outline_of(*subject.model);
+  drawn.golden = compute_golden(subject, drawn.settings);
+  declare_outputs(*subject.model, drawn.golden.output_values());
+  return drawn;
+}
+
+}  // namespace
+
+std::string suite_name(const onnx::OpSchema& schema) {
+  return is_vendors(schema) ? qualified_name(schema.domain(), schema.Name()) : schema.Name();
+}
+
+std::vector<CaseOrder> case_orders(const onnx::OpSchema& schema, const std::string& type, int rounds) {
+  const std::vector<std::string> types = first_types(schema);
+  const bool is_main = type == (std::ranges::count(types, "tensor(float)") > 0 ? "tensor(float)" : types.front());
+  const std::string op = absl::StrReplaceAll(absl::AsciiStrToLower(suite_name(schema)), {{".", "_"}});
+  const std::string stem = text("test_", op, "_v", schema.since_version(), "_", type_label(type), "_");
+  std::vector<CaseOrder> orders;
+  const auto add = [&](int flavour, int number, bool may_be_open = false) {
+    orders.push_back({&schema, type, static_cast<Flavour>(flavour),
+                      text(stem, kFlavourNames[flavour], number > 1 ? text(number) : ""), may_be_open});
+  };
+  const int64_t other = Random(0, stem).integer(1, kFlavourCount - 1);
+  for (int round = 1; round <= rounds; ++round) {
+    for (int flavour = 0; flavour < kFlavourCount; ++flavour) {
+      if (flavour == 0 ? round == 1 : is_main || flavour == other || round > 1) add(flavour, round);
+    }
+  }
+  for (int more = 1; is_main && more < kVariedForMainType; ++more)
+    add(static_cast<int>(Flavour::kVaried), rounds + more, true);
+  return orders;
+}
+
+std::optional<DrawnCase> draw_case(const CaseOrder& order, uint64_t seed) {
+  const OperatorForm form = form_of(*order.schema);
+  std::optional<DrawnCase> first;
+  std::exception_ptr failure;
+  double special_share = kSpecialShare;
+  for (int attempt = 0; attempt < (first ? kAttemptsForValues : kAttempts); ++attempt) {
+    try {
+      Draft draft(form, order.type, order.flavour, Random(seed, text(order.name, "/", attempt)), special_share);
+      DrawnCase drawn = complete(draft, order, seed);
+      if (!drawn.golden.demands_no_values() || order.may_be_open) return drawn;
+      if (!first) first = std::move(drawn);
+      special_share = std::max(special_share * 0.75, kLeastSpecialShare);
+    } catch (const Draft::Skipped&) {
+      continue;
+    } catch (const std::bad_alloc&) {
+      throw;
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+    }
+  }
+  if (!first && failure) std::rethrow_exception(failure);
+  return first;
+}
+
+}  // namespace assay
