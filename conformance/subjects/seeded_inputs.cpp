@@ -2,143 +2,139 @@
 
 #include <onnx/onnx_pb.h>
 
-#include <set>
-
 #include "absl/strings/match.h"
+#include "conformance/subjects/decoder_inputs.h"
 #include "interpreter/common/status.h"
-#include "interpreter/outline.h"
 #include "reference_ops/base/random.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
 namespace {
 
-Shape concrete_shape(const ValueType& type, const DimensionSizes& sizes) {
-  require(type.shape.has_value(), "it declares no shape, so it must be given with --input");
-  Shape shape;
-  for (const Dimension& dim : *type.shape)
-    shape.push_back(dim.size >= 0 ? dim.size : sizes.contains(dim.name) ? sizes.at(dim.name) : 1);
-  return shape;
+// Of a tensor, or of the tensors in a sequence or an optional. Null if none is declared.
+const std::vector<Dimension>* declared_shape(const ValueType& type) {
+  return type.inner ? declared_shape(*type.inner) : type.shape ? &*type.shape : nullptr;
 }
 
-// The values that an integer input may take, from the operators that it reaches unchanged.
-class IntegerRanges {
- public:
-  IntegerRanges(const onnx::GraphProto& graph, const ModelOutline& outline, const DimensionSizes& sizes)
-      : graph_(graph) {
-    for (const ValueInfo& input : outline.inputs) {
-      if (input.type.shape) shapes_[input.name] = concrete_shape(input.type, sizes);
-    }
-    for (const auto& tensor : graph.initializer())
-      shapes_[tensor.name()] = {tensor.dims().begin(), tensor.dims().end()};
-    // A table is often a Constant, or stored in a narrower type.
-    static const std::set<std::string> kKeepShape = {"Identity", "Cast", "DequantizeLinear"};
-    for (const onnx::NodeProto& node : graph.node()) {
-      if (node.output_size() != 1) continue;
-      if (node.op_type() == "Constant" && node.attribute_size() == 1 && node.attribute(0).has_t())
-        shapes_[node.output(0)] = {node.attribute(0).t().dims().begin(), node.attribute(0).t().dims().end()};
-      if (kKeepShape.contains(node.op_type()) && node.input_size() > 0 && shapes_.contains(node.input(0)))
-        shapes_[node.output(0)] = shapes_.at(node.input(0));
+// A dimension with neither a size nor a name is called after its place, as in "mask:1".
+ModelOutline with_named_dimensions(ModelOutline outline) {
+  for (auto* inputs : {&outline.inputs, &outline.required_inputs}) {
+    for (ValueInfo& input : *inputs) {
+      for (size_t axis = 0; input.type.shape && axis < input.type.shape->size(); ++axis) {
+        Dimension& dim = (*input.type.shape)[axis];
+        if (dim.size < 0 && dim.name.empty()) dim.name = text(input.name, ":", axis);
+      }
     }
   }
+  return outline;
+}
 
-  std::pair<int64_t, int64_t> of(const ValueInfo& input) const {
-    if (absl::StrContainsIgnoreCase(input.name, "mask")) return {1, 1};
-    if (input.type.element_type == ElementType::kBool) return {0, 1};
-    static const std::set<std::string> kKeepValues = {"Identity",  "Cast",      "Reshape", "Flatten", "Squeeze",
-                                                      "Unsqueeze", "Transpose", "Expand",  "Slice"};
-    static const std::set<std::string> kLookUp = {"Gather",
-                                                  "GatherElements",
-                                                  "GatherND",
-                                                  "Scatter",
-                                                  "ScatterElements",
-                                                  "ScatterND",
-                                                  "NegativeLogLikelihoodLoss",
-                                                  "SoftmaxCrossEntropyLoss"};
-    std::set<std::string> names = {input.name};
-    std::optional<int64_t> limit;
-    for (const onnx::NodeProto& node : graph_.node()) {
-      const auto reads = [&](int i) { return i < node.input_size() && names.contains(node.input(i)); };
-      if (reads(0) && kKeepValues.contains(node.op_type())) names.insert(node.output().begin(), node.output().end());
-      if (reads(1) && kLookUp.contains(node.op_type())) limit = std::min(limit.value_or(INT64_MAX), table_size(node));
-      if (reads(4) && (node.op_type() == "LSTM" || node.op_type() == "GRU" || node.op_type() == "RNN")) return {1, 1};
+DimensionSizes all_sizes(const ModelOutline& outline, const DecoderInputs& decoder, const DimensionSizes& asked,
+                         const Feeds& feeds) {
+  SymbolicSizes sizes(asked);
+  std::vector<std::string> names;
+  for (const ValueInfo& input : outline.inputs) {
+    const std::vector<Dimension>* shape = declared_shape(input.type);
+    const auto given = feeds.find(input.name);
+    const bool is_given = given != feeds.end() && given->second.kind() == ValueKind::kTensor;
+    for (int64_t axis = 0; shape != nullptr && axis < std::ssize(*shape); ++axis) {
+      const std::string& name = (*shape)[axis].name;
+      if (name.empty()) continue;
+      names.push_back(name);
+      if (is_given && axis < given->second.tensor().rank()) sizes.suggest(name, given->second.tensor().dim(axis));
     }
-    const ElementType type = input.type.element_type;
-    if (limit) return {0, std::min<uint64_t>(std::max<int64_t>(*limit, 1) - 1, largest_integer(type))};
-    // Bytes are pixels or quantized values; wider integers may be divisors or sizes.
-    return info(type).bits <= 8 ? std::pair<int64_t, int64_t>(lowest_integer(type), largest_integer(type))
-                                : std::pair<int64_t, int64_t>(1, 9);
+  }
+  const std::set<std::string> declared(names.begin(), names.end());
+  for (const std::string& name : declared)
+    std::ranges::copy(sizes.add_spelled_sum(name, declared), std::back_inserter(names));
+  for (const auto& [name, size] : asked)
+    require(std::ranges::count(names, name) > 0, "no input has a dimension named '", name, "'");
+  decoder.constrain(sizes);
+  return sizes.solve(names);
+}
+
+class Seeder {
+ public:
+  Seeder(const onnx::GraphProto& graph, const ModelOutline& outline, const DimensionSizes& asked, const Feeds& feeds)
+      : roles_(graph), decoder_(outline, roles_), sizes_(all_sizes(outline, decoder_, asked, feeds)) {}
+
+  Value draw(const std::string& name, const ValueType& type, Random& random) const {
+    if (type.kind == ValueKind::kOptional) return draw(name, *type.inner, random);
+    if (type.kind == ValueKind::kSequence) {
+      Sequence sequence;
+      while (sequence.items.size() < 3) sequence.items.push_back(draw(name, *type.inner, random));
+      return sequence;
+    }
+    const ElementType element = type.element_type;
+    require(type.kind == ValueKind::kTensor && (is_numeric(element) || element == ElementType::kString),
+            "a value of type ", type, " must be given with --input");
+    const Shape shape = concrete_shape(type);
+    if (element == ElementType::kString) {
+      Tensor strings(ElementType::kString, shape);
+      for (std::string& word : strings.mutable_strings()) word = text(random.integer(0, 99));
+      return strings;
+    }
+    const Array<double> values(element, shape);
+    if (absl::StrContainsIgnoreCase(name, "mask")) {
+      std::ranges::fill(values, 1);
+    } else if (is_floating(element)) {
+      for (double& value : values) value = random.real(element == ElementType::kFloat8E8M0 ? 0x1p-8 : -1, 1);
+    } else {
+      fill_integers(name, element, shape.empty() ? 1 : shape.back(), values.span(), random);
+    }
+    return rounded(values);
   }
 
  private:
-  // 1 where it is not known.
-  int64_t table_size(const onnx::NodeProto& node) const {
-    const auto known = shapes_.find(node.input(0));
-    if (known == shapes_.end() || known->second.empty()) return 1;
-    const Shape& shape = known->second;
-    if (node.op_type().ends_with("ND")) return std::ranges::min(shape);
-    int64_t axis = node.op_type().ends_with("Loss") ? 1 : 0;
-    for (const auto& attribute : node.attribute()) axis = attribute.name() == "axis" ? attribute.i() : axis;
-    return shape[normalize_axis(axis, std::ssize(shape))];
+  Shape concrete_shape(const ValueType& type) const {
+    require(type.shape.has_value(), "it declares no shape, so it must be given with --input");
+    Shape shape;
+    for (const Dimension& dim : *type.shape)
+      shape.push_back(dim.size >= 0 ? dim.size : dim.name.empty() ? 1 : sizes_.at(dim.name));
+    return shape;
   }
 
-  const onnx::GraphProto& graph_;
-  std::map<std::string, Shape> shapes_;
-};
-
-Value draw(const ValueInfo& input, const DimensionSizes& sizes, const IntegerRanges& ranges, Random& random) {
-  const ValueType& type = input.type;
-  if (type.kind == ValueKind::kOptional) return draw({input.name, *type.inner}, sizes, ranges, random);
-  if (type.kind == ValueKind::kSequence) {
-    Sequence sequence;
-    while (sequence.items.size() < 3) sequence.items.push_back(draw({input.name, *type.inner}, sizes, ranges, random));
-    return sequence;
-  }
-  require(
-      type.kind == ValueKind::kTensor && (is_numeric(type.element_type) || type.element_type == ElementType::kString),
-      "a value of type ", type, " must be given with --input");
-  const Shape shape = concrete_shape(type, sizes);
-  if (type.element_type == ElementType::kString) {
-    Tensor strings(ElementType::kString, shape);
-    for (std::string& element : strings.mutable_strings()) element = text(random.integer(0, 99));
-    return strings;
-  }
-  const Array<double> values(type.element_type, shape);
-  if (is_floating(type.element_type)) {
-    const double low = type.element_type == ElementType::kFloat8E8M0 ? 0x1p-8 : -1;
-    const bool is_mask = absl::StrContainsIgnoreCase(input.name, "mask");
-    for (double& value : values) value = is_mask ? 1 : random.real(low, 1);
-  } else {
-    const auto [low, high] = ranges.of(input);
+  void fill_integers(const std::string& name, ElementType type, int64_t row, std::span<double> values,
+                     Random& random) const {
+    const std::vector<InputRoles::Use> uses = roles_.uses_of(name);
+    const std::optional<int64_t> limit = roles_.index_limit(uses, sizes_);
+    if (const auto count = decoder_.count_for(name, uses, sizes_)) {
+      for (int64_t i = 0; i < std::ssize(values); ++i) {
+        const int64_t value = count->first + count->step * (i % row);
+        require(limit == 1 || value < limit.value_or(INT64_MAX), "position ", value,
+                " lies beyond the model's table of ", limit.value_or(0),
+                ": give smaller sizes with --dim, or the positions with --input");
+        values[i] = static_cast<double>(value);
+      }
+      return;
+    }
+    // Bytes are pixels or quantized values; wider integers may be divisors or sizes.
+    using Range = std::pair<int64_t, int64_t>;
+    const auto [low, high] = type == ElementType::kBool                   ? Range(0, 1)
+                             : InputRoles::any_is(uses, &Traits::lengths) ? Range(1, 1)
+                             : limit                ? Range(0, std::min<uint64_t>(*limit - 1, largest_integer(type)))
+                             : info(type).bits <= 8 ? Range(lowest_integer(type), largest_integer(type))
+                                                    : Range(1, 9);
     for (double& value : values) value = static_cast<double>(random.integer(low, high));
   }
-  return rounded(values);
-}
+
+  InputRoles roles_;
+  DecoderInputs decoder_;
+  DimensionSizes sizes_;
+};
 
 }  // namespace
 
-void add_seeded_inputs(const onnx::ModelProto& model, uint64_t seed, DimensionSizes sizes, Feeds& feeds) {
-  const ModelOutline outline = outline_of(model);
-  std::set<std::string> symbols;
-  for (const ValueInfo& input : outline.inputs) {
-    const ValueType& type = input.type.inner ? *input.type.inner : input.type;
-    const auto given = feeds.find(input.name);
-    for (int64_t axis = 0; type.shape && axis < std::ssize(*type.shape); ++axis) {
-      const std::string& symbol = (*type.shape)[axis].name;
-      symbols.insert(symbol);
-      const bool known =
-          given != feeds.end() && given->second.kind() == ValueKind::kTensor && axis < given->second.tensor().rank();
-      if (known && !symbol.empty()) sizes.emplace(symbol, given->second.tensor().dim(axis));
-    }
-  }
-  for (const auto& [symbol, size] : sizes)
-    require(symbols.contains(symbol), "no input has a dimension named '", symbol, "'");
-
-  const IntegerRanges ranges(model.graph(), outline, sizes);
+void add_seeded_inputs(const onnx::ModelProto& model, uint64_t seed, const DimensionSizes& sizes, Feeds& feeds) {
+  const ModelOutline outline = with_named_dimensions(outline_of(model));
+  const auto is_given = [&](const ValueInfo& input) { return feeds.contains(input.name); };
+  if (sizes.empty() && std::ranges::all_of(outline.required_inputs, is_given)) return;
+  const Seeder seeder(model.graph(), outline, sizes, feeds);
   for (const ValueInfo& input : outline.required_inputs) {
-    if (feeds.contains(input.name)) continue;
+    if (is_given(input)) continue;
     Random random(seed, input.name);
-    feeds[input.name] = at_place(text("input '", input.name, "'"), [&] { return draw(input, sizes, ranges, random); });
+    feeds[input.name] =
+        at_place(text("input '", input.name, "'"), [&] { return seeder.draw(input.name, input.type, random); });
   }
 }
 

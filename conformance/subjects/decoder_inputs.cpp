@@ -1,0 +1,101 @@
+#include "conformance/subjects/decoder_inputs.h"
+
+#include "absl/strings/match.h"
+
+namespace assay {
+namespace {
+
+// The first input with one of these names and a declared rank of 2 or more.
+const ValueInfo* find_input(const ModelOutline& outline, std::initializer_list<std::string_view> names) {
+  for (const std::string_view name : names) {
+    const auto found = std::ranges::find(outline.inputs, name, &ValueInfo::name);
+    if (found != outline.inputs.end() && found->type.shape && found->type.shape->size() >= 2) return &*found;
+  }
+  return nullptr;
+}
+
+bool is_symbolic(const Dimension& dim) { return dim.size < 0; }
+
+}  // namespace
+
+DecoderInputs::DecoderInputs(const ModelOutline& outline, const InputRoles& roles) : outline_(outline), roles_(roles) {
+  find_caches();
+  find_new_tokens();
+  // Beside decoder_input_ids, attention_mask is the encoder's.
+  const bool has_encoder = find_input(outline, {"decoder_input_ids"}) != nullptr;
+  const ValueInfo* mask = find_input(outline, {has_encoder ? "decoder_attention_mask" : "attention_mask"});
+  if (mask != nullptr && has_token_input_) total_ = mask->type.shape->back();
+}
+
+void DecoderInputs::find_caches() {
+  for (const ValueInfo& input : outline_.inputs) {
+    if (!input.type.shape || input.type.shape->size() < 3 || absl::StrContains(input.name, "encoder") ||
+        absl::StrContains(input.name, "cross"))
+      continue;
+    if (input.name.starts_with("past") || InputRoles::any_is(roles_.uses_of(input.name), &Traits::caches))
+      caches_.push_back(&input);
+  }
+  for (const ValueInfo* cache : caches_) {
+    for (const Dimension& dim : *cache->type.shape) {
+      if (absl::StrContains(dim.name, "past")) return void(past_ = dim);
+    }
+  }
+  if (!caches_.empty()) past_ = caches_.back()->type.shape->end()[-2];
+}
+
+void DecoderInputs::find_new_tokens() {
+  const ValueInfo* tokens = find_input(outline_, {"decoder_input_ids", "input_ids", "inputs_embeds"});
+  has_token_input_ = tokens != nullptr;
+  if (has_token_input_) return void(new_ = (*tokens->type.shape)[1]);
+  // A lone attention takes its queries as [batch, tokens, width] or [batch, heads, tokens, head size].
+  for (const ValueInfo& input : outline_.inputs) {
+    const auto takes_queries = [](const InputRoles::Use& use) {
+      return use.position == 0 && !use.traits->caches.empty();
+    };
+    if (input.type.shape && input.type.shape->size() >= 3 &&
+        std::ranges::any_of(roles_.uses_of(input.name), takes_queries))
+      return void(new_ = input.type.shape->end()[-2]);
+  }
+}
+
+void DecoderInputs::constrain(SymbolicSizes& sizes) const {
+  // A cache of fixed size is a buffer with room for every token, not a count of the past ones.
+  const bool has_buffer = !is_symbolic(past_) && total_ && !is_symbolic(*total_);
+  if (total_ && !has_buffer) sizes.add_sum(*total_, {past_, new_});
+
+  std::set<std::string> elsewhere;
+  for (const ValueInfo& input : outline_.inputs) {
+    if (!input.type.shape || std::ranges::count(caches_, &input) > 0) continue;
+    for (const Dimension& dim : *input.type.shape) elsewhere.insert(dim.name);
+  }
+  const auto is_open = [&](const Dimension& dim) {
+    return is_symbolic(dim) && dim.name != past_.name && !sizes.knows(dim.name) && !elsewhere.contains(dim.name);
+  };
+  for (const ValueInfo* cache : caches_) {
+    const std::vector<Dimension>& shape = *cache->type.shape;
+    if (shape.size() != 4) continue;
+    if (const auto size = is_open(shape[3]) ? roles_.head_size(cache->name) : std::nullopt)
+      sizes.suggest(shape[3].name, *size);
+    for (const int axis : {1, 3}) {
+      require(!has_token_input_ || !is_open(shape[axis]), "input '", cache->name, "': the model does not say its ",
+              axis == 1 ? "number of heads" : "head size", ": give it with --dim \"", shape[axis].name, "=SIZE\"");
+    }
+  }
+}
+
+std::optional<DecoderInputs::Count> DecoderInputs::count_for(const std::string& input,
+                                                             const std::vector<InputRoles::Use>& uses,
+                                                             const DimensionSizes& sizes) const {
+  const auto size_of = [&](const Dimension& dim) { return is_symbolic(dim) ? sizes.at(dim.name) : dim.size; };
+  const int64_t total = total_ ? std::max(size_of(*total_), size_of(new_)) : size_of(past_) + size_of(new_);
+  const int64_t past = total - size_of(new_);
+  if (input.ends_with("position_ids") || input == "cache_position" || InputRoles::any_is(uses, &Traits::positions))
+    return Count{past, 1};
+  if (InputRoles::any_is(uses, &Traits::total_lengths)) return Count{total};
+  if (InputRoles::any_is(uses, &Traits::last_positions)) return Count{total - 1};
+  if (input == "past_sequence_length") return Count{past};
+  if (input == "use_cache_branch") return Count{past > 0 ? 1 : 0};
+  return std::nullopt;
+}
+
+}  // namespace assay
