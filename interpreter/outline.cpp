@@ -5,6 +5,7 @@
 #include "interpreter/formats/type_proto.h"
 #include "interpreter/loading/node_order.h"
 #include "interpreter/loading/schemas.h"
+#include "reference_ops/core/traits.h"
 
 namespace assay {
 namespace {
@@ -34,7 +35,7 @@ struct Census {
       ops.insert(qualified_name(node.domain(), node.op_type()));
       for (const auto& attribute : node.attribute()) {
         if (attribute.has_g()) add_graph(attribute.g());
-        if (node.op_type() == "Cast" && attribute.name() == "to") add_type(attribute.i());
+        if (attribute.name() == "to" && traits_of(node.domain(), node.op_type()).converts) add_type(attribute.i());
       }
     }
   }

@@ -2,11 +2,14 @@
 
 #include <unordered_set>
 
+#include "conformance/backends/reference_limit.h"
 #include "conformance/diagnosis/variants.h"
 #include "conformance/results/facts.h"
 #include "conformance/results/import.h"
 #include "conformance/results/stored_runs.h"
+#include "conformance/subjects/subject.h"
 #include "interpreter/common/status.h"
+#include "reference_ops/core/traits.h"
 
 namespace assay {
 namespace {
@@ -24,20 +27,35 @@ std::vector<CaseResult> suite_behind(Results& results, std::vector<std::filesyst
   return listed;
 }
 
+// For the operators that draw only with some attributes or inputs.
+bool draws_when_run(const std::filesystem::path& folder, const BackendOptions& options) {
+  bool draws = false;
+  const auto watch = [&](Node& node, const Kernel& kernel) {
+    kernel(node);
+    draws |= traits_of(node.spec()).random.holds(node);
+  };
+  // A case that we cannot run shows nothing.
+  guarded([&] {
+    const TimeLimit limit = reference_limit(options);
+    const Case test = Case::open(case_folder_at(folder));
+    const Model model = Subject::open({folder}).load({});
+    for (const DataSet& data : test.data_sets) value_or_throw(model.run(test.read_inputs(data), {.intercept = watch}));
+  }).IgnoreError();
+  return draws;
+}
+
 std::string fault_of_test(const CaseResult& result, Worker& reference) {
-  const bool is_random = std::ranges::any_of(result.facts.ops, [](const std::string& op) {
-    return op.starts_with("Random") || op == "Bernoulli" || op == "Multinomial";
-  });
-  if (is_random) return "its outputs are random draws";
+  const auto is_random = [](const std::string& op) { return traits_of(op).random.always(); };
+  const auto may_be_random = [](const std::string& op) { return traits_of(op).random.possible(); };
+  if (std::ranges::any_of(result.facts.ops, is_random)) return "its outputs are random draws";
   if (result.outcome == Outcome::kInvalid) return "the case is broken: " + result.message;
   // Imported results call a wrong value an error.
   if ((result.outcome != Outcome::kMismatch && result.outcome != Outcome::kError) || result.folder.empty()) return "";
   const CaseResult ours =
       run_case(case_folder_at(result.folder), reference, value_or_throw(Classifier::load({}, {})), {});
   if (ours.outcome == Outcome::kMismatch) return "its stored data disagrees with the reference: " + ours.message;
-  const bool draws = std::ranges::any_of(ours.notes, [](const std::string& note) {
-    return note.starts_with("unspecified") && note.find("(Dropout-") != std::string::npos;
-  });
+  const bool draws =
+      std::ranges::any_of(result.facts.ops, may_be_random) && draws_when_run(result.folder, reference.options());
   return draws ? "its outputs are random draws" : "";
 }
 

@@ -9,6 +9,7 @@
 #include "interpreter/formats/type_proto.h"
 #include "interpreter/loading/node_order.h"
 #include "interpreter/loading/schemas.h"
+#include "reference_ops/core/traits.h"
 
 namespace assay {
 namespace {
@@ -118,7 +119,8 @@ Subject extract_nodes(const Subject& subject, const std::vector<int>& positions,
     part.feeds.emplace(name, values.find(name)->second);
   }
   for (const onnx::NodeProto& node : whole.node()) {
-    if (node.op_type() == "Constant" && node.output_size() == 1 && part.feeds.contains(node.output(0)))
+    if (traits_of(node.domain(), node.op_type()).constant && node.output_size() == 1 &&
+        part.feeds.contains(node.output(0)))
       freeze_input(part, node.output(0));
   }
 

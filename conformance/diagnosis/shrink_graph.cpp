@@ -1,28 +1,23 @@
 #include "conformance/diagnosis/model_edits.h"
 #include "conformance/diagnosis/shrink_steps.h"
 #include "interpreter/loading/node_order.h"
-#include "reference_ops/primitives/convert.h"
+#include "reference_ops/core/traits.h"
 
 namespace assay {
 namespace {
 
-// What the body of a Loop or Scan is given on its first iteration; nothing for the branch of an If.
-std::vector<Value> first_inputs(const onnx::NodeProto& node, const Feeds& values) {
-  std::vector<Value> inputs;
-  if (node.op_type() == "If") return inputs;
-  for (const std::string& name : node.input()) inputs.push_back(name.empty() ? Value() : values.at(name));
-  if (node.op_type() == "Loop" && inputs.size() >= 2) {
-    inputs[0] = make_scalar(ElementType::kInt64, int64_t{0});
-    inputs[1] = make_scalar(ElementType::kBool, int64_t{1});
+// Every value of the main graph, and what each node's body is given on its first iteration.
+struct FirstIterations {
+  explicit FirstIterations(const Subject& subject) : inputs(subject.model->graph().node_size()) {
+    values = all_values(subject, subject.load({}), [&](int position, const Node& node) {
+      const auto first_inputs = traits_of(node.spec()).first_body_inputs;
+      if (first_inputs != nullptr) inputs[position] = first_inputs(node);
+    });
   }
-  const auto scanned = std::ranges::find(node.attribute(), "num_scan_inputs", &onnx::AttributeProto::name);
-  for (int64_t i = 0; scanned != node.attribute().end() && i < std::min(scanned->i(), std::ssize(inputs)); ++i) {
-    Value& input = inputs[inputs.size() - 1 - i];
-    if (input.tensor().size() > 0)
-      input = input.tensor().part(0, {input.tensor().shape().begin() + 1, input.tensor().shape().end()});
-  }
-  return inputs;
-}
+
+  Feeds values;
+  std::vector<std::vector<Value>> inputs;
+};
 
 }  // namespace
 
@@ -53,13 +48,15 @@ bool open_bodies(const Subject& subject, Accept accept) {
     inline_functions(inlined, false);
     if (inlined.model->functions_size() < subject.model->functions_size() && accept(inlined)) return true;
   }
-  for (const onnx::NodeProto& node : subject.model->graph().node()) {
-    for (const onnx::AttributeProto& attribute : node.attribute()) {
+  std::optional<FirstIterations> first;
+  for (int position = 0; position < subject.model->graph().node_size(); ++position) {
+    for (const onnx::AttributeProto& attribute : subject.model->graph().node(position).attribute()) {
       if (!attribute.has_g()) continue;
-      Subject body = editable_copy(subject);
-      body.feeds = all_values(subject, subject.load({}));
-      const std::vector<Value> inputs = first_inputs(node, body.feeds);
+      if (!first) first.emplace(subject);
+      const std::vector<Value>& inputs = first->inputs[position];
       if (std::ssize(inputs) != attribute.g().input_size()) continue;
+      Subject body = editable_copy(subject);
+      body.feeds = first->values;
       *body.model->mutable_graph() = attribute.g();
       for (size_t i = 0; i < inputs.size(); ++i) body.feeds[attribute.g().input(i).name()] = inputs[i];
       if (accept(body)) return true;

@@ -1,67 +1,27 @@
 #include "conformance/diagnosis/variants.h"
 
-#include <onnx/defs/schema.h>
+#include <onnx/onnx_pb.h>
 
 #include "conformance/diagnosis/model_edits.h"
 #include "conformance/diagnosis/trial.h"
 #include "interpreter/common/status.h"
 #include "interpreter/formats/tensor_proto.h"
-#include "interpreter/loading/schemas.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
 namespace {
 
-// The inputs that settle an output's shape, or the axis worked on, by their names in ONNX's schemas.
-bool carries_shape(const onnx::OpSchema& schema, size_t input) {
-  static const std::set<std::string> kNames = {"shape",
-                                               "axes",
-                                               "axis",
-                                               "starts",
-                                               "ends",
-                                               "steps",
-                                               "sizes",
-                                               "size",
-                                               "scales",
-                                               "roi",
-                                               "repeats",
-                                               "tiles",
-                                               "K",
-                                               "k",
-                                               "pads",
-                                               "split",
-                                               "depth",
-                                               "start",
-                                               "limit",
-                                               "delta",
-                                               "dft_length",
-                                               "frame_step",
-                                               "frame_length",
-                                               "image_shape",
-                                               "block_shape",
-                                               "output_shape",
-                                               "num_mel_bins",
-                                               "max_output_boxes_per_class",
-                                               "condition",
-                                               "M"};
-  if (schema.Name() == "Where" || input >= schema.inputs().size()) return false;
-  return schema.Name() == "ConstantOfShape" || kNames.contains(schema.inputs()[input].GetName());
-}
-
 // A node's small companions of a shape (OneHot's values, Pad's constant) go with it.
 bool freeze_shapes(Subject& subject) {
-  Opsets opsets = opsets_of(*subject.model);
   const auto& nodes = subject.model->graph().node();
   std::set<std::string> needed;
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    const std::string domain = canonical_domain(node->domain());
-    const onnx::OpSchema* schema = find_schema(domain, node->op_type(), opsets[domain]);
-    const bool reads_only_shape = node->op_type() == "Shape" || node->op_type() == "Size";
-    bool wanted = !reads_only_shape &&
-                  std::ranges::any_of(node->output(), [&](const std::string& name) { return needed.contains(name); });
+    const Traits& traits = traits_of(node->domain(), node->op_type());
+    bool wanted = std::ranges::any_of(node->output(), [&](const std::string& name) { return needed.contains(name); });
     for (int i = 0; i < node->input_size(); ++i) {
-      wanted |= schema != nullptr && carries_shape(*schema, i);
-      if (wanted && !node->input(i).empty()) needed.insert(node->input(i));
+      wanted |= traits.shapes.has(i);
+      if (wanted && !traits.shape_only.has(i) && !node->input(i).empty()) needed.insert(node->input(i));
     }
   }
   std::erase_if(needed, [&](const std::string& name) {

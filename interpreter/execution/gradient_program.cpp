@@ -2,6 +2,7 @@
 
 #include "interpreter/common/status.h"
 #include "reference_ops/base/time_limit.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/training/tape.h"
 
@@ -68,8 +69,7 @@ class Differentiation {
     } else if (instruction.kind == Instruction::Kind::kRecord) {
       const NodeSpec& spec = instruction.node->steps[0].spec;
       // The tape is unrounded, but a kink is a step: a Relu that is shut in the graph must not be open here.
-      if (spec.op == "Relu" || spec.op == "LeakyRelu" || spec.op == "Abs")
-        tape_.adopt_signs(operands[0], values_[instruction.operands[0]].tensor());
+      if (traits_of(spec).kink_at_zero) tape_.adopt_signs(operands[0], values_[instruction.operands[0]].tensor());
       variables_[instruction.results[0]] = apply_operator(spec.op, operands, spec.attributes);
       values_[instruction.results[0]] = as_in_graph(spec, instruction.operands);
     } else {

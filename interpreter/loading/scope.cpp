@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "reference_ops/core/traits.h"
+
 namespace assay {
 
 void Scope::reserve(size_t count) {
@@ -38,8 +40,7 @@ int Scope::keep(const std::string& name) {
 
 bool Scope::is_branch() const {
   if (outer_ == nullptr) return false;
-  const NodeSpec& holder = outer_->graph_.steps.back().spec;
-  return holder.op == "If" && holder.domain.empty();
+  return traits_of(outer_->graph_.steps.back().spec).branches;
 }
 
 Scope::LastUse* Scope::own_use(int slot) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "reference_ops/conversion/number_text.h"
+#include "reference_ops/core/stated_case.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/map.h"
@@ -172,12 +173,16 @@ bool truncates(const Node& node) {
   return is_floating(node.input(0).type()) && node.wants_output(0) && !is_floating(node.result(0).element_type());
 }
 
+void imply_type(StatedCase& stated) {
+  if (stated.outputs[0].type) stated.imply("to", *stated.outputs[0].type);
+}
+
 const Family kCast("cast", [](Registry& registry) {
   registry.add("Cast", 1, cast_to_named_type);
   registry.add("Cast", 6, cast_to_numbered_type);
   registry.add("CastLike", 15, cast_like);
   registry.add("BitCast", 26, bit_cast);
-  registry.declare({"Cast"}, {.converts = true, .elementwise = true, .step = truncates});
+  registry.declare({"Cast"}, {.converts = true, .elementwise = true, .step = truncates, .imply_settings = imply_type});
   registry.declare({"CastLike"}, {.converts = true, .elementwise = true, .step = truncates, .shape_only = {1}});
   registry.declare({"BitCast"}, {.elementwise = true, .step = true});
 });

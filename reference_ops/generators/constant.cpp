@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "reference_ops/core/stated_case.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -38,11 +39,16 @@ void constant_of_shape(Node& node) {
   node.output(broadcast_to(value.reshaped({}), node.input_integers(0)));
 }
 
+// A zero of the stated type.
+void imply_value(StatedCase& stated) {
+  if (stated.outputs[0].type) stated.imply("value", int64_t{0});
+}
+
 const Family kConstant("constants", [](Registry& registry) {
   registry.add("Constant", 1, constant);
   registry.add("ConstantOfShape", 9, constant_of_shape);
   registry.declare({"Constant"}, {.constant = true});
-  registry.declare({"ConstantOfShape"}, {.shapes = {0}});
+  registry.declare({"ConstantOfShape"}, {.shapes = {0}, .imply_settings = imply_value});
 });
 
 }  // namespace

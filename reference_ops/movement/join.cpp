@@ -1,3 +1,4 @@
+#include "reference_ops/core/stated_case.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/movement/counts.h"
 #include "reference_ops/movement/parts.h"
@@ -47,11 +48,22 @@ void split(Node& node) {
   for (Tensor& part : split_axis(x, axis, part_lengths(node, x.dim(axis)))) node.output(output++, std::move(part));
 }
 
+void imply_sizes(StatedCase& stated) {
+  if (stated.shape_to_imply() == nullptr || stated.gives("num_outputs")) return;
+  const int64_t axis = stated.gives("axis") ? stated.given.at("axis").value_or(0) : 0;
+  Ints sizes;
+  for (const StatedCase::Output& output : stated.outputs) {
+    if (!output.shape) return;
+    sizes.push_back((*output.shape)[normalize_axis(axis, std::ssize(*output.shape))]);
+  }
+  stated.imply("split", sizes);
+}
+
 const Family kJoin("join and split", [](Registry& registry) {
   registry.add("Concat", 1, concat);
   registry.add("Split", 1, split);
   registry.declare({"Concat"}, {.copies = InputSet::from(0)});
-  registry.declare({"Split"}, {.copies = {0}, .shapes = {1}});
+  registry.declare({"Split"}, {.copies = {0}, .shapes = {1}, .imply_settings = imply_sizes});
 });
 
 }  // namespace

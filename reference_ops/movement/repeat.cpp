@@ -1,3 +1,4 @@
+#include "reference_ops/core/stated_case.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/movement/counts.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -36,11 +37,15 @@ void tile_one_axis(Node& node) {
   node.output(tiled(x, repeats));
 }
 
+void imply_full_shape(StatedCase& stated) {
+  if (const Shape* shape = stated.shape_to_imply()) stated.imply("shape", *shape);
+}
+
 const Family kRepeat("repetition", [](Registry& registry) {
   registry.add("Expand", 8, expand);
   registry.add("Tile", 1, tile_one_axis);
   registry.add("Tile", 6, tile);
-  registry.declare({"Expand"}, {.copies = {0}, .shapes = {1}});
+  registry.declare({"Expand"}, {.copies = {0}, .shapes = {1}, .imply_settings = imply_full_shape});
   registry.declare({"Tile"}, {.copies = {0}, .shapes = {1, 2}});
 });
 

@@ -1,6 +1,7 @@
 // Operators that read or change a shape, and leave the elements where they lie.
 #include <algorithm>
 
+#include "reference_ops/core/stated_case.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 
@@ -97,6 +98,13 @@ void unsqueeze(Node& node) {
   node.output(data.reshaped(std::move(shape)));
 }
 
+void imply_new_shape(StatedCase& stated) {
+  const Shape* shape = stated.shape_to_imply();
+  if (shape == nullptr || stated.gives("shape")) return;
+  if (stated.version >= 14 && std::ranges::count(*shape, 0) > 0) stated.imply("allowzero", int64_t{1});
+  stated.imply("shape", *shape);
+}
+
 const Family kReshape("shape", [](Registry& registry) {
   registry.add("Identity", 1, identity);
   registry.add("Shape", 1, shape_of);
@@ -107,7 +115,7 @@ const Family kReshape("shape", [](Registry& registry) {
   registry.add("Unsqueeze", 1, unsqueeze);
   registry.declare({"Identity"}, {.copies = {0}, .elementwise = true});
   registry.declare({"Shape", "Size"}, {.shape_only = {0}});
-  registry.declare({"Reshape"}, {.copies = {0}, .shapes = {1}});
+  registry.declare({"Reshape"}, {.copies = {0}, .shapes = {1}, .imply_settings = imply_new_shape});
   registry.declare({"Flatten"}, {.copies = {0}});
   registry.declare({"Squeeze", "Unsqueeze"}, {.copies = {0}, .shapes = {1}});
 });

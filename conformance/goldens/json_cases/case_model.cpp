@@ -11,6 +11,8 @@
 #include "interpreter/formats/tensor_proto.h"
 #include "interpreter/formats/type_proto.h"
 #include "interpreter/loading/schemas.h"
+#include "reference_ops/core/stated_case.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -49,6 +51,14 @@ Tensor as_onnx_type(const Tensor& tensor, const Formal& formal) {
   require(result.type() == ElementType::kBool || std::ranges::equal(widen<double>(result), widen<double>(tensor)),
           "a value of '", formal.GetName(), "' does not fit ", result.type());
   return result;
+}
+
+// As a case file would give it.
+OrderedJson to_json(const StatedCase::Setting& setting) {
+  if (const auto* type = std::get_if<ElementType>(&setting)) return std::string(info(*type).name);
+  if (const auto* list = std::get_if<Ints>(&setting)) return *list;
+  const int64_t number = std::get<int64_t>(setting);
+  return number < 0 ? OrderedJson(number) : OrderedJson(static_cast<uint64_t>(number));
 }
 
 class ModelBuilder {
@@ -158,8 +168,9 @@ class ModelBuilder {
     require(given_.insert(key).second, "it is given twice");
     if (const auto known = schema_.attributes().find(key); known != schema_.attributes().end())
       return add_attribute(key, known->second.type, value);
+    const auto renamed = std::ranges::find(traits_.renamed, key, [](const auto& names) { return names.first; });
     const int position =
-        find_parameter(parameters_, schema_.Name() == "Pad" && key == "value" ? "constant_value" : key);
+        find_parameter(parameters_, renamed == traits_.renamed.end() ? key : std::string(renamed->second));
     require(position >= 0 && !parameters_[position].variadic, schema_.Name(),
             " has no such attribute or input at opset ", file_.opset);
     require(!parameters_[position].taken, "it is given twice");
@@ -167,30 +178,16 @@ class ModelBuilder {
     constants_[position] = {place, value};
   }
 
-  // A kernel is handed its outputs, so a case may leave out what their types and shapes say.
   void add_implied_settings() {
-    const auto imply = [&](const std::string& key, const OrderedJson& value) {
-      if (!given_.contains(key)) add_setting("outputs", key, value);
-    };
-    const std::string& op = schema_.Name();
-    const StatedOutput& first = test_.outputs.front();
-    if (op == "Cast" && first.type) imply("to", std::string(info(*first.type).name));
-    if (op == "ConstantOfShape" && first.type) imply("value", 0U);
-    if (test_.inputs.size() != 1 || !first.shape) return;
-    if (op == "Reshape" && !given_.contains("shape") && std::ranges::count(*first.shape, 0) > 0 &&
-        schema_.attributes().contains("allowzero"))
-      imply("allowzero", 1);
-    if (op == "Expand" || op == "Reshape") imply("shape", *first.shape);
-    if (op == "Split" && !given_.contains("num_outputs")) {
-      const auto axis = std::ranges::find(node_.attribute(), "axis", &Proto::name);
-      Ints sizes;
-      for (const StatedOutput& output : test_.outputs) {
-        if (!output.shape) return;
-        const Shape& shape = *output.shape;
-        sizes.push_back(shape[normalize_axis(axis == node_.attribute().end() ? 0 : axis->i(), std::ssize(shape))]);
-      }
-      imply("split", sizes);
+    if (traits_.imply_settings == nullptr) return;
+    StatedCase stated{schema_.since_version(), static_cast<int>(test_.inputs.size())};
+    for (const StatedOutput& output : test_.outputs) stated.outputs.push_back({output.type, output.shape});
+    for (const std::string& key : given_) stated.given[key];
+    for (const Proto& attribute : node_.attribute()) {
+      if (attribute.type() == Proto::INT) stated.given[attribute.name()] = attribute.i();
     }
+    traits_.imply_settings(stated);
+    for (const auto& [key, value] : stated.implied) add_setting("outputs", key, to_json(value));
   }
 
   void add_attribute(const std::string& key, Proto::AttributeType type, const OrderedJson& value) {
@@ -213,8 +210,8 @@ class ModelBuilder {
       for (const std::string& word : words.strings()) is_single ? attribute.set_s(word) : attribute.add_strings(word);
     } else if (type == Proto::TENSOR) {
       const Tensor tensor = read_setting(value, test_.outputs.front().type.value_or(ElementType::kFloat32));
-      tensor_to_proto(schema_.Name() == "ConstantOfShape" ? tensor.reshaped({tensor.size()}) : tensor,
-                      *attribute.mutable_t());
+      // Any other operator keeps a list in such an attribute.
+      tensor_to_proto(traits_.constant ? tensor : tensor.reshaped({tensor.size()}), *attribute.mutable_t());
     } else {
       unsupported("a JSON case cannot hold an attribute of type ", Proto::AttributeType_Name(type));
     }
@@ -246,6 +243,7 @@ class ModelBuilder {
 
   const JsonCaseFile& file_;
   const onnx::OpSchema& schema_;
+  const Traits& traits_ = traits_of(schema_.domain(), schema_.Name());
   JsonCase& test_;
   std::vector<Parameter> parameters_;
   std::shared_ptr<onnx::ModelProto> model_ = std::make_shared<onnx::ModelProto>();
