@@ -5,6 +5,7 @@
 #include "reference_ops/core/traits.h"
 #include "reference_ops/normalization/moments.h"
 #include "reference_ops/normalization/parameters.h"
+#include "reference_ops/primitives/functions/wide_real.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/reduction/reduced_axes.h"
 
@@ -27,11 +28,20 @@ struct Operands {
   double epsilon;
 };
 
+// For float64, whose differences, factors and products may each leave the range that the result is in.
+void mend_extremes(const Operands& in, int64_t c, double factor, double x, double& y) {
+  if (std::isfinite(y) && (std::isnormal(factor) || in.scale[c] == 0)) return;
+  const WideReal slope = in.scale[c] / WideReal(in.variance[c] + in.epsilon).sqrt();
+  y = static_cast<double>((WideReal(x) - in.mean[c]) * slope + in.bias[c]);
+}
+
 Tensor infer(const Node& node, const Operands& in) {
   const int64_t features = in.scale.size();
   const Array<double> factor(Shape{features});
   for (int64_t c = 0; c < features; ++c) factor[c] = in.scale[c] / std::sqrt(in.variance[c] + in.epsilon);
   const bool by_planes = in.x.dim(2) > 1;
+  bool has_float64 = false;
+  for (int i = 0; i < node.input_count(); ++i) has_float64 |= node.input(i).type() == ElementType::kFloat64;
   const auto normalize = [&](int64_t lane, std::span<const double> x, std::span<double> y) {
     vectorized([&, x, y] {
       if (by_planes) {
@@ -42,6 +52,10 @@ Tensor infer(const Node& node, const Operands& in) {
         for (size_t c = 0; c < x.size(); ++c) y[c] = (x[c] - in.mean[c]) * factor[c] + in.bias[c];
       }
     });
+    for (int64_t i = 0; has_float64 && i < std::ssize(x); ++i) {
+      const int64_t c = by_planes ? lane % features : i;
+      mend_extremes(in, c, factor[c], x[i], y[i]);
+    }
   };
   return map_lanes<double, double>(node.allocate(in.x.type(), in.x.shape()), in.x,
                                    Lanes(in.x.shape(), by_planes ? 2 : 1), normalize);
@@ -49,10 +63,10 @@ Tensor infer(const Node& node, const Operands& in) {
 
 Tensor train(Node& node, const Operands& in) {
   const Array<double> mean(node.input(3).type(), in.mean.shape());
-  const Array<double> variance(node.input(4).type(), in.variance.shape());
+  std::vector<WideReal> variance(mean.size(), std::nan(""));
   if (in.x.size() == 0 && mean.size() > 0) {
     node.unspecified("the statistics of an empty batch are NaN");
-    for (int64_t c = 0; c < mean.size(); ++c) mean[c] = variance[c] = std::nan("");
+    std::ranges::fill(mean, std::nan(""));
   }
   const Reduction plan = plan_reduction(in.x, {0, 2}, false);
   const auto normalize = [&](int64_t c, std::span<const double> x, std::span<double> y) {
@@ -64,15 +78,22 @@ Tensor train(Node& node, const Operands& in) {
   const Tensor y =
       map_lanes<double, double>(node.allocate(in.x.type(), plan.input.shape()), plan.input, plan.lanes, normalize);
 
-  const auto running = [momentum = node.real("momentum")](const Array<const double>& old, const Array<double>& now) {
-    const Array<double> blend(now.type(), now.shape());
-    for (int64_t c = 0; c < now.size(); ++c) blend[c] = old[c] * momentum + now[c] * (1 - momentum);
-    return Tensor(blend);
+  const double momentum = node.real("momentum");
+  const auto blend = [=](WideReal old, WideReal now) {
+    return static_cast<double>(old * momentum + now * (1 - momentum));
   };
-  node.output(1, running(in.mean, mean));
-  node.output(2, running(in.variance, variance));
+  const Array<double> running_mean(mean.type(), mean.shape());
+  const Array<double> running_variance(node.input(4).type(), mean.shape());
+  const Array<double> saved_variance(node.input(4).type(), mean.shape());
+  for (int64_t c = 0; c < mean.size(); ++c) {
+    running_mean[c] = blend(in.mean[c], mean[c]);
+    running_variance[c] = blend(in.variance[c], variance[c]);
+    saved_variance[c] = static_cast<double>(variance[c]);
+  }
+  node.output(1, Tensor(running_mean));
+  node.output(2, Tensor(running_variance));
   node.output(3, Tensor(mean));
-  node.output(4, Tensor(variance));
+  node.output(4, Tensor(saved_variance));
   if (node.wants_output(4)) node.unspecified("'saved_var' is the batch's variance, not its inverse deviation");
   return in_original_order(y, plan);
 }

@@ -4,6 +4,7 @@
 #include "reference_ops/core/registry.h"
 #include "reference_ops/normalization/parameters.h"
 #include "reference_ops/primitives/functions/elementary.h"
+#include "reference_ops/primitives/functions/wide_real.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/lanes/lanes.h"
 
@@ -15,42 +16,48 @@ struct LocalResponse {
   double bias, weight;
   std::vector<double> beta;  // once for each channel
 
-  // out = (bias + weight * square_sum) ^ beta, as if the input and the root of the bias were multiplied by `scale`.
-  void divisors(std::span<const double> x, double scale, std::span<double> out) const {
+  // The sum of the squares in each channel's window, as if the input were multiplied by `scale`.
+  std::vector<double> square_sums(std::span<const double> x, double scale) const {
     const int64_t count = std::ssize(x);
     const int64_t window = before + 1 + after;
     std::vector<double> runs(count + window);
+    std::vector<double> sums(count);
     vectorized([&] {
       for (int64_t c = 0; c < count; ++c) runs[before + c] = (x[c] * scale) * (x[c] * scale);
-      std::ranges::fill(out, 0);
       // `runs` holds sums of 1, 2, 4, ... neighbouring squares in turn, and the window's binary digits pick among them.
       for (int64_t length = 1, done = 0; length <= window; length *= 2) {
         if ((window & length) != 0) {
-          for (int64_t c = 0; c < count; ++c) out[c] += runs[done + c];
+          for (int64_t c = 0; c < count; ++c) sums[c] += runs[done + c];
           done += length;
         }
         for (int64_t i = 0; i + length < count + window; ++i) runs[i] += runs[i + length];
       }
-      for (double& value : out) value = bias * scale * scale + weight * value;
     });
-    math::pow(out.data(), beta.data(), out.data(), count);
+    return sums;
   }
 
   void operator()(int64_t, std::span<const double> x, std::span<double> y) const {
-    constexpr double kShrink = 0x1p-600;
-    divisors(x, 1, y);
+    constexpr int kShift = 600;
+    constexpr double kLeastExactSum = 0x1p-800;
+    const std::vector<double> sums = square_sums(x, 1);
+    for (size_t c = 0; c < x.size(); ++c) y[c] = bias + weight * sums[c];
+    math::pow(y.data(), beta.data(), y.data(), std::ssize(y));
     std::vector<double> shrunk;
-    if (std::isinf(maximum(y)) && beta[0] > 0) {
-      shrunk.resize(x.size());
-      divisors(x, kShrink, shrunk);
-    }
+    std::vector<double> grown;
     for (size_t c = 0; c < x.size(); ++c) {
-      if (shrunk.empty() || !std::isinf(y[c]) || !std::isnormal(shrunk[c])) {
+      const bool underflows = sums[c] < kLeastExactSum && bias == 0;
+      if (std::isnormal(y[c]) && !underflows && !std::isinf(sums[c])) {
         y[c] = x[c] / y[c];
-      } else {
-        const double undo = math::pow(kShrink, beta[c]);
-        y[c] = x[c] * undo / shrunk[c] * undo;
+        continue;
       }
+      WideReal sum = sums[c];
+      if (underflows || std::isinf(sums[c])) {
+        const int shift = underflows ? kShift : -kShift;
+        std::vector<double>& scaled = underflows ? grown : shrunk;
+        if (scaled.empty()) scaled = square_sums(x, std::ldexp(1, shift));
+        sum = WideReal(scaled[c], -2 * shift);
+      }
+      y[c] = static_cast<double>(x[c] / (bias + weight * sum).pow(beta[c]));
     }
   }
 };

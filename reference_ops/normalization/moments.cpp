@@ -47,12 +47,12 @@ Standardized standardize(std::span<const double> x, std::span<double> y, Centre 
   const auto [mean, mean_square, scale] = deviations(x, y, centre, epsilon);
   const double inverse = 1 / std::sqrt(mean_square + epsilon * scale * scale);
   scale_and_shift(y, inverse, -0.0);
-  return {mean, mean_square / scale / scale, inverse * scale};
+  return {mean, WideReal(mean_square) / scale / scale, inverse * scale};
 }
 
 void scale_and_shift(std::span<double> y, double scale, double bias) {
   vectorized([=] {
-    for (double& value : y) value = value * scale + bias;
+    for (double& value : y) value = scaled_and_shifted(value, scale, bias);
   });
 }
 

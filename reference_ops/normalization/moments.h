@@ -2,6 +2,8 @@
 
 #include <span>
 
+#include "reference_ops/primitives/functions/wide_real.h"
+
 namespace assay {
 
 enum class Centre { kMean, kZero };
@@ -20,14 +22,21 @@ Moments deviations(std::span<const double> x, std::span<double> y, Centre centre
 
 struct Standardized {
   double mean;
-  double variance;
+  WideReal variance;
   double inverse_deviation;  // 1 / sqrt(variance + epsilon)
 };
 
 // y = (x - centre) / sqrt(variance + epsilon)
 Standardized standardize(std::span<const double> x, std::span<double> y, Centre centre, double epsilon);
 
-// y = y * scale + bias
+// value * scale + bias, where the bias may bring a product that overflows back into range.
+inline double scaled_and_shifted(double value, double scale, double bias) {
+  const double plain = value * scale + bias;
+  const double quarter = value / 4 * scale + bias / 4;
+  return std::isinf(plain) ? 4 * quarter : plain;
+}
+
+// The same for each element.
 void scale_and_shift(std::span<double> y, double scale, double bias);
 
 }  // namespace assay

@@ -105,7 +105,7 @@ void normalize_layers(Node& node, Centre centre) {
   const auto normalize = [&](int64_t lane, std::span<const double> in, std::span<double> y) {
     const Standardized statistics = standardize(in, y, centre, epsilon);
     vectorized([y, factor = scale.row(lane), shift = bias.row(lane)] {
-      for (size_t i = 0; i < y.size(); ++i) y[i] = y[i] * factor[i] + shift[i];
+      for (size_t i = 0; i < y.size(); ++i) y[i] = scaled_and_shifted(y[i], factor[i], shift[i]);
     });
     if (!saves) return;
     mean[lane] = statistics.mean;

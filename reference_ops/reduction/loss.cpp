@@ -3,6 +3,7 @@
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/primitives/functions/wide_real.h"
 #include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/reduction/softmax.h"
 
@@ -20,7 +21,17 @@ void output_loss(Node& node, const Ints& targets, const Array<const double>& log
   if (reduction == Over::kNone) return node.output(Tensor(loss));
   const double divisor = reduction == Over::kMean ? sum(weight.span()) : 1;
   if (divisor == 0) node.unspecified("the samples' weights sum to zero, and the mean is divided by that");
-  node.output(make_scalar(ElementType::kFloat64, sum(loss.span()) / divisor).declared_as(scores.type()));
+  double result = sum(loss.span()) / divisor;
+  if (!std::isfinite(result) || !std::isfinite(divisor)) {
+    WideReal total;
+    WideReal total_weight;
+    for (int64_t i = 0; i < loss.size(); ++i) {
+      if (targets[i] != kIgnored) total = total - WideReal(log_probability[i]) * weight[i];
+      total_weight = total_weight + weight[i];
+    }
+    result = static_cast<double>(reduction == Over::kMean ? total / total_weight : total);
+  }
+  node.output(make_scalar(ElementType::kFloat64, result).declared_as(scores.type()));
 }
 
 void negative_log_likelihood_loss(Node& node) {

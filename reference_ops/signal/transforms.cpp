@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
@@ -46,6 +47,19 @@ void mirror_spectrum(ComplexLane spectrum, int64_t length) {
   }
 }
 
+// Scales a float64 signal down where the transform's partial sums could overflow. Gives the factor that undoes it.
+double make_headroom(const Tensor& signal, ComplexLane lane) {
+  constexpr double kHeadroom = 0x1p80;
+  const auto is_huge = [](double part) { return std::isinf(part * kHeadroom); };
+  if (signal.type() != ElementType::kFloat64 || std::ranges::none_of(lane.parts, is_huge)) return 1;
+  for (double& part : lane.parts) part /= kHeadroom;
+  return kHeadroom;
+}
+
+void undo_headroom(double factor, ComplexLane lane) {
+  for (size_t i = 0; factor != 1 && i < lane.parts.size(); ++i) lane.parts[i] *= factor;
+}
+
 void dft(Node& node) {
   const Tensor& x = node.input(0);
   const bool complex_input = is_complex(x);
@@ -74,9 +88,11 @@ void dft(Node& node) {
   Tensor y = node.allocate(x.type(), shape);
   const int64_t used = std::min(x.dim(axis), real_output ? length / 2 + 1 : length);
   const int64_t kept = bins * shape.back();
+  std::vector<double> headroom(y.size() / kept);
   const auto load = [&](int64_t index, ComplexLane lane) {
     read_signal(signals, index * x.dim(axis), used, lane);
     if (real_output) mirror_spectrum(lane, length);
+    headroom[index] = make_headroom(x, lane);
   };
   const auto store = [&](int64_t index, ComplexLane lane) {
     if (!complex_input) clear_imaginary_edges(lane, length);
@@ -84,6 +100,7 @@ void dft(Node& node) {
     if (inverse) {
       for (double& part : lane.parts.first(kept)) part /= static_cast<double>(length);
     }
+    undo_headroom(headroom[index], lane);
     write(lane.parts.first(kept), y, index * kept);
   };
   fourier_transform(y.size() / kept, length, inverse, load, store);
@@ -111,15 +128,18 @@ void stft(Node& node) {
   const int64_t bins = node.flag("onesided") ? one_sided_bins(node, length, complex_input) : length;
 
   Tensor y = node.allocate(x.type(), {x.dim(0), frames, bins, 2});
+  std::vector<double> headroom(x.dim(0) * frames);
   const auto load = [&](int64_t index, ComplexLane lane) {
     read_signal(x, index / frames * x.dim(1) + index % frames * hop, length, lane);
     for (int64_t k = 0; k < length && windowed; ++k) {
       lane.real(k) *= window[k];
       if (complex_input) lane.imaginary(k) *= window[k];
     }
+    headroom[index] = make_headroom(x, lane);
   };
   const auto store = [&](int64_t index, ComplexLane lane) {
     if (!complex_input) clear_imaginary_edges(lane, length);
+    undo_headroom(headroom[index], lane);
     write(lane.parts.first(2 * bins), y, 2 * index * bins);
   };
   fourier_transform(x.dim(0) * frames, length, false, load, store);

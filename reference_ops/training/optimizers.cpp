@@ -3,6 +3,7 @@
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/functions/elementary.h"
+#include "reference_ops/primitives/functions/wide_real.h"
 #include "reference_ops/primitives/map.h"
 
 namespace assay {
@@ -45,15 +46,25 @@ void optimize(Node& node, int states,
 
 double learning_rate(const Node& node) { return element<double>(node.input_scalar(0)); }
 
+// x - rate * direction / (sqrt(h) + epsilon). `wide_h()` gives h again, for squares that leave double's range.
+template <class F>
+double descended(double x, double rate, double direction, double h, double epsilon, const F& wide_h) {
+  const double plain = x - rate * direction / (std::sqrt(h) + epsilon);
+  if (std::isfinite(plain) && (std::isnormal(h) || direction == 0)) return plain;
+  return static_cast<double>(x - WideReal(rate) * direction / (wide_h().sqrt() + epsilon));
+}
+
 void adagrad(Node& node) {
   const double rate =
       learning_rate(node) / (1 + static_cast<double>(node.input_integer(1)) * node.real("decay_factor"));
   const double epsilon = node.real("epsilon");
   const auto accumulate = [](double h, double g) { return h + g * g; };
-  const auto descend = [=](double x, double g, double h) { return x - rate * g / (std::sqrt(h) + epsilon); };
+  const auto descend = [=](double x, double g, double h) {
+    return descended(x, rate, g, accumulate(h, g), epsilon, [=] { return h + WideReal(g) * g; });
+  };
   optimize(node, 1, [&](const Tensor& x, const Tensor& g, const std::vector<Tensor>& states) {
     const Tensor h = evaluate(accumulate, states[0], g);
-    return std::vector{evaluate(descend, x, g, h), h};
+    return std::vector{evaluate(descend, x, g, states[0]), h};
   });
 }
 
@@ -72,11 +83,14 @@ void adam(Node& node) {
       learning_rate(node) * (count > 0 ? std::sqrt(bias_correction(beta, count)) / bias_correction(alpha, count) : 1);
   const auto average = [=](double v, double g) { return alpha * v + (1 - alpha) * g; };
   const auto average_square = [=](double h, double g) { return beta * h + (1 - beta) * g * g; };
-  const auto descend = [=](double x, double v, double h) { return kept * (x - rate * v / (std::sqrt(h) + epsilon)); };
+  const auto descend = [=](double x, double v, double h, double g) {
+    const auto wide_h = [=] { return WideReal(beta) * h + WideReal(1 - beta) * g * g; };
+    return kept * descended(x, rate, v, average_square(h, g), epsilon, wide_h);
+  };
   optimize(node, 2, [&](const Tensor& x, const Tensor& g, const std::vector<Tensor>& states) {
     const Tensor v = evaluate(average, states[0], g);
     const Tensor h = evaluate(average_square, states[1], g);
-    return std::vector{evaluate(descend, x, v, h), v, h};
+    return std::vector{evaluate(descend, x, v, states[1], g), v, h};
   });
 }
 
