@@ -225,3 +225,11 @@ def test_the_pytest_plugin_classes_a_session(tmp_path, flags, status, summary):
     done = run_session(tmp_path, *flags)
     assert (done.returncode, summary in done.stdout) == (status, True), done.stdout
     assert "fixed test_session.py::test_fixed" in done.stdout
+
+
+def test_the_first_array_of_a_process_may_hold_strings():
+    model = parse('g () => (string[2] y) { y = Constant<value_strings = ["a", "b"]>() }')
+    script = f"import sys; sys.path = {sys.path}; from onnx_assay._native import Model\n"
+    script += "print(*Model(sys.stdin.buffer.read()).run({})[0][0])"
+    done = subprocess.run([sys.executable, "-c", script], input=model.SerializeToString(), capture_output=True)
+    assert (done.returncode, done.stdout) == (0, b"a b\n")

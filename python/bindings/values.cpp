@@ -104,8 +104,10 @@ Tensor to_tensor(nb::handle object, ElementType declared) {
 }
 
 nb::object to_array(const Tensor& given) {
+  // This also loads numpy's API, so it must come before any call of that.
+  PyArray_Descr* dtype = new_dtype(given.storage());
   if (given.storage() == ElementType::kString) {
-    nb::object array = checked(PyArray_Empty(given.rank(), given.shape().data(), new_dtype(given.storage()), 0));
+    nb::object array = checked(PyArray_Empty(given.rank(), given.shape().data(), dtype, 0));
     auto* items = static_cast<PyObject**>(PyArray_DATA(as_array(array)));
     for (const std::string& element : given.strings()) {
       PyObject* decoded =
@@ -116,7 +118,6 @@ nb::object to_array(const Tensor& given) {
   }
   auto* tensor = new Tensor(given.is_sole_owner() ? given : clone(given, given.storage()));
   nb::capsule owner(tensor, [](void* held) noexcept { delete static_cast<Tensor*>(held); });
-  PyArray_Descr* dtype = new_dtype(tensor->storage());
   nb::object array = checked(PyArray_NewFromDescr(&PyArray_Type, dtype, tensor->rank(), tensor->shape().data(), nullptr,
                                                   tensor->mutable_bytes(), NPY_ARRAY_CARRAY, nullptr));
   PyArray_SetBaseObject(as_array(array), owner.release().ptr());
