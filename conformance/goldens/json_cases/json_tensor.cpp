@@ -4,12 +4,14 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "interpreter/common/status.h"
 #include "reference_ops/base/memory.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/functions/elementary.h"
+#include "reference_ops/primitives/functions/wide_real.h"
 
 namespace assay {
 namespace {
@@ -52,6 +54,18 @@ T read_integer(const OrderedJson& json, ElementType type) {
   return static_cast<T>(value);
 }
 
+// Rounding may change a value's last digits, but not make it infinite, NaN or the type's largest.
+double within_range(double value, ElementType type) {
+  const TypeInfo& format = info(type);
+  const double stored = round_to(type, value);
+  const bool fits = std::isfinite(value)
+                        ? std::isfinite(stored) && std::fabs(value) <= format.largest + ulp(type, format.largest) / 2
+                    : std::isnan(value) ? std::isnan(stored)
+                                        : stored == value;
+  require(fits, value, " does not fit ", type);
+  return value;
+}
+
 // Calls `take(i, element)` for a single value, or for each of a list.
 template <class F>
 void for_each_element(const OrderedJson& json, const F& take) {
@@ -79,12 +93,18 @@ Tensor linspace(const OrderedJson& data, ElementType type, const Shape& shape) {
   const double start = real_member(data, "start");
   const double end = real_member(data, "end");
   for (const double limit : {start, end}) {
+    if (is_floating(type)) within_range(limit, type);
     require(is_floating(type) || (limit >= lowest_integer(type) && limit <= largest_integer(type)), limit,
             " does not fit ", type);
   }
   const Array<double> values(type, shape);
   const int64_t last = values.size() - 1;
-  for (int64_t i = 0; i <= last; ++i) values[i] = i == 0 ? start : i == last ? end : start + (end - start) * i / last;
+  for (int64_t i = 0; i <= last; ++i) {
+    const auto between = [&] {
+      return start + (WideReal(end) - start) * static_cast<double>(i) / static_cast<double>(last);
+    };
+    values[i] = i == 0 ? start : i == last ? end : static_cast<double>(between());
+  }
   return rounded(values);
 }
 
@@ -97,9 +117,10 @@ Tensor waves(const OrderedJson& data, ElementType type, const Shape& shape) {
   const Array<double> values(type, shape);
   for (int64_t i = 0; i < values.size(); ++i) {
     const double value = offset + scale * (math::sin(i * sin_step) + math::cos(i * cos_step)) / 2;
-    values[i] = is_floating(type) ? round_to(ElementType::kFloat32, value)
-                                  : std::clamp<double>(std::nearbyint(value), lowest_integer(type),
-                                                       std::min<double>(largest_integer(type), kLargestSafeInteger));
+    values[i] = is_floating(type)
+                    ? within_range(round_to(ElementType::kFloat32, within_range(value, ElementType::kFloat32)), type)
+                    : std::clamp<double>(std::nearbyint(value), lowest_integer(type),
+                                         std::min<double>(largest_integer(type), kLargestSafeInteger));
   }
   return rounded(values);
 }
@@ -182,6 +203,8 @@ double read_real(const OrderedJson& json) {
   if (json.is_number()) return json.get<double>();
   double value = 0;
   if (!json.is_string() || !absl::SimpleAtod(json.get<std::string>(), &value)) invalid(shown(json), " is not a number");
+  require(!std::isinf(value) || absl::StrContainsIgnoreCase(json.get<std::string>(), "inf"), shown(json),
+          " does not fit float64");
   return value;
 }
 
@@ -196,7 +219,7 @@ Tensor read_elements(const OrderedJson& json, ElementType type) {
     const Array<T> values(type, shape);
     for_each_element(json, [&](size_t i, const OrderedJson& one) {
       if constexpr (std::is_same_v<T, double>) {
-        values[i] = read_real(one);
+        values[i] = within_range(read_real(one), type);
       } else {
         values[i] = read_integer<T>(one, type);
       }

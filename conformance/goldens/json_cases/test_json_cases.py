@@ -159,3 +159,29 @@ def test_a_case_may_name_a_vendors_operator(tmp_path, name):
     case = {"inputs": codes, "args": settings, "outputs": {"C": {}}}
     golden(save_cases(tmp_path, "Add", case), "--op", name, "--out", tmp_path / "out")
     assert stored(tmp_path / "out/one", "output_0").tolist() == [12, 21]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "data"),
+    [
+        ("float16", {"kind": "values", "values": [1, 1e6]}),
+        ("float16", {"kind": "constant", "value": -65520}),
+        ("float16", {"kind": "linspace", "start": 0, "end": 1e6}),
+        ("float16", {"kind": "fillFloat32", "offset": 1e6}),
+        ("float32", {"kind": "cycle", "values": [1e39]}),
+        ("float64", {"kind": "constant", "value": "1e400"}),
+        ("float8_e4m3fn", {"kind": "constant", "value": 500}),
+        ("float8_e4m3fn", {"kind": "constant", "value": "Infinity"}),
+        ("float4_e2m1fn", {"kind": "constant", "value": 8}),
+        ("float4_e2m1fn", {"kind": "constant", "value": "NaN"}),
+    ],
+)
+def test_a_value_beyond_its_type_is_refused(tmp_path, dtype, data):
+    case = {"inputs": {"x": {"dtype": dtype, "shape": [2], "data": data}}, "outputs": {"y": {}}}
+    assert f"does not fit {dtype}" in golden(save_cases(tmp_path, "Identity", case), "--out", tmp_path / "o", status=2)
+
+
+def test_a_value_that_rounds_to_the_largest_is_kept(tmp_path):
+    case = {"inputs": {"x": tensor([65519, "-Infinity", 1e-30], "float16")}, "outputs": {"y": {}}}
+    golden(save_cases(tmp_path, "Identity", case), "--out", tmp_path / "out")
+    assert stored(tmp_path / "out/one", "output_0").tolist() == [65504, -np.inf, 0]
