@@ -59,6 +59,9 @@ void refuse_read_before_hiding(const NodeList& nodes, const Scope& scope) {
   }
 }
 
+// Domain, name and overload, apart: each may hold dots and colons.
+using FunctionKey = std::tuple<std::string, std::string, std::string>;
+
 class Compiler {
  public:
   Compiler(const onnx::ModelProto& model, LoadOptions options, NoteLog& notes)
@@ -66,8 +69,21 @@ class Compiler {
 
   void add_local_functions() {
     for (const onnx::FunctionProto& function : model_.functions()) {
-      const std::string name = function_name(function.domain(), function.name(), function.overload());
-      require(local_functions_.emplace(name, &function).second, "function '", name, "' is defined twice");
+      const FunctionKey key(canonical_domain(function.domain()), function.name(), function.overload());
+      require(local_functions_.emplace(key, &function).second, "function '",
+              function_name(function.domain(), function.name(), function.overload()), "' is defined twice");
+      note_repeated_imports(function.opset_import());
+    }
+  }
+
+  void note_repeated_imports(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& imports) {
+    std::map<std::string, int64_t> versions;
+    for (const onnx::OperatorSetIdProto& import : imports) {
+      const auto& [domain, first] = *versions.emplace(canonical_domain(import.domain()), import.version()).first;
+      if (first == import.version()) continue;
+      deviation(
+          "", text("domain '", domain.empty() ? "ai.onnx" : domain, "' is imported twice, at versions ", first, " and ",
+                   import.version(), "; the higher holds, as onnx.proto says, but a runtime may take the last"));
     }
   }
 
@@ -189,7 +205,8 @@ class Compiler {
   }
 
   const onnx::FunctionProto* local_function(const onnx::NodeProto& call) const {
-    const auto found = local_functions_.find(function_name(call.domain(), call.op_type(), call.overload()));
+    const auto found =
+        local_functions_.find(FunctionKey(canonical_domain(call.domain()), call.op_type(), call.overload()));
     return found != local_functions_.end() ? found->second : nullptr;
   }
 
@@ -297,7 +314,7 @@ class Compiler {
   const onnx::ModelProto& model_;
   LoadOptions options_;
   NoteLog& notes_;
-  std::map<std::string, const onnx::FunctionProto*> local_functions_;
+  std::map<FunctionKey, const onnx::FunctionProto*> local_functions_;
   std::map<std::tuple<const onnx::FunctionProto*, Opsets, std::string>, Instance> instances_;
   std::set<const onnx::FunctionProto*> calling_;
   int64_t function_nodes_ = 0;
@@ -310,6 +327,7 @@ std::shared_ptr<const Graph> compile_model(const std::shared_ptr<const onnx::Mod
                                            const LoadOptions& options, const std::filesystem::path& folder,
                                            NoteLog& notes) {
   Compiler compiler(*model, options, notes);
+  compiler.note_repeated_imports(model->opset_import());
   compiler.add_local_functions();
   return compiler.compile_graph(model->graph(), nullptr, {opsets_of(*model), {model, folder}});
 }
