@@ -4,25 +4,27 @@
 #include "interpreter/common/status.h"
 #include "manifests/triage/triage.h"
 #include "support/files.h"
+#include "support/own_files.h"
 
 namespace assay::cli {
 namespace {
 
-// A manifest goes to standard output, or to a file that does not exist yet.
+// A manifest goes to standard output, or to a file.
 struct Destination {
   void add_to(Flags& flags) {
     flags.option("--out", file, "FILE", "Where to write; standard output by default.");
-    flags.flag("--force", force, "Replace the file if it exists.");
+    flags.flag("--force", force, "Replace a file that assay wrote and nobody has edited.");
   }
 
   void check() const {
-    require(file.empty() || force || !std::filesystem::exists(file), file.native(),
-            " exists: add --force to replace it");
+    if (file.empty()) return;
+    throw_if_error(check_may_replace(file));
+    require(force || !std::filesystem::exists(file), file.native(), " exists: add --force to replace it");
   }
 
   ExitStatus write(const std::string& manifest) const {
     check();
-    file.empty() ? print_text(manifest) : throw_if_error(write_file(file, manifest));
+    file.empty() ? print_text(manifest) : throw_if_error(write_file(file, signed_text(manifest)));
     return kAllWell;
   }
 

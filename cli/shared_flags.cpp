@@ -1,6 +1,7 @@
 #include "cli/shared_flags.h"
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "cli/terminal.h"
 #include "reference_ops/base/memory.h"
@@ -45,8 +46,13 @@ void add_night_flag(Flags& flags, std::string& night) {
 }
 
 void add_input_flags(Flags& flags, SubjectOptions& subject) {
-  flags.each("--input", "NAME=FILE", "An input, as .pb or .npy.",
-             [&](const std::string& given) { subject.inputs.emplace_back(split_assignment(given)); });
+  flags.each("--input", "NAME=FILE",
+             "An input, as .pb or .npy; or FILE.npz, whose arrays feed the inputs of their names.",
+             [&](const std::string& given) {
+               const bool is_archive = absl::EndsWithIgnoreCase(given, ".npz") &&
+                                       (!absl::StrContains(given, '=') || std::filesystem::exists(given));
+               subject.inputs.emplace_back(is_archive ? std::pair(std::string(), given) : split_assignment(given));
+             });
   flags.option("--seed", subject.seed, "N", "Fill the inputs that are not given with seeded random values.");
   flags.each("--dim", "NAME=SIZE", "The size of a symbolic dimension of a seeded input; 1 by default.",
              [&](const std::string& given) {

@@ -14,7 +14,7 @@ Command::Action define_export(Flags& flags) {
   static ExportOptions options;
   flags.option("--python", options.python, "PATH", "The interpreter whose onnx package has the suite.");
   flags.option("--out", options.out, "DIR", "The folder to write it to.").required();
-  flags.flag("--force", options.force, "Replace a suite that is there.");
+  flags.flag("--force", options.force, "Replace an earlier export.");
 
   return [] {
     catch_interrupts();
@@ -49,6 +49,18 @@ Command::Action define_diff(Flags& flags) {
   };
 }
 
+Command::Action define_list(Flags& flags) {
+  static std::vector<std::filesystem::path> suites;
+  flags.option("suites", suites, "SUITE...", "Folders with cases anywhere below.").required();
+
+  return [] {
+    for (const CaseFolder& test : find_cases(suites)) print_text(test.path.native() + "\n");
+    return kAllWell;
+  };
+}
+
+const Command kList("suite list", "Print the folder of each case that a suite holds.", "assay suite list my_suite",
+                    define_list);
 const Command kExport("suite export", "Write the official suite of an installed onnx package as files.",
                       "assay suite export --python .venv/bin/python --out suite-1.23", define_export);
 const Command kDiff("suite diff", "Say what an upgrade adds, removes, renames and changes.",

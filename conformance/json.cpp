@@ -2,6 +2,7 @@
 
 #include "interpreter/common/status.h"
 #include "support/files.h"
+#include "support/own_files.h"
 
 namespace assay {
 namespace {
@@ -38,7 +39,7 @@ std::string to_line(const Json& json) { return json.dump(-1, ' ', false, Json::e
 std::string to_text(const Json& json) { return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n"; }
 
 void write_json(const std::filesystem::path& path, const Json& json) {
-  throw_if_error(write_file(path, to_text(json)));
+  throw_if_error(write_own_files({{path, to_text(json)}}));
 }
 
 void check_format(const Json& json, int newest, std::string_view what) {

@@ -18,9 +18,11 @@ absl::StatusOr<std::string> serialize_value(const Value& value, const std::strin
 
 absl::StatusOr<Value> read_value(const std::filesystem::path& path, ValueKind kind) {
   return guarded([&] {
-    const std::string bytes = value_or_throw(read_file(path));
+    const bool is_text = encoding_of(path) == Encoding::kJson || encoding_of(path) == Encoding::kTextProto;
+    std::string bytes = value_or_throw(is_text ? read_text_file(path) : read_file(path));
     return at_place(path.native(), [&]() -> Value {
       if (has_extension(path, ".npy")) return parse_npy(bytes);
+      if (is_text) bytes = binary_value_proto(bytes, path, kind);
       return parse_value_proto(bytes, kind, path.has_parent_path() ? path.parent_path() : ".");
     });
   });

@@ -13,7 +13,8 @@ namespace assay {
 absl::StatusOr<Value> parse_value(std::string_view bytes, ValueKind kind);
 absl::StatusOr<std::string> serialize_value(const Value& value, const std::string& name = "");
 
-// A file whose name ends in .npy is read as numpy's. Errors name the file.
+// A file whose name ends in .npy is read as numpy's, and .json or .textproto as onnx.save_tensor writes them.
+// Errors name the file.
 absl::StatusOr<Value> read_value(const std::filesystem::path& path, ValueKind kind);
 absl::Status write_value(const std::filesystem::path& path, const Value& value, const std::string& name = "");
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <fstream>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
@@ -39,6 +40,12 @@ absl::StatusOr<std::string> read_file(const std::filesystem::path& path) {
   }
   content.resize(filled);
   return content;
+}
+
+std::string read_start(const std::filesystem::path& path, size_t size) {
+  std::string start(size, '\0');
+  start.resize(std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start)).gcount());
+  return start;
 }
 
 absl::StatusOr<std::string> read_text_file(const std::filesystem::path& path) {

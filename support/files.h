@@ -10,6 +10,9 @@ namespace assay {
 
 absl::StatusOr<std::string> read_file(const std::filesystem::path& path);
 
+// At most `size` bytes from its start; none if it cannot be read.
+std::string read_start(const std::filesystem::path& path, size_t size);
+
 // Reads a file that a person may have saved: the same, less a UTF-8 byte order mark.
 absl::StatusOr<std::string> read_text_file(const std::filesystem::path& path);
 

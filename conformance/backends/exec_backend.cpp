@@ -6,9 +6,11 @@
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "conformance/backends/process.h"
 #include "conformance/backends/serve.h"
 #include "interpreter/common/status.h"
+#include "interpreter/stored_values.h"
 #include "interpreter/value_files.h"
 #include "support/files.h"
 #include "support/scratch_folder.h"
@@ -50,14 +52,12 @@ std::vector<std::string> fill_in(const std::vector<std::string>& words, const fs
 }
 
 std::vector<Value> read_outputs(const std::vector<std::string>& files, const Request& request) {
-  std::vector<Value> values;
-  for (size_t i = 0; i < files.size(); ++i) {
+  for (size_t i = 0; i < files.size(); ++i)
     require(fs::exists(files[i]), "the command succeeded, but did not write output_", i, ".pb");
-    const std::string bytes = value_or_throw(read_file(files[i]));
-    values.push_back(at_place(text("output_", i, ".pb"),
-                              [&] { return value_or_throw(parse_value(bytes, request.outputs[i].type.kind)); }));
-  }
-  return values;
+  const auto values = guarded([&] { return read_output_files({files.begin(), files.end()}, request.outputs); });
+  if (values.ok()) return *values;
+  // The scratch folder differs from run to run, and is gone by the time anyone reads the message.
+  invalid(absl::StripPrefix(values.status().message(), fs::path(files.front()).remove_filename().native()));
 }
 
 }  // namespace

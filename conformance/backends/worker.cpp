@@ -201,7 +201,7 @@ Request make_request(const onnx::ModelProto& model, const std::filesystem::path&
   Request request;
   const std::string absolute = path.empty() ? path : std::filesystem::absolute(path);
   // JSON cannot carry a path that is not UTF-8.
-  if (path.empty() || has_extension(path, ".onnxtxt") || parse_json(to_line(absolute)) != absolute) {
+  if (path.empty() || encoding_of(path) != Encoding::kBinary || parse_json(to_line(absolute)) != absolute) {
     request.model_bytes = model.SerializeAsString();
   } else {
     request.model_path = absolute;

@@ -9,8 +9,8 @@
 #include "conformance/diagnosis/probe.h"
 #include "conformance/reports/page.h"
 #include "interpreter/common/status.h"
-#include "support/draft_file.h"
 #include "support/folder_lock.h"
+#include "support/own_files.h"
 
 namespace assay {
 namespace {
@@ -78,6 +78,7 @@ absl::StatusOr<Diff> run_diff(const DiffOptions& options) {
     if (options.dump.empty()) source.seed = source.seed.value_or(0);
     const Subject subject = Subject::open(source);
     const FolderLock lock(options.out);
+    throw_if_error(check_may_replace(options.out, {"diff.json", "index.html"}));
     Diff diff;
     if (options.dump.empty()) {
       Worker worker(options.backend);
@@ -88,7 +89,7 @@ absl::StatusOr<Diff> run_diff(const DiffOptions& options) {
     const std::string json = diff_json(diff, subject);
     const std::string page =
         render_page(PageKind::kDiff, text(subject.name, " on ", diff.backend), diff.verdict, diff.faults.empty(), json);
-    throw_if_error(write_files({{options.out / "diff.json", json}, {options.out / "index.html", page}}));
+    throw_if_error(write_own_files({{options.out / "diff.json", json}, {options.out / "index.html", page}}));
     return diff;
   });
 }

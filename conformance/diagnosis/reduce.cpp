@@ -167,8 +167,12 @@ std::string code_block(std::string_view code) {
 Reduced reduce_and_write(const ReduceOptions& options) {
   const std::filesystem::path folder = case_folder_at(options.out).path;
   const bool replace = options.force || (std::filesystem::is_directory(folder) && std::filesystem::is_empty(folder));
+  const Subject subject = Subject::open(options.subject);
+  std::error_code absent;
+  require(!std::filesystem::equivalent(subject.folder(), folder, absent), options.out.native(),
+          " holds the model that is to be reduced: choose another --out");
   check_may_write(folder, replace);
-  Reducer reducer(options, editable_copy(Subject::open(options.subject)));
+  Reducer reducer(options, editable_copy(subject));
   reducer.reduce();
 
   const Subject& best = reducer.best();

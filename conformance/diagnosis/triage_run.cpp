@@ -3,8 +3,8 @@
 #include "absl/strings/str_join.h"
 #include "conformance/reports/markdown_table.h"
 #include "interpreter/common/status.h"
-#include "support/draft_file.h"
 #include "support/folder_lock.h"
+#include "support/own_files.h"
 
 namespace assay {
 namespace {
@@ -40,6 +40,7 @@ std::string triage_headline(const Triage& triage) {
 absl::StatusOr<Triage> run_triage(const TriageRunOptions& options) {
   return guarded([&] {
     const FolderLock lock(options.out);
+    throw_if_error(check_may_replace(options.out, {"triage.json", "summary.md", "index.html"}));
     // The run obeys the list's tolerances, and leaves out what it says would hang.
     EvidenceOptions source = options.evidence;
     source.suite.judge = {{options.manifest}, options.triage.manifest};
@@ -51,9 +52,9 @@ absl::StatusOr<Triage> run_triage(const TriageRunOptions& options) {
     const std::string json = triage_json(result, evidence.records);
     const std::string page = render_page(PageKind::kTriage, text(result.file, " (", result.dialect, ")"),
                                          triage_headline(result), !result.has_findings(), json);
-    const absl::Status written = write_files({{options.out / "triage.json", json},
-                                              {options.out / "summary.md", summary_markdown(result)},
-                                              {options.out / "index.html", page}});
+    const absl::Status written = write_own_files({{options.out / "triage.json", json},
+                                                  {options.out / "summary.md", summary_markdown(result)},
+                                                  {options.out / "index.html", page}});
     require(written.ok(), written.message(), result.written ? text("; ", result.file, " has been rewritten") : "");
     return result;
   });

@@ -10,6 +10,7 @@
 #include "reference_ops/base/memory.h"
 #include "reference_ops/primitives/parallel.h"
 #include "support/folder_lock.h"
+#include "support/unfinished_suite.h"
 
 namespace assay {
 namespace {
@@ -100,10 +101,14 @@ Generated generate(const GenerateOptions& options) {
   for (const onnx::OpSchema* schema : schemas) ops.insert(suite_name(*schema));
   for (const std::string& op : ops) restore_displaced_cases(options.out / op);
   for (const Job& job : jobs) check_may_write(folder_of(job.order, options), options.force);
+  std::set<std::string> parts;
+  for (const Job& job : jobs) parts.insert(text(suite_name(*job.order.schema), "/", job.order.name));
+  UnfinishedSuite suite(options.out, parts);
 
   parallel_for(std::ssize(jobs), 1 << 16, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) write_case(jobs[i], options);
   });
+  suite.finish();
   std::set<int64_t> covered;
   for (const Job& job : jobs) {
     generated.cases += job.written ? 1 : 0;

@@ -6,10 +6,11 @@
 #include <cstring>
 
 #include "absl/strings/str_replace.h"
+#include "conformance/goldens/case_owners.h"
 #include "conformance/suites/golden_format.h"
-#include "conformance/suites/suite.h"
 #include "interpreter/common/status.h"
 #include "support/files.h"
+#include "support/own_files.h"
 #include "support/scratch_folder.h"
 
 namespace assay {
@@ -20,8 +21,6 @@ namespace fs = std::filesystem;
 // An old case that has made way for a new one. It may be the only copy, so it does not lie in a scratch folder.
 constexpr std::string_view kDisplacedPrefix = ".assay.displaced-";
 
-bool is_taken(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
-
 void write_content(const fs::path& folder, const FileSet& files, const FileCopies& copies) {
   for (const auto& [path, content] : files) throw_if_error(write_file(folder / path, content));
   for (const auto& [path, source] : copies) {
@@ -31,6 +30,31 @@ void write_content(const fs::path& folder, const FileSet& files, const FileCopie
     if (!failure) fs::copy_file(source, copy, failure);
     require(!failure, copy.native(), ": cannot write: ", failure.message());
   }
+}
+
+// Gives the draft's folder. An error names the case's.
+fs::path write_draft(const ScratchFolder& scratch, const fs::path& folder, const FileSet& files,
+                     const FileCopies& copies) {
+  const fs::path draft = scratch.path() / "case";
+  if (const absl::Status status = guarded([&] { write_content(draft, files, copies); }); !status.ok())
+    throw_if_error({status.code(), absl::StrReplaceAll(status.message(), {{draft.native(), folder.native()}})});
+  return draft;
+}
+
+// An exchange would take a link's place, or leave the user's shell in a folder that is gone.
+bool can_be_exchanged(const fs::path& folder) {
+  std::error_code unknown;
+  return !fs::is_symlink(folder) && !stays_inside(fs::current_path(unknown).lexically_relative(fs::canonical(folder)));
+}
+
+CaseOwners owners_if_replaceable(const fs::path& folder, bool replace) {
+  if (!is_taken(folder)) return {};
+  const CaseOwners owners = fs::is_directory(folder) ? CaseOwners::of(folder) : CaseOwners{.others = {"."}};
+  require(owners.others.empty() || owners.ours.contains(kProvenanceFile), folder.native(),
+          " exists, and is not a case that assay wrote: choose another --out");
+  if (!owners.claimed.empty()) throw_if_error(in_the_way(folder / *owners.claimed.begin()));
+  require(replace, folder.native(), " exists: add --force to replace it");
+  return owners;
 }
 
 // Puts the old case back unless the new one has arrived.
@@ -58,23 +82,44 @@ bool stays_inside(const fs::path& path) {
   return !path.empty() && path.is_relative() && *path.lexically_normal().begin() != "..";
 }
 
-void check_may_write(const fs::path& folder, bool replace) {
-  if (!is_taken(folder)) return;
-  require(replace, folder.native(), " exists: add --force to replace it");
-  // --force replaces cases, not whatever else happens to have the name.
-  require(fs::is_directory(folder) &&
-              (fs::is_empty(folder) || is_case_folder(folder) || fs::exists(folder / kProvenanceFile)),
-          folder.native(), " exists, and is not a case");
-}
+void check_may_write(const fs::path& folder, bool replace) { owners_if_replaceable(folder, replace); }
 
 void write_case_folder(const fs::path& folder, const FileSet& files, bool replace, const FileCopies& copies) {
-  check_may_write(folder, replace);
+  const CaseOwners owners = owners_if_replaceable(folder, replace);
+  if (is_taken(folder) && !(owners.is_wholly_ours() && can_be_exchanged(folder)))
+    return update_case_folder(folder, owners.ours, files, copies);
   fs::create_directories(folder.parent_path());
   const ScratchFolder scratch(folder.parent_path());
-  const fs::path draft = scratch.path() / "case";
-  if (const absl::Status status = guarded([&] { write_content(draft, files, copies); }); !status.ok())
-    throw_if_error({status.code(), absl::StrReplaceAll(status.message(), {{draft.native(), folder.native()}})});
-  put_in_place(draft, folder, replace, scratch);
+  put_in_place(write_draft(scratch, folder, files, copies), folder, replace, scratch);
+}
+
+void update_case_folder(const fs::path& folder, const std::set<std::string>& ours, const FileSet& files,
+                        const FileCopies& copies) {
+  std::vector<std::string> paths;
+  for (const auto& [path, content] : files) paths.push_back(path);
+  for (const auto& [path, source] : copies) paths.push_back(path);
+  for (const std::string& path : paths) {
+    if (!ours.contains(path) && is_taken(folder / path)) throw_if_error(in_the_way(folder / path));
+    for (fs::path above = fs::path(path).parent_path(); !above.empty(); above = above.parent_path()) {
+      if (is_taken(folder / above) && !fs::is_directory(fs::symlink_status(folder / above)))
+        throw_if_error(in_the_way(folder / above));
+    }
+  }
+
+  const ScratchFolder scratch(folder);
+  const fs::path draft = write_draft(scratch, folder, files, copies);
+  for (const std::string& path : ours) {
+    if (fs::exists(draft / path)) continue;
+    // With each folder that it leaves empty.
+    std::error_code not_empty;
+    for (fs::path gone = path; !gone.empty() && fs::remove(folder / gone, not_empty);) gone = gone.parent_path();
+  }
+  // The record goes first, so that whatever a kill leaves of the new outputs is known to be ours.
+  std::ranges::stable_partition(paths, [](const std::string& path) { return path == kProvenanceFile; });
+  for (const std::string& path : paths) {
+    fs::create_directories((folder / path).parent_path());
+    fs::rename(draft / path, folder / path);
+  }
 }
 
 void restore_displaced_cases(const fs::path& parent) {

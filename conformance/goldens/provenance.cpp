@@ -12,7 +12,7 @@ namespace assay {
 namespace fs = std::filesystem;
 
 void add_provenance(const std::vector<Golden>& goldens, const GoldenSettings& settings, FileSet& files,
-                    const FileCopies& copies) {
+                    const FileCopies& copies, const std::set<std::string>& kept) {
   Json json = {{"format", kGoldenFormat},
                {"assay_version", assay_version()},
                {"precision", settings.unrounded || settings.precision == Precision::kDouble ? "double" : "declared"},
@@ -21,6 +21,7 @@ void add_provenance(const std::vector<Golden>& goldens, const GoldenSettings& se
                {"notes", Json::array()}};
   for (const auto& [path, content] : files) json["sha256"][path] = sha256(content);
   for (const auto& [path, source] : copies) json["sha256"][path] = value_or_throw(sha256_of_file(source));
+  if (!kept.empty()) json["kept"] = kept;
   for (const Golden& golden : goldens) {
     json["bounds"] = golden.bounds.derived ? "derived" : "measured";
     json["rounding_drift"].push_back(golden.bounds.drift);
@@ -55,6 +56,12 @@ std::optional<Provenance> read_provenance(const fs::path& folder) {
       provenance.hashes[path] = entry.value();
       provenance.settings.unrounded |= absl::StrContains(path, "/unrounded_");
       provenance.settings.intermediates |= absl::StrContains(path, "/intermediates/");
+    }
+    if (json.contains("kept")) {
+      for (const Json& path : field("kept", &Json::is_array, "a list")) {
+        require(path.is_string(), "'kept' must hold paths");
+        provenance.kept.insert(path);
+      }
     }
     return provenance;
   });

@@ -8,6 +8,7 @@
 #include "conformance/results/stored_runs.h"
 #include "interpreter/common/status.h"
 #include "manifests/audit/causes.h"
+#include "support/own_files.h"
 
 namespace assay {
 namespace {
@@ -65,11 +66,16 @@ FileContents run_reports(const Results& results, const std::filesystem::path& fo
 }
 
 void remove_outdated_reports(const Results& results, const std::filesystem::path& folder) {
-  if (results.is_complete()) std::filesystem::remove(folder / kLastCompleteFile);
+  if (results.is_complete()) remove_own_file(folder / kLastCompleteFile);
+}
+
+void check_may_write_reports(const std::filesystem::path& folder) {
+  throw_if_error(check_may_replace(
+      folder, {kResultsFile, kLastCompleteFile, "junit.xml", "report.json", "summary.md", "index.html"}));
 }
 
 void write_run_reports(const Results& results, const std::filesystem::path& folder) {
-  throw_if_error(write_files(run_reports(results, folder)));
+  throw_if_error(write_own_files(run_reports(results, folder)));
   remove_outdated_reports(results, folder);
 }
 

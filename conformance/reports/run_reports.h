@@ -17,4 +17,7 @@ void remove_outdated_reports(const Results& results, const std::filesystem::path
 // Both steps.
 void write_run_reports(const Results& results, const std::filesystem::path& folder);
 
+// Refuses a folder in which a file of the user's has the name of a report, before any work is done.
+void check_may_write_reports(const std::filesystem::path& folder);
+
 }  // namespace assay

@@ -11,6 +11,7 @@
 #include "interpreter/common/status.h"
 #include "support/files.h"
 #include "support/folder_lock.h"
+#include "support/own_files.h"
 
 namespace assay {
 namespace {
@@ -149,7 +150,7 @@ void write_history(const Histories& histories, const fs::path& out) {
   files.emplace_back(out / "summary.md", text("# ", verdict, "\n", verdicts.render(), regressions.render()));
   files.emplace_back(out / "index.html", render_page(PageKind::kHistory, "ONNX conformance by night", verdict,
                                                      failing == 0, to_line(site)));
-  throw_if_error(write_files(files));
+  throw_if_error(write_own_files(files));
   size_t column = 0;
   for (const auto& [name, runs] : histories)
     remove_outdated_reports(runs.back(), out / site["backends"][column++]["folder"].get<std::string>());
@@ -165,7 +166,7 @@ void remove_first_site(const Histories& histories, const fs::path& out) {
   if (std::ranges::none_of(histories,
                            [&](const auto& named) { return std::ranges::any_of(named.second, is_same_run); }))
     return;
-  for (const char* file : {"junit.xml", "report.json", "results.json"}) fs::remove(out / file);
+  for (const char* file : {"junit.xml", "report.json", "results.json"}) remove_own_file(out / file);
 }
 
 }  // namespace
@@ -185,7 +186,7 @@ absl::StatusOr<std::vector<Results>> write_site(const std::vector<fs::path>& sou
     if (runs.size() == 1) {
       const Results& run = runs.front();
       write_run_reports(run, out);
-      fs::remove(out / "site.json");
+      remove_own_file(out / "site.json");
       require(killed.empty(), killed, ": the run was killed, or is still going; finish it with `assay test --resume`");
       require(run.missing_shards.empty(), "the run of ", run.backend, " on ", run.label(), ": ", run.missing_shards);
       return runs;

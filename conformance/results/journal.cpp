@@ -10,6 +10,7 @@
 #include "conformance/results/results_json.h"
 #include "interpreter/common/status.h"
 #include "support/files.h"
+#include "support/own_files.h"
 
 namespace assay {
 namespace {
@@ -37,7 +38,7 @@ Journal::Journal(const FolderLock& held, const std::string& identity, const Resu
   std::string content =
       to_line({{"format", kResultsFormat}, {"run", identity}, {"results", header_to_json(run)}}) + "\n";
   for (const CaseResult& result : run.cases) content += line_of(result);
-  throw_if_error(write_file(path_, content));
+  throw_if_error(write_own_files({{path_, content}}));
   size_ = content.size();
   descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   require(descriptor_ >= 0, path_.native(), ": cannot write: ", std::strerror(errno));

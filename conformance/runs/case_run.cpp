@@ -22,11 +22,7 @@ struct Trial {
 
 Trial prepare(const Case& test, const DataSet& data, const CompareOptions& options, const TestPlan& plan) {
   Trial trial{test.read_inputs(data), test.read_outputs(data)};
-  const std::vector<ValueInfo>& needed = test.outline.required_inputs;
-  for (size_t i = trial.feeds.size(); i < needed.size(); ++i) {
-    require(needed[i].type.kind == ValueKind::kOptional, (test.folder.path / data.name).native(), ": input_", i,
-            ".pb is missing");
-  }
+  test.check_complete(data, trial.feeds);
   trial.tolerance = choose_tolerance(options, test.settings, plan);
   if (trial.tolerance.rule == Tolerance::Rule::kBound) {
     at_place("cannot derive bounds", [&] {

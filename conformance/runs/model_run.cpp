@@ -1,6 +1,7 @@
 #include "conformance/runs/model_run.h"
 
 #include <chrono>
+#include <set>
 
 #include "conformance/installation.h"
 #include "conformance/json.h"
@@ -8,10 +9,32 @@
 #include "interpreter/value_files.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/primitives/parallel.h"
+#include "support/digest.h"
+#include "support/files.h"
 #include "support/folder_lock.h"
+#include "support/own_files.h"
 
 namespace assay {
 namespace {
+
+namespace fs = std::filesystem;
+
+std::string output_file(size_t i) { return text("output_", i, ".pb"); }
+
+// The files that the folder's run.json lists, and that are still as that run wrote them.
+std::set<fs::path> earlier_outputs(const fs::path& folder) {
+  if (!is_own_file(folder / "run.json")) return {};
+  const Json outputs = guarded([&] { return read_json(folder / "run.json").at("outputs"); }).value_or(Json::array());
+  std::set<fs::path> files;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const fs::path file = folder / output_file(i);
+    // The first release recorded no digest.
+    if (fs::is_regular_file(fs::symlink_status(file)) &&
+        (!outputs[i].contains("sha256") || outputs[i]["sha256"] == value_or_throw(sha256_of_file(file))))
+      files.insert(file);
+  }
+  return files;
+}
 
 void write_run(const ModelRunOptions& options, const ModelRun& run) {
   const FolderLock lock(options.out);
@@ -23,18 +46,28 @@ void write_run(const ModelRunOptions& options, const ModelRun& run) {
                {"run_seconds", run.seconds},
                {"outputs", Json::array()},
                {"notes", Json::array()}};
-  const auto file_of = [](size_t i) { return text("output_", i, ".pb"); };
-  // run.json is the first to leave and the last to arrive, so that it marks the outputs of one whole run.
-  if (std::filesystem::remove(options.out / "run.json")) {
-    for (size_t i = run.names.size(); std::filesystem::remove(options.out / file_of(i));) ++i;
-  }
+  throw_if_error(check_may_replace(options.out / "run.json"));
+  std::set<fs::path> outdated = earlier_outputs(options.out);
+  FileContents files;
   for (size_t i = 0; i < run.names.size(); ++i) {
-    throw_if_error(write_value(options.out / file_of(i), run.result.outputs[i], run.names[i]));
-    json["outputs"].push_back({{"name", run.names[i]}, {"file", file_of(i)}, {"value", text(run.result.outputs[i])}});
+    const fs::path file = options.out / output_file(i);
+    std::string content = value_or_throw(serialize_value(run.result.outputs[i], run.names[i]));
+    const std::string digest = sha256(content);
+    json["outputs"].push_back(
+        {{"name", run.names[i]}, {"file", output_file(i)}, {"value", text(run.result.outputs[i])}, {"sha256", digest}});
+    if (outdated.erase(file) == 0) {
+      // A run that was killed may have left this very content.
+      if (fs::is_regular_file(file) && sha256_of_file(file).value_or("") == digest) continue;
+      throw_if_error(check_may_replace(file));
+    }
+    files.emplace_back(file, std::move(content));
   }
   for (const Note& note : run.result.notes)
     json["notes"].push_back({{"kind", to_string(note.kind)}, {"node", note.node}, {"message", note.message}});
-  write_json(options.out / "run.json", json);
+  // None is replaced until all are written, and run.json is the last to arrive.
+  files.emplace_back(options.out / "run.json", to_text(json));
+  throw_if_error(write_files(files));
+  for (const fs::path& file : outdated) fs::remove(file);
 }
 
 }  // namespace

@@ -61,6 +61,7 @@ class SuiteRun {
     check_backend(options_.backend);
     select_cases();
     if (!options_.out.empty()) lock_.emplace(options_.out);
+    if (lock_) check_may_write_reports(options_.out);
     // A kill may come while the backend starts.
     if (lock_ && !std::filesystem::exists(options_.out / kJournalFile)) journal_.emplace(*lock_, "", results_);
 

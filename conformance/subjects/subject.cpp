@@ -1,10 +1,40 @@
 #include "conformance/subjects/subject.h"
 
+#include "absl/strings/ascii.h"
+#include "conformance/suites/npz_file.h"
 #include "interpreter/common/status.h"
 #include "interpreter/formats/message_file.h"
 #include "interpreter/value_files.h"
 
 namespace assay {
+namespace {
+
+// The set of that number. Where the sets have other names, or none has the number 0, it counts them.
+const DataSet& chosen_set(const Case& test, int number) {
+  const auto named = std::ranges::find(test.data_sets, text("test_data_set_", number), &DataSet::name);
+  if (named != test.data_sets.end()) return *named;
+  const auto is_numbered = [](const DataSet& data) {
+    return data.name.starts_with("test_data_set_") && absl::ascii_isdigit(data.name.back());
+  };
+  require(number >= 0 && number < std::ssize(test.data_sets) && (number == 0 || !is_numbered(test.data_sets[number])),
+          test.folder.path.native(), ": it has no data set ", number);
+  return test.data_sets[number];
+}
+
+const ValueInfo& input_named(const Subject& subject, const std::string& name) {
+  const auto input = std::ranges::find(subject.outline.inputs, name, &ValueInfo::name);
+  require(input != subject.outline.inputs.end(), subject.model_path.native(), ": the model has no input '", name, "'");
+  return *input;
+}
+
+void feed_archive(const std::filesystem::path& archive, Subject& subject) {
+  for (const auto& [name, array] : read_npz(archive)) {
+    const ValueKind kind = at_place(archive.native(), [&] { return input_named(subject, name).type.kind; });
+    subject.feeds[name] = kind == ValueKind::kOptional ? Value(Optional{std::make_shared<const Value>(array)}) : array;
+  }
+}
+
+}  // namespace
 
 Subject Subject::open(const SubjectOptions& options) {
   Subject subject;
@@ -12,9 +42,8 @@ Subject Subject::open(const SubjectOptions& options) {
     const Case test = Case::open(case_folder_at(options.path));
     subject = {test.folder.name, test.model_path, test.model ? test.model : read_model_proto(test.model_path),
                test.outline};
-    require(options.data_set == 0 || (options.data_set > 0 && options.data_set < std::ssize(test.data_sets)),
-            options.path.native(), ": it has no data set ", options.data_set);
-    if (!test.data_sets.empty()) subject.feeds = test.read_inputs(test.data_sets[options.data_set]);
+    if (!test.data_sets.empty() || options.data_set != 0)
+      subject.feeds = test.read_inputs(chosen_set(test, options.data_set));
   } else {
     subject = {options.path.stem(), options.path, read_model_proto(options.path)};
     subject.outline = at_place(options.path.native(), [&] { return outline_of(*subject.model); });
@@ -22,9 +51,13 @@ Subject Subject::open(const SubjectOptions& options) {
 
   const std::string& file = subject.model_path.native();
   for (const auto& [name, path] : options.inputs) {
-    const auto input = std::ranges::find(subject.outline.inputs, name, &ValueInfo::name);
-    require(input != subject.outline.inputs.end(), file, ": the model has no input '", name, "'");
-    subject.feeds[name] = value_or_throw(read_value(path, input->type.kind));
+    if (name.empty()) {
+      feed_archive(path, subject);
+      continue;
+    }
+    require(!has_extension(path, ".npz"), path.native(),
+            ": the arrays of an archive have their own names: write --input ", path.native());
+    subject.feeds[name] = value_or_throw(read_value(path, input_named(subject, name).type.kind));
   }
   if (options.seed)
     at_place(file, [&] { add_seeded_inputs(*subject.model, *options.seed, options.dimensions, subject.feeds); });

@@ -8,8 +8,9 @@ namespace assay {
 // A model or a case, and where its inputs come from.
 struct SubjectOptions {
   std::filesystem::path path;
-  std::vector<std::pair<std::string, std::filesystem::path>> inputs;  // these win over a case's own
-  std::optional<uint64_t> seed;                                       // for the inputs that are still missing
+  // These win over a case's own, and later ones over earlier ones. With no name, it is a .npz of named arrays.
+  std::vector<std::pair<std::string, std::filesystem::path>> inputs;
+  std::optional<uint64_t> seed;  // for the inputs that are still missing
   DimensionSizes dimensions;
   int data_set = 0;
 };

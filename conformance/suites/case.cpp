@@ -1,18 +1,17 @@
 #include "conformance/suites/case.h"
 
-#include <map>
-
 #include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
 #include "conformance/comparison/compare.h"
 #include "conformance/json.h"
 #include "conformance/suites/golden_format.h"
+#include "conformance/suites/npz_file.h"
 #include "interpreter/common/status.h"
 #include "interpreter/formats/message_file.h"
-#include "interpreter/value_files.h"
+#include "interpreter/stored_values.h"
+#include "reference_ops/base/memory.h"
 #include "reference_ops/primitives/convert.h"
+#include "support/own_files.h"
 
 namespace assay {
 namespace {
@@ -20,36 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kSettings[] = {"rtol", "atol", "compare", "expect_error", "url"};
-
-// The entries of a folder by prefix and number: input_0.pb, test_data_set_3.
-using Numbered = std::map<int, fs::path>;
-
-void add_if_numbered(const fs::path& path, std::string_view prefix, std::string_view suffix, Numbered& found) {
-  const std::string file = path.filename();
-  std::string_view name = file;
-  int number = 0;
-  if (absl::ConsumePrefix(&name, prefix) && absl::ConsumeSuffix(&name, suffix) && absl::SimpleAtoi(name, &number))
-    found[number] = path;
-}
-
-std::vector<fs::path> without_gaps(const Numbered& files, const fs::path& folder, std::string_view prefix) {
-  std::vector<fs::path> paths;
-  for (const auto& [number, path] : files) {
-    require(number == std::ssize(paths), folder.native(), ": ", prefix, paths.size(), ".pb is missing");
-    paths.push_back(path);
-  }
-  return paths;
-}
-
-DataSet list_data_set(const fs::path& folder) {
-  Numbered inputs;
-  Numbered outputs;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    add_if_numbered(entry, "input_", ".pb", inputs);
-    add_if_numbered(entry, "output_", ".pb", outputs);
-  }
-  return {folder.filename(), without_gaps(inputs, folder, "input_"), without_gaps(outputs, folder, "output_")};
-}
 
 std::string plain_word(std::string_view word) { return absl::AsciiStrToLower(absl::StripAsciiWhitespace(word)); }
 
@@ -93,21 +62,31 @@ Tensor ramp(const ValueInfo& input) {
   return rounded(values);
 }
 
+// An archive stacks its inputs in one array, and its outputs in another.
+std::vector<Value> archived_values(const fs::path& archive, const std::string& key) {
+  const std::map<std::string, Tensor> arrays = read_npz(archive);
+  const auto found = arrays.find(key);
+  require(found != arrays.end() && found->second.rank() > 0, archive.native(), ": it has no list named '", key, "'");
+  const Tensor& stacked = found->second;
+  const Shape shape(stacked.shape().begin() + 1, stacked.shape().end());
+  check_memory(stacked.dim(0), sizeof(Value));
+  std::vector<Value> values;
+  values.reserve(stacked.dim(0));
+  for (int64_t i = 0; i < stacked.dim(0); ++i) values.emplace_back(stacked.part(i * element_count(shape), shape));
+  return values;
+}
+
 }  // namespace
 
 Case Case::open(const CaseFolder& folder) {
+  require(fs::is_directory(folder.path), folder.path.native(), ": it is a link that leads nowhere, or it is gone");
   refuse_newer_golden(folder.path);
   Case test{folder};
-  test.model_path = folder.path / "model.onnx";
-  Numbered sets;
-  std::string light_model;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder.path)) {
-    add_if_numbered(entry, "test_data_set_", "", sets);
-    if (entry.path().filename() == "data.json") light_model = read_settings(entry, test.settings);
-    if (entry.path().filename() == "model.onnxtxt" && !fs::exists(test.model_path)) test.model_path = entry;
-  }
-  for (const auto& [number, path] : sets) test.data_sets.push_back(list_data_set(path));
-  const bool is_light = !light_model.empty() && sets.empty();
+  test.model_path = model_file_of(folder.path);
+  const fs::path settings = folder.path / "data.json";
+  const std::string light_model = is_taken(settings) ? read_settings(settings, test.settings) : "";
+  test.data_sets = data_sets_of(folder.path);
+  const bool is_light = !light_model.empty() && test.data_sets.empty();
   if (is_light) test.model_path = folder.path.parent_path().parent_path() / "light" / light_model;
 
   try {
@@ -133,21 +112,33 @@ Feeds Case::read_inputs(const DataSet& data) const {
     for (const ValueInfo& input : outline.required_inputs) feeds[input.name] = ramp(input);
     return feeds;
   }
+  if (data.archive.empty()) return read_input_files(data.inputs, outline);
+  const std::vector<Value> values = archived_values(data.archive, "inputs");
   const std::vector<ValueInfo> inputs =
-      at_place(data.name, [&] { return outline.inputs_by_position(data.inputs.size()); });
-  for (size_t i = 0; i < inputs.size(); ++i)
-    feeds[inputs[i].name] = value_or_throw(read_value(data.inputs[i], inputs[i].type.kind));
+      at_place(data.archive.native(), [&] { return outline.inputs_by_position(values.size()); });
+  for (size_t i = 0; i < inputs.size(); ++i) feeds[inputs[i].name] = values[i];
   return feeds;
 }
 
 std::vector<Value> Case::read_outputs(const DataSet& data) const {
-  require(data.outputs.size() == outline.outputs.size() && !data.outputs.empty(), (folder.path / data.name).native(),
-          ": it stores ", data.outputs.size(), " outputs, but the model has ", outline.outputs.size());
-  std::vector<Value> outputs;
-  outputs.reserve(data.outputs.size());
-  for (size_t i = 0; i < data.outputs.size(); ++i)
-    outputs.push_back(value_or_throw(read_value(data.outputs[i], outline.outputs[i].type.kind)));
+  const auto check_count = [&](size_t count) {
+    require(count == outline.outputs.size() && count > 0, (folder.path / data.name).native(), ": it stores ", count,
+            " outputs, but the model has ", outline.outputs.size());
+  };
+  if (data.archive.empty()) {
+    check_count(data.outputs.size());
+    return read_output_files(data.outputs, outline.outputs);
+  }
+  std::vector<Value> outputs = archived_values(data.archive, "outputs");
+  check_count(outputs.size());
   return outputs;
+}
+
+void Case::check_complete(const DataSet& data, const Feeds& feeds) const {
+  for (const auto& [name, type] : outline.required_inputs) {
+    require(feeds.contains(name) || type.kind == ValueKind::kOptional, (folder.path / data.name).native(), ": input_",
+            feeds.size(), ".pb is missing: no file stands for input '", name, "'");
+  }
 }
 
 TestFacts Case::facts() const {

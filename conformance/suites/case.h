@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "conformance/suites/case_layout.h"
 #include "conformance/suites/suite.h"
 #include "interpreter/model.h"
 #include "interpreter/outline.h"
@@ -18,19 +19,15 @@ struct CaseSettings {
   std::string compare;  // the comparison that the case asks for, if any
 };
 
-struct DataSet {
-  std::string name;
-  std::vector<std::filesystem::path> inputs;
-  std::vector<std::filesystem::path> outputs;
-  bool has_ramp_inputs = false;  // as ONNX's runner makes them for its `real` cases
-};
-
 // A case, read as far as its model and the names of its files. Whatever is broken throws, naming the file.
 struct Case {
   static Case open(const CaseFolder& folder);
 
+  // Where the stored values carry the model's names, those decide which is which; else their order does.
   Feeds read_inputs(const DataSet& data) const;
   std::vector<Value> read_outputs(const DataSet& data) const;
+  // Throws if the data set lacks an input that the model needs.
+  void check_complete(const DataSet& data, const Feeds& feeds) const;
   TestFacts facts() const;
 
   CaseFolder folder;

@@ -82,12 +82,30 @@ class PlainModel {
 
 std::string file_digest(const fs::path& file) { return sha256(read_file(file).value_or("")); }
 
-std::string values_digest(const std::vector<fs::path>& files, const std::vector<ValueInfo>& declared) {
+std::string value_digest(const Value& value) { return sha256(value_or_throw(serialize_value(value))); }
+
+std::string inputs_digest(const Case& test, const DataSet& data) {
+  if (data.has_ramp_inputs) return "";
+  const Feeds feeds = test.read_inputs(data);
   std::string digests;
-  for (size_t i = 0; i < files.size(); ++i) {
-    const auto value = read_value(files[i], i < declared.size() ? declared[i].type.kind : ValueKind::kTensor);
-    digests += value.ok() ? sha256(value_or_throw(serialize_value(*value))) : file_digest(files[i]);
+  for (const ValueInfo& input : test.outline.inputs) {
+    if (const auto fed = feeds.find(input.name); fed != feeds.end()) digests += value_digest(fed->second);
   }
+  return digests;
+}
+
+std::string outputs_digest(const Case& test, const DataSet& data) {
+  std::string digests;
+  for (const Value& output : test.read_outputs(data)) digests += value_digest(output);
+  return digests;
+}
+
+// Of the values, or else of the files.
+std::string stored_digest(const absl::StatusOr<std::string>& values, const std::vector<fs::path>& files,
+                          const DataSet& data) {
+  if (values.ok()) return sha256(*values);
+  std::string digests = file_digest(data.archive);
+  for (const fs::path& file : files) digests += file_digest(file);
   return sha256(digests);
 }
 
@@ -96,9 +114,8 @@ Fingerprint of_readable(const Case& test) {
   print.model =
       test.model ? PlainModel(*test.model, test.model_path.parent_path()).digest : file_digest(test.model_path);
   for (const DataSet& data : test.data_sets) {
-    const bool feeds_all = data.inputs.size() > test.outline.required_inputs.size();
-    print.inputs += values_digest(data.inputs, feeds_all ? test.outline.inputs : test.outline.required_inputs);
-    print.outputs += values_digest(data.outputs, test.outline.outputs);
+    print.inputs += stored_digest(guarded([&] { return inputs_digest(test, data); }), data.inputs, data);
+    print.outputs += stored_digest(guarded([&] { return outputs_digest(test, data); }), data.outputs, data);
   }
   const CaseSettings& settings = test.settings;
   print.tolerance = text(std::bit_cast<uint64_t>(settings.rtol.value_or(Tolerance().rtol)), " ",
@@ -109,6 +126,7 @@ Fingerprint of_readable(const Case& test) {
 
 Fingerprint of_broken(const CaseFolder& folder) {
   Fingerprint print{{folder.name, folder.group}};
+  if (!fs::is_directory(folder.path)) return print;
   std::set<fs::path> files;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder.path)) {
     if (entry.is_regular_file()) files.insert(entry);

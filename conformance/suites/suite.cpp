@@ -7,32 +7,78 @@
 #include "conformance/suites/export.h"
 #include "interpreter/common/status.h"
 #include "support/files.h"
+#include "support/unfinished_suite.h"
 
 namespace assay {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Links are followed, each real folder once.
-void collect(const fs::path& folder, std::set<fs::path>& linked, std::vector<CaseFolder>& cases) {
-  if (is_case_folder(folder)) return cases.push_back({folder.filename(), folder.parent_path().filename(), folder});
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    std::error_code broken;
-    if (!entry.is_directory(broken) || entry.path().filename().native().starts_with('.')) continue;
-    if (entry.is_symlink() && !is_case_folder(entry) && !linked.insert(fs::canonical(entry)).second) continue;
-    collect(entry, linked, cases);
-  }
+// Says what a path is that should have been a suite's folder.
+std::string_view describe_non_folder(const fs::path& path) {
+  if (!fs::exists(path)) return "there is no such folder";
+  const std::string start = fs::is_regular_file(path) ? read_start(path, 262) : "";
+  if (start.starts_with("PK")) return "it is a zip archive, not a folder: unpack it first";
+  if (start.starts_with("\x1F\x8B") || start.starts_with("BZh") ||
+      start.starts_with("\xFD"
+                        "7zXZ") ||
+      start.starts_with("\x28\xB5\x2F\xFD") || start.ends_with("ustar"))
+    return "it is a tar or compressed archive, not a folder: unpack it first";
+  return "it is a file, not a folder of cases";
 }
+
+class Search {
+ public:
+  Search(const fs::path& suite, fs::path resumed) : resumed_(std::move(resumed)), linked_{fs::canonical(suite)} {
+    if (!is_case_folder(suite)) refuse_unfinished(suite, resumed_);
+    visit(suite, false);
+  }
+
+  std::vector<CaseFolder> cases;
+
+ private:
+  void add(const fs::path& folder) { cases.push_back({folder.filename(), folder.parent_path().filename(), folder}); }
+
+  void visit(const fs::path& folder, bool is_within_case) {
+    if (is_case_folder(folder)) {
+      add(folder);
+      is_within_case = true;
+    }
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+      std::error_code broken;
+      if (entry.path().filename() == kUnfinishedFile) refuse_unfinished(folder, resumed_);
+      if (is_passed_over(entry)) continue;
+      if (entry.is_symlink() && !is_within_case) follow(entry);
+      if (!entry.is_symlink() && entry.is_directory(broken)) visit(entry, is_within_case);
+    }
+  }
+
+  // Each real folder is searched once, but a case counts under each of its names.
+  void follow(const fs::path& link) {
+    std::error_code broken;
+    if (fs::is_directory(link, broken)) {
+      if (is_case_folder(link) || linked_.insert(fs::canonical(link)).second) visit(link, false);
+    } else if (!fs::exists(link, broken) && !link.has_extension()) {
+      add(link);  // it may have led to cases, so it is reported as a broken one
+    }
+  }
+
+  fs::path resumed_;
+  std::set<fs::path> linked_;
+};
 
 }  // namespace
 
-bool is_case_folder(const fs::path& path) {
-  // A case that has lost its model is still a case, and is reported as broken.
-  for (const char* mark : {"model.onnx", "model.onnxtxt", "test_data_set_0", "data.json"}) {
-    std::error_code ignored;
-    if (fs::exists(fs::symlink_status(path / mark, ignored))) return true;
+void refuse_unfinished(const fs::path& folder, const fs::path& resumed) {
+  const fs::path searched = fs::canonical(folder);
+  for (fs::path above = searched; above.has_relative_path(); above = above.parent_path()) {
+    if (std::error_code absent; fs::equivalent(above, resumed, absent)) continue;
+    for (const std::string& part : unfinished_parts(above)) {
+      require(!(above / part / "").native().starts_with((searched / "").native()), folder.native(),
+              ": the suite is incomplete, because the command that was writing it has not finished (see ",
+              (above / kUnfinishedFile).native(), "): run that command again with --force");
+    }
   }
-  return false;
 }
 
 CaseFolder case_folder_at(const fs::path& path) {
@@ -40,14 +86,13 @@ CaseFolder case_folder_at(const fs::path& path) {
   return {folder.filename(), folder.parent_path().filename(), folder};
 }
 
-std::vector<CaseFolder> find_cases(const std::vector<fs::path>& suites) {
+std::vector<CaseFolder> find_cases(const std::vector<fs::path>& suites, const fs::path& resumed) {
   std::vector<CaseFolder> cases;
   for (const fs::path& suite : suites) {
-    require(fs::is_directory(suite), suite.native(), ": there is no such folder");
-    std::set<fs::path> linked = {fs::canonical(suite)};
-    const size_t before = cases.size();
-    collect(case_folder_at(suite).path, linked, cases);
-    require(cases.size() > before, suite.native(), ": it holds no case (a folder with model.onnx and test_data_set_0)");
+    if (!fs::is_directory(suite)) invalid(suite.native(), ": ", describe_non_folder(suite));
+    const std::vector<CaseFolder> found = Search(case_folder_at(suite).path, resumed).cases;
+    require(!found.empty(), suite.native(), ": it holds no case (a folder with model.onnx and test_data_set_0)");
+    cases.insert(cases.end(), found.begin(), found.end());
   }
   const auto key = [](const CaseFolder& test) { return std::tie(test.name, test.group); };
   std::ranges::sort(cases, {}, key);

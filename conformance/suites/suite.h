@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "conformance/suites/case_layout.h"
+
 namespace assay {
 
 // A folder in ONNX's test layout.
@@ -13,11 +15,15 @@ struct CaseFolder {
   std::filesystem::path path;
 };
 
-bool is_case_folder(const std::filesystem::path& path);
 CaseFolder case_folder_at(const std::filesystem::path& path);
 
-// The cases anywhere below the given folders, sorted by name. Two of one name must differ in their group.
-std::vector<CaseFolder> find_cases(const std::vector<std::filesystem::path>& suites);
+// The cases anywhere below the given folders, sorted by name. Two of one name must differ in their group. A suite that
+// a command has not finished writing throws, unless that command's folder is `resumed`.
+std::vector<CaseFolder> find_cases(const std::vector<std::filesystem::path>& suites,
+                                   const std::filesystem::path& resumed = {});
+
+// The same check, of what was to be written in or below the folder. It does not look for lists in the folders below.
+void refuse_unfinished(const std::filesystem::path& folder, const std::filesystem::path& resumed);
 
 // The cases of the default interpreter's onnx package: where it ships them, or else exported into the user's cache.
 // ASSAY_SUITE names another folder.

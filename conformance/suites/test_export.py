@@ -47,7 +47,7 @@ def files_in(folder):
 def test_shipped_files_are_copied(tmp_path):
     assay("suite", "export", "--python", sys.executable, "--out", tmp_path / "suite")
     exported = files_in(tmp_path / "suite")
-    assert exported.pop(Path("ONNX_VERSION"))
+    assert exported.pop(Path("ONNX_VERSION")) and exported.pop(Path(".exported"))
     assert exported == files_in(OFFICIAL)
 
 
@@ -62,13 +62,12 @@ def test_built_cases_are_written_whole_or_not_at_all(tmp_path, python):
     assert read_tensor(out / "simple/test_plain/test_data_set_0/input_0.pb") == 2
 
     (out / "notes.txt").write_text("mine")
-    (out / "node/stale").write_text("old")
     before = files_in(out)
     assert "add --force" in refusal(*export)
     assay(*export, "--force", status=2, env={"BROKEN": "1"})
     assert files_in(out) == before
     assay(*export, "--force")
-    assert before.keys() - files_in(out).keys() == {Path("node/stale")}
+    assert files_in(out) == before
 
 
 def test_an_interpreter_that_cannot_serve_is_named(tmp_path):

@@ -38,7 +38,8 @@ MappedBytes map_external_data(const onnx::TensorProto& proto, const fs::path& fo
     require(absl::SimpleAtoi(entry.value(), &number) && number >= 0, "its external ", entry.key(), " is '",
             entry.value(), "'");
   }
-  require(length == size, "its external data is ", length, " bytes long, but its shape needs ", size);
+  // onnxruntime takes a length of 0 for one that is not given.
+  require(length == size || length == 0, "its external data is ", length, " bytes long, but its shape needs ", size);
   const fs::path file = locate_external_data(location, folder);
   const auto file_size = static_cast<int64_t>(fs::file_size(file));
   require(offset <= file_size - size, "external data '", location, "' is too short: it has ", file_size, " bytes, and ",

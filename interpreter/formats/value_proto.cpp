@@ -148,6 +148,24 @@ Value parse_value_proto(std::string_view bytes, ValueKind kind, const std::files
   });
 }
 
+std::string name_in_value_proto(std::string_view bytes, ValueKind kind) {
+  if (kind != ValueKind::kAbsent && kind != ValueKind::kTensor) {
+    return with_message_type(kind, [&](const auto& proto) {
+      return proto->ParseFromString(bytes) && proto->unknown_fields().empty() ? proto->name() : std::string();
+    });
+  }
+  if (onnx::TensorProto dense; dense.ParseFromString(bytes) && dense.has_data_type()) return dense.name();
+  onnx::SparseTensorProto sparse;
+  return sparse.ParseFromString(bytes) ? sparse.values().name() : std::string();
+}
+
+std::string binary_value_proto(const std::string& text, const std::filesystem::path& path, ValueKind kind) {
+  return with_message_type(kind, [&](const auto& proto) {
+    parse_text_message(text, encoding_of(path), *proto);
+    return proto->SerializeAsString();
+  });
+}
+
 std::string serialize_value_proto(const Value& value, const std::string& name) {
   return with_message_type(value.kind(), [&](const auto& proto) {
     to_proto(value, *proto);

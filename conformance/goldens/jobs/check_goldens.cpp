@@ -6,6 +6,7 @@
 #include "absl/strings/str_replace.h"
 #include "conformance/comparison/bounded.h"
 #include "conformance/goldens/case_files.h"
+#include "conformance/goldens/jobs/refresh.h"
 #include "conformance/goldens/json_cases/json_case.h"
 #include "conformance/goldens/provenance.h"
 #include "conformance/runs/case_run.h"
@@ -128,8 +129,10 @@ class Checker {
     }
   }
 
-  void check_bits(const fs::path& folder, const std::vector<Golden>& goldens, const Provenance& provenance) {
-    for (const auto& [path, content] : data_set_files(goldens)) {
+  void check_bits(const Case& test, const std::vector<Golden>& goldens, const Provenance& provenance) {
+    const fs::path& folder = test.folder.path;
+    for (const auto& [path, content] : files_in_data_sets(test, goldens)) {
+      if (provenance.kept.contains(path)) continue;
       // Bounds are derived anew whenever a case is run.
       if (absl::StrContains(path, "/input_") || absl::StrContains(path, "/bound_")) continue;
       const auto recorded = provenance.hashes.find(path);
@@ -152,7 +155,7 @@ class Checker {
     std::vector<Golden> goldens;
     for (const Subject& subject : subjects_of(test))
       goldens.push_back(compute_golden(subject, settings_for(provenance)));
-    if (provenance) check_bits(source.path, goldens, *provenance);
+    if (provenance) check_bits(test, goldens, *provenance);
     bool judged = false;
     for (size_t set = 0; set < goldens.size(); ++set) {
       const std::string place = source.path / test.data_sets[set].name;

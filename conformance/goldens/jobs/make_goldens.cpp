@@ -2,17 +2,21 @@
 
 #include <onnx/onnx_pb.h>
 
+#include "absl/strings/match.h"
 #include "conformance/goldens/case_files.h"
+#include "conformance/goldens/case_owners.h"
 #include "conformance/goldens/external_files.h"
 #include "conformance/goldens/formats/c_program.h"
 #include "conformance/goldens/formats/filled_json.h"
 #include "conformance/goldens/formats/npz.h"
+#include "conformance/goldens/jobs/refresh.h"
 #include "conformance/goldens/json_cases/from_model.h"
 #include "conformance/goldens/json_cases/json_case.h"
 #include "conformance/goldens/provenance.h"
 #include "interpreter/common/status.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "support/folder_lock.h"
+#include "support/unfinished_suite.h"
 
 namespace assay {
 namespace {
@@ -42,6 +46,12 @@ void replace_defaults(Subject& subject) {
   }
 }
 
+// As opposed to a source that is broken, which no second run would mend.
+bool is_write_failure(const absl::Status& status) {
+  return absl::StrContains(status.message(), ": cannot write: ") ||
+         absl::StrContains(status.message(), ": cannot make a scratch folder");
+}
+
 class Maker {
  public:
   explicit Maker(const GoldenOptions& options) : options_(options), settings_(options.settings) {
@@ -49,26 +59,47 @@ class Maker {
   }
 
   MadeGoldens make_all() {
-    std::vector<Source> sources = find_sources(options_.source, made_.failures);
+    std::vector<Source> sources = find_sources(options_.source, made_.failures, options_.out);
     drop_earlier_goldens(sources, options_.source.subject.path, options_.out);
     if (options_.format != GoldenFormat::kJson) sources = split_json_files(sources);
     const std::vector<std::string> names = folder_names(sources);
     const FolderLock lock(options_.out);
     restore_displaced_cases(options_.out);
     check_sources_survive(sources, names, options_.out);
-    for (const std::string& name : names) check_may_write(options_.out / name, options_.force);
+    for (size_t i = 0; i < sources.size(); ++i) {
+      if (!is_refreshed(sources[i], options_.out / names[i])) check_may_write(options_.out / names[i], options_.force);
+    }
+    UnfinishedSuite suite(options_.out, {names.begin(), names.end()});
+    bool has_write_failed = false;
     for (size_t i = 0; i < sources.size() && !made_.interrupted; ++i) {
       const absl::Status status = guarded([&] { make(sources[i], options_.out / names[i]); });
       made_.interrupted = !status.ok() && settings_.is_interrupted();
       if (!status.ok() && !made_.interrupted) made_.failures.emplace_back(status.message());
+      has_write_failed |= !status.ok() && is_write_failure(status);
     }
+    if (!made_.interrupted && !has_write_failed) suite.finish();
     return made_;
   }
 
  private:
+  // Whether the source is the very case that its golden goes to, with files of the user's in it.
+  bool is_refreshed(const Source& source, const fs::path& folder) const {
+    const bool is_case = source.kind == Source::Kind::kCase;
+    std::error_code absent;
+    if ((!is_case && source.kind != Source::Kind::kJsonFile) ||
+        !fs::equivalent(is_case ? source.path : fs::absolute(source.path).parent_path(), folder, absent) ||
+        CaseOwners::of(folder).is_wholly_ours())
+      return false;
+    require(!is_case || options_.format == GoldenFormat::kOnnx, folder.native(),
+            " holds files that assay did not write, so it cannot change its format: choose another --out");
+    require(options_.force, folder.native(), " exists: add --force to refresh it");
+    return true;
+  }
+
   void make(const Source& source, const fs::path& folder) {
     settings_.throw_if_interrupted();
-    if (source.kind == Source::Kind::kJsonFile) return write_json(*source.file, folder);
+    const bool in_place = is_refreshed(source, folder);
+    if (source.kind == Source::Kind::kJsonFile) return write_json(*source.file, folder, in_place);
     if (source.kind == Source::Kind::kJsonCase) {
       return at_place(source.place(), [&] {
         const JsonCase test = JsonCase::read(*source.file, source.index);
@@ -81,7 +112,10 @@ class Maker {
     std::vector<Golden> goldens;
     goldens.reserve(subjects.size());
     for (const Subject& subject : subjects) goldens.push_back(compute_golden(subject, settings_));
-    at_place(source.place(), [&] { write(subjects.front(), goldens, folder); });
+    if (!in_place) return at_place(source.place(), [&] { write(subjects.front(), goldens, folder); });
+    const Case test = Case::open({source.name, source.group, source.path});
+    at_place(source.place(), [&] { refresh_case(test, subjects.front(), goldens, settings_); });
+    count_written(goldens, folder);
   }
 
   std::vector<Subject> open_model() {
@@ -120,17 +154,21 @@ class Maker {
     const FileCopies copies = external_files(subject);
     add_provenance(goldens, settings_, files, copies);
     write_case_folder(folder, files, options_.force, copies);
+    count_written(goldens, folder);
+  }
+
+  void count_written(const std::vector<Golden>& goldens, const fs::path& folder) {
     ++made_.cases;
     for (const Golden& golden : goldens) {
       for (const Note& note : golden.notes) made_.notes.push_back(text(folder.filename().native(), ": ", note));
     }
   }
 
-  void write_json(const JsonCaseFile& file, const fs::path& folder) {
+  void write_json(const JsonCaseFile& file, const fs::path& folder, bool in_place = false) {
     const size_t failed_before = made_.failures.size();
     const FileSet files = filled_json_files(file, settings_, made_.failures);
     if (files.empty()) return;
-    write_case_folder(folder, files, options_.force);
+    in_place ? refresh_json_cases(folder, files) : write_case_folder(folder, files, options_.force);
     made_.cases += file.case_names().size() - (made_.failures.size() - failed_before);
   }
 

@@ -2,11 +2,12 @@
 
 #include <set>
 
-#include "absl/strings/match.h"
 #include "conformance/goldens/case_folder.h"
 #include "conformance/suites/golden_format.h"
 #include "interpreter/common/status.h"
+#include "interpreter/formats/message_file.h"
 #include "support/files.h"
+#include "support/unfinished_suite.h"
 
 namespace assay {
 namespace {
@@ -18,14 +19,16 @@ struct FolderContent {
   bool has_cases = false;
 };
 
-FolderContent look_through(const fs::path& folder) {
+FolderContent look_through(const fs::path& folder, const fs::path& out) {
   FolderContent content{.has_cases = is_case_folder(folder)};
   if (content.has_cases) return content;
+  refuse_unfinished(folder, out);
   for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
-    const bool is_hidden = entry->path().filename().native().starts_with('.');
+    const bool is_hidden = is_passed_over(*entry);
     const bool is_case = !is_hidden && is_case_folder(*entry);
     if (is_hidden || is_case) entry.disable_recursion_pending();
     content.has_cases |= is_case;
+    if (entry->path().filename() == kUnfinishedFile) refuse_unfinished(entry->path().parent_path(), out);
     if (is_json_case_file(*entry)) content.json_files.insert(*entry);
   }
   return content;
@@ -45,20 +48,23 @@ std::string Source::place() const {
   return kind == Kind::kJsonCase ? text(path.native(), ": case '", name, "'") : path.native();
 }
 
-std::vector<Source> find_sources(const SourceOptions& options, std::vector<std::string>& failures) {
+std::vector<Source> find_sources(const SourceOptions& options, std::vector<std::string>& failures,
+                                 const fs::path& out) {
   const fs::path& path = options.subject.path;
   const bool is_folder = fs::is_directory(path);
-  const bool is_model = !is_folder && !absl::EqualsIgnoreCase(path.extension().native(), ".json");
+  const bool is_model = !is_folder && (!has_extension(path, ".json") || is_text_model(path));
   require(is_model || (options.subject.inputs.empty() && options.subject.dimensions.empty()), path.native(),
           ": --input and --dim are for a model file; cases bring their own inputs");
-  const FolderContent content = is_folder ? look_through(path) : is_model ? FolderContent{} : FolderContent{{path}};
+  const FolderContent content = is_folder  ? look_through(path, out)
+                                : is_model ? FolderContent{}
+                                           : FolderContent{{path}};
   require(!content.json_files.empty() || (options.op.name.empty() && options.op.opset == 0), path.native(),
           ": --op and --opset are for JSON case files");
   if (is_model) return {{Source::Kind::kModel, path.stem(), "", path}};
 
   std::vector<Source> sources;
   if (content.has_cases || content.json_files.empty()) {
-    for (const CaseFolder& test : find_cases({path}))
+    for (const CaseFolder& test : find_cases({path}, out))
       sources.push_back({Source::Kind::kCase, test.name, test.group, test.path});
   }
   for (const fs::path& json : content.json_files) {
@@ -141,8 +147,10 @@ std::vector<Subject> subjects_of(const Case& test) {
           test.model_path.filename().native(), " itself");
   std::vector<Subject> subjects;
   subjects.reserve(test.data_sets.size());
-  for (const DataSet& data : test.data_sets)
+  for (const DataSet& data : test.data_sets) {
     subjects.push_back({test.folder.name, test.model_path, test.model, test.outline, test.read_inputs(data)});
+    test.check_complete(data, subjects.back().feeds);
+  }
   return subjects;
 }
 

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+// Which of a folder's files make up a case.
+namespace assay {
+
+struct DataSet {
+  std::string name;  // of its folder or archive
+  // In the order of their numbers.
+  std::vector<std::filesystem::path> inputs;
+  std::vector<std::filesystem::path> outputs;
+  bool has_ramp_inputs = false;   // as ONNX's runner makes them for its `real` cases
+  std::filesystem::path archive;  // a test_data_*.npz, in place of the files
+};
+
+// A case that has lost its model or its data is still a case, and is reported as broken.
+bool is_case_folder(const std::filesystem::path& path);
+
+// Hidden files, and what an archiver leaves beside the real ones.
+bool is_passed_over(const std::filesystem::path& path);
+
+// model.onnx, or else the folder's only model; the former if it has none. Several to choose from throw.
+std::filesystem::path model_file_of(const std::filesystem::path& folder);
+
+// All that the case stores, numbered sets first. Stored data that would not be run throws.
+std::vector<DataSet> data_sets_of(const std::filesystem::path& folder);
+
+}  // namespace assay
