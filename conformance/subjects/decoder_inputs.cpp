@@ -40,7 +40,11 @@ void DecoderInputs::find_caches() {
       if (absl::StrContains(dim.name, "past")) return void(past_ = dim);
     }
   }
-  if (!caches_.empty()) past_ = caches_.back()->type.shape->end()[-2];
+  if (caches_.empty()) return;
+  // An attention that is told the total length takes a cache of fixed size as a buffer, which starts out empty.
+  const Dimension& length = caches_.back()->type.shape->end()[-2];
+  const auto is_told_length = [](const InputRoles::Use& use) { return !use.traits->total_lengths.empty(); };
+  if (is_symbolic(length) || std::ranges::none_of(roles_.uses_of(caches_.back()->name), is_told_length)) past_ = length;
 }
 
 void DecoderInputs::find_new_tokens() {
@@ -59,9 +63,9 @@ void DecoderInputs::find_new_tokens() {
 }
 
 void DecoderInputs::constrain(SymbolicSizes& sizes) const {
-  // A cache of fixed size is a buffer with room for every token, not a count of the past ones.
-  const bool has_buffer = !is_symbolic(past_) && total_ && !is_symbolic(*total_);
-  if (total_ && !has_buffer) sizes.add_sum(*total_, {past_, new_});
+  // With a mask of fixed size too, a cache of fixed size may be a buffer with room for every token.
+  const bool may_be_buffer = !caches_.empty() && !is_symbolic(past_) && total_ && !is_symbolic(*total_);
+  if (total_ && !may_be_buffer) sizes.add_sum(*total_, {past_, new_});
 
   std::set<std::string> elsewhere;
   for (const ValueInfo& input : outline_.inputs) {
