@@ -16,7 +16,7 @@ Command::Action define(Flags& flags) {
   add_backend_flags(flags, options.backend);
   add_accumulator_flag(flags, accumulator);
   flags
-      .option("--budget", options.budget_seconds, "S",
+      .option("--budget", options.search.budget_seconds, "S",
               "Seconds to search, after which the best so far is written; 100 by default.")
       .at_least(0);
   flags.flag("--force", options.force, "Replace a case that exists.");
@@ -25,12 +25,13 @@ Command::Action define(Flags& flags) {
   return [] {
     require(!options.backend.backend.empty(), "--backend is required");
     catch_interrupts();
-    options.bounds = bound_settings_for(accumulator);
-    const Reduced reduced = value_or_throw(reduce_failure(options));
-    print_line(text("Reduced to ", reduced.nodes, reduced.nodes == 1 ? " node" : " nodes", " and ",
-                    reduced.input_elements, " input elements in ", reduced.trials, " trials",
-                    reduced.was_stopped ? ", until it was stopped" : "", ": ", to_string(reduced.outcome), ": ",
-                    reduced.message));
+    options.search.bounds = bound_settings_for(accumulator);
+    const auto [reduction, input_elements] = value_or_throw(reduce_failure(options));
+    const int nodes = reduction.node_count();
+    print_line(text("Reduced to ", nodes, nodes == 1 ? " node" : " nodes", " and ", input_elements,
+                    " input elements in ", reduction.trials, " trials",
+                    reduction.was_stopped ? ", until it was stopped" : "", ": ", to_string(reduction.outcome), ": ",
+                    reduction.message));
     print_line(text("The case is ", options.out.native(), "; its report.md is ready to paste."));
     return kAllWell;
   };

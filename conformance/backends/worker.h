@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <utility>
 
 #include "conformance/backends/protocol.h"
 
@@ -31,6 +32,11 @@ class Worker {
 
   // Whatever the backend does is an outcome; kNotRun if we were interrupted.
   Reply run(const Request& request);
+
+  // Replaces `options().interrupted`, and gives the old one.
+  std::function<bool()> exchange_interrupted(std::function<bool()> interrupted) {
+    return std::exchange(options_.interrupted, std::move(interrupted));
+  }
 
   // The next request gets a new process.
   void retire();
