@@ -4,7 +4,7 @@ from onnx.reference import ReferenceEvaluator
 
 # The first input that must be constant; so must all after it.
 FIRST_CONSTANT = {"ConstantOfShape": 0, "Range": 0, "CumSum": 1, "Expand": 1, "OneHot": 1, "Split": 1, "Squeeze": 1}
-FIRST_CONSTANT |= {"Unsqueeze": 1, "Tile": 1, "Reshape": 1, "Reduce": 1}
+FIRST_CONSTANT |= {"Unsqueeze": 1, "Tile": 1, "Reshape": 1, "Reduce": 1, "Attention": 1}
 
 
 class Prepared:

@@ -112,6 +112,26 @@ def test_a_need_for_constant_shapes_is_one_cause(tmp_path):
     assert causes_on(backend, tmp_path, *filters) == {"needs constant shape inputs": names}
 
 
+def test_attentions_keys_are_no_shape(tmp_path):
+    backend = f"python:{ROOT}/testing/static_shapes_backend.py"
+    causes = causes_on(backend, tmp_path, "--filter", "test_attention_4d")
+    assert list(causes.values()) == [["test_attention_4d"]] and "needs constant shape inputs" not in causes
+
+
+@pytest.mark.parametrize(("training", "findings"), [(1, ["bad_test"]), (0, [])])
+def test_dropout_is_random_only_in_training_even_inside_a_branch(tmp_path, training, findings):
+    branch = "b () => (float[4] z) { z = Dropout(x, ratio, training) }"
+    model = parse(f"""g (float[4] x) => (float[4] y) <float ratio = {{0.5}}, bool training = {{{training}}}> {{
+        y = If(training) <then_branch = {branch}, else_branch = {branch}>
+    }}""")
+    # Zeros stay zeros whatever is drawn.
+    write_case(tmp_path / "suite/test_drop", model, [np.zeros(4, np.float32)], [np.zeros(4, np.float32)])
+    manifest = write_manifest(tmp_path / "m.yaml", {"tests": ["test_drop"], "status": "disabled", "reason": "x"})
+    flags = ["--suite", tmp_path / "suite", "--backend", FAULTY, "--out", tmp_path / "out"]
+    assay("triage", manifest, *flags, status=len(findings), env={"FAULTS": '{"If": "last_element"}'})
+    assert findings_in(tmp_path / "out") == {"test_drop": findings}
+
+
 def test_cmake_registers_each_case_with_ctest(tmp_path, suite):
     write_manifest(tmp_path / "m.yaml", {"tests": ["test_stored_wrong"], "status": "disabled"})
     (tmp_path / "CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.20)

@@ -1,5 +1,7 @@
 #include "conformance/subjects/decoder_inputs.h"
 
+#include <algorithm>
+
 #include "absl/strings/match.h"
 
 namespace assay {

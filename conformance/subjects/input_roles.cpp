@@ -1,5 +1,7 @@
 #include "conformance/subjects/input_roles.h"
 
+#include <algorithm>
+
 #include <onnx/onnx_pb.h>
 
 namespace assay {

@@ -1,5 +1,7 @@
 #include "conformance/subjects/seeded_inputs.h"
 
+#include <algorithm>
+
 #include <onnx/onnx_pb.h>
 
 #include "absl/strings/match.h"

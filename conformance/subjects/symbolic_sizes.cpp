@@ -1,5 +1,7 @@
 #include "conformance/subjects/symbolic_sizes.h"
 
+#include <algorithm>
+
 #include <re2/re2.h>
 
 #include "absl/strings/numbers.h"
