@@ -1,6 +1,7 @@
 """Runs one-node models for the operator tests: on our kernels, on ONNX's function bodies and on onnxruntime.
 
-An input is an array, a list of arrays (a sequence), or None (omitted). Keyword arguments are attributes.
+An input is an array, a list of arrays (a sequence), or None (omitted). Keyword arguments are attributes;
+one that shares its name with a parameter gets an underscore after it.
 """
 
 import numpy as np
@@ -26,6 +27,7 @@ def model_of(op, *inputs, opset=None, domain="", outputs=1, **attributes):
     names = ["" if value is None else f"in{i}" for i, value in enumerate(inputs)]
     feeds = {n: v if isinstance(v, list) else np.asarray(v) for n, v in zip(names, inputs, strict=True) if n}
     results = [f"out{i}" for i in range(outputs)]
+    attributes = {name.removesuffix("_"): value for name, value in attributes.items()}
     node = helper.make_node(op, names, results, domain=domain, **attributes)
     declared = [_declare(name, value) for name, value in feeds.items()]
     graph = helper.make_graph([node], op, declared, [onnx.ValueInfoProto(name=name) for name in results])

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "reference_ops/bounds/lone_node.h"
+#include "reference_ops/bounds/noise.h"
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/complex_parts.h"
@@ -15,8 +16,6 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kDoubleUnit = 0x1p-53;
-// An honest error's standard deviation, as a share of a bound that it practically never exceeds.
-constexpr double kNoiseShare = 0.25;
 
 Tensor as_reals(const Tensor& x) { return info(x.type()).kind == TypeKind::kComplex ? as_real_pairs(x) : x; }
 

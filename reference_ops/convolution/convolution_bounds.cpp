@@ -2,8 +2,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "reference_ops/bounds/staged.h"
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/bounds/terms.h"
+#include "reference_ops/convolution/fused_conv.h"
 #include "reference_ops/convolution/window_attributes.h"
 #include "reference_ops/interpolation/interpolation_error.h"
 #include "reference_ops/primitives/convert.h"
@@ -88,6 +90,7 @@ void causal_conv(ErrorBudget& budget) {
 
 const BoundRules kConvolution([](BoundRules& rules) {
   rules.add({"Conv"}, conv);
+  rules.add({"com.microsoft.FusedConv"}, staged_rule<fused_conv_stages>);
   rules.add({"ConvTranspose"}, conv_transpose);
   rules.add({"Col2Im"}, col2im);
   rules.add({"DeformConv"}, deform_conv);

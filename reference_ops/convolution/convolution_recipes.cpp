@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "reference_ops/bounds/lone_node.h"
 #include "reference_ops/convolution/drawn_window.h"
 
 namespace assay {
@@ -32,6 +33,25 @@ void conv(Draft& draft) {
   draft.input(
       2, draft.ordinary(draft.type(2), joined({images, taps * std::ssize(window.axes)}, window.output_shape()), -2, 2));
   if (draft.vary()) draft.fill(4, joined({images, taps}, window.output_shape()), 0, 1);
+}
+
+// Most cases have an activation that onnxruntime's CPU provider runs.
+void fused_conv(Draft& draft) {
+  conv(draft);
+  const std::string name =
+      draft.is(Flavour::kVaried) && draft.vary()
+          ? draft.pick({"Silu", "HardSwish", "QuickGelu", "Elu", "Softplus", "Gelu", "FastGelu", "Erf"})
+          : draft.pick({"Relu", "Tanh", "Sigmoid", "LeakyRelu", "Clip", "HardSigmoid", ""});
+  if (!name.empty()) draft.set("activation", name);
+  if (name == "LeakyRelu" || name == "QuickGelu" || name == "Elu") draft.set("activation_params", std::vector{0.25});
+  if (name == "Clip") draft.set("activation_params", std::vector{draft.pick({0.0, -1.5}), 6.0});
+  if (name == "HardSigmoid") draft.set("activation_params", std::vector{0.125, 0.5});
+  if (!draft.vary()) return;
+  const NodeSpec spec{
+      .op = "Conv", .version = 22, .attributes = {draft.attributes().begin(), draft.attributes().end()}};
+  const LoneNode plain(spec, Registry::built_in().find(spec.op, spec.version)->kernel,
+                       {draft.inputs()[0].value, draft.inputs()[1].value}, {true});
+  draft.fill(3, plain.output(0).tensor().shape());
 }
 
 void conv_transpose(Draft& draft) {
@@ -87,6 +107,7 @@ void causal_conv(Draft& draft) {
 
 const Recipes kConvolutionRecipes([](Recipes& recipes) {
   recipes.add({"Conv", "DeformConv"}, conv);
+  recipes.add({"com.microsoft.FusedConv"}, fused_conv);
   recipes.add({"ConvTranspose"}, conv_transpose);
   recipes.add({"Col2Im"}, col2im);
   recipes.add({"CausalConvWithState"}, causal_conv);

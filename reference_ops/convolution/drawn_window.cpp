@@ -1,5 +1,7 @@
 #include "reference_ops/convolution/drawn_window.h"
 
+#include <algorithm>
+
 namespace assay {
 
 int64_t draw_spatial_rank(Draft& draft) { return draft.is(Flavour::kLowRank) ? 1 : draft.pick({2, 2, 1, 3}); }
@@ -30,6 +32,16 @@ Window draw_padded_window(Draft& draft) {
   const bool automatic = draft.has_attribute("auto_pad") && draft.vary() && draft.random().chance(0.7);
   if (automatic) draft.set("auto_pad", draft.pick({"SAME_UPPER", "SAME_LOWER", "VALID"}));
   return draw_window(draft, rank, !automatic && !draft.is(Flavour::kPlain), true);
+}
+
+bool may_round_up(const Draft& draft, const Window& window) {
+  // ONNX's shape inference contradicts the text on `ceil_mode` with `auto_pad`, and until version 22 keeps a window
+  // that starts in the end padding.
+  const auto starts_in_padding = [](const Window::Axis& axis) {
+    return axis.output * axis.stride >= axis.input + axis.pad_begin;
+  };
+  return !draft.attributes().contains("auto_pad") &&
+         (draft.version() >= 22 || std::ranges::none_of(window.axes, starts_in_padding));
 }
 
 }  // namespace assay

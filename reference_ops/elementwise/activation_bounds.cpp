@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference_ops/bounds/staged.h"
 #include "reference_ops/bounds/storage_rounding.h"
+#include "reference_ops/elementwise/fused_activation.h"
 #include "reference_ops/elementwise/shared_bounds.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/functions/elementary.h"
@@ -165,6 +167,8 @@ const BoundRules kActivations([](BoundRules& rules) {
   rules.add({"Softsign"}, softsign);
   rules.add({"Mish"}, mish);
   rules.add({"Gelu"}, gelu);
+  rules.add({"com.microsoft.Gelu", "com.microsoft.FastGelu", "com.microsoft.BiasGelu", "com.microsoft.QuickGelu"},
+            staged_rule<gelu_stages>);
   rules.add({"Swish"}, swish);
   rules.add({"SwiGLU"}, [](ErrorBudget& budget) { gated(budget, swish_error(budget)); });
   rules.add({"GeGLU"}, [](ErrorBudget& budget) { gated(budget, gelu_error(budget)); });

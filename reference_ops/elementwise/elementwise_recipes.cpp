@@ -157,6 +157,13 @@ void gated(Draft& draft) {
   draft.fill(1, draft.inputs()[0].value.tensor().shape());
 }
 
+void biased_gelu(Draft& draft) {
+  const Shape shape = draft.shape(1, 4);
+  draft.fill(0, shape);
+  if (draft.op() == "BiasGelu" || draft.vary())
+    draft.parameter(1, draft.ordinary(draft.type(1), {shape.back()}, -2, 2));
+}
+
 void prelu(Draft& draft) {
   const Shape full = draft.shape();
   draft.fill(0, full);
@@ -199,6 +206,8 @@ const Recipes kElementwise([](Recipes& recipes) {
                "HardSwish", "Swish", "Mish", "Softplus", "Softsign", "Shrink"},
               activation);
   recipes.add({"SwiGLU", "GeGLU"}, gated);
+  recipes.add({"com.microsoft.Gelu", "com.microsoft.QuickGelu"}, activation);
+  recipes.add({"com.microsoft.FastGelu", "com.microsoft.BiasGelu"}, biased_gelu);
   recipes.add({"PRelu"}, prelu);
   recipes.add({"Clip"}, clip);
 });

@@ -1,9 +1,11 @@
 #include <numeric>
 
 #include "reference_ops/base/time_limit.h"
+#include "reference_ops/bounds/staged.h"
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/bounds/terms.h"
 #include "reference_ops/linear_algebra/einsum_equation.h"
+#include "reference_ops/linear_algebra/fused_products.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/lanes/lanes.h"
@@ -152,6 +154,8 @@ const BoundRules kLinearAlgebra([](BoundRules& rules) {
   rules.add({"MatMul"}, mat_mul);
   rules.add({"GroupedMatMul"}, grouped_mat_mul);
   rules.add({"Gemm"}, gemm);
+  rules.add({"com.microsoft.FusedGemm"}, staged_rule<fused_gemm_stages>);
+  rules.add({"com.microsoft.FusedMatMul"}, staged_rule<fused_mat_mul_stages>);
   rules.add({"Einsum"}, einsum);
   rules.add({"Det"}, det);
 });

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <ranges>
 
 #include "reference_ops/recipes/draft.h"
@@ -63,11 +64,46 @@ void gemm(Draft& draft) {
     if (draft.vary())
       draft.set(name, is_floating(draft.type(0)) ? draft.pick({0.5, -1.25, 0.0}) : draft.pick({2.0, 3.0}));
   }
-  if (draft.version() >= 11 && !draft.vary()) return;
+  if (draft.form().min_inputs < 3 && !draft.vary()) return;
   const Shape full = joined(rows, {size[2]});
   const Shape addend = draft.broadcastable(full);
   if (addend != full) draft.set("broadcast", 1);
   fill_factor(draft, 2, addend);
+}
+
+void fused_gemm(Draft& draft) {
+  gemm(draft);
+  const std::string name =
+      is_floating(draft.type(0))
+          ? draft.pick({"Relu", "Tanh", "Sigmoid", "Softplus", "Softsign", "LeakyRelu", "Elu", "ThresholdedRelu",
+                        "Selu", "HardSigmoid", "ScaledTanh", "ParametricSoftplus"})
+          : "Relu";
+  draft.set("activation", name);
+  if (name == "Relu" || name == "Tanh" || name == "Sigmoid" || name.starts_with("Soft")) return;
+  draft.set("activation_alpha", draft.pick({0.25, 0.125, 1.5}));
+  if (name == "Selu") draft.set("activation_gamma", 1.25);
+  if (!name.ends_with("lu")) draft.set("activation_beta", 0.375);
+}
+
+void fused_mat_mul(Draft& draft) {
+  if (draft.vary()) draft.set("alpha", draft.pick({0.125, -1.25, 0.17}));
+  if (draft.is(Flavour::kLowRank) || !draft.pick({false, true, true, true})) return mat_mul(draft);
+  const Shape size = sizes(draft, 3);
+  Shape batch(draft.between(0, 2));
+  for (int64_t& dim : batch) dim = draft.between(2, 3);
+  for (const int input : {0, 1}) {
+    const std::string name = input == 0 ? "A" : "B";
+    Shape shape = joined(batch, {size[input], size[input + 1]});
+    if (draft.vary()) {
+      draft.set("trans" + name, 1);
+      std::swap(shape.end()[-2], shape.back());
+    }
+    if (!batch.empty() && draft.vary()) {
+      draft.set("transBatch" + name, 1);
+      std::rotate(shape.begin(), shape.end() - 2, shape.end() - 1);
+    }
+    fill_factor(draft, input, shape);
+  }
 }
 
 void einsum(Draft& draft) {
@@ -102,6 +138,8 @@ const Recipes kLinearAlgebra([](Recipes& recipes) {
   recipes.add({"MatMul"}, mat_mul);
   recipes.add({"GroupedMatMul"}, grouped_mat_mul);
   recipes.add({"Gemm"}, gemm);
+  recipes.add({"com.microsoft.FusedGemm"}, fused_gemm);
+  recipes.add({"com.microsoft.FusedMatMul"}, fused_mat_mul);
   recipes.add({"Einsum"}, einsum);
   recipes.add({"Det"}, det);
 });

@@ -113,7 +113,7 @@ const BoundRules kPooling([](BoundRules& rules) {
   rules.add({"AveragePool", "GlobalAveragePool"}, average_pool);
   rules.add({"LpPool", "GlobalLpPool"}, lp_pool);
   rules.add({"MaxPool", "GlobalMaxPool"}, max_pool);
-  rules.exact({"MaxUnpool"});
+  rules.exact({"MaxUnpool", "com.microsoft.NhwcMaxPool"});
 });
 
 }  // namespace

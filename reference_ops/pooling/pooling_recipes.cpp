@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "reference_ops/convolution/channels_last.h"
 #include "reference_ops/convolution/drawn_window.h"
 #include "reference_ops/primitives/convert.h"
 
@@ -15,19 +16,17 @@ void pool(Draft& draft) {
   const Window window = draw_padded_window(draft);
   draft.fill(0, joined({draw_batch(draft), draft.size()}, window.input_shape()), -100, 100);
   draft.set("kernel_shape", window.kernel_shape());
-  // ONNX's shape inference contradicts the text on `ceil_mode` with `auto_pad`, and until version 22 keeps a window
-  // that starts in the end padding.
-  const auto starts_in_padding = [](const Window::Axis& axis) {
-    return axis.output * axis.stride >= axis.input + axis.pad_begin;
-  };
-  const bool may_round_up = !draft.attributes().contains("auto_pad") &&
-                            (draft.version() >= 22 || std::ranges::none_of(window.axes, starts_in_padding));
-  if (may_round_up && draft.vary()) draft.set("ceil_mode", 1);
+  if (may_round_up(draft, window) && draft.vary()) draft.set("ceil_mode", 1);
   for (const char* flag : {"count_include_pad", "storage_order"}) {
     if (draft.vary()) draft.set(flag, 1);
   }
   draw_p(draft);
   if (draft.vary()) draft.outputs(draft.max_outputs());
+}
+
+void nhwc_max_pool(Draft& draft) {
+  pool(draft);
+  draft.input(0, to_channels_last(draft.inputs()[0].value.tensor()));
 }
 
 void global_pool(Draft& draft) {
@@ -102,6 +101,7 @@ void pool_regions(Draft& draft) {
 const Recipes kPoolingRecipes([](Recipes& recipes) {
   recipes.add({"MaxPool", "AveragePool", "LpPool"}, pool);
   recipes.add({"GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool"}, global_pool);
+  recipes.add({"com.microsoft.NhwcMaxPool"}, nhwc_max_pool);
   recipes.add({"MaxUnpool"}, max_unpool);
   recipes.add({"RoiAlign", "MaxRoiPool"}, pool_regions);
 });

@@ -5,8 +5,10 @@
 #include <cmath>
 #include <functional>
 
+#include "reference_ops/base/memory.h"
 #include "reference_ops/conversion/cast.h"
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/map.h"
 
 namespace assay {
@@ -70,6 +72,16 @@ Tensor zero_point_or_zero(const Node& node, int i, ElementType type) {
 Tensor per_tensor(const Tensor& parameter, std::string_view name) {
   require(parameter.size() == 1, "input '", name, "' must be a scalar, not of shape ", parameter.shape());
   return parameter.reshaped({});
+}
+
+Tensor repeated_in_blocks(const Tensor& parameter, int64_t axis, int64_t block_size, int64_t length) {
+  Shape shape = parameter.shape();
+  shape[axis] = length;
+  if (element_count(shape) == 0) return Tensor::like(parameter, shape);
+  check_memory(length, sizeof(int64_t));
+  Ints blocks = count_up(length);
+  for (int64_t& position : blocks) position /= block_size;
+  return take(parameter, axis, blocks);
 }
 
 ElementType quotient_type(ElementType scale_type) {

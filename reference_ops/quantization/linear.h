@@ -16,6 +16,9 @@ Tensor zero_point_or_zero(const Node& node, int i, ElementType type);
 // A scale or zero point that serves a whole tensor, as a scalar.
 Tensor per_tensor(const Tensor& parameter, std::string_view name);
 
+// One for each block along `axis`, repeated for each of the `length` elements along it.
+Tensor repeated_in_blocks(const Tensor& parameter, int64_t axis, int64_t block_size, int64_t length);
+
 // The type in which a division by a scale is rounded: the scale's own, unless that cannot hold a quotient.
 ElementType quotient_type(ElementType scale_type);
 

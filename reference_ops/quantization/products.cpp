@@ -1,23 +1,17 @@
+#include "reference_ops/quantization/products.h"
+
 #include <functional>
 
+#include "reference_ops/convolution/channels_last.h"
 #include "reference_ops/convolution/conv.h"
 #include "reference_ops/core/traits.h"
-#include "reference_ops/linear_algebra/matmul_operands.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/map.h"
 #include "reference_ops/primitives/matrices/convolve.h"
-#include "reference_ops/quantization/linear.h"
 
 // Matrix products and convolutions of quantized operands. Their sums are exact.
 namespace assay {
 namespace {
-
-// Codes minus their zero point. Padding them with zeros pads the codes with the zero point.
-Tensor centred(const Tensor& codes, const Tensor& zero_point) {
-  if (info(codes.type()).bits > 8) unsupported("cannot multiply quantized elements of type ", codes.type());
-  const ElementType wide = is_floating(codes.type()) ? ElementType::kFloat64 : ElementType::kInt16;
-  return map<double, double, double>(Tensor(wide, codes.shape()), std::minus(), codes, zero_point);
-}
 
 Tensor integer_input(const Node& node, int i) {
   if (!is_integer(node.input(i).type()))
@@ -25,40 +19,12 @@ Tensor integer_input(const Node& node, int i) {
   return node.input(i);
 }
 
-// left * right / output, each step rounded as float32 would: the product of two scales underflows a narrower type.
-Tensor scale_factor(const Tensor& left, const Tensor& right, const Tensor& output) {
-  const ElementType type = output.type() == ElementType::kFloat64 ? output.type() : ElementType::kFloat32;
-  const Shape shape = broadcast_shapes(left.shape(), right.shape());
-  const Tensor product =
-      map<double, double, double>(Tensor(type, shape), std::multiplies(), rounded(left), rounded(right));
-  return map<double, double, double>(Tensor(type, shape), std::divides(), product, rounded(output));
+Tensor fitted(const Tensor& parameter, const Tensor& operand, int64_t summed_axis, std::string_view line) {
+  if (parameter.size() == 1) return parameter.reshaped({});
+  require(parameter.dim(summed_axis) == 1 && broadcast_shapes(parameter.shape(), operand.shape()) == operand.shape(),
+          "a scale or zero point of shape ", parameter.shape(), " is not one for each ", line, " of ", operand.shape());
+  return parameter;
 }
-
-class MatrixOperands : public MatmulOperands {
- public:
-  using MatmulOperands::MatmulOperands;
-
-  Tensor per_row(const Tensor& parameter) const {
-    return fitted(parameter.rank() == 1 ? parameter.reshaped({parameter.size(), 1}) : parameter, left, -1, "row");
-  }
-  Tensor per_column(const Tensor& parameter) const {
-    return fitted(parameter.rank() == 1 ? parameter.reshaped({1, parameter.size()}) : parameter, right, -2, "column");
-  }
-
-  Tensor product(ElementType type, const Tensor& left_zero, const Tensor& right_zero) const {
-    return matmul(Tensor(type, product_shape), centred(left, per_row(left_zero)),
-                  centred(right, per_column(right_zero)));
-  }
-
- private:
-  static Tensor fitted(const Tensor& parameter, const Tensor& operand, int64_t summed_axis, std::string_view line) {
-    if (parameter.size() == 1) return parameter.reshaped({});
-    require(parameter.dim(summed_axis) == 1 && broadcast_shapes(parameter.shape(), operand.shape()) == operand.shape(),
-            "a scale or zero point of shape ", parameter.shape(), " is not one for each ", line, " of ",
-            operand.shape());
-    return parameter;
-  }
-};
 
 void mat_mul_integer(Node& node) {
   const Tensor a = integer_input(node, 0), b = integer_input(node, 1);
@@ -99,13 +65,16 @@ void conv_integer(Node& node) {
 }
 
 void qlinear_conv(Node& node) {
+  const bool channels_last = node.flag("channels_last");
+  const Tensor x = channels_last ? to_channels_first(node.input(0)) : node.input(0);
   const Tensor& w = node.input(3);
-  const Tensor sums = convolve_codes(node, ElementType::kFloat64, node.input(0), node.input(2), w, node.input(5),
+  const Tensor sums = convolve_codes(node, ElementType::kFloat64, x, node.input(2), w, node.input(5),
                                      node.has_input(8) ? &node.input(8) : nullptr);
   const Tensor factor =
       scale_factor(per_tensor(node.input(1), "x_scale"), per_map(node.input(4), "w_scale", w, w.rank() - 1),
                    per_tensor(node.input(6), "y_scale"));
-  node.output(requantize(node, sums, factor, per_tensor(node.input(7), "y_zero_point")));
+  const Tensor y = requantize(node, sums, factor, per_tensor(node.input(7), "y_zero_point"));
+  node.output(channels_last ? to_channels_last(y) : y);
 }
 
 const Family kQuantizedProducts("quantized products", [](Registry& registry) {
@@ -113,9 +82,54 @@ const Family kQuantizedProducts("quantized products", [](Registry& registry) {
   registry.add("QLinearMatMul", 10, qlinear_mat_mul);
   registry.add("ConvInteger", 10, conv_integer);
   registry.add("QLinearConv", 10, qlinear_conv);
+  registry.add("com.microsoft.QLinearConv", 1, qlinear_conv);
   registry.declare({"MatMulInteger", "ConvInteger"}, {.weights = {1, 2, 3}});
-  registry.declare({"QLinearMatMul", "QLinearConv"}, {.step = true, .quantizes = true, .weights = InputSet::from(1)});
+  registry.declare({"QLinearMatMul", "QLinearConv", "com.microsoft.QLinearConv"},
+                   {.step = true, .quantizes = true, .weights = InputSet::from(1)});
 });
 
 }  // namespace
+
+Tensor centred(const Tensor& codes, const Tensor& zero_point) {
+  if (info(codes.type()).bits > 8) unsupported("cannot multiply quantized elements of type ", codes.type());
+  const ElementType wide = is_floating(codes.type()) ? ElementType::kFloat64 : ElementType::kInt16;
+  return map<double, double, double>(Tensor(wide, codes.shape()), std::minus(), codes, zero_point);
+}
+
+Tensor scale_factor(const Tensor& left, const Tensor& right, const Tensor& output) {
+  const ElementType type = output.type() == ElementType::kFloat64 ? output.type() : ElementType::kFloat32;
+  const Shape shape = broadcast_shapes(left.shape(), right.shape());
+  const Tensor product =
+      map<double, double, double>(Tensor(type, shape), std::multiplies(), rounded(left), rounded(right));
+  return map<double, double, double>(Tensor(type, shape), std::divides(), product, rounded(output));
+}
+
+Tensor MatrixOperands::per_row(const Tensor& parameter) const {
+  return fitted(parameter.rank() == 1 ? parameter.reshaped({parameter.size(), 1}) : parameter, left, -1, "row");
+}
+
+Tensor MatrixOperands::per_column(const Tensor& parameter) const {
+  return fitted(parameter.rank() == 1 ? parameter.reshaped({1, parameter.size()}) : parameter, right, -2, "column");
+}
+
+Tensor MatrixOperands::product(ElementType type, const Tensor& left_zero, const Tensor& right_zero) const {
+  return matmul(Tensor(type, product_shape), centred(left, per_row(left_zero)), centred(right, per_column(right_zero)));
+}
+
+Tensor ScaledProduct::operator()() const {
+  const Tensor sums = matmul(Tensor(ElementType::kFloat64, matmul_shape(left.shape(), right.shape())), left, right);
+  return map<double, double, double>(Tensor::like(sums, sums.shape()), std::multiplies(), sums, factor)
+      .reshaped(result_shape);
+}
+
+ScaledProduct integer_product(const Tensor& left, const Quantization& of_left, const Tensor& right,
+                              const Quantization& of_right) {
+  const MatrixOperands operands(left, right);
+  const Tensor rows = operands.per_row(of_left.scale), columns = operands.per_column(of_right.scale);
+  const Tensor factor(ElementType::kFloat64, broadcast_shapes(rows.shape(), columns.shape()));
+  return {centred(operands.left, operands.per_row(of_left.zero_point)),
+          centred(operands.right, operands.per_column(of_right.zero_point)),
+          map<double, double, double>(factor, std::multiplies(), rows, columns), operands.result_shape};
+}
+
 }  // namespace assay

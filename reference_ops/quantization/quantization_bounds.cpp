@@ -6,6 +6,7 @@
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/primitives/map.h"
+#include "reference_ops/quantization/qlinear_operators.h"
 
 namespace assay {
 namespace {
@@ -76,22 +77,46 @@ void qlinear_product(ErrorBudget& budget) {
   allow_near_steps(budget, kOutputScale, 8 * rounding_unit(budget.node().input(kOutputScale).type()));
 }
 
+// The exact sum is converted, and multiplied by the product of alpha and the scales.
+void q_gemm(ErrorBudget& budget) {
+  constexpr int kLeftScale = 1;
+  if (is_integer(budget.node().result(0).tensor().type()))
+    return allow_near_steps(budget, kLeftScale, 10 * budget.unit());
+  const auto share = [&](double units) {
+    const auto error = [relative = units * budget.unit()](double r) { return relative * r; };
+    return map<double, double>(Tensor(kFloat64, budget.exact().shape()), error, budget.exact());
+  };
+  budget.allow(0, share(5), share(2));
+}
+
 // Backends fold scales and zero points into terms of some hundred steps, whose roundings stay when the terms cancel.
-template <int kOutputScale>
-void vendor_operator(ErrorBudget& budget) {
-  allow_near_steps(budget, kOutputScale, 0x1p-13);
+void qlinear_operator(ErrorBudget& budget) {
+  const RealResult result = real_result(budget.node());
+  const ElementType type = result.to.zero_point.type();
+  const auto doubt = [u = budget.unit(), scale = element<double>(result.to.scale),
+                      zero = element<double>(result.to.zero_point), cancelling = result.cancelling,
+                      roundings = result.roundings, low = static_cast<double>(lowest_integer(type)),
+                      high = static_cast<double>(largest_integer(type))](double value) {
+    const double steps = value / scale;
+    if (std::isinf(steps)) return 0.0;
+    const double margin = u * (16 * (high - low + cancelling / std::fabs(scale)) + (8 + roundings) * std::fabs(steps));
+    const auto code = [=](double x) { return std::clamp(std::nearbyint(x) + zero, low, high); };
+    return code(steps + margin) - code(steps - margin);
+  };
+  budget.allow(0, map<double, double>(Tensor(kFloat64, result.values.shape()), doubt, result.values));
 }
 
 const BoundRules kQuantization([](BoundRules& rules) {
-  rules.add({"QuantizeLinear"}, quantize_linear);
-  rules.add({"DequantizeLinear"}, dequantize_linear);
+  rules.add({"QuantizeLinear", "com.microsoft.QuantizeLinear"}, quantize_linear);
+  rules.add({"DequantizeLinear", "com.microsoft.DequantizeLinear"}, dequantize_linear);
   rules.add({"DynamicQuantizeLinear"}, dynamic_quantize_linear);
   rules.exact({"MatMulInteger", "ConvInteger"});
-  rules.add({"QLinearMatMul", "QLinearConv"}, qlinear_product);
-  rules.add({"com.microsoft.QLinearAdd", "com.microsoft.QLinearMul"}, vendor_operator<6>);
-  rules.add({"com.microsoft.QLinearLeakyRelu", "com.microsoft.QLinearSigmoid", "com.microsoft.QLinearAveragePool",
-             "com.microsoft.QLinearGlobalAveragePool"},
-            vendor_operator<3>);
+  rules.add({"QLinearMatMul", "QLinearConv", "com.microsoft.QLinearConv"}, qlinear_product);
+  rules.add({"com.microsoft.QGemm"}, q_gemm);
+  rules.add({"com.microsoft.QLinearAdd", "com.microsoft.QLinearMul", "com.microsoft.QLinearLeakyRelu",
+             "com.microsoft.QLinearSigmoid", "com.microsoft.QLinearSoftmax", "com.microsoft.QLinearAveragePool",
+             "com.microsoft.QLinearGlobalAveragePool", "com.microsoft.QLinearConcat", "com.microsoft.QLinearWhere"},
+            qlinear_operator);
 });
 
 }  // namespace

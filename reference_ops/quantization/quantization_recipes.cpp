@@ -1,29 +1,10 @@
-#include "reference_ops/recipes/draft.h"
+#include "reference_ops/convolution/channels_last.h"
+#include "reference_ops/quantization/drawn_codes.h"
 
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
 namespace {
-
-constexpr double kAnyCode = 1e5;
-
-void scale(Draft& draft, int i, const Shape& shape, double about) {
-  const ElementType type = draft.type(i);
-  draft.parameter(
-      i, is_integer(type) ? draft.ordinary(type, shape, 1, 4) : draft.ordinary(type, shape, about / 2, about * 2));
-}
-
-// int32 codes have no zero point but 0, and floating ones seldom do.
-void zero_point(Draft& draft, int i, const Shape& shape) {
-  const ElementType type = draft.type(i);
-  const double reach = is_integer(type) && type != ElementType::kInt32 ? 100 : 0;
-  draft.parameter(i, draft.ordinary(type, shape, -reach, reach));
-}
-
-void codes(Draft& draft, int i, const Shape& shape) {
-  const double reach = is_integer(draft.type(i)) ? kAnyCode : 6;
-  draft.fill(i, shape, -reach, reach);
-}
 
 // The shape of a scale: per tensor, per axis or per block.
 Shape granularity(Draft& draft, Shape shape) {
@@ -42,11 +23,11 @@ void quantize_linear(Draft& draft) {
   const Shape shape = draft.shape(), parameters = granularity(draft, shape);
   const double reach = is_integer(draft.type(0)) ? 40 : 4;
   draft.fill(0, shape, -reach, reach);
-  scale(draft, 1, parameters, draft.pick({0.04, 1.0}));
+  draw_scale(draft, 1, parameters, draft.pick({0.04, 1.0}));
   // A power of two makes exact ties.
   if (parameters.empty() && draft.vary()) draft.parameter(1, make_scalar(ElementType::kFloat64, reach > 4 ? 2 : 0.125));
   if (draft.pick({false, true, true})) {
-    zero_point(draft, 2, parameters);
+    draw_zero_point(draft, 2, parameters);
   } else if (draft.vary()) {
     draft.set("output_dtype", static_cast<int>(draft.output_type()));
   }
@@ -57,9 +38,9 @@ void quantize_linear(Draft& draft) {
 
 void dequantize_linear(Draft& draft) {
   const Shape shape = draft.shape(), parameters = granularity(draft, shape);
-  codes(draft, 0, shape);
-  scale(draft, 1, parameters, 0.04);
-  if (draft.vary()) zero_point(draft, 2, parameters);
+  draw_codes(draft, 0, shape);
+  draw_scale(draft, 1, parameters, 0.04);
+  if (draft.vary()) draw_zero_point(draft, 2, parameters);
   if (draft.type(1) == ElementType::kFloat8E8M0 || draft.vary()) {
     draft.set("output_dtype", static_cast<int>(draft.output_type()));
   }
@@ -79,19 +60,19 @@ struct Operand {
 // Fills in the inputs of either form: codes and zero points alone, or with scales and a quantized result.
 void product(Draft& draft, const Operand& left, const Operand& right) {
   if (!draft.has_input("y_scale")) {
-    codes(draft, 0, left.shape);
-    codes(draft, 1, right.shape);
-    if (draft.vary()) zero_point(draft, 2, left.parameters);
-    if (draft.vary()) zero_point(draft, 3, right.parameters);
+    draw_codes(draft, 0, left.shape);
+    draw_codes(draft, 1, right.shape);
+    if (draft.vary()) draw_zero_point(draft, 2, left.parameters);
+    if (draft.vary()) draw_zero_point(draft, 3, right.parameters);
     return;
   }
   for (const auto& [first, operand] : {std::pair(0, left), std::pair(3, right)}) {
-    codes(draft, first, operand.shape);
-    scale(draft, first + 1, operand.parameters, is_integer(draft.type(first)) ? 0.02 : 0.5);
-    zero_point(draft, first + 2, operand.parameters);
+    draw_codes(draft, first, operand.shape);
+    draw_scale(draft, first + 1, operand.parameters, is_integer(draft.type(first)) ? 0.02 : 0.5);
+    draw_zero_point(draft, first + 2, operand.parameters);
   }
-  scale(draft, 6, {}, 0.2);
-  zero_point(draft, 7, {});
+  draw_scale(draft, 6, {}, 0.2);
+  draw_zero_point(draft, 7, {});
 }
 
 void mat_mul(Draft& draft) {
@@ -136,14 +117,17 @@ void conv(Draft& draft) {
   if (draft.vary()) w.parameters = {maps};
   product(draft, x, w);
   if (draft.has_input("B") && draft.vary()) draft.fill(8, {maps}, -9999, 9999);
+  if (!draft.has_attribute("channels_last") || !draft.vary()) return;
+  draft.set("channels_last", 1);
+  draft.input(0, to_channels_last(draft.inputs()[0].value.tensor()));
 }
 
 const Recipes kQuantization([](Recipes& recipes) {
-  recipes.add({"QuantizeLinear"}, quantize_linear);
-  recipes.add({"DequantizeLinear"}, dequantize_linear);
+  recipes.add({"QuantizeLinear", "com.microsoft.QuantizeLinear"}, quantize_linear);
+  recipes.add({"DequantizeLinear", "com.microsoft.DequantizeLinear"}, dequantize_linear);
   recipes.add({"DynamicQuantizeLinear"}, dynamic_quantize_linear);
   recipes.add({"MatMulInteger", "QLinearMatMul"}, mat_mul);
-  recipes.add({"ConvInteger", "QLinearConv"}, conv);
+  recipes.add({"ConvInteger", "QLinearConv", "com.microsoft.QLinearConv"}, conv);
 });
 
 }  // namespace

@@ -1,10 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference_ops/base/memory.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/lanes/fold.h"
 #include "reference_ops/quantization/linear.h"
 
@@ -16,7 +14,7 @@ Tensor spread(const Node& node, const Tensor& parameter, const Tensor& x) {
   const int64_t block = node.integer_or("block_size", 0);
   require(block >= 0, "attribute 'block_size' is negative");
   if (parameter.size() == 1 && (block == 0 || parameter.rank() != x.rank())) return parameter.reshaped({});
-  if (!node.has("axis")) node.deviation("this version has no per-axis parameters; axis 1 is assumed");
+  if (!node.has("axis")) node.deviation("per-axis parameters need the attribute 'axis'; axis 1 is assumed");
   const int64_t axis = normalize_axis(node.integer_or("axis", 1), x.rank());
   if (block == 0) {
     require(parameter.shape() == Shape{x.dim(axis)}, "a parameter of shape ", parameter.shape(), " does not fit axis ",
@@ -27,11 +25,7 @@ Tensor spread(const Node& node, const Tensor& parameter, const Tensor& x) {
   blocked[axis] = ceil_divide(x.dim(axis), block);
   require(parameter.shape() == blocked, "blocks of ", block, " need parameters of shape ", blocked, ", not ",
           parameter.shape());
-  if (x.size() == 0) return Tensor::like(parameter, x.shape());
-  check_memory(x.dim(axis), sizeof(int64_t));
-  Ints blocks = count_up(x.dim(axis));
-  for (int64_t& position : blocks) position /= block;
-  return take(parameter, axis, blocks);
+  return repeated_in_blocks(parameter, axis, block, x.dim(axis));
 }
 
 Quantization read_quantization(const Node& node, ElementType code_type) {
@@ -95,9 +89,12 @@ void dynamic_quantize_linear(Node& node) {
 const Family kQuantize("quantization", [](Registry& registry) {
   registry.add("QuantizeLinear", 10, quantize_linear);
   registry.add("DequantizeLinear", 10, dequantize_linear);
+  registry.add("com.microsoft.QuantizeLinear", 1, quantize_linear);
+  registry.add("com.microsoft.DequantizeLinear", 1, dequantize_linear);
   registry.add("DynamicQuantizeLinear", 11, dynamic_quantize_linear);
-  registry.declare({"QuantizeLinear"}, {.step = true, .quantizes = true, .weights = {1, 2}});
-  registry.declare({"DequantizeLinear"}, {.dequantizes = true, .weights = {1, 2}});
+  registry.declare({"QuantizeLinear", "com.microsoft.QuantizeLinear"},
+                   {.step = true, .quantizes = true, .weights = {1, 2}});
+  registry.declare({"DequantizeLinear", "com.microsoft.DequantizeLinear"}, {.dequantizes = true, .weights = {1, 2}});
   registry.declare({"DynamicQuantizeLinear"}, {.step = true, .quantizes = true});
 });
 

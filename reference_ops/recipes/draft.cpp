@@ -221,6 +221,11 @@ void Draft::parameter(int i, const Tensor& value) {
   inputs_[i].constant = is(Flavour::kConstant);
 }
 
+void Draft::constant(int i, Value value) {
+  input(i, std::move(value));
+  inputs_[i].constant = true;
+}
+
 void Draft::set(const std::string& name, Attribute value) {
   const int position = input_position(form_, name);
   if (position < 0) {

@@ -87,6 +87,8 @@ class Draft {
   // For an input that carries a shape, axes, a count: it is converted to the input's type, and is an initializer in a
   // constant case.
   void parameter(int i, const Tensor& value);
+  // For an input that the operator's text requires to be an initializer.
+  void constant(int i, Value value);
   // Sets the attribute or the input (as a parameter) of this name, whichever this version has; else does nothing.
   void set(const std::string& name, Attribute value);
   void set(const std::string& name, int value) { set(name, Attribute(int64_t{value})); }

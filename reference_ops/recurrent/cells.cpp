@@ -4,6 +4,7 @@
 
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/recurrent/quantized_lstm.h"
 #include "reference_ops/recurrent/recurrence.h"
 
 namespace assay {
@@ -63,11 +64,12 @@ void run_gru(Node& node) {
 
 void run_lstm(Node& node) {
   using namespace lstm;
+  const bool is_quantized = is_quantized_lstm(node);
   const bool has_peepholes = node.has_input(kPeepholeInput);
   const Array<const double> peepholes =
       has_peepholes ? widen<double>(node.input(kPeepholeInput)) : Array<const double>();
   if (has_peepholes) {
-    const Shape shape = {node.input(2).dim(0), checked_multiply(3, node.input(2).dim(-1))};
+    const Shape shape = {node.input(2).dim(0), checked_multiply(3, node.input(2).dim(is_quantized ? -2 : -1))};
     require(peepholes.shape() == shape, "input 'P' has shape ", peepholes.shape(), ", but needs ", shape);
   }
   const bool coupled = node.flag("input_forget");
@@ -77,7 +79,7 @@ void run_lstm(Node& node) {
   run(node, kLstmCell, [&](TimeStep& step) {
     const int64_t n = step.hidden;
     const Activation &f = step.activations[0], &g = step.activations[1], &h = step.activations[2];
-    const Array<double> recurred = step.recur(step.states[0], 0, 4);
+    const Array<double> recurred = step.recur(is_quantized ? quantized_state(step) : step.states[0], 0, 4);
     for (const int64_t b : step.running) {
       const Row state = TimeStep::row(step.states[0], b), cell = TimeStep::row(step.states[1], b);
       const auto open = [&](Gate which) {
@@ -107,6 +109,9 @@ const Family kRecurrent("recurrent", [](Registry& registry) {
   registry.add("RNN", 1, run_rnn);
   registry.add("GRU", 1, run_gru);
   registry.add("LSTM", 1, run_lstm);
+  registry.add("com.microsoft.DynamicQuantizeLSTM", 1, run_lstm);
+  registry.declare({"com.microsoft.DynamicQuantizeLSTM"},
+                   {.step = true, .weights = {1, 2, 3, 7, 8, 9, 10, 11}, .lengths = {4}});
   registry.declare({"RNN", "GRU", "LSTM"}, {.weights = {1, 2, 3, 7}, .lengths = {4}});
 });
 

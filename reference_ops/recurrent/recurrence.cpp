@@ -8,6 +8,7 @@
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/matrices/matrix_product.h"
 #include "reference_ops/primitives/parallel.h"
+#include "reference_ops/recurrent/quantized_lstm.h"
 
 namespace assay {
 namespace {
@@ -15,11 +16,13 @@ namespace {
 constexpr int kLengthsInput = 4;
 constexpr int kFirstStateInput = 5;
 
+Tensor shaped(const Tensor& input, std::string_view name, const Shape& shape) {
+  require(input.shape() == shape, "input '", name, "' has shape ", input.shape(), ", but needs ", shape);
+  return input;
+}
+
 Tensor shaped_input(const Node& node, int i, std::string_view name, const Shape& shape) {
-  if (!node.has_input(i)) return Tensor::zeros(ElementType::kFloat64, shape);
-  require(node.input(i).shape() == shape, "input '", name, "' has shape ", node.input(i).shape(), ", but needs ",
-          shape);
-  return node.input(i);
+  return node.has_input(i) ? shaped(node.input(i), name, shape) : Tensor::zeros(ElementType::kFloat64, shape);
 }
 
 Ints read_lengths(const Node& node, int64_t steps, int64_t batch) {
@@ -47,6 +50,11 @@ Array<double> TimeStep::recur(const Tensor& state, int64_t first, int64_t count)
   return result;
 }
 
+RecurrentOperands recurrent_operands(const Node& node) {
+  return is_quantized_lstm(node) ? dequantized_operands(node)
+                                 : RecurrentOperands{node.input(0), node.input(1), node.input(2)};
+}
+
 std::vector<Tensor> run_recurrence(const Node& node, const CellKind& kind, FunctionRef<void(TimeStep&)> cell) {
   enum class Direction { kForward, kReverse, kBoth };
   // GRU-1's schema misspells its own default.
@@ -58,13 +66,14 @@ std::vector<Tensor> run_recurrence(const Node& node, const CellKind& kind, Funct
 
   require(node.input(0).rank() == 3 && node.input(1).rank() == 3, "inputs 'X' and 'W' must have rank 3");
   if (!is_floating(node.input(0).type())) unsupported("cannot run on elements of type ", node.input(0).type());
-  const Tensor x = time_first(node.input(0));
+  const RecurrentOperands operands = recurrent_operands(node);
+  const Tensor x = time_first(operands.x);
   const int64_t steps = x.dim(0);
   const int64_t batch = x.dim(1);
-  const int64_t hidden = node.integer_or("hidden_size", node.input(2).dim(-1));
+  const int64_t hidden = node.integer_or("hidden_size", operands.r.dim(-1));
   const int64_t width = checked_multiply(kind.gates, hidden);
-  const Tensor w = shaped_input(node, 1, "W", {directions, width, x.dim(2)});
-  const Tensor r = shaped_input(node, 2, "R", {directions, width, hidden});
+  const Tensor w = shaped(operands.w, "W", {directions, width, x.dim(2)});
+  const Tensor r = shaped(operands.r, "R", {directions, width, hidden});
   const Tensor bias = shaped_input(node, 3, "B", {directions, 2 * width});
   const std::vector<Activation> activations = read_activations(node, kind.activations, directions);
 

@@ -49,6 +49,13 @@ enum Gate { kInput, kOutput, kForget, kCandidate };
 inline constexpr int kPeepholeInput = 7;
 }  // namespace lstm
 
+struct RecurrentOperands {
+  Tensor x, w, r;
+};
+
+// The first three inputs, or the values for which they stand where the operator is quantized.
+RecurrentOperands recurrent_operands(const Node& node);
+
 // Reads the inputs X, W, R, B, sequence_lens and the initial states, and gives the outputs Y and the final states.
 std::vector<Tensor> run_recurrence(const Node& node, const CellKind& kind, FunctionRef<void(TimeStep&)> cell);
 

@@ -3,10 +3,13 @@
 #include <cmath>
 
 #include "reference_ops/bounds/storage_rounding.h"
+#include "reference_ops/bounds/terms.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/functions/elementary.h"
+#include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/primitives/map.h"
 #include "reference_ops/primitives/matrices/matrix_product.h"
+#include "reference_ops/recurrent/quantized_lstm.h"
 #include "reference_ops/recurrent/recurrence.h"
 
 // Running error analysis: the cells' equations again, on values that carry a bound of their error. Every operation may
@@ -14,6 +17,7 @@
 namespace assay {
 namespace {
 
+using namespace bound_terms;
 using enum ElementType;
 
 // Each [batch, hidden].
@@ -25,7 +29,17 @@ struct Estimate {
 // The magnitudes of X, W, R and B.
 struct Sizes {
   Array<double> x, w, r, bias;
+  // Where the operator quantizes X, how far that may move each gate: [directions, gates * hidden], at worst and
+  // typically.
+  std::array<Array<const double>, 2> of_quantizing;
 };
+
+// A value that a backend quantizes and ours may lie a step apart. The backend's range may be that of part of the batch.
+constexpr double kTypicalShareOfStep = 0.42;
+
+double quantization_step(std::span<const double> values) {
+  return (std::max(maximum(values), 0.0) - std::min(minimum(values), 0.0)) / 255;
+}
 
 // The arithmetic of one time step.
 class Step {
@@ -52,7 +66,22 @@ class Step {
   Estimate input(int64_t gate) const {
     const Array<double> value(shape_);
     for (const int64_t b : step_.running) std::ranges::copy(step_.gate(b, gate), TimeStep::row(value, b).begin());
-    return summed(value, x_, sizes_.w, gate, 0);
+    Estimate sum = summed(value, x_, sizes_.w, gate, 0);
+    const Array<const double>& moved = sizes_.of_quantizing[typical_ ? 1 : 0];
+    for (int64_t k = 0; k < sum.error.size() && moved.size() > 0; ++k) {
+      sum.error[k] += moved[step_.direction * sizes_.w.dim(1) + gate * step_.hidden + k % step_.hidden];
+    }
+    return sum;
+  }
+
+  Estimate quantized(const Estimate& a) const {
+    const double step = quantization_step(a.value.span());
+    const double widest = step + 2 * maximum(a.error.span()) / 255;
+    return make([&](int64_t k) {
+      const double typical =
+          std::sqrt(a.error[k] * a.error[k] + kTypicalShareOfStep * kTypicalShareOfStep * step * step);
+      return std::pair(a.value[k], typical_ ? typical : a.error[k] + widest);
+    });
   }
 
   // `state` R + Rb of one gate.
@@ -176,11 +205,28 @@ std::vector<Tensor> errors_of(const ErrorBudget& budget, const Sizes& sizes, con
   return errors;
 }
 
+Sizes sizes_of(ErrorBudget& budget) {
+  const Node& node = budget.node();
+  const auto [x, w, r] = recurrent_operands(node);
+  const Array<double> bias =
+      node.has_input(3) ? rounding_magnitudes(budget, 3) : Array<double>(Shape{w.dim(0), 2 * w.dim(1)});
+  if (!is_quantized_lstm(node)) {
+    return {rounding_magnitudes(budget, 0), rounding_magnitudes(budget, 1), rounding_magnitudes(budget, 2), bias};
+  }
+  budget.uncertainty(0);
+  const double step = quantization_step(widen<double>(x).span());
+  const auto typical = [=](double squares) { return kTypicalShareOfStep * step * std::sqrt(squares); };
+  return {Array<double>(magnitudes(x)),
+          Array<double>(magnitudes(w)),
+          Array<double>(magnitudes(r)),
+          bias,
+          {widen<double>(each(std::multiplies(), total(magnitudes(w), {2}), real(step))),
+           widen<double>(each(typical, total_of_squares(w, {2})))}};
+}
+
 void allow_recurrence(ErrorBudget& budget, const CellKind& kind, Cell cell) {
   const Node& node = budget.node();
-  const Tensor& w = node.input(1);
-  const Sizes sizes{rounding_magnitudes(budget, 0), rounding_magnitudes(budget, 1), rounding_magnitudes(budget, 2),
-                    node.has_input(3) ? rounding_magnitudes(budget, 3) : Array<double>(Shape{w.dim(0), 2 * w.dim(1)})};
+  const Sizes sizes = sizes_of(budget);
   // The other inputs count as rounded once, and the activations' own errors dwarf a flushed subnormal.
   for (int i = 4; i < node.input_count(); ++i) budget.uncertainty(i);
   const std::vector<Tensor> worst = errors_of(budget, sizes, kind, cell, false);
@@ -219,7 +265,8 @@ void lstm_rule(ErrorBudget& budget) {
   const Array<const double> peepholes = has_peepholes ? budget.input(kPeepholeInput) : Array<const double>();
   allow_recurrence(budget, kLstmCell, [&](const Step& s, int64_t direction, States& states) {
     Estimate &h = states[0], &c = states[1];
-    const auto sum = [&](Gate gate) { return s.add(s.input(gate), s.recur(h, gate)); };
+    const Estimate seen = is_quantized_lstm(node) ? s.quantized(h) : h;
+    const auto sum = [&](Gate gate) { return s.add(s.input(gate), s.recur(seen, gate)); };
     const auto open = [&](Gate gate) {
       if (!has_peepholes) return s.activate(0, sum(gate));
       return s.activate(0, s.add(sum(gate), s.times(s.given(&peepholes[(3 * direction + gate) * c.value.dim(1)]), c)));
@@ -232,7 +279,7 @@ void lstm_rule(ErrorBudget& budget) {
 const BoundRules kRecurrent([](BoundRules& rules) {
   rules.add({"RNN"}, rnn_rule);
   rules.add({"GRU"}, gru_rule);
-  rules.add({"LSTM"}, lstm_rule);
+  rules.add({"LSTM", "com.microsoft.DynamicQuantizeLSTM"}, lstm_rule);
 });
 
 }  // namespace

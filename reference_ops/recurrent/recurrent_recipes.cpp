@@ -64,10 +64,25 @@ void recurrent(Draft& draft) {
   draft.outputs(draft.max_outputs() - (draft.version() >= 3 && draft.vary() ? 1 : 0));
 }
 
+// onnxruntime takes one zero point for all of a direction's weights, which must be 0 if they are signed.
+void quantized_lstm(Draft& draft) {
+  recurrent<4, 3>(draft);
+  for (const int input : {1, 2}) {
+    const Shape plain = draft.inputs()[input].value.tensor().shape();
+    const Shape parameters = draft.vary() ? Shape{plain[0], plain[1]} : Shape{plain[0]};
+    const ElementType type = draft.type(input);
+    const double zero = is_signed(type) ? 0 : draft.between(120, 135);
+    draft.parameter(input, draft.ordinary(type, {plain[0], plain[2], plain[1]}, -255, 255));
+    draft.parameter(6 + 2 * input, draft.ordinary(draft.type(0), parameters, 0.002, 0.006));
+    draft.parameter(7 + 2 * input, draft.ordinary(type, parameters, zero, zero));
+  }
+}
+
 const Recipes kRecurrent([](Recipes& recipes) {
   recipes.add({"RNN"}, recurrent<1, 1>);
   recipes.add({"GRU"}, recurrent<3, 2>);
   recipes.add({"LSTM"}, recurrent<4, 3>);
+  recipes.add({"com.microsoft.DynamicQuantizeLSTM"}, quantized_lstm);
 });
 
 }  // namespace

@@ -14,7 +14,7 @@ void tf_idf_vectorizer(ErrorBudget& budget) {
 }
 
 const BoundRules kText([](BoundRules& rules) {
-  rules.exact({"RegexFullMatch", "StringConcat", "StringNormalizer", "StringSplit"});
+  rules.exact({"RegexFullMatch", "StringConcat", "StringNormalizer", "StringSplit", "com.microsoft.Tokenizer"});
   rules.add({"TfIdfVectorizer"}, tf_idf_vectorizer);
 });
 

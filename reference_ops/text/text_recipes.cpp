@@ -40,6 +40,17 @@ void string_split(Draft& draft) {
   if (draft.vary()) draft.set("maxsplit", draft.between(0, 2));
 }
 
+void tokenizer(Draft& draft) {
+  draft.input(0, phrases(draft, draft.shape(1, 2), {"a", "bc", "word", "\u00e9t\u00e9", " ", " ", ",", "7"}));
+  draft.set("mark", draft.vary() ? 1 : 0);
+  draft.set("pad_value", draft.pick({"#", "", "<pad>"}));
+  const bool by_character = draft.vary() && draft.vary();
+  draft.set("mincharnum", by_character ? 1 : draft.pick({1, 2, 3}));
+  using Strings = std::vector<std::string>;
+  if (draft.vary()) return draft.set("tokenexp", by_character ? "." : draft.pick({"[a-z]+", "\\pL+|\\d", "a|abc|w.."}));
+  draft.set("separators", by_character ? Strings{""} : draft.pick<Strings>({{" "}, {" ", ","}, {"[ ,]+", "\u00e9"}}));
+}
+
 void regex_full_match(Draft& draft) {
   draft.input(0, phrases(draft, draft.shape(), {"a", "b", "", "", "1", "\u00e9"}));
   draft.set("pattern", draft.pick({"a.*", "a|ab", "..?", "(?i)[A-B]*", "\\w+", "\\pL*", "[^1]{2,}"}));
@@ -83,6 +94,7 @@ const Recipes kText([](Recipes& recipes) {
   recipes.add({"StringConcat"}, string_concat);
   recipes.add({"StringNormalizer"}, string_normalizer);
   recipes.add({"StringSplit"}, string_split);
+  recipes.add({"com.microsoft.Tokenizer"}, tokenizer);
   recipes.add({"TfIdfVectorizer"}, tf_idf_vectorizer);
 });
 

@@ -121,12 +121,16 @@ void multiply_block(const MatrixProduct& product, const MatrixBlock& block, cons
                     const MatrixTarget& target) {
   Scratch& scratch = thread_scratch();
   const int64_t passes = std::max<int64_t>(1, ceil_divide(product.depth, kBlockDepth));
-  const int64_t pass_depth = ceil_divide(ceil_divide(product.depth, passes), 8) * 8;
+  // A pass starts on a whole vector, and on a whole word of packed codes.
+  const int64_t grain = product.packed != nullptr ? 32 : 8;
+  const int64_t pass_depth = ceil_divide(ceil_divide(product.depth, passes), grain) * grain;
   for (int64_t pass = 0; pass < passes; ++pass) {
     const int64_t first_k = pass * pass_depth;
     const int64_t depth = std::min(pass_depth, product.depth - first_k);
     if (product.windows != nullptr) {
       pack_windows(product, block, first_k, depth, scratch);
+    } else if (product.packed != nullptr) {
+      unpack_panels(*product.packed, block, first_k, depth, scratch);
     } else {
       (has_contiguous_columns(product.right) ? pack_by_columns : pack_by_rows)(product.right, block, first_k, depth,
                                                                                scratch);
@@ -137,7 +141,7 @@ void multiply_block(const MatrixProduct& product, const MatrixBlock& block, cons
     const int64_t then_k = last ? 0 : first_k + depth;
     const int64_t then_depth = std::min(pass_depth, product.depth - then_k);
     Upcoming upcoming;
-    if (product.windows == nullptr)
+    if (reads_right_in_place(product))
       upcoming.panels = {product.right, then_k, then_depth, then.first_column, then.columns};
     for (int64_t i = 0; i < block.rows; i += kTileRows) {
       const int64_t rows = std::min(kTileRows, block.rows - i);

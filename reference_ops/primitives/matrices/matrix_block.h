@@ -13,7 +13,17 @@ inline constexpr int64_t kBlockColumns = 216;
 inline constexpr int64_t kThinRows = 4;
 inline constexpr int64_t kThinColumns = 1024;
 
-inline bool is_thin(const MatrixProduct& product) { return product.rows <= kThinRows && product.windows == nullptr; }
+// Packed weights with shorter blocks, or in a rare layout, are unpacked one by one.
+inline constexpr int64_t kLeastVectorBlock = 16;
+bool unpacks_by_vector(const PackedWeights& weights);
+
+inline bool reads_right_in_place(const MatrixProduct& product) {
+  return product.windows == nullptr && product.packed == nullptr;
+}
+inline bool is_thin(const MatrixProduct& product) {
+  return product.rows <= kThinRows && product.windows == nullptr &&
+         (product.packed == nullptr || unpacks_by_vector(*product.packed));
+}
 inline bool has_contiguous_columns(const Matrix& matrix) { return matrix.row_stride == 1 && matrix.column_stride != 1; }
 
 struct MatrixBlock {
@@ -32,5 +42,6 @@ void multiply_block(const MatrixProduct& product, const MatrixBlock& block, cons
                     const MatrixTarget& target);
 // In its place where `is_thin`.
 void multiply_thin(const MatrixProduct& product, const MatrixBlock& block, const MatrixTarget& target);
+void multiply_thin_packed(const MatrixProduct& product, const MatrixBlock& block, const MatrixTarget& target);
 
 }  // namespace assay

@@ -72,7 +72,7 @@ bool exact_in_double(const Tensor& left, const Tensor& right, int64_t depth) {
 
 void multiply(const MatrixProduct& product, Tensor& result, int64_t offset, int64_t row_stride) {
   if (product.rows == 0 || product.columns == 0) return;
-  if (product.columns == 1 && product.rows > kThinRows && row_stride == 1 && product.windows == nullptr) {
+  if (product.columns == 1 && product.rows > kThinRows && row_stride == 1 && reads_right_in_place(product)) {
     // A column of sums would fill one lane of each vector; as a row it fills them all.
     MatrixProduct turned = {1,       product.depth, product.rows, product.right.transposed(), product.left.transposed(),
                             nullptr, product.alpha, product.beta};
@@ -97,7 +97,8 @@ void multiply(const MatrixProduct& product, Tensor& result, int64_t offset, int6
       const MatrixBlock next = index + 1 < blocks ? block_at(index + 1) : MatrixBlock{};
       if (block.rows == 0 || block.columns == 0) continue;
       const MatrixTarget target = {&result, offset, row_stride};
-      is_thin(product) ? multiply_thin(product, block, target) : multiply_block(product, block, next, target);
+      const auto thin = product.packed != nullptr ? multiply_thin_packed : multiply_thin;
+      is_thin(product) ? thin(product, block, target) : multiply_block(product, block, next, target);
     }
   });
 }

@@ -7,6 +7,8 @@
 
 namespace assay {
 
+struct PackedWeights;
+
 // Element (row, column) is at `offset + row * row_stride + column * column_stride` of a tensor of any numeric type.
 struct Matrix {
   const Tensor* tensor;
@@ -36,6 +38,8 @@ struct MatrixProduct {
   double alpha = 1;
   double beta = 1;
   std::optional<Matrix> addend;
+  // If set, its lines are the columns of the right operand, and `right` is ignored.
+  const PackedWeights* packed = nullptr;
 };
 
 // Writes row i of the result to `result` from element `offset + i * row_stride` on. Uses the spare threads.

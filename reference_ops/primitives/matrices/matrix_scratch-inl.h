@@ -121,6 +121,10 @@ HWY_INLINE void for_each_square(const Matrix& right, int64_t first_column, int64
             });
 }
 
+// Fills the panels with rows [first_k, first_k + depth) of a packed right operand.
+void unpack_panels(const PackedWeights& weights, const MatrixBlock& block, int64_t first_k, int64_t depth,
+                   Scratch& scratch);
+
 // Applies alpha and the addend to one finished row, and rounds it into the result.
 inline void finish_row(const MatrixProduct& product, int64_t row, const MatrixBlock& block, double* sums,
                        const MatrixTarget& target, Scratch& scratch) {

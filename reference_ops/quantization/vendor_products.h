@@ -1,0 +1,11 @@
+#pragma once
+
+#include "reference_ops/quantization/products.h"
+
+namespace assay {
+
+// What these nodes compute before they add their bias.
+ScaledProduct mat_mul_integer_to_float_product(const Node& node);
+ScaledProduct dynamic_quantize_mat_mul_product(const Node& node);
+
+}  // namespace assay
