@@ -19,7 +19,29 @@ double largest_magnitude(const Tensor& x) { return maximum(widen<double>(magnitu
 
 void mat_mul(ErrorBudget& budget) { budget.sum_of_products({0, 1}, {}, budget.node().input(0).dim(-1)); }
 
-void grouped_mat_mul(ErrorBudget& budget) { budget.sum_of_products({0, 1}, {3}, budget.node().input(0).dim(1)); }
+// ONNX's function body for alpha * product + beta * addend rounds each step, and each constant, to the operands' type.
+// In 32 bits or more, the allowance for the sum covers that already.
+void allow_steps_of_the_body(ErrorBudget& budget, int addend, double alpha, double beta) {
+  const Node& node = budget.node();
+  const ElementType type = node.input(0).type();
+  const bool adds = node.has_input(addend) && beta != 0;
+  if (info(type).bits > 16 || (!adds && alpha == 1)) return;
+  const Tensor scaled_product =
+      adds ? budget.evaluate({{addend, Tensor::zeros(ElementType::kFloat64, node.input(addend).shape())}})
+           : budget.exact();
+  const auto error = [=, u = rounding_unit(type), tiny = smallest_normal(type)](double product, double y) {
+    if (!std::isfinite(y)) return 0.0;
+    const double p = std::fabs(product), c = std::fabs(y - product);
+    if (std::max({p, c, alpha == 0 ? 0 : p / std::fabs(alpha)}) > info(type).largest) return kNoDemand;
+    return u * ((alpha == 1 ? 1 : 3) * (p + tiny * std::max(std::fabs(alpha), 1.0)) + (beta == 1 ? 0 : 2) * (c + tiny));
+  };
+  budget.allow(0, each(error, scaled_product, budget.exact()));
+}
+
+void grouped_mat_mul(ErrorBudget& budget) {
+  budget.sum_of_products({0, 1}, {3}, budget.node().input(0).dim(1));
+  allow_steps_of_the_body(budget, 3, 1, 1);
+}
 
 void gemm(ErrorBudget& budget) {
   const Node& node = budget.node();
@@ -27,6 +49,7 @@ void gemm(ErrorBudget& budget) {
   const int64_t depth = node.input(1).dim(node.flag("transB") ? 1 : 0);
   const double alpha = node.real("alpha");
   const double beta = node.real("beta");
+  if (node.version() >= 29) allow_steps_of_the_body(budget, 2, alpha, beta);
   if (alpha == 1 && beta >= 0) return budget.sum_of_products({0, 1}, {2}, depth);
 
   // Zero hides a product that overflows, which some compute and others skip.

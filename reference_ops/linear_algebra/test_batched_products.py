@@ -68,3 +68,15 @@ def test_grouped_matmul_is_held_to_float32s_error():
     assert bound_fault(np.einsum("mk,mskn->msn", x, weights[groups]), *node, opset=29) is None
     coarse = weights.astype(np.float16).astype(np.float32)
     assert bound_fault(np.einsum("mk,mskn->msn", x, coarse[groups]), *node, opset=29)
+
+
+def test_in_float16_the_steps_of_the_function_body_may_round_but_the_sum_may_not():
+    rng = np.random.default_rng(5)
+    a, b, c = (rng.standard_normal(shape).astype(np.float16) for shape in [(3, 9, 256), (256, 20), 20])
+    node, settings = ("Gemm", a, b, c), {"alpha": 0.3, "beta": 0.7, "opset": 29}
+
+    def body(product):
+        return np.float16(0.3) * product + np.float16(0.7) * c
+
+    assert bound_fault(body((a.astype(np.float32) @ b).astype(np.float16)), *node, **settings) is None
+    assert bound_fault(body(np.cumsum(a[..., None] * b, axis=2)[:, :, -1]), *node, **settings)
