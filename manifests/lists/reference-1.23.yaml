@@ -32,3 +32,17 @@ entries:
     reason: >-
       the stored output carries the noise of numpy's float16 steps; where it differs, it holds 0.397949 and 0.469482
       for the exact 0.398295 and 0.469190, and we give the nearest float16 values, 0.398438 and 0.468994
+  - tests:
+      - test_resize_downsample_scales_cubic_align_corners
+      - test_resize_downsample_scales_linear_align_corners
+    status: disabled
+    expect: mismatch
+    reason: >-
+      the stored outputs align the corners with the length before it is rounded down, against the text; ONNX 1.24
+      replaces them with the values that we give
+  - tests: [test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True]
+    status: disabled
+    expect: mismatch
+    reason: >-
+      the stored output leaves the overhang of ceil_mode out of the divisor, on which the text is silent; ONNX 1.24
+      replaces it with the values that we give

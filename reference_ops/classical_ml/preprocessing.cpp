@@ -85,7 +85,6 @@ void imputer(Node& node) {
 void normalizer(Node& node) {
   enum class Norm { kMax, kL1, kL2 };
   const auto norm = node.choice<Norm>("norm", {"MAX", "L1", "L2"});
-  std::atomic<bool> met_negative = false;
   std::atomic<bool> met_nan = false;
   const auto normalize = [&](int64_t, std::span<const double> in, std::span<double> out) {
     double divisor = maximum(in);
@@ -93,7 +92,6 @@ void normalizer(Node& node) {
     if (norm == Norm::kMax && std::isnan(divisor)) met_nan = true;
     if (norm != Norm::kMax) {
       const double lowest = minimum(in);
-      if (lowest < 0) met_negative = true;
       // Far from 1, a power of two keeps the sum within range.
       const double peak = std::max(divisor, -lowest);
       unit = peak > 0x1p400 ? 0x1p-600 : peak < 0x1p-400 ? 0x1p600 : 1;
@@ -107,7 +105,6 @@ void normalizer(Node& node) {
   const Tensor y =
       map_lanes<double, double>(node.allocate(ElementType::kFloat32, x.shape()), x, Lanes(x.shape(), 1), normalize);
   if (met_nan) node.unspecified("the maximum of a row that holds NaN is NaN");
-  if (met_negative) node.unspecified("the norm is taken over magnitudes, and negative values keep their sign");
   node.output(y.reshaped(node.input(0).shape()));
 }
 

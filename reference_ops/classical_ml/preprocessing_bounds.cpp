@@ -32,17 +32,18 @@ void normalizer(ErrorBudget& budget) {
   const Array<const double> exact = budget.exact();
   const double relative = budget.unit() * (4 + (norm == "MAX" ? 0 : x.dim(1)));
   const auto of_row = [&](int64_t row, std::span<const double> in, std::span<double> out) {
-    const double divisor = norm == "MAX" ? std::fabs(maximum(in)) : norm == "L1" ? sum(in) : sum_of_squares(in);
+    std::ranges::transform(in, out.begin(), [](double value) { return std::fabs(value); });
+    const double divisor = norm == "MAX" ? std::fabs(maximum(in)) : norm == "L1" ? sum(out) : sum_of_squares(in);
     const bool in_range =
         std::ranges::all_of(in, [&](double value) { return std::fabs(value) <= budget.overflow(); }) &&
-        divisor < budget.overflow() / 2 && (divisor > 0x1p-100 || (divisor == 0 && maximum(in) == 0));
-    const bool specified = norm == "MAX" || minimum(in) >= 0;
+        divisor < budget.overflow() / 2 &&
+        (divisor > 0x1p-100 || (divisor == 0 && (norm == "MAX" || maximum(out) == 0)));
     // The formula of L2 squares each element, which can underflow.
     const double floor = divisor == 0   ? 0
                          : norm == "L2" ? 0x1p-63 / std::sqrt(std::min(divisor, 1.0))
                                         : 0x1p-126 / divisor;
     for (int64_t i = 0; i < std::ssize(in); ++i)
-      out[i] = in_range && specified ? relative * std::fabs(exact[row * x.dim(1) + i]) + floor : kInfinity;
+      out[i] = in_range ? relative * std::fabs(exact[row * x.dim(1) + i]) + floor : kInfinity;
   };
   const Tensor worst =
       map_lanes<double, double>(Tensor(ElementType::kFloat64, x.shape()), x, Lanes(x.shape(), 1), of_row);

@@ -32,6 +32,8 @@ def test_normalizer():
     x = np.abs(X)
     assert fault(np.sqrt(x * x / np.cumsum(x * x, axis=1)[:, -1:]), "Normalizer", x, norm="L2") is None
     assert fault(x / np.linalg.norm(x[:, :-1], axis=1, keepdims=True), "Normalizer", x, norm="L2")
+    assert fault(X / np.abs(X).sum(axis=1, keepdims=True), "Normalizer", X, norm="L1") is None
+    assert fault(x / np.linalg.norm(x, axis=1, keepdims=True), "Normalizer", X, norm="L2")
     assert fault(np.float32([[0, 0], [0.6, 0.8]]), "Normalizer", np.float32([[3e30, 4e30], [3, 4]]), norm="L2") is None
 
 

@@ -65,7 +65,7 @@ def test_normalizer_corners():
     x = np.array([[3e300, -4e300], [3e-300, 4e-300], [0, 0], [np.nan, 1]])
     got, notes = run_with_notes("Normalizer", x, norm="L2")
     assert_same(got, np.float32([[0.6, -0.8], [0.6, 0.8], [0, 0], [np.nan, np.nan]]))
-    assert [note[0] for note in notes] == ["unspecified"]
+    assert notes == []
     assert_same(run("Normalizer", np.float32([[-4, 2], [-4, 0]])), np.float32([[-2, 1], [-4, 0]]))
     assert run("Normalizer", np.zeros((2, 0), np.float32), norm="L1").shape == (2, 0)
 

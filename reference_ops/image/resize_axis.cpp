@@ -37,8 +37,7 @@ double source_coordinate(const ResizeRule& rule, const ResizeAxis& axis, int64_t
     case Transform::kPytorchHalfPixel:
       return steps > 0 ? unscaled(x + 0.5) - 0.5 : 0;
     case Transform::kAlignCorners:
-      // Against the text, the official data for linear and cubic divides by the length before it is rounded down.
-      return steps > 0 ? x * last / (rule.mode == Mode::kNearest ? steps : axis.unrounded_output - 1) : 0;
+      return steps > 0 ? x * last / steps : 0;
     case Transform::kAsymmetric:
       return unscaled(x);
     case Transform::kHalfPixelForNearest:

@@ -82,14 +82,11 @@ void record_reading_of_scales(ResizePlan& plan, int version) {
       if (axis.end - axis.start != 1)
         plan.choice = "a scale applies to the region's extent, as the text says; runtimes apply it to the whole axis";
     } else if (axis.unrounded_output == axis.output || axis.output == 0 ||
-               transform == Transform::kHalfPixelSymmetric) {
+               transform == Transform::kHalfPixelSymmetric || transform == Transform::kAlignCorners) {
       continue;
-    } else if (transform != Transform::kAlignCorners) {
+    } else if (version < 11 || axis.output == axis.input) {
       // From version 11 the official data settles it, but for an axis that keeps its length, which some only copy.
-      if (version < 11 || axis.output == axis.input)
-        plan.choice = "coordinates are divided by the scale as given, not by the ratio of the lengths";
-    } else if (plan.rule.mode != Mode::kNearest) {
-      plan.choice = "corners are aligned with the output's length before it is rounded down, as in the official data";
+      plan.choice = "coordinates are divided by the scale as given, not by the ratio of the lengths";
     }
   }
 }

@@ -56,7 +56,7 @@ def test_every_axis_has_the_bits_of_a_plain_loop(shape, axis):
 @pytest.mark.parametrize(
     ("transform", "roi", "scale", "want", "note"),
     [
-        ("align_corners", None, 0.6, [1, 1 + 3 / 1.4], "before it is rounded"),
+        ("align_corners", None, 0.6, [1, 4], None),
         ("half_pixel", None, 0.6, [0.5 / 0.6 + 0.5, 1.5 / 0.6 + 0.5], None),
         ("half_pixel", None, 1.125, [1, 1.5 / 1.125 + 0.5, 2.5 / 1.125 + 0.5, 3.5 / 1.125 + 0.5], "as given"),
         ("tf_crop_and_resize", np.float32([0, 0.5]), 1.5, [1, 1.75, 2.5], "extent"),

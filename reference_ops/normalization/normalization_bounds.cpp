@@ -89,7 +89,7 @@ class Standardization {
     return each(relative, exact.variance, error.variance);
   }
 
-  // With `two_stages`, the standardized value and its product with the scale are each rounded to the input's type.
+  // With `two_stages`, the standardized value and its product with the scale are each rounded to the output's type.
   void allow_output(const Tensor& scale, const Tensor& bias, bool two_stages) const {
     const Tensor inverse =
         each([e = epsilon_](double variance) { return 1 / std::sqrt(variance + e); }, exact.variance);
@@ -122,8 +122,8 @@ class Standardization {
     Standardization certain = *this;
     certain.moved_ = Tensor::zeros(ElementType::kFloat64, x_.shape());
     const auto by_epsilon = [](double value, double k, double gamma) { return value * gamma * k * k; };
-    const auto stepwise = [type, first = x_.type()](double value, double gamma, double beta) {
-      return round_to(type, round_to(type, round_to(first, value) * gamma) + beta);
+    const auto stepwise = [type](double value, double gamma, double beta) {
+      return round_to(type, round_to(type, round_to(type, value) * gamma) + beta);
     };
     const auto shaped = [&](const Tensor& t) { return Array<double>(t.reshaped(budget_.exact().shape())); };
     budget_.limit_lean(0, {shaped(each(by_epsilon, z, inverse, scale)), shaped(in_one_stage(certain, Figure{true})),
@@ -139,14 +139,13 @@ class Standardization {
   Tensor average(const Tensor& values) const { return each(std::divides(), total(values, axes_), real(count_)); }
 
   Tensor second_stage(Figure figure, const Tensor& z, const Tensor& scale, const Tensor& bias) const {
-    const auto error = [figure, first = x_.type(), second = budget_.exact().type()](double value, double gamma,
-                                                                                    double beta) {
-      if (std::fabs(value * gamma) > info(second).largest) return kNoDemand;
-      const double of_value = ulp(first, value) / 2 * std::fabs(gamma);
-      const double of_product = ulp(second, value * gamma) / 2;
+    const auto error = [figure, type = budget_.exact().type()](double value, double gamma, double beta) {
+      if (std::fabs(value * gamma) > info(type).largest) return kNoDemand;
+      const double of_value = ulp(type, value) / 2 * std::fabs(gamma);
+      const double of_product = ulp(type, value * gamma) / 2;
       if (!figure.typical) return of_value + of_product;
       // The three roundings are independent and even, and the last is allowed for already.
-      const double last = ulp(second, value * gamma + beta) / 2;
+      const double last = ulp(type, value * gamma + beta) / 2;
       return std::max(0.0, std::sqrt(0.45 * (of_value * of_value + of_product * of_product + last * last)) - last);
     };
     return each(error, z, scale, bias);

@@ -158,3 +158,10 @@ def test_mean_variance_normalization_29_takes_an_epsilon_and_two_passes(offset):
     one_pass = (x * x).mean((0, 2, 3), keepdims=True) - x.mean((0, 2, 3), keepdims=True) ** 2
     assert (bound_fault(formula(x, one_pass), *node, **settings) is None) == (offset == 0)
     assert bound_fault(run(*node, opset=29), *node, **settings)
+
+
+def test_rms_normalization_may_round_its_first_stage_to_the_type_of_the_scale():
+    x, scale = draw(6, (40, 50), 50)
+    scale = scale.astype(np.float16)
+    normalized = x / np.sqrt((x * x).mean(-1, keepdims=True) + np.float32(EPSILON))
+    assert bound_fault(normalized.astype(np.float16) * scale, "RMSNormalization", x, scale) is None

@@ -1,5 +1,6 @@
 #include "reference_ops/pooling/average_pool.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -14,16 +15,32 @@ namespace {
 // A power of two that keeps any sum of doubles finite.
 constexpr double kShrink = 0x1p-64;
 
-// How many values each window of a plane is divided by. The overhang that `ceil_mode` allows never counts.
-Array<double> divisors(const Window& window, bool count_padding) {
+Window::Axis with_padding_as_input(Window::Axis axis) {
+  axis.input += std::exchange(axis.pad_begin, 0) + axis.pad_end;
+  return axis;
+}
+
+// `ceil_mode` lets a last window hang over the end of the padding, and the text does not say whether
+// `count_include_pad` counts that overhang. PyTorch and onnxruntime leave it out. The only official case has dilations,
+// which PyTorch lacks: it counts the overhang in ONNX 1.24, and did not in 1.22 and 1.23.
+bool counts_overhang(const Node& node, const Window& window) {
+  const auto is_dilated = [](const Window::Axis& axis) { return axis.dilation > 1; };
+  const auto overhangs = [](const Window::Axis& axis) {
+    return taps_on_input(with_padding_as_input(axis), axis.output - 1).count < axis.kernel;
+  };
+  return std::ranges::any_of(window.axes, is_dilated) && std::ranges::any_of(window.axes, overhangs) &&
+         node.reading(2, "a dilated window that hangs over the padding is divided by its whole size") == 0;
+}
+
+// How many values each window of a plane is divided by.
+Array<double> divisors(const Window& window, bool count_padding, bool count_overhang) {
   const Array<double> counts(window.output_shape());
   counts[0] = 1;
   int64_t known = 1;
   for (size_t a = window.axes.size(); a-- > 0;) {
-    Window::Axis axis = window.axes[a];
-    if (count_padding) axis.input += std::exchange(axis.pad_begin, 0) + axis.pad_end;
+    const Window::Axis axis = count_padding ? with_padding_as_input(window.axes[a]) : window.axes[a];
     for (int64_t p = axis.output; p-- > 0;) {
-      const double taps = taps_on_input(axis, p).count;
+      const double taps = count_overhang ? axis.kernel : taps_on_input(axis, p).count;
       for (int64_t i = 0; i < known; ++i) counts[p * known + i] = counts[i] * taps;
     }
     known *= axis.output;
@@ -43,7 +60,7 @@ Tensor average_windows(Tensor result, const Node& node, const Tensor& x, const W
   const WindowFold windows(window);
   if (!count_padding && windows.has_empty_window())
     node.unspecified("the mean of a window that holds only padding is NaN");
-  const Array<double> counts = divisors(window, count_padding);
+  const Array<double> counts = divisors(window, count_padding, count_padding && counts_overhang(node, window));
   const bool may_overflow = x.storage() == ElementType::kFloat64;
 
   const auto average = [&](int64_t, std::span<const double> plane, std::span<double> out) {

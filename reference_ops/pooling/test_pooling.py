@@ -64,6 +64,14 @@ def test_padding_is_no_value():
     assert_same(run("AveragePool", line(4), kernel_shape=[1], pads=[1, 0], count_include_pad=1), line(0, 4))
 
 
+@pytest.mark.parametrize(("dilation", "last", "noted"), [(1, 4, False), (2, 2, True)])
+def test_the_overhang_counts_only_in_a_dilated_window(dilation, last, noted):
+    window = {"kernel_shape": [2], "strides": [2], "dilations": [dilation], "ceil_mode": 1, "count_include_pad": 1}
+    y, notes = run_with_notes("AveragePool", line(*[4] * (2 + dilation)), **window)
+    assert_same(y, line(4, last))
+    assert bool(notes) == noted
+
+
 def test_a_vast_kernel_costs_only_what_it_covers():
     half = 2**40
     assert_same(run("AveragePool", line(1, 3), kernel_shape=[2 * half + 1], pads=[half, half]), line(2, 2))

@@ -56,7 +56,7 @@ void dynamic_quantize_linear(ErrorBudget& budget) {
   if (budget.met_unspecified()) return;
   const Array<const double> x = budget.input(0);
   const double low = std::min(minimum(x.span()), 0.0), range = std::max(maximum(x.span()), 0.0) - low;
-  const double scale = range / 255, u = budget.unit();
+  const double scale = range == 0 ? 1 : range / 255, u = budget.unit();
   if (range > budget.overflow() || scale < 0x1p-100) {
     for (int i = 0; i < 3; ++i) budget.allow_anything(i);
   }

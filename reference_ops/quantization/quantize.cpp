@@ -74,7 +74,8 @@ void dynamic_quantize_linear(Node& node) {
   const auto [low, high] = range_with_zero(x);
   // A range that overflows float32 still has a scale that does not.
   const double range = std::isinf(round_to(kScaleType, high - low)) ? high - low : round_to(kScaleType, high - low);
-  const double scale = round_to(kScaleType, range / kLargestCode);
+  const double scale = range == 0 ? 1 : round_to(kScaleType, range / kLargestCode);
+  if (x.size() == 0) node.unspecified("an empty input has the scale 1, as one of zeros has");
   const double origin = round_to(kScaleType, -low / scale);
   if (scale == 0 || !std::isfinite(scale)) {
     node.unspecified("the scale is zero or not finite, and a code or zero point whose formula gives NaN is 0");

@@ -94,7 +94,7 @@ def test_dynamic_quantization(seed):
 
 def test_dynamic_quantization_of_extreme_ranges():
     (y, scale, zero), notes = run_with_notes("DynamicQuantizeLinear", np.zeros(2, np.float32), outputs=3)
-    assert (y.tolist(), scale, zero, notes[0][0]) == ([0, 0], 0, 0, "unspecified")
+    assert (y.tolist(), scale, zero, notes) == ([0, 0], 1, 0, [])
     y, scale, zero = run("DynamicQuantizeLinear", np.float32([-85, 170]) * np.float32(1.5 * 2.0**120), outputs=3)
     assert (y.tolist(), scale, zero) == ([0, 255], 1.5 * 2.0**120, 85)
 

@@ -35,3 +35,10 @@ def test_quantized_product():
 
     assert bound_fault(product(24), "QLinearMatMul", *inputs) is None
     assert bound_fault(product(23), "QLinearMatMul", *inputs)
+
+
+def test_zeros_have_a_dynamic_scale_of_one():
+    x, codes, zero = np.zeros(3, np.float32), np.zeros(3, np.uint8), np.array(0, np.uint8)
+    for scale, is_right in (1, True), (0, False), (1 / 255, False):
+        fault = bound_fault([codes, np.array(scale, np.float32), zero], "DynamicQuantizeLinear", x, outputs=3)
+        assert (fault is None) == is_right
