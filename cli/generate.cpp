@@ -17,7 +17,7 @@ Command::Action define(Flags& flags) {
   flags.option("--rounds", options.rounds, "N", "Each round after the first adds every flavour in every type.")
       .at_least(1);
   flags.option("--threads", threads, "N", "One for each core by default.").at_least(0);
-  flags.flag("--newer", options.newer_too, "Include the operator versions that came with ONNX 1.23.");
+  flags.flag("--newer", options.newer_too, "Include the operator versions that came after ONNX 1.22.");
   flags.flag("--vendor", options.vendors_too, "Include onnxruntime's own operators, those of com.microsoft.");
   flags.flag("--force", options.force, "Replace cases that exist.");
   add_out_flag(flags, options.out);

@@ -11,7 +11,7 @@ Command::Action define(Flags& flags) {
   static bool newer_too = false;
   static bool vendors_too = false;
   flags.option("--coverage", suites, "SUITE", "Show instead which operator versions and types this suite uses.");
-  flags.flag("--newer", newer_too, "With --coverage, count the operator versions that came with ONNX 1.23 too.");
+  flags.flag("--newer", newer_too, "With --coverage, count the operator versions that came after ONNX 1.22 too.");
   flags.flag("--vendor", vendors_too, "With --coverage, count onnxruntime's own operators too.");
 
   return [] {

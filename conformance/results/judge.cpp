@@ -3,6 +3,7 @@
 #include "conformance/results/baseline.h"
 #include "interpreter/common/status.h"
 #include "manifests/audit/causes.h"
+#include "manifests/readers/read_manifest.h"
 
 namespace assay {
 
@@ -10,7 +11,12 @@ namespace {
 
 Classifier load_for(const std::string& backend, JudgeOptions options) {
   options.manifest_options.backend = backend;
-  return value_or_throw(Classifier::load(options.manifests, options.manifest_options));
+  if (!options.manifests.empty()) return value_or_throw(Classifier::load(options.manifests, options.manifest_options));
+  std::vector<Manifest> defaults;
+  defaults.reserve(options.default_manifests.size());
+  for (const auto& [name, text] : options.default_manifests)
+    defaults.push_back(value_or_throw(parse_manifest(name, text, "assay")));
+  return value_or_throw(Classifier::of(std::move(defaults), options.manifest_options));
 }
 
 }  // namespace
@@ -57,6 +63,9 @@ void Judge::judge(CaseResult& result) const {
 
 void Judge::annotate(Results& results, FunctionRef<bool(const std::string&)> is_gone) const {
   results.manifests.assign(options_.manifests.begin(), options_.manifests.end());
+  for (const ManifestText& manifest : options_.default_manifests) {
+    if (options_.manifests.empty()) results.manifests.push_back(manifest.name);
+  }
   results.strict = options_.strict;
   results.has_baseline = !options_.baseline.empty();
   results.vanished.clear();

@@ -8,11 +8,18 @@
 
 namespace assay {
 
+// A manifest in our own dialect that is no file.
+struct ManifestText {
+  std::string name;
+  std::string text;
+};
+
 struct JudgeOptions {
   std::vector<std::filesystem::path> manifests;
   ManifestOptions manifest_options;
   std::filesystem::path baseline;
   bool strict = false;
+  std::vector<ManifestText> default_manifests;  // they apply if `manifests` is empty
 };
 
 // Says what outcomes mean, under the manifests and against the baseline.

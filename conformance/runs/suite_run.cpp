@@ -13,6 +13,7 @@
 #include "conformance/installation.h"
 #include "conformance/reports/run_reports.h"
 #include "conformance/results/journal.h"
+#include "conformance/runs/official_lists.h"
 #include "interpreter/common/status.h"
 #include "reference_ops/primitives/parallel.h"
 #include "support/digest.h"
@@ -103,6 +104,7 @@ class SuiteRun {
       results_.suite += text(results_.suite.empty() ? "" : ", ", official ? "official" : case_folder_at(suite).name);
     }
     results_.suite_version = suite_version(options_.suites.front());
+    if (official && options_.backend.backend == "reference") use_official_lists();
     for (CaseFolder& folder : find_cases(options_.suites)) {
       if (!is_selected(options_, folder.name)) continue;
       names_.push_back(folder.name);
@@ -115,6 +117,12 @@ class SuiteRun {
     // Whole models take longest, so they must not come last.
     std::ranges::stable_partition(cases_, [](const CaseFolder& folder) { return folder.group == "real"; });
     finished_.resize(cases_.size());
+  }
+
+  void use_official_lists() {
+    OfficialLists lists = official_lists(results_.suite_version);
+    if (options_.on_warning && !lists.warning.empty()) options_.on_warning(lists.warning);
+    options_.judge.default_manifests = std::move(lists.manifests);
   }
 
   // Manifests may depend on the backend's name, which only its greeting gives.

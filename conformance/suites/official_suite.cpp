@@ -6,7 +6,6 @@
 
 #include <cstdlib>
 #include <cstring>
-#include <set>
 
 #include "absl/cleanup/cleanup.h"
 #include "conformance/installation.h"
@@ -52,27 +51,11 @@ fs::path export_to_cache(const std::string& python, const std::string& version) 
 // Asks for a case of every release, since an upgrade can leave empty folders behind.
 bool ships_node_cases(const fs::path& test_data) { return fs::exists(test_data / "node/test_abs/model.onnx"); }
 
-// Looks in the usual place of an environment's packages, which saves starting the interpreter.
-std::optional<fs::path> guess_suite(const fs::path& python) {
-  if (!python.has_parent_path() || !fs::exists(python)) return std::nullopt;
-  std::set<fs::path> found;
-  std::error_code absent;
-  for (const fs::directory_entry& entry : fs::directory_iterator(python.parent_path() / "../lib", absent)) {
-    const fs::path data = entry.path() / "site-packages/onnx/backend/test/data";
-    if (entry.path().filename().native().starts_with("python") && fs::exists(data)) found.insert(fs::canonical(data));
-  }
-  if (found.size() != 1) return std::nullopt;
-  if (ships_node_cases(*found.begin())) return *found.begin();
-  const fs::path cached = cached_suite(suite_version(*found.begin()));
-  return fs::exists(cached / kVersionFile) ? std::optional(cached) : std::nullopt;
-}
-
 }  // namespace
 
 fs::path official_suite() {
   if (const char* named = std::getenv("ASSAY_SUITE"); named != nullptr && *named != 0) return named;
   const std::string interpreter = default_python();
-  if (const std::optional<fs::path> guessed = guess_suite(interpreter)) return *guessed;
   return at_place("the official suite was not found (name a suite folder, or set ASSAY_SUITE)", [&] {
     const OnnxPackage package = locate_onnx(interpreter);
     return ships_node_cases(package.test_data) ? package.test_data : export_to_cache(interpreter, package.version);

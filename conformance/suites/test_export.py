@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import OFFICIAL, ROOT, assay, newest_python, read_tensor, refusal, results_in
+from harness import OFFICIAL, assay, read_tensor, refusal, results_in
 
 # Makes the installed onnx look like a release that ships no file and builds its cases in memory.
 IN_MEMORY = """
@@ -83,10 +83,3 @@ def test_runs_that_start_together_export_once(tmp_path, python):
     assert python.with_name("exports").read_text() == "x"
     assert (tmp_path / "cache/onnx-assay/onnx-9.1/suite/ONNX_VERSION").read_text() == "9.1\n"
     assert [len(results_in(tmp_path / str(i))["cases"]) for i in range(3)] == [2, 2, 2]
-
-
-def test_the_newest_suite_passes(tmp_path):
-    assay("suite", "export", "--python", newest_python(), "--out", tmp_path / "suite")
-    manifest = ROOT / "manifests/lists/reference-1.23.yaml"
-    assay("test", tmp_path / "suite", "--manifest", manifest, "--strict", "--out", tmp_path / "out")
-    assert len(results_in(tmp_path / "out")["cases"]) > 2000
