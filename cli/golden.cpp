@@ -31,7 +31,10 @@ ExitStatus check(const GoldenOptions& options) {
                   checked.stale.size(), " stale, ", checked.unjudged.size(), " not judged, ", checked.failures.size(),
                   " failed."));
   if (!checked.wrong.empty() || !checked.stale.empty()) return kFinding;
-  return checked.failures.empty() ? kAllWell : kFailure;
+  if (!checked.failures.empty()) return kFailure;
+  require(checked.cases + checked.hashed_files > 0 || !checked.unjudged.empty(), options.source.subject.path.native(),
+          ": it stores nothing that could be checked");
+  return kAllWell;
 }
 
 Command::Action define(Flags& flags) {

@@ -17,14 +17,17 @@ struct Destination {
   }
 
   void check() const {
-    if (file.empty()) return;
+    if (file.empty() || force || !std::filesystem::exists(file)) return;
     throw_if_error(check_may_replace(file));
-    require(force || !std::filesystem::exists(file), file.native(), " exists: add --force to replace it");
+    invalid(file.native(), " exists: add --force to replace it");
   }
 
   ExitStatus write(const std::string& manifest) const {
     check();
-    file.empty() ? print_text(manifest) : throw_if_error(write_file(file, signed_text(manifest)));
+    if (file.empty()) print_text(manifest);
+    // The first release left its lists unsigned.
+    const bool is_there = std::filesystem::is_regular_file(file) && read_file(file).value_or("") == manifest;
+    if (!file.empty() && !is_there) throw_if_error(write_own_files({{file, signed_text(manifest)}}));
     return kAllWell;
   }
 

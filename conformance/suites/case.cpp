@@ -11,7 +11,6 @@
 #include "interpreter/stored_values.h"
 #include "reference_ops/base/memory.h"
 #include "reference_ops/primitives/convert.h"
-#include "support/own_files.h"
 
 namespace assay {
 namespace {
@@ -81,10 +80,11 @@ std::vector<Value> archived_values(const fs::path& archive, const std::string& k
 Case Case::open(const CaseFolder& folder) {
   require(fs::is_directory(folder.path), folder.path.native(), ": it is a link that leads nowhere, or it is gone");
   refuse_newer_golden(folder.path);
+  refuse_lost_data_sets(folder.path);
   Case test{folder};
   test.model_path = model_file_of(folder.path);
-  const fs::path settings = folder.path / "data.json";
-  const std::string light_model = is_taken(settings) ? read_settings(settings, test.settings) : "";
+  const fs::path settings = settings_file_of(folder.path);
+  const std::string light_model = !settings.empty() ? read_settings(settings, test.settings) : "";
   test.data_sets = data_sets_of(folder.path);
   const bool is_light = !light_model.empty() && test.data_sets.empty();
   if (is_light) test.model_path = folder.path.parent_path().parent_path() / "light" / light_model;

@@ -114,6 +114,16 @@ fs::path model_file_of(const fs::path& folder) {
   return folder / (models.empty() ? "model.onnx" : models.front());
 }
 
+fs::path settings_file_of(const fs::path& folder) {
+  fs::path found;
+  for (const fs::path& file : entries_of(folder)) {
+    if (!absl::EqualsIgnoreCase(file.filename().native(), "data.json")) continue;
+    require(found.empty(), file.native(), ": the case has ", found.filename().native(), " too");
+    found = file;
+  }
+  return found;
+}
+
 std::vector<DataSet> data_sets_of(const fs::path& folder) {
   require(!holds_inputs_and_outputs(folder), (folder / "output_0.pb").native(),
           ": it would not be read: inputs and outputs belong in a folder such as test_data_set_0");

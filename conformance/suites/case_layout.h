@@ -25,6 +25,9 @@ bool is_passed_over(const std::filesystem::path& path);
 // model.onnx, or else the folder's only model; the former if it has none. Several to choose from throw.
 std::filesystem::path model_file_of(const std::filesystem::path& folder);
 
+// Its data.json, in any letter case; empty if it has none.
+std::filesystem::path settings_file_of(const std::filesystem::path& folder);
+
 // All that the case stores, numbered sets first. Stored data that would not be run throws.
 std::vector<DataSet> data_sets_of(const std::filesystem::path& folder);
 

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "conformance/suites/export.h"
 #include "interpreter/common/status.h"
+#include "interpreter/formats/message_file.h"
 #include "support/files.h"
 #include "support/unfinished_suite.h"
 
@@ -15,29 +16,29 @@ namespace {
 namespace fs = std::filesystem;
 
 // Says what a path is that should have been a suite's folder.
-std::string_view describe_non_folder(const fs::path& path) {
+std::string describe_non_folder(const fs::path& path) {
   if (!fs::exists(path)) return "there is no such folder";
-  const std::string start = fs::is_regular_file(path) ? read_start(path, 262) : "";
-  if (start.starts_with("PK")) return "it is a zip archive, not a folder: unpack it first";
-  if (start.starts_with("\x1F\x8B") || start.starts_with("BZh") ||
-      start.starts_with("\xFD"
-                        "7zXZ") ||
-      start.starts_with("\x28\xB5\x2F\xFD") || start.ends_with("ustar"))
-    return "it is a tar or compressed archive, not a folder: unpack it first";
-  return "it is a file, not a folder of cases";
+  const std::string_view archive = fs::is_regular_file(path) ? archive_kind(read_start(path, 512)) : "";
+  return archive.empty() ? "it is a file, not a folder of cases"
+                         : text("it is ", archive, ", not a folder: unpack it first");
 }
 
 class Search {
  public:
   Search(const fs::path& suite, fs::path resumed) : resumed_(std::move(resumed)), linked_{fs::canonical(suite)} {
-    if (!is_case_folder(suite)) refuse_unfinished(suite, resumed_);
-    visit(suite, false);
+    enter(suite);
   }
 
   std::vector<CaseFolder> cases;
 
  private:
   void add(const fs::path& folder) { cases.push_back({folder.filename(), folder.parent_path().filename(), folder}); }
+
+  // A case is whole or absent, so one that is named by itself may be of an unfinished suite.
+  void enter(const fs::path& folder) {
+    if (!is_case_folder(folder)) refuse_unfinished(folder, resumed_);
+    visit(folder, false);
+  }
 
   void visit(const fs::path& folder, bool is_within_case) {
     if (is_case_folder(folder)) {
@@ -57,7 +58,7 @@ class Search {
   void follow(const fs::path& link) {
     std::error_code broken;
     if (fs::is_directory(link, broken)) {
-      if (is_case_folder(link) || linked_.insert(fs::canonical(link)).second) visit(link, false);
+      if (is_case_folder(link) || linked_.insert(fs::canonical(link)).second) enter(link);
     } else if (!fs::exists(link, broken) && !link.has_extension()) {
       add(link);  // it may have led to cases, so it is reported as a broken one
     }

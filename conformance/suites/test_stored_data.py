@@ -9,7 +9,7 @@ import time
 import numpy as np
 import onnx
 import pytest
-from golden_command import stored
+from golden_command import save_cases, stored, tensor
 from harness import ASSAY, ROOT, assay, field_of, parse, read_tensor, refusal, write_neg_case, write_tensor
 
 TWO = "g (float[1] a, float[1] b) => (float[1] d, float[1] s) { d = Sub(a, b) s = Add(a, b) }"
@@ -115,6 +115,24 @@ def test_data_that_cannot_be_run_makes_the_case_invalid(tmp_path):
     assert outcomes(suite, 1) == dict.fromkeys((path.name for path in suite.iterdir()), "invalid")
 
 
+def test_a_golden_that_has_lost_a_data_set_is_invalid(tmp_path):
+    write_tensor(write_neg_case(tmp_path / "case") / "test_data_set_1/input_0.pb", X)
+    assay("golden", tmp_path / "case", "--out", tmp_path / "suite")
+    shutil.rmtree(tmp_path / "suite/case/test_data_set_1")
+    assert outcomes(tmp_path / "suite", 1) == {"case": "invalid"}
+
+
+def test_a_tolerance_counts_whatever_the_letter_case_of_its_file(tmp_path):
+    case = write_neg_case(tmp_path / "case", 1e-4, rtol=0, atol=0)
+    (case / "data.json").rename(case / "Data.JSON")
+    assert outcomes(case, 1) == {"case": "mismatch"}
+
+
+def test_a_check_that_compares_nothing_fails(tmp_path):
+    unfilled = save_cases(tmp_path, "Neg", {"inputs": {"x": tensor([1])}, "outputs": {"y": {}}})
+    assert "nothing that could be checked" in assay("golden", "--check", unfilled, status=2)
+
+
 def test_a_data_set_is_chosen_by_its_own_number(tmp_path):
     case = write_neg_case(tmp_path / "case")
     (case / "test_data_set_0").rename(case / "test_data_set_1")
@@ -162,6 +180,7 @@ assay_add_cases(suite)
 def test_a_packed_suite_is_named_for_what_it_is(downloaded, tmp_path, form, word):
     archive = shutil.make_archive(tmp_path / "packed", form, downloaded)
     assert word in refusal("test", archive, "--out", tmp_path / "out").split(": ", 2)[2]
+    assert "archive, not an ONNX model" in assay("golden", archive, "--out", tmp_path / "out", status=2)
 
 
 def kill_after_one_case(out, *words):
@@ -176,7 +195,9 @@ def test_a_killed_generate_leaves_no_suite(tmp_path):
     out = tmp_path / "suite"
     kill_after_one_case(out, "generate", "--op", "Abs", "--op", "Conv", "--rounds", "9", "--threads", "1")
     assay("generate", "--op", "Not", "--out", out)
-    for suite in (out, tmp_path, out / "Abs"):
+    (tmp_path / "linked").mkdir()
+    (tmp_path / "linked/abs").symlink_to(out / "Abs")
+    for suite in (out, tmp_path, out / "Abs", tmp_path / "linked"):
         assert "has not finished" in refusal("test", suite, "--out", tmp_path / "out")
     assert "has not finished" in refusal("golden", "--check", out)
     assay("test", out / "Not", "--out", tmp_path / "out")

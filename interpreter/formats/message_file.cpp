@@ -71,8 +71,8 @@ Encoding encoding_of(const std::filesystem::path& path) {
 
 bool is_text_model(const std::filesystem::path& path) {
   if (!has_extension(path, ".json")) return encoding_of(path) != Encoding::kBinary;
-  static const LazyRE2 kOpening = {R"re(^[^{]{0,16}\{\s*"(ir_version|irVersion|graph|opset_import|opsetImport)"\s*:)re",
-                                   RE2::Latin1};
+  static const LazyRE2 kOpening = {
+      R"re(^[^{]{0,16}\{\s*"(ir_version|irVersion|graph|opset_import|opsetImport|doc_?[sS]tring)"\s*:)re", RE2::Latin1};
   return RE2::PartialMatch(read_start(path, 256), *kOpening);
 }
 
@@ -92,6 +92,15 @@ void parse_text_message(const std::string& source, Encoding encoding, google::pr
   require(is_parsed, "it is not ", expected, ": ", error.message.substr(0, 400));
 }
 
+std::string_view archive_kind(std::string_view start) {
+  constexpr size_t kTarMagicEnd = 262;
+  if (start.starts_with("PK\x03\x04") || start.starts_with("PK\x05\x06")) return "a zip archive";
+  if (start.substr(0, kTarMagicEnd).ends_with("ustar")) return "a tar archive";
+  const auto is_start = [&](std::string_view magic) { return start.starts_with(magic); };
+  const auto compressors = {"\x1F\x8B", "BZh", "\xFD\x37zXZ", "\x28\xB5\x2F\xFD"};  // gzip, bzip2, xz, zstd
+  return std::ranges::any_of(compressors, is_start) ? "a compressed archive" : "";
+}
+
 void refuse_placeholder(std::string_view start, std::string_view expected) {
   require(!start.empty(), "it is empty, not ", expected);
   require(!start.starts_with("version https://git-lfs"), "it is a Git LFS pointer, not ", expected,
@@ -105,8 +114,7 @@ void refuse_message(std::string_view start, std::string_view expected) {
   require(!start.starts_with("ir_version:"),
           "it is a model in protobuf's text format, whose name must end in .textproto");
   require(!start.starts_with("{\n") && !start.starts_with("{\""), "it is JSON, so its name must end in .json");
-  require(!start.starts_with("PK\x03\x04"), "it is a zip archive, not an ONNX ", expected);
-  require(!start.starts_with("\x1F\x8B"), "it is a compressed archive, not an ONNX ", expected);
+  require(archive_kind(start).empty(), "it is ", archive_kind(start), ", not an ONNX ", expected);
   refuse_placeholder(start, text("an ONNX ", expected));
   invalid("it is truncated, damaged or not an ONNX ", expected);
 }

@@ -25,6 +25,9 @@ bool is_text_model(const std::filesystem::path& path);
 // For JSON and protobuf's text format.
 void parse_text_message(const std::string& source, Encoding encoding, google::protobuf::Message& message);
 
+// Such as "a zip archive", by a file's first 512 bytes; empty if it is none.
+std::string_view archive_kind(std::string_view start);
+
 // Refuses what a failed checkout or download leaves in a file's place: nothing, a Git LFS pointer, a web page.
 void refuse_placeholder(std::string_view start, std::string_view expected);
 // For bytes that are not the expected message: says whether they are one of those, or else damaged.

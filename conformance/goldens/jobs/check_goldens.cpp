@@ -119,6 +119,7 @@ class Checker {
   }
 
   void check_hashes(const fs::path& folder, const Provenance& provenance) {
+    checked_.hashed_files += std::ssize(provenance.hashes);
     for (const auto& [path, hash] : provenance.hashes) {
       const fs::path file = folder / path;
       if (!fs::is_regular_file(file)) {

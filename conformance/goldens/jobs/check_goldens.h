@@ -7,6 +7,7 @@ namespace assay {
 // Each line names its file and case.
 struct CheckedGoldens {
   int64_t cases = 0;                  // whose stored values were compared with ours
+  int64_t hashed_files = 0;           // that were compared with their provenance
   std::vector<std::string> wrong;     // outside the case's tolerance or bound
   std::vector<std::string> stale;     // no longer what the provenance records
   std::vector<std::string> unjudged;  // with the reason why nothing can be demanded

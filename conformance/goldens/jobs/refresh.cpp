@@ -6,7 +6,6 @@
 #include "conformance/goldens/provenance.h"
 #include "interpreter/common/status.h"
 #include "interpreter/value_files.h"
-#include "support/own_files.h"
 
 namespace assay {
 namespace {
@@ -50,10 +49,13 @@ void refresh_case(const Case& test, const Subject& subject, const std::vector<Go
   FileCopies staying = external_files(subject);
   const auto leave = [&](const fs::path& file) { staying[file.lexically_relative(folder)] = file; };
   const auto leave_unless_ours = [&](const fs::path& file) {
-    if (is_taken(file) && !owners.ours.contains(file.lexically_relative(folder))) leave(file);
+    if (!owners.ours.contains(file.lexically_relative(folder))) leave(file);
   };
   leave(test.model_path);
-  leave_unless_ours(folder / "data.json");
+  if (const fs::path own = settings_file_of(folder); !own.empty() && !owners.ours.contains(own.filename())) {
+    files.erase("data.json");
+    leave(own);
+  }
   for (size_t set = 0; set < goldens.size(); ++set) {
     const DataSet& data = test.data_sets[set];
     require(fs::is_directory(folder / data.name), "only data sets that are folders can be refreshed in place: choose ",
