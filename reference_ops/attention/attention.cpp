@@ -1,83 +1,58 @@
-#include <algorithm>
-#include <cmath>
-
-#include "reference_ops/attention/dot_product.h"
-#include "reference_ops/attention/mask.h"
+#include "reference_ops/attention/layer.h"
+#include "reference_ops/attention/tiles.h"
 #include "reference_ops/core/traits.h"
-#include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/reduction/softmax.h"
 
 namespace assay {
 namespace {
 
-constexpr int kScoresOutput = 3;
+constexpr int kMaskInput = 3;
+constexpr int kPastKeyInput = 4;
+constexpr int kPastValueInput = 5;
+constexpr int kRealLengthsInput = 6;
 
-// In the order of `qk_matmul_output_mode`.
-enum class Stage { kProduct, kCapped, kMasked, kProbabilities };
-
-bool is_finite(const Tensor& tensor) {
-  if (tensor.size() == 0) return true;
-  const Lanes rows(tensor.shape(), tensor.rank() - 1);
-  const Array<double> totals(map_lanes<double, double>(
-      Tensor(ElementType::kFloat64, {rows.count()}), tensor, rows,
-      [](int64_t, std::span<const double> row, std::span<double> total) { total[0] = sum(row); }));
-  return std::isfinite(sum(totals.span()));
+// Keys or values, after those of the cache.
+Tracked with_past(const Steps& steps, int input, int past_input) {
+  const int64_t heads = read_heads(steps.node(), input, "kv_num_heads").heads;
+  if (!steps.node().has_input(past_input)) return steps.input(input);
+  return concatenated(steps.input(past_input), unpacked(steps.input(input), heads), 2);
 }
 
-// Gives Y, and hands over the scores at the chosen stage if the node wants them.
-Tensor attend(Node& node, const DotProductAttention& products) {
-  const AttentionMask mask(node, products.score_shape());
-  const int64_t mode = node.integer_or("qk_matmul_output_mode", 0);
-  require(mode >= 0 && mode <= 3, "attribute 'qk_matmul_output_mode' is ", mode, ", not 0, 1, 2 or 3");
-  const bool shows = node.wants_output(kScoresOutput);
-  Tensor shown = shows ? node.allocate(products.queries.tensor.type(), products.score_shape()) : Tensor();
-  Heads y = products.queries.allocate_like(node, products.values.size);
-  // Keys that a whole block cannot see may be left out, unless masking would turn an infinity among them into NaN.
-  const bool skips = mask.is_banded() && products.queries.length > QueryBlock::kMostRows &&
-                     is_finite(products.queries.tensor) && is_finite(products.keys.tensor) &&
-                     is_finite(products.values.tensor);
-
-  const auto attend_block = [&](const QueryBlock& block) {
-    const KeyRange used = skips ? mask.visible_keys(block) : mask.real_keys(block.entry);
-    const KeyRange scored = shows ? KeyRange{0, products.keys.length} : used;
-    Array<double> scores(Tensor(ElementType::kFloat64, {block.rows, scored.size()}));
-    products.score(block, scored, scores, 0);
-    Ints blind_queries;
-    for (int64_t i = 0; i < block.rows; ++i) {
-      const QueryBlock query{block.entry, block.head, block.first + i, 1};
-      const std::span row = scores.span(i * scored.size(), scored.size());
-      const auto reach = [&](Stage stage) {
-        if (shows && stage == static_cast<Stage>(mode)) write(row, shown, products.score_offset(query));
-      };
-      reach(Stage::kProduct);
-      products.cap(row);
-      reach(Stage::kCapped);
-      const bool sees_any = mask.apply(query, scored, row);
-      reach(Stage::kMasked);
-      const std::span weights = row.subspan(used.first - scored.first, sees_any ? used.size() : 0);
-      softmax_lane(weights, weights);
-      std::fill(row.begin(), weights.begin(), 0);
-      std::fill(weights.end(), row.end(), 0);
-      reach(Stage::kProbabilities);
-      if (!sees_any) blind_queries.push_back(query.first);
-    }
-    products.mix(block, used, {&scores, used.first - scored.first, scored.size(), 1}, y);
-    // Weights of zero are not enough where a value is infinite.
-    for (const int64_t query : blind_queries) {
-      write(Array<double>(Shape{y.size}).span(), y.tensor, y.offset(block.entry, block.head, query));
-    }
-  };
-  if (y.tensor.size() > 0 || shown.size() > 0) products.for_each_block(attend_block);
-  if (shows) node.output(kScoresOutput, std::move(shown));
-  return y.tensor;
+int64_t window_size(const Node& node, std::string_view name) {
+  const int64_t size = node.integer_or(name, -1);
+  require(size >= -1, "attribute '", name, "' is ", size, ", but must be at least -1");
+  return size;
 }
 
-void attention(Node& node) {
-  const DotProductAttention products(node);
-  node.output(0, attend(node, products));
-  if (node.wants_output(1)) node.output(1, products.keys.unpacked());
-  if (node.wants_output(2)) node.output(2, products.values.unpacked());
+// The queries are the last of the real keys of an external cache, and follow those of an internal one.
+std::vector<AttentionMask::Placement> query_placements(const Node& node, const DotProductAttention& products) {
+  const int64_t keys = products.keys.length;
+  if (!node.has_input(kRealLengthsInput)) return {{keys, keys - node.input(1).dim(-2)}};
+  require(!node.has_input(kPastKeyInput), "input 'nonpad_kv_seqlen' cannot be used with 'past_key'");
+  const Ints lengths = node.input_integers(kRealLengthsInput);
+  require(std::ssize(lengths) == products.keys.batch, "input 'nonpad_kv_seqlen' has ", lengths.size(),
+          " entries for a batch of ", products.keys.batch);
+  std::vector<AttentionMask::Placement> placements;
+  for (const int64_t length : lengths) {
+    require(length >= 0 && length <= keys, "'nonpad_kv_seqlen' holds ", length, ", but there are ", keys, " keys");
+    placements.push_back({length, length - products.queries.length});
+  }
+  return placements;
+}
+
+void read_given_mask(const Steps& steps, AttentionLayer& layer) {
+  const Node& node = steps.node();
+  const Tensor mask = steps.input(kMaskInput).value;
+  if (is_integer(mask.type())) node.unspecified("an integer mask is added to the scores, as a floating one is");
+  const bool may_be_short = node.version() >= 24;
+  int64_t columns = layer.products.keys.length;
+  if (mask.rank() > 0 && mask.dim(-1) < columns && (may_be_short || mask.dim(-1) != 1)) {
+    columns = mask.dim(-1);
+    if (!may_be_short) node.deviation("the mask is shorter than the keys, which this version does not allow");
+    if (columns == 1) node.unspecified("a mask whose last dimension is 1 is padded, not broadcast");
+  }
+  layer.mask.add(mask, columns);
 }
 
 // Runs the graph `name`, if the node has it, on the whole of the scores.
@@ -96,41 +71,71 @@ void flex_attention(Node& node) {
   for (int i = 0; i < 3; ++i) {
     require(node.input(i).rank() == 4, "input ", i, " must have rank 4, not shape ", node.input(i).shape());
   }
-  const DotProductAttention products(node);
-  if (!node.has("score_mod") && !node.has("prob_mod")) return node.output(attend(node, products));
+  const AttentionLayer layer = read_attention(Steps(node));
+  if (!node.has("score_mod") && !node.has("prob_mod")) return attend(node, layer);
 
-  const ElementType type = products.softmax_type != ElementType::kUndefined ? products.softmax_type
-                           : node.input(0).type() == ElementType::kFloat64  ? ElementType::kFloat64
-                                                                            : ElementType::kFloat32;
+  const DotProductAttention& products = layer.products;
+  const ElementType type = layer.softmax_type != ElementType::kUndefined   ? layer.softmax_type
+                           : node.input(0).type() == ElementType::kFloat64 ? ElementType::kFloat64
+                                                                           : ElementType::kFloat32;
   // Only what a graph will see is rounded.
   const auto room_for = [&](std::string_view graph) {
     return node.allocate(node.has(graph) ? type : ElementType::kFloat64, products.score_shape());
   };
-  const KeyRange all{0, products.keys.length};
   Tensor scores = room_for("score_mod");
-  if (scores.size() > 0) {
-    products.for_each_block(
-        [&](const QueryBlock& block) { products.score(block, all, scores, products.score_offset(block)); });
-  }
+  for_each_tile(products, layer.mask, true, [&](const Tile& tile) {
+    products.score(tile.queries, tile.scored, scores, products.score_offset(tile.queries));
+  });
   scores = modified(node, "score_mod", scores);
   scores = map_lanes<double, double>(
       room_for("prob_mod"), scores, Lanes(scores.shape(), 3),
       [](int64_t, std::span<const double> in, std::span<double> out) { softmax_lane(in, out); });
   scores = modified(node, "prob_mod", scores);
   Heads y = products.queries.allocate_like(node, products.values.size);
-  if (y.tensor.size() > 0) {
-    products.for_each_block([&](const QueryBlock& block) {
-      products.mix(block, all, Matrix::row_major(scores, products.score_offset(block), all.size()), y);
-    });
-  }
+  for_each_tile(products, layer.mask, false, [&](const Tile& tile) {
+    products.mix(tile.queries, tile.used,
+                 Matrix::row_major(scores, products.score_offset(tile.queries), tile.used.size()), y);
+  });
   node.output(y.tensor);
 }
 
 const Family kAttention("attention", [](Registry& registry) {
-  registry.add("Attention", 23, attention);
+  registry.add("Attention", 23, attention_kernel<read_attention>);
   registry.add("ai.onnx.preview.FlexAttention", 1, flex_attention);
   registry.declare({"Attention"}, {.lengths = {6}, .caches = {4, 5}, .heads_attribute = "q_num_heads"});
 });
 
 }  // namespace
+
+AttentionLayer read_attention(const Steps& steps) {
+  const Node& node = steps.node();
+  const int64_t query_heads = read_heads(node, 0, "q_num_heads").heads;
+  require(node.has_input(kPastKeyInput) == node.has_input(kPastValueInput),
+          "inputs 'past_key' and 'past_value' must be given together");
+  Tracked keys = with_past(steps, 1, kPastKeyInput), values = with_past(steps, 2, kPastValueInput);
+  const int64_t shared_heads = node.integer_or("kv_num_heads", 0);
+  AttentionLayer layer(steps.input(0), std::move(keys), std::move(values), query_heads, shared_heads);
+  require(node.input(1).dim(-2) == node.input(2).dim(-2), "inputs 'K' and 'V' differ in length");
+  layer.products.scale = node.real_or("scale", layer.products.scale);
+  layer.products.softcap = node.real_or("softcap", 0);
+  if (node.flag("softmax_precision")) {
+    layer.softmax_type = element_type_from_number(node.integer("softmax_precision"));
+    require(is_floating(layer.softmax_type), "attribute 'softmax_precision' is ", layer.softmax_type,
+            ", not a floating type");
+  }
+
+  const int64_t behind = window_size(node, "left_window_size"), ahead = window_size(node, "right_window_size");
+  layer.mask.limit(behind, node.flag("is_causal") ? 0 : ahead);
+  if (node.has_input(kMaskInput)) read_given_mask(steps, layer);
+  layer.mask.place(query_placements(node, layer.products));
+
+  const int64_t mode = node.integer_or("qk_matmul_output_mode", 0);
+  require(mode >= 0 && mode <= 3, "attribute 'qk_matmul_output_mode' is ", mode, ", not 0, 1, 2 or 3");
+  if (node.wants_output(kScoresOutput)) layer.shown = static_cast<ScoreStage>(mode);
+  if (node.wants_output(1) || node.wants_output(2)) {
+    layer.presents = {unpacked(layer.keys, shared_heads), unpacked(layer.values, shared_heads)};
+  }
+  return layer;
+}
+
 }  // namespace assay

@@ -36,6 +36,10 @@ Heads read_heads(const Node& node, int i, std::string_view count_name) {
   return {x, count};
 }
 
+Tracked unpacked(const Tracked& x, int64_t heads) {
+  return moved([=](const Tensor& t) { return Heads(t, heads).unpacked(); }, x);
+}
+
 int64_t group_size(const Heads& queries, const Heads& keys, const Heads& values) {
   require(queries.batch == keys.batch && queries.size == keys.size, "queries of shape ", queries.tensor.shape(),
           " and keys of shape ", keys.tensor.shape(), " differ in batch size or head size");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reference_ops/composites/tracked.h"
 #include "reference_ops/core/node.h"
 #include "reference_ops/primitives/matrices/matrix_product.h"
 
@@ -31,6 +32,9 @@ struct Heads {
 
 // Input `i`, whose number of heads, if it is packed, is in the attribute `count_name`.
 Heads read_heads(const Node& node, int i, std::string_view count_name);
+
+// [batch, length, heads * size] as [batch, heads, length, size]. What has that rank already stays as it is.
+Tracked unpacked(const Tracked& x, int64_t heads);
 
 // Checks queries, keys and values against each other, and gives how many query heads share a key and value head.
 int64_t group_size(const Heads& queries, const Heads& keys, const Heads& values);

@@ -1,66 +1,108 @@
 #include "reference_ops/attention/heads.h"
+#include "reference_ops/attention/rotation.h"
 #include "reference_ops/core/traits.h"
-#include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
-#include "reference_ops/primitives/parallel.h"
 
 namespace assay {
 namespace {
 
-constexpr int kPositionsInput = 3;
+int64_t rotated_pairs(const Node& node, int64_t head_size) {
+  const int64_t count = node.flag("rotary_embedding_dim") ? node.integer("rotary_embedding_dim") : head_size;
+  require(count >= 0 && count <= head_size && count % 2 == 0, "cannot rotate ", count,
+          " elements, in pairs, of a head of ", head_size);
+  return count / 2;
+}
+
+ElementType result_storage(const Node& node) { return node.allocate(node.input(0).type(), {0}).storage(); }
 
 // The cosines or sines of input `i` for each token: [batch, length, pairs].
-Tensor per_token(const Node& node, int i, const Heads& x, int64_t pairs) {
-  Tensor cache = node.input(i);
+Tracked per_token(const Steps& steps, int i, const Heads& x, int64_t pairs) {
+  constexpr int kPositionsInput = 3;
+  const Node& node = steps.node();
+  const Tensor& cache = node.input(i);
   require(cache.rank() > 0 && cache.dim(-1) == pairs, "input ", i, " has shape ", cache.shape(),
           ", but its last dimension must be ", pairs, ", half of those that are rotated");
+  Tracked rows = steps.input(i);
   if (node.has_input(kPositionsInput)) {
     require(cache.rank() == 2, "with 'position_ids', input ", i, " must have rank 2, not shape ", cache.shape());
     Ints positions = to_integers(node.input(kPositionsInput));
     for (int64_t& position : positions) position = normalize_index(position, cache.dim(0));
-    cache = take(cache, 0, positions).reshaped(joined(node.input(kPositionsInput).shape(), {pairs}));
+    rows = reshaped(looked_up(rows, positions, "position_ids"), joined(node.input(kPositionsInput).shape(), {pairs}));
   }
   const Shape shape = {x.batch, x.length, pairs};
-  require(cache.rank() == 3 && cache.dim(1) == x.length, "the angles have shape ", cache.shape(), ", but need ", shape);
-  if (cache.shape() != shape) node.deviation("one row of positions serves the whole batch");
-  return broadcast_to(cache, shape);
+  require(rows.value.rank() == 3 && rows.value.dim(1) == x.length, "the angles have shape ", rows.value.shape(),
+          ", but need ", shape);
+  if (rows.value.shape() != shape) node.deviation("one row of positions serves the whole batch");
+  return moved([&](const Tensor& t) { return broadcast_to(t, shape); }, rows);
 }
 
-void rotary_embedding(Node& node) {
-  const Heads x = read_heads(node, 0, "num_heads");
-  const int64_t rotated = node.flag("rotary_embedding_dim") ? node.integer("rotary_embedding_dim") : x.size;
-  require(rotated >= 0 && rotated <= x.size && rotated % 2 == 0, "cannot rotate ", rotated,
-          " elements, in pairs, of a head of ", x.size);
-  const int64_t pairs = rotated / 2;
-  const Tensor cosines = per_token(node, 1, x, pairs), sines = per_token(node, 2, x, pairs);
-  // Pair j is the elements `j * step` and `j * step + partner`.
-  const int64_t step = node.flag("interleaved") ? 2 : 1, partner = node.flag("interleaved") ? 1 : pairs;
+// Without `num_heads`, the width of the tables says how many heads lie side by side.
+Heads vendor_heads(const Node& node) {
+  const Tensor& x = node.input(0);
+  if (x.rank() != 3 || node.flag("num_heads")) return read_heads(node, 0, "num_heads");
+  require(!node.flag("rotary_embedding_dim"), "attribute 'rotary_embedding_dim' needs 'num_heads'");
+  const int64_t size = checked_multiply(2, node.input(2).dim(-1));
+  require(size > 0 && x.dim(2) > 0 && x.dim(2) % size == 0, "an input of shape ", x.shape(),
+          " cannot be cut into heads of ", size, ", twice the width of 'cos_cache'");
+  return {x, x.dim(2) / size};
+}
 
-  Heads y = x.allocate_like(node, x.size);
-  parallel_for(x.tensor.size() > 0 ? x.batch * x.length : 0, 2 * x.heads * x.size, [&](int64_t begin, int64_t end) {
-    const Array<double> cos(Shape{pairs}), sin(Shape{pairs}), vector(Shape{x.size});
-    for (int64_t token = begin; token < end; ++token) {
-      read(cosines, token * pairs, cos.span());
-      read(sines, token * pairs, sin.span());
-      for (int64_t head = 0; head < x.heads; ++head) {
-        const int64_t offset = x.offset(token / x.length, head, token % x.length);
-        read(x.tensor, offset, vector.span());
-        for (int64_t j = 0; j < pairs; ++j) {
-          const double first = vector[j * step], second = vector[j * step + partner];
-          vector[j * step] = cos[j] * first - sin[j] * second;
-          vector[j * step + partner] = sin[j] * first + cos[j] * second;
-        }
-        write(vector.span(), y.tensor, offset);
-      }
-    }
-  });
-  node.output(y.tensor);
+// A single number is the position of every entry's first token.
+Ints vendor_positions(const Node& node, const Shape& tokens) {
+  const Tensor& given = node.input(1);
+  if (given.size() == 1 && given.rank() <= 1) {
+    const int64_t first = to_integers(given)[0];
+    Ints positions(element_count(tokens));
+    for (int64_t i = 0; i < std::ssize(positions); ++i) positions[i] = checked_add(first, i % tokens[1]);
+    return positions;
+  }
+  require(given.rank() == 2 && given.dim(1) == tokens[1], "input 'position_ids' has shape ", given.shape(),
+          ", but must have one element or shape ", tokens);
+  if (given.shape() != tokens) node.deviation("one row of positions serves the whole batch");
+  return to_integers(broadcast_to(given, tokens));
+}
+
+// The tables may have a column for each pair of the head, though only some pairs turn.
+Tracked vendor_table(const Steps& steps, int i, int64_t pairs, int64_t head_size) {
+  const Tracked table = steps.input(i);
+  require(table.value.rank() == 2 && (table.value.dim(1) == pairs || table.value.dim(1) == head_size / 2), "input ", i,
+          " has shape ", table.value.shape(), ", but must be a matrix of ", pairs, " columns");
+  if (table.value.dim(1) == pairs) return table;
+  const bool by_columns = steps.node().reading(2, "a table that is wider than the rotation is read as if it were not");
+  if (by_columns) return sliced(table, 1, 0, pairs);
+  return moved([&](const Tensor& t) { return t.part(0, {t.dim(0), pairs}); }, table);
 }
 
 const Family kRotaryEmbedding("rotary embedding", [](Registry& registry) {
-  registry.add("RotaryEmbedding", 23, rotary_embedding);
+  registry.add("RotaryEmbedding", 23, [](Node& node) { node.output(rotary_embedding(Steps(node)).value); });
   registry.declare({"RotaryEmbedding"}, {.weights = {1, 2}, .indices = {{.input = 3, .into = 1}}, .positions = {3}});
+  registry.add("com.microsoft.RotaryEmbedding", 1,
+               [](Node& node) { node.output(vendor_rotary_embedding(Steps(node)).value); });
+  registry.declare({"com.microsoft.RotaryEmbedding"},
+                   {.weights = {2, 3}, .indices = {{.input = 1, .into = 2}}, .positions = {1}});
 });
 
 }  // namespace
+
+Tracked rotary_embedding(const Steps& steps) {
+  const Node& node = steps.node();
+  const Heads x = read_heads(node, 0, "num_heads");
+  const int64_t pairs = rotated_pairs(node, x.size);
+  const Rotation rotation{per_token(steps, 1, x, pairs), per_token(steps, 2, x, pairs), node.flag("interleaved")};
+  return rotated(steps, steps.input(0), x.heads, rotation, result_storage(node));
+}
+
+Tracked vendor_rotary_embedding(const Steps& steps) {
+  const Node& node = steps.node();
+  const Heads x = vendor_heads(node);
+  const int64_t pairs = rotated_pairs(node, x.size);
+  if (x.tensor.size() == 0) return steps.input(0);
+  if (node.real_or("scale", 1) != 1) node.unspecified("attribute 'scale' has no effect");
+  const Shape tokens = {x.batch, x.length};
+  const Tracked cosines = vendor_table(steps, 2, pairs, x.size), sines = vendor_table(steps, 3, pairs, x.size);
+  return rotated(steps, steps.input(0), x.heads,
+                 rotation_from_tables(cosines, sines, vendor_positions(node, tokens), tokens, node.flag("interleaved")),
+                 result_storage(node));
+}
+
 }  // namespace assay

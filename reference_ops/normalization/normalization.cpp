@@ -5,7 +5,6 @@
 #include "reference_ops/normalization/moments.h"
 #include "reference_ops/normalization/parameters.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/instruction_set.h"
 #include "reference_ops/reduction/reduced_axes.h"
 
@@ -38,13 +37,6 @@ void instance_normalization(Node& node) {
   normalize_groups(node, channels, channels);
 }
 
-// It sets the type of the saved statistics. The arithmetic is in double whatever it says.
-ElementType stash_type(const Node& node) {
-  const ElementType type = element_type_from_number(node.integer_or("stash_type", 1));
-  require(is_floating(type), "attribute 'stash_type' is ", type, ", not a floating type");
-  return type;
-}
-
 void group_normalization(Node& node) {
   const int64_t channels = floating_input(node, 2).dim(1);
   const int64_t groups = node.integer("num_groups");
@@ -58,63 +50,6 @@ void group_normalization(Node& node) {
     parts = given;
   }
   normalize_groups(node, groups, parts);
-}
-
-// A scale or bias that broadcasts to the input, as a row for each lane.
-class LaneOperand {
- public:
-  LaneOperand(const Tensor& operand, const Shape& shape, int64_t axis) : outer_(shape.begin(), shape.begin() + axis) {
-    broadcast_strides(operand.shape(), shape);
-    if (element_count(shape) == 0) return;
-    Shape rows = joined(Shape(shape.size() - operand.rank(), 1), operand.shape());
-    std::copy(shape.begin() + axis, shape.end(), rows.begin() + axis);
-    values_ = widen<double>(broadcast_to(operand, rows));
-    if (element_count(rows, 0, axis) > 1) strides_ = broadcast_strides(rows, shape);
-  }
-
-  const double* row(int64_t lane) const {
-    return values_.data() + (strides_.empty() ? 0 : offset_of(unravel(lane, outer_), strides_));
-  }
-
- private:
-  Shape outer_;
-  Ints strides_;  // empty where all lanes share one row
-  Array<const double> values_;
-};
-
-// LayerNormalization, and RMSNormalization, which centres on zero.
-void normalize_layers(Node& node, Centre centre) {
-  const Tensor& x = floating_input(node);
-  const ElementType type = node.input(1).type();
-  require(is_floating(type), "the scale is ", type, ", not a floating type");
-  const int64_t axis = normalize_axis(node.integer("axis"), x.rank());
-  const LaneOperand scale(node.input(1), x.shape(), axis);
-  const LaneOperand bias(node.has_input(2) ? node.input(2) : make_scalar(ElementType::kFloat64, -0.0), x.shape(), axis);
-  const double epsilon = node.real("epsilon");
-
-  const bool saves = node.wants_output(1) || node.wants_output(2);
-  Shape saved_shape = x.shape();
-  std::fill(saved_shape.begin() + axis, saved_shape.end(), saves ? 1 : 0);
-  const Array<double> mean(stash_type(node), saved_shape);
-  const Array<double> inverse_deviation(mean.type(), saved_shape);
-  if (x.size() == 0 && mean.size() > 0) {
-    node.unspecified("the statistics of no values are NaN");
-    for (int64_t i = 0; i < mean.size(); ++i) mean[i] = inverse_deviation[i] = std::nan("");
-  }
-
-  const auto normalize = [&](int64_t lane, std::span<const double> in, std::span<double> y) {
-    const Standardized statistics = standardize(in, y, centre, epsilon);
-    vectorized([y, factor = scale.row(lane), shift = bias.row(lane)] {
-      for (size_t i = 0; i < y.size(); ++i) y[i] = scaled_and_shifted(y[i], factor[i], shift[i]);
-    });
-    if (!saves) return;
-    mean[lane] = statistics.mean;
-    inverse_deviation[lane] = statistics.inverse_deviation;
-  };
-  node.output(
-      map_lanes<double, double>(node.allocate(type, x.shape()), x, Lanes(x.shape(), axis, x.rank()), normalize));
-  node.output(1, Tensor(mean));
-  node.output(2, Tensor(inverse_deviation));
 }
 
 void divide(std::span<double> y, double divisor) {
@@ -172,12 +107,9 @@ void lp_normalization(Node& node) {
 const Family kNormalization("normalization", [](Registry& registry) {
   registry.add("InstanceNormalization", 1, instance_normalization);
   registry.add("GroupNormalization", 18, group_normalization);
-  registry.add("LayerNormalization", 17, [](Node& node) { normalize_layers(node, Centre::kMean); });
-  registry.add("RMSNormalization", 23, [](Node& node) { normalize_layers(node, Centre::kZero); });
   registry.add("MeanVarianceNormalization", 9, mean_variance_normalization);
   registry.add("LpNormalization", 1, lp_normalization);
-  registry.declare({"InstanceNormalization", "GroupNormalization", "LayerNormalization", "RMSNormalization"},
-                   {.weights = {1, 2}});
+  registry.declare({"InstanceNormalization", "GroupNormalization"}, {.weights = {1, 2}});
 });
 
 }  // namespace

@@ -1,7 +1,7 @@
-#include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/bounds/terms.h"
 #include "reference_ops/normalization/batch_normalization.h"
-#include "reference_ops/normalization/moments.h"
+#include "reference_ops/normalization/layers.h"
+#include "reference_ops/normalization/standardization_errors.h"
 #include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/reduction/reduced_axes.h"
 
@@ -10,177 +10,36 @@ namespace {
 
 using namespace bound_terms;
 
-// The coarsest arithmetic that the node's types invite.
-struct Working {
-  explicit Working(const ErrorBudget& budget) {
-    const Node& node = budget.node();
-    for (int i = 0; i < node.input_count(); ++i) {
-      if (node.has_input(i) && node.input(i).type() != ElementType::kFloat64) admit(ElementType::kFloat32);
-    }
-    if (node.has("stash_type")) admit(element_type_from_number(node.integer("stash_type")));
-    sum_unit = std::max(unit, budget.sum_unit());
-    sum_limit = std::min(limit, budget.sum_overflow());
-  }
+Standardization standardization_of_input(ErrorBudget& budget, const Shape& view, double epsilon) {
+  return {budget, reshaped(Steps(budget).input(0), view), epsilon};
+}
 
-  void admit(ElementType type) {
-    unit = std::max(unit, rounding_unit(type));
-    limit = std::min(limit, info(type).largest);
-    tiny = std::max(tiny, smallest_normal(type));
-  }
-
-  double unit = 0x1p-53, limit = HUGE_VAL, tiny = 0x1p-1022;
-  double sum_unit, sum_limit;
-};
-
-// A mean and a variance for each lane, or their errors.
-struct Statistics {
-  Tensor mean;
-  Tensor variance;
-};
-
-// y = (x - mean) / sqrt(variance + epsilon) * scale + bias, on a view of the input to which the rest broadcast.
-class Standardization {
- public:
-  Standardization(ErrorBudget& budget, const Shape& view, double epsilon)
-      : budget_(budget),
-        working_(budget),
-        x_(budget.input(0).reshaped(view)),
-        moved_(uncertainty_of(budget, 0).reshaped(view)),
-        epsilon_(epsilon) {}
-
-  void take_statistics(const Ints& axes, Centre centre) {
-    axes_ = axes;
-    centred_ = centre == Centre::kMean;
-    for (const int64_t axis : axes) count_ *= x_.dim(axis);
-    exact.mean = centred_ ? average(x_) : real(0);
-    exact.variance = average(each([](double x, double mean) { return (x - mean) * (x - mean); }, x_, exact.mean));
-  }
-
-  // Statistics that are inputs, and have no error of their own.
-  void assume_statistics(Statistics given) {
-    exact = std::move(given);
-    assumed_ = true;
-  }
-
-  // The variance may be taken as E(x^2) - E(x)^2, as the function bodies take it.
-  Statistics errors(Figure figure) const {
-    if (assumed_) return {real(0), real(0)};
-    const double lost = working_.sum_unit * figure.steps(count_);
-    const double share = figure.typical ? figure.share() * std::min(1.0, 2 / std::sqrt(count_)) : 1;
-    const auto of_mean = [=](double size, double delta) { return lost * size + share * delta; };
-    const auto shift = [](double x, double mean, double delta) { return (2 * std::fabs(x - mean) + delta) * delta; };
-    const Tensor size = average(magnitudes(x_));
-    const auto of_variance = [=, w = working_, count = count_](double mean, double variance, double mean_size,
-                                                               double shifted) {
-      const double square = variance + mean * mean;
-      if (square * count > w.sum_limit) return kNoDemand;
-      return (lost + 4 * w.unit) * (square + 2 * std::fabs(mean) * mean_size) + share * shifted + w.tiny;
-    };
-    return {centred_ ? each(of_mean, size, average(moved_)) : real(0),
-            each(of_variance, exact.mean, exact.variance, size, average(each(shift, x_, exact.mean, moved_)))};
-  }
-
-  // The relative error of 1 / sqrt(variance + epsilon).
-  Tensor inverse_error(const Statistics& error) const {
-    const auto relative = [epsilon = epsilon_, u = working_.unit](double variance, double of_variance) {
-      const double part = of_variance / std::fabs(variance + epsilon);
-      return part < 0.5 ? part / 2 / (1 - part) + 4 * u : kNoDemand;
-    };
-    return each(relative, exact.variance, error.variance);
-  }
-
-  // With `two_stages`, the standardized value and its product with the scale are each rounded to the output's type.
-  void allow_output(const Tensor& scale, const Tensor& bias, bool two_stages) const {
-    const Tensor inverse =
-        each([e = epsilon_](double variance) { return 1 / std::sqrt(variance + e); }, exact.variance);
-    const Tensor z = each([](double x, double mean, double k) { return (x - mean) * k; }, x_, exact.mean, inverse);
-    // The scale may be folded into a slope and an offset, which then cancel.
-    const auto of_arithmetic = [w = working_](double x, double mean, double k, double gamma, double beta) {
-      const double size = std::fabs(x) + std::fabs(mean);
-      const double slope = std::fabs(gamma) * k;
-      if (std::max(size, 1.0) * std::max({slope, std::fabs(gamma), k, 1.0}) + std::fabs(beta) > w.limit)
-        return kNoDemand;
-      return w.unit * (3 * size * slope + 2 * std::fabs(beta)) + w.tiny * (size + k + std::fabs(gamma));
-    };
-    const Tensor arithmetic = each(of_arithmetic, x_, exact.mean, inverse, scale, bias);
-    const auto in_one_stage = [&](const Standardization& model, Figure figure) {
-      const Statistics error = model.errors(figure);
-      const auto of_z = [share = figure.share()](double value, double k, double of_k, double of_mean, double delta) {
-        return std::fabs(value) * of_k + (of_mean + share * delta) * k * (1 + of_k);
-      };
-      const auto of_y = [](double of_value, double gamma, double rest) { return of_value * std::fabs(gamma) + rest; };
-      return each(of_y, each(of_z, z, inverse, inverse_error(error), error.mean, model.moved_), scale, arithmetic);
-    };
-    allow_both(budget_, 0, [&](Figure figure) {
-      const Tensor single = in_one_stage(*this, figure);
-      return two_stages ? each(std::plus(), single, second_stage(figure, z, scale, bias)) : single;
-    });
-
-    // In a 16-bit type a wrong epsilon hides within each element's rounding, but not in all of them together.
-    const ElementType type = budget_.exact().type();
-    if (info(type).bits != 16 || working_.sum_unit > 0x1p-24) return;
-    Standardization certain = *this;
-    certain.moved_ = Tensor::zeros(ElementType::kFloat64, x_.shape());
-    const auto by_epsilon = [](double value, double k, double gamma) { return value * gamma * k * k; };
-    const auto stepwise = [type](double value, double gamma, double beta) {
-      return round_to(type, round_to(type, round_to(type, value) * gamma) + beta);
-    };
-    const auto shaped = [&](const Tensor& t) { return Array<double>(t.reshaped(budget_.exact().shape())); };
-    budget_.limit_lean(0, {shaped(each(by_epsilon, z, inverse, scale)), shaped(in_one_stage(certain, Figure{true})),
-                           shaped(each(stepwise, z, scale, bias))});
-  }
-
-  double count() const { return count_; }
-  const Working& working() const { return working_; }
-
-  Statistics exact;
-
- private:
-  Tensor average(const Tensor& values) const { return each(std::divides(), total(values, axes_), real(count_)); }
-
-  Tensor second_stage(Figure figure, const Tensor& z, const Tensor& scale, const Tensor& bias) const {
-    const auto error = [figure, type = budget_.exact().type()](double value, double gamma, double beta) {
-      if (std::fabs(value * gamma) > info(type).largest) return kNoDemand;
-      const double of_value = ulp(type, value) / 2 * std::fabs(gamma);
-      const double of_product = ulp(type, value * gamma) / 2;
-      if (!figure.typical) return of_value + of_product;
-      // The three roundings are independent and even, and the last is allowed for already.
-      const double last = ulp(type, value * gamma + beta) / 2;
-      return std::max(0.0, std::sqrt(0.45 * (of_value * of_value + of_product * of_product + last * last)) - last);
-    };
-    return each(error, z, scale, bias);
-  }
-
-  ErrorBudget& budget_;
-  Working working_;
-  Tensor x_;
-  Tensor moved_;
-  double epsilon_;
-  Ints axes_;
-  bool centred_ = true;
-  bool assumed_ = false;
-  double count_ = 1;
-};
-
-void layers(ErrorBudget& budget, Centre centre) {
-  const Node& node = budget.node();
-  const Tensor& x = node.input(0);
+template <NormReader kRead>
+void layers(ErrorBudget& budget) {
+  const Steps steps(budget);
+  const LayerNorm norm = kRead(steps);
+  const Tensor& x = norm.x.value;
   if (x.size() == 0) return;
   Ints axes = count_up(x.rank());
-  axes.erase(axes.begin(), axes.begin() + normalize_axis(node.integer("axis"), x.rank()));
-  Standardization model(budget, x.shape(), node.real("epsilon"));
-  model.take_statistics(axes, centre);
-  model.allow_output(node.input(1), node.has_input(2) ? node.input(2) : real(0), true);
-  allow_both(budget, 1, [&](Figure figure) {
-    const auto unless_overflowing = [](double error, double of_variance) {
-      return std::isinf(of_variance) ? kNoDemand : error;
-    };
-    const Statistics error = model.errors(figure);
-    return each(unless_overflowing, error.mean, error.variance);
-  });
-  allow_both(budget, 2, [&](Figure figure) {
-    return each(std::multiplies(), model.inverse_error(model.errors(figure)), budget.exact(2));
-  });
+  axes.erase(axes.begin(), axes.begin() + normalize_axis(norm.axis, x.rank()));
+  Standardization model(budget, norm.x, norm.epsilon);
+  model.take_statistics(axes, norm.centre);
+  model.allow_output(norm.scale, norm.bias.value_or(real(0)), true);
+  if (norm.x_output) steps.allow(*norm.x_output, norm.x);
+  if (norm.mean_output) {
+    allow_both(budget, *norm.mean_output, [&](Figure figure) {
+      const auto unless_overflowing = [](double error, double of_variance) {
+        return std::isinf(of_variance) ? kNoDemand : error;
+      };
+      const Statistics error = model.errors(figure);
+      return each(unless_overflowing, error.mean, error.variance);
+    });
+  }
+  if (const std::optional<int> output = norm.inverse_deviation_output) {
+    allow_both(budget, *output, [&](Figure figure) {
+      return each(std::multiplies(), model.inverse_error(model.errors(figure)), budget.exact(*output));
+    });
+  }
 }
 
 void groups(ErrorBudget& budget) {
@@ -190,7 +49,8 @@ void groups(ErrorBudget& budget) {
   const int64_t count = node.integer_or("num_groups", x.dim(1));
   const int64_t parts = node.input(1).size();
   const Shape per_part = {count, parts / count, 1};
-  Standardization model(budget, {x.dim(0), count, parts / count, x.size() / x.dim(0) / parts}, node.real("epsilon"));
+  Standardization model = standardization_of_input(
+      budget, {x.dim(0), count, parts / count, x.size() / x.dim(0) / parts}, node.real("epsilon"));
   model.take_statistics({2, 3}, Centre::kMean);
   model.allow_output(node.input(1).reshaped(per_part), node.input(2).reshaped(per_part), node.has("num_groups"));
 }
@@ -226,7 +86,7 @@ void mean_variance_in_two_passes(ErrorBudget& budget) {
 void mean_variance(ErrorBudget& budget) {
   if (budget.node().input(0).size() == 0) return;
   if (budget.node().version() >= 29) return mean_variance_in_two_passes(budget);
-  Standardization model(budget, budget.node().input(0).shape(), 0);
+  Standardization model = standardization_of_input(budget, budget.node().input(0).shape(), 0);
   model.take_statistics(reduced_axes(budget.node()), Centre::kMean);
   model.allow_output(real(1), real(0), false);
   if (budget.node().version() >= 13) return;
@@ -241,7 +101,8 @@ void batch(ErrorBudget& budget) {
   if (x.size() == 0) return;
   const int64_t features = node.input(1).size();
   const auto parameter = [&](int i) { return node.input(i).reshaped({features, 1}); };
-  Standardization model(budget, {x.dim(0), features, x.size() / x.dim(0) / features}, node.real("epsilon"));
+  Standardization model =
+      standardization_of_input(budget, {x.dim(0), features, x.size() / x.dim(0) / features}, node.real("epsilon"));
   if (normalizes_by_batch(node)) {
     model.take_statistics({0, 2}, Centre::kMean);
   } else {
@@ -308,8 +169,13 @@ void local_response(ErrorBudget& budget) {
 }
 
 const BoundRules kNormalization([](BoundRules& rules) {
-  rules.add({"LayerNormalization"}, [](ErrorBudget& budget) { layers(budget, Centre::kMean); });
-  rules.add({"RMSNormalization"}, [](ErrorBudget& budget) { layers(budget, Centre::kZero); });
+  rules.add({"LayerNormalization"}, layers<read_layer_norm>);
+  rules.add({"RMSNormalization"}, layers<read_rms_norm>);
+  rules.add({"SimplifiedLayerNormalization"}, layers<read_simplified_norm>);
+  rules.add({"com.microsoft.SkipLayerNormalization"}, layers<read_skip_norm>);
+  rules.add({"com.microsoft.SkipSimplifiedLayerNormalization"}, layers<read_skip_simplified_norm>);
+  rules.add({"com.microsoft.EmbedLayerNormalization"}, layers<read_embedding_norm>);
+  rules.add({"com.microsoft.QEmbedLayerNormalization"}, layers<read_quantized_embedding_norm>);
   rules.add({"InstanceNormalization", "GroupNormalization"}, groups);
   rules.add({"MeanVarianceNormalization"}, mean_variance);
   rules.add({"BatchNormalization"}, batch);

@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "reference_ops/primitives/convert.h"
 #include "reference_ops/recipes/draft.h"
 
 namespace assay {
@@ -64,6 +67,57 @@ void layers(Draft& draft) {
   if (draft.vary() && draft.vary()) draft.set("stash_type", saves ? 16 : 11);
 }
 
+void simplified(Draft& draft) {
+  const Shape shape = fill_input(draft, draft.shape(1));
+  const int64_t axis = draft.choose_axis(shape, false, std::ssize(shape) - 1);
+  fill_parameter(draft, 1, {shape.begin() + axis, shape.end()});
+  if (draft.vary()) draft.outputs(2);
+  if (draft.type(0) == ElementType::kFloat64) draft.set("stash_type", 11);
+}
+
+void skip_layers(Draft& draft) {
+  const Shape shape = fill_input(draft, draft.shape(2, 3));
+  Shape skip = shape;
+  if (shape.size() == 3 && draft.vary()) skip = draft.vary() ? Shape{1, shape[1], shape[2]} : Shape{shape[1], shape[2]};
+  const double spread = draft.pick({2.0, 0.03125});
+  fill_parameter(draft, 1, skip, -spread, spread);
+  for (int input = 2; input < draft.max_inputs(); ++input) {
+    if (input == 2 || draft.vary()) draft.parameter(input, draft.ordinary(draft.type(0), {shape.back()}, -2, 2));
+  }
+  if (draft.vary()) draft.outputs(4);
+}
+
+void embeddings(Draft& draft) {
+  const bool quantized = draft.has_input("gamma_scale"), has_segments = !draft.vary();
+  const int64_t batch = draft.is(Flavour::kEmpty) ? 0 : draft.between(1, 3), length = draft.size();
+  const int64_t width = 3 * draft.size(), words = 7, positions = length + 2;
+  const auto set_ids = [&](int input, int64_t rows, int64_t count) {
+    draft.input(input, draft.ordinary(draft.type(input), {rows, length}, 0, static_cast<double>(count - 1)));
+  };
+  const auto set_table = [&](int input, const Shape& shape) {
+    const ElementType type = draft.type(input);
+    if (!quantized)
+      return draft.parameter(input, input == 2 ? draft.values(type, shape) : draft.ordinary(type, shape, -2, 2));
+    draft.parameter(input, draft.ordinary(type, shape, -128, 255));
+    draft.parameter(input + 6, draft.ordinary(ElementType::kFloat32, {}, 0.005, 0.02));
+    draft.parameter(input + 11, draft.ordinary(type, {}, -20, is_signed(type) ? 20 : 200));
+  };
+  set_ids(0, batch, words);
+  set_table(2, {words, width});
+  set_table(3, {positions, width});
+  if (has_segments) set_ids(1, batch, 2);
+  if (has_segments) set_table(4, {2, width});
+  for (const int input : {5, 6}) set_table(input, {width});
+  if (draft.vary()) draft.set("epsilon", 0x1p-7);
+  draft.outputs(!quantized && draft.vary() ? 3 : 2);
+  if (!quantized && draft.vary()) set_ids(8, draft.vary() ? 1 : batch, positions);
+  if (!draft.vary()) return;
+  const Array<int64_t> mask(draft.type(7), {batch, length});
+  for (int64_t entry = 0; entry < batch; ++entry)
+    std::ranges::fill(mask.span(entry * length, draft.between(0, length)), 1);
+  draft.input(7, rounded(mask));
+}
+
 void mean_variance(Draft& draft) {
   const Shape shape = fill_input(draft, draft.shape(draft.is(Flavour::kPlain) ? 4 : 1));
   if (!draft.is(Flavour::kPlain)) draft.set("axes", draft.axes(std::ssize(shape)));
@@ -94,6 +148,9 @@ const Recipes kNormalization([](Recipes& recipes) {
   recipes.add({"BatchNormalization"}, batch);
   recipes.add({"InstanceNormalization", "GroupNormalization"}, groups);
   recipes.add({"LayerNormalization", "RMSNormalization"}, layers);
+  recipes.add({"SimplifiedLayerNormalization"}, simplified);
+  recipes.add({"com.microsoft.SkipLayerNormalization", "com.microsoft.SkipSimplifiedLayerNormalization"}, skip_layers);
+  recipes.add({"com.microsoft.EmbedLayerNormalization", "com.microsoft.QEmbedLayerNormalization"}, embeddings);
   recipes.add({"MeanVarianceNormalization"}, mean_variance);
   recipes.add({"LpNormalization"}, lp);
   recipes.add({"LRN"}, local_response);

@@ -29,4 +29,10 @@ Array<const double> parameter(const Node& node, int input, const Shape& shape) {
   return widen<double>(given);
 }
 
+ElementType stash_type(const Node& node) {
+  const ElementType type = element_type_from_number(node.integer_or("stash_type", 1));
+  require(is_floating(type), "attribute 'stash_type' is ", type, ", not a floating type");
+  return type;
+}
+
 }  // namespace assay

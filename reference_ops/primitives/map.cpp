@@ -12,7 +12,7 @@
 namespace assay {
 namespace {
 
-constexpr size_t kMaxOperands = 6;
+constexpr size_t kMaxOperands = 8;
 
 // Room for a block in any of the arithmetic types.
 struct alignas(64) Block {
