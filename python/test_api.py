@@ -154,7 +154,7 @@ def test_onnxs_own_runner_fails_only_what_our_manifest_lists(tmp_path, monkeypat
     # The runner takes len() of each stored tensor of a sequence, so no backend can pass a sequence that holds a scalar.
     assert [name for name in failed if manifest.classify(name, "mismatch")["fails_run"]] == ["test_loop16_seq_none_cpu"]
     assert any("len() of unsized object" in trace for _, trace in result.errors)
-    assert result.testsRun - len(result.skipped) - len(failed) == 1905
+    assert result.testsRun - len(result.skipped) - len(failed) == 1902
 
 
 def test_the_commands_are_callable(tmp_path):

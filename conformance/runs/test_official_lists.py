@@ -18,7 +18,7 @@ def official(folder, release):
 @pytest.mark.parametrize(
     ("release", "file", "status"),
     [
-        ("1.9.0", "reference.yaml", 0),
+        ("1.9.0", "reference-1.21.yaml", 0),
         ("1.22.0", "reference.yaml", 0),
         ("1.23.2", "reference-1.23.yaml", 0),
         ("1.24.1rc1", "reference-1.24.yaml", 1),
