@@ -78,9 +78,9 @@ def test_what_cannot_be_generated_is_refused(tmp_path):
 
 def test_a_vendors_operators_come_only_when_asked_for(suite, scratch):
     assert not list(suite.glob("com.*")) and not list(suite.glob("Simplified*"))
-    assay("generate", "--op", "com.microsoft", "--out", scratch / "vendor")
+    assert "left out" not in assay("generate", "--op", "com.microsoft", "--out", scratch / "vendor")
     listed = set(re.findall(r"com\.microsoft\.\w+", assay("ops")))
-    assert listed and {path.name for path in (scratch / "vendor").glob("com.*")} <= listed
+    assert listed and {path.name for path in (scratch / "vendor").glob("com.*")} == listed
     assert list(scratch.glob("vendor/com.microsoft.QLinearSigmoid/test_com_microsoft_qlinearsigmoid_v1_uint8_*"))
     assay("test", scratch / "vendor", "--precision", "double", "--out", scratch / "results")
 

@@ -17,7 +17,7 @@ namespace {
 int for_each_drawn_node(FunctionRef<bool(const Traits&)> wanted,
                         FunctionRef<void(const Node&, const DrawnCase&)> check) {
   int nodes = 0;
-  for (const onnx::OpSchema* schema : all_schemas()) {
+  for (const onnx::OpSchema* schema : all_schemas(true, true)) {
     if (schema->deprecated() || !wanted(traits_of(schema->domain(), schema->Name()))) continue;
     const std::vector<std::string> types = first_types(*schema);
     const std::string type = std::ranges::count(types, "tensor(float)") > 0 ? "tensor(float)" : types.front();

@@ -95,3 +95,13 @@ def test_an_index_stays_within_its_table_after_it_has_been_moved(seeded):
         y = Gather(table, twice)
     }"""
     assert set(seeded(model)["i"]) == {0, 1, 2}
+
+
+@pytest.mark.parametrize(("length", "sizes", "total"), [("before", {"before": 4}, 7), (16, {}, 3)])
+def test_the_lengths_that_an_attention_is_told_fit_its_cache(seeded, length, sizes, total):
+    source = f"""g (float[1, new, 8] x, float[1, 1, {length}, 8] k, float[1, 1, {length}, 8] v,
+        int32[1] last, int32 all) => (float[1, new, 8] y) {{
+        y, all_k, all_v = com.microsoft.GroupQueryAttention<num_heads = 1, kv_num_heads = 1>(x, x, x, k, v, last, all)
+    }}"""
+    inputs = seeded(parse(source, header=', "com.microsoft": 1'), new=3, **sizes)
+    assert (inputs["last"].tolist(), inputs["all"].tolist()) == ([total - 1], total)
