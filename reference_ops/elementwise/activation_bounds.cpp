@@ -65,6 +65,26 @@ auto gelu_error(const ErrorBudget& budget) {
 
 void gelu(ErrorBudget& budget) { smooth(budget, gelu_error(budget)); }
 
+// onnxruntime's own definitions have constants in the input's type, and FastGelu's are given to six places.
+void vendor_gelu(ErrorBudget& budget) {
+  const Node& node = budget.node();
+  allow_stages(budget, gelu_stages(node));
+  constexpr double kLinear = 0.7978845608028654, kCubic = 0.044715 * kLinear, kRootOfHalf = 0.7071067811865476;
+  const bool is_fast = node.spec().op == "FastGelu";
+  if (!is_fast && info(node.input(0).type()).bits >= 32) return;
+  // Gelu's gate is close to FastGelu's, sigmoid(2 t), whose slope follows from its value.
+  const double stretch = as_cast(budget, kRootOfHalf) / kRootOfHalf - 1;
+  const double linear = is_fast ? as_cast(budget, 0.797885) - kLinear : stretch * kLinear;
+  const double cubic = is_fast ? as_cast(budget, 0.035677) - kCubic : 3 * stretch * kCubic;
+  const auto error = [=](double value, double bias, double r) {
+    const double x = value + bias;
+    return x != 0 && std::fabs(x) < 16 ? 2.2 * r * (1 - r / x) * x * (std::fabs(linear) + std::fabs(cubic) * x * x) : 0;
+  };
+  const Tensor bias = node.has_input(1) ? node.input(1) : make_scalar(ElementType::kFloat64, 0.0);
+  budget.allow(0, map<double, double, double, double>(Array<double>(budget.exact().shape()), error, node.input(0), bias,
+                                                      budget.exact()));
+}
+
 auto swish_error(const ErrorBudget& budget) {
   const double alpha = budget.node().real("alpha");
   // t times the slope of sigmoid(t) stays under 1/4.
@@ -167,8 +187,8 @@ const BoundRules kActivations([](BoundRules& rules) {
   rules.add({"Softsign"}, softsign);
   rules.add({"Mish"}, mish);
   rules.add({"Gelu"}, gelu);
-  rules.add({"com.microsoft.Gelu", "com.microsoft.FastGelu", "com.microsoft.BiasGelu", "com.microsoft.QuickGelu"},
-            staged_rule<gelu_stages>);
+  rules.add({"com.microsoft.Gelu", "com.microsoft.FastGelu", "com.microsoft.BiasGelu"}, vendor_gelu);
+  rules.add({"com.microsoft.QuickGelu"}, staged_rule<gelu_stages>);
   rules.add({"Swish"}, swish);
   rules.add({"SwiGLU"}, [](ErrorBudget& budget) { gated(budget, swish_error(budget)); });
   rules.add({"GeGLU"}, [](ErrorBudget& budget) { gated(budget, gelu_error(budget)); });

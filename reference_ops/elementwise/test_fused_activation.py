@@ -48,9 +48,16 @@ def test_gelus(op, has_bias, attributes, formula, dtype):
 
     assert fault(formula(x.astype(dtype).astype(np.float64))) is None
     assert fault(np.maximum(x, 0))
-    if dtype == np.float32:
+    if dtype in (np.float32, np.float16):
         assert fault(run_onnxruntime(op, *inputs, **VENDOR, **attributes)) is None
+    if dtype == np.float32:
         assert fault(fast_gelu(x) if formula is gelu else gelu(x))
+
+
+def test_fast_gelu_may_have_the_constants_that_its_text_prints():
+    x = np.linspace(-7, 7, 200)
+    assert bound_fault(0.5 * x * (1 + np.tanh(0.797885 * x + 0.035677 * x**3)), "FastGelu", x, **VENDOR) is None
+    assert bound_fault(0.5 * x * (1 + np.tanh(0.7979 * x + 0.0357 * x**3)), "FastGelu", x, **VENDOR)
 
 
 # With the operators that onnxruntime's CPU provider runs it in.

@@ -137,9 +137,6 @@ void qlinear_operator(Node& node) {
   node.output(quantize(node, converted(result.values, kReal), result.to, kReal));
 }
 
-// The result's scale and zero point, and then those of each operand.
-InputSet concat_parameters() { return {0, 1, 3, 4, 6, 7, 9, 10, 12, 13, 15, 16, 18, 19, 21, 22, 24, 25}; }
-
 const Family kQLinear("quantized vendor operators", [](Registry& registry) {
   for (const auto& [op, formula] : operators()) registry.add("com.microsoft." + op, 1, qlinear_operator);
   registry.declare({"com.microsoft.QLinearAdd", "com.microsoft.QLinearMul"},
@@ -147,7 +144,7 @@ const Family kQLinear("quantized vendor operators", [](Registry& registry) {
   registry.declare({"com.microsoft.QLinearLeakyRelu", "com.microsoft.QLinearSigmoid", "com.microsoft.QLinearSoftmax",
                     "com.microsoft.QLinearAveragePool", "com.microsoft.QLinearGlobalAveragePool"},
                    {.step = true, .quantizes = true, .weights = InputSet::from(1)});
-  registry.declare({"com.microsoft.QLinearConcat"}, {.step = true, .quantizes = true, .weights = concat_parameters()});
+  registry.declare({"com.microsoft.QLinearConcat"}, {.step = true, .quantizes = true, .weights = {0, 1}});
   registry.declare({"com.microsoft.QLinearWhere"}, {.step = true, .quantizes = true, .weights = {2, 3, 5, 6, 7, 8}});
 });
 

@@ -117,7 +117,10 @@ void conv(Draft& draft) {
   if (draft.vary()) w.parameters = {maps};
   product(draft, x, w);
   if (draft.has_input("B") && draft.vary()) draft.fill(8, {maps}, -9999, 9999);
-  if (!draft.has_attribute("channels_last") || !draft.vary()) return;
+  if (!draft.has_attribute("channels_last")) return;
+  // onnxruntime's own operator, whose kernels give the type that they take.
+  if (!draft.is(Flavour::kVaried)) draft.input(7, draft.ordinary(draft.type(0), {}, -100, 100));
+  if (!draft.vary()) return;
   draft.set("channels_last", 1);
   draft.input(0, to_channels_last(draft.inputs()[0].value.tensor()));
 }

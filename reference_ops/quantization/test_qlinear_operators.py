@@ -94,6 +94,7 @@ def test_a_window_that_hangs_over_the_padding_has_two_readings():
     node = "QLinearAveragePool", np.uint8([[[100, 100, 100]]]), ONE, None, ONE
     attributes = {"kernel_shape": [2], "strides": [2], "ceil_mode": 1, "count_include_pad": 1, **VENDOR}
     assert_same(run(*node, **attributes), np.uint8([[[100, 50]]]))
+    assert bound_fault(np.uint8([[[100, 50]]]), *node, **attributes) is None
     assert bound_fault(np.uint8([[[100, 75]]]), *node, **attributes)
 
 

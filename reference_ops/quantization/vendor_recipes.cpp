@@ -11,7 +11,8 @@ namespace {
 // The scale and zero point of an operand or a result.
 void parameters(Draft& draft, int scale_input, double about, bool needs_zero_point = true) {
   draw_scale(draft, scale_input, {}, about);
-  if (needs_zero_point || draft.pick({true, true, false})) draw_zero_point(draft, scale_input + 1, {});
+  const bool is_omitted = !needs_zero_point && draft.is(Flavour::kVaried) && draft.random().chance(0.25);
+  if (!is_omitted) draw_zero_point(draft, scale_input + 1, {});
 }
 
 void operand(Draft& draft, int first, const Shape& shape, bool needs_zero_point = true) {

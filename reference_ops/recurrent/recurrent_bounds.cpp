@@ -214,7 +214,8 @@ Sizes sizes_of(ErrorBudget& budget) {
     return {rounding_magnitudes(budget, 0), rounding_magnitudes(budget, 1), rounding_magnitudes(budget, 2), bias};
   }
   budget.uncertainty(0);
-  const double step = quantization_step(widen<double>(x).span());
+  double step = quantization_step(widen<double>(x).span());
+  if (!(255 * step < budget.overflow() / 2)) step = kNoDemand;
   const auto typical = [=](double squares) { return kTypicalShareOfStep * step * std::sqrt(squares); };
   return {Array<double>(magnitudes(x)),
           Array<double>(magnitudes(w)),

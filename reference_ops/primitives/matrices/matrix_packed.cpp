@@ -112,6 +112,43 @@ bool is_plain(const PackedWeights& weights) {
          (weights.zero_points ? !is_floating(weights.zero_points->type()) : kCarrier + zero - kCarrier == zero);
 }
 
+// The commonest form, whose speed decides that of decoding: 4-bit codes with one whole zero point for all. Each code
+// of half a word stays in place, under a carrier that suits its position, which saves a shift.
+class Nibbles {
+ public:
+  explicit Nibbles(double zero_point) {
+    for (int i = 0; i < kPerHalf; ++i) {
+      const double carrier = kCarrier / (1 << 4 * i);
+      positions_[i] = {uint64_t{15} << 4 * i, std::bit_cast<uint64_t>(carrier), carrier + zero_point};
+    }
+  }
+
+  template <int kVectors, class Use>
+  HWY_INLINE void for_each(Words (&codes)[kVectors], const Vector (&scale)[kVectors], int64_t k, const Use& use) const {
+    // Unrolled, the constants no longer fit the registers.
+    HWY_UNROLL(1) for (int half = 0; half < 2; ++half) {
+      HWY_UNROLL(1) for (const Position& position : positions_) {
+        HWY_UNROLL(4) for (int v = 0; v < kVectors; ++v) {
+          const Words carried =
+              hn::OrAnd(hn::Set(kWordTag, position.carrier), codes[v], hn::Set(kWordTag, position.mask));
+          use(k, v, hn::Mul(hn::Sub(hn::BitCast(kTag, carried), hn::Set(kTag, position.offset)), scale[v]));
+        }
+        ++k;
+      }
+      HWY_UNROLL(4) for (int v = 0; v < kVectors; ++v) codes[v] = hn::ShiftRight<32>(codes[v]);
+    }
+  }
+
+ private:
+  static constexpr int kPerHalf = 8;
+  struct Position {
+    uint64_t mask, carrier;
+    double offset;
+  };
+
+  Position positions_[kPerHalf];
+};
+
 // Calls `use(k, v, weights)` for each position k of the pass, counted from its start, and each vector v of lines.
 // Meanwhile it fetches the lines that follow, as far as the pass is through its own.
 template <int kVectors, bool kPlain, class Use>
@@ -158,6 +195,9 @@ HWY_INLINE void for_each_position(const PackedWeights& weights, const Pass& pass
   const Vector dropped_sign = hn::Set(kTag, weights.form == PackedWeights::Form::kValues ? 0.0 : -0.0);
   const auto squares = hn::FirstN(kTag, weights.form == PackedWeights::Form::kSquares ? kLanes : 0);
 
+  const bool by_nibbles = kPlain && kVectors == kMostVectors && bits == 4 && !has_zero_points;
+  const Nibbles nibbles(weights.default_zero_point);
+
   Words codes[kVectors];
   Vector scale[kVectors], zero[kVectors];
   HWY_UNROLL(4) for (int v = 0; v < kVectors; ++v) {
@@ -189,7 +229,9 @@ HWY_INLINE void for_each_position(const PackedWeights& weights, const Pass& pass
       zero_bit += bits;
       ++block;
     }
-    for (const int64_t stop = std::min(depth, std::min(word_end, block_end)); k < stop; ++k) {
+    const int64_t stop = std::min(depth, std::min(word_end, block_end));
+    if (by_nibbles && stop - k == 16) nibbles.for_each(codes, scale, std::exchange(k, stop), use);
+    for (; k < stop; ++k) {
       HWY_UNROLL(4) for (int v = 0; v < kVectors; ++v) {
         const Vector code = kPlain ? carried(codes[v]) : hn::Sub(carried(codes[v]), carrier);
         codes[v] = hn::Shr(codes[v], width);

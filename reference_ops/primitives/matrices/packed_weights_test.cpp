@@ -37,7 +37,7 @@ double plain_weight(const PackedWeights& w, int64_t line, int64_t k) {
 TEST(PackedWeights, ProductHasTheBitsOfThePlainLoop) {
   std::mt19937_64 random(3);
   const auto pick = [&](const Ints& options) { return options[random() % options.size()]; };
-  for (int round = 0; round < 160; ++round) {
+  for (int round = 0; round < 240; ++round) {
     const int64_t m = pick({1, 1, 3, 4, 5, 9}), k = pick({0, 1, 16, 75, 257, 576, 800, 1601});
     const int64_t n = k > 100 ? pick({1, 7, 33}) : pick({1, 24, 70, 1030});
     const ElementType type = std::array{kFloat32, kFloat32, kFloat16, kFloat64}[random() % 4];
@@ -46,7 +46,7 @@ TEST(PackedWeights, ProductHasTheBitsOfThePlainLoop) {
     weights.line_stride = weights.blocks() * weights.block_size;
     weights.codes = random_bytes(n * weights.line_stride * weights.bits / 8, random);
     weights.scales = random_tensor(type, {n, weights.blocks()}, random);
-    weights.default_zero_point = round % 8 == 0 ? 1.5 : 1 << (weights.bits - 1);
+    weights.default_zero_point = round % 16 == 0 ? 1.5 : 1 << (weights.bits - 1);
     if (round % 4 == 1) weights.zero_points = random_bytes(n * weights.zero_point_bytes(), random);
     if (round % 4 == 2) weights.zero_points = random_tensor(type, {n, weights.blocks()}, random);
     for (int64_t i = 0; i < k && round % 11 == 0; ++i)
