@@ -16,8 +16,9 @@ Command::Action define(Flags& flags) {
   flags.option("--backend", options.backend, "NAME", "The backend that the results come from.");
   flags.option("--suite", options.suites, "SUITE",
                "Where to find each test's operators and types; the official suite by default.");
+  flags.option("--filter", options.filters, "GLOB", "The run was meant to hold only the tests whose names match.");
   add_night_flag(flags, options.night);
-  add_out_flag(flags, options.out);
+  add_report_folder_flag(flags, options.out);
 
   return [] {
     const Results results = value_or_throw(classify_results(options));

@@ -25,6 +25,8 @@ CLI::App& add_subcommand(CLI::App& program, const Command& command) {
   return *parent->add_subcommand(command.name.substr(space + 1), command.summary);
 }
 
+std::vector<std::function<void()>> usage_error_reactions;
+
 // Set while a command runs.
 const CLI::App* parsed_program = nullptr;
 
@@ -105,6 +107,13 @@ Flags& Flags::at_least(double least) {
   return *this;
 }
 
+Flags& Flags::on_usage_error(std::function<void(const std::optional<std::string>&)> react) {
+  usage_error_reactions.emplace_back([app = app_, option = app_->get_options().back(), react = std::move(react)] {
+    if (app->parsed()) react(option->empty() ? std::nullopt : std::optional(option->results().back()));
+  });
+  return *this;
+}
+
 Command::Command(std::string name, std::string summary, std::string example, Action (*define)(Flags&))
     : name(std::move(name)), summary(std::move(summary)), example(std::move(example)), define(define) {
   all().push_back(this);
@@ -131,8 +140,10 @@ ExitStatus run_command_line(int count, char** arguments) {
       "Example:\n  assay test --backend onnxruntime --manifest skips.yaml\n\nExit status: 0 all is well, 1 a finding, "
       "2 the command could not do its job.");
   parsed_program = &program;
+  bool is_parsed = false;
   try {
     program.parse(count, arguments);
+    is_parsed = true;
     for (const auto& [subcommand, action] : actions) {
       if (subcommand->parsed()) return action();
     }
@@ -144,6 +155,10 @@ ExitStatus run_command_line(int count, char** arguments) {
     print_error(text(error.what(), " (see --help)"));
   } catch (...) {
     print_error(current_exception_status().message());
+  }
+  // The usage error is the one to tell of.
+  for (const auto& react : usage_error_reactions) {
+    if (!is_parsed) guarded(react).IgnoreError();
   }
   return kFailure;
 }

@@ -31,6 +31,8 @@ class Flags {
   Flags& required();
   Flags& one_of(const std::vector<std::string>& choices);
   Flags& at_least(double least);
+  // Calls `react` with that option's value, if it has one, when the command line is refused.
+  Flags& on_usage_error(std::function<void(const std::optional<std::string>&)> react);
 
  private:
   CLI::App* app_;

@@ -21,6 +21,7 @@ Command::Action define(Flags& flags) {
 
   return [] {
     require(options.dump.empty() != options.backend.backend.empty(), "give either --backend or --dump");
+    require(options.dump.empty() || options.backend.settings.empty(), "--backend-option needs --backend");
     options.bounds = bound_settings_for(accumulator);
     const Diff diff = value_or_throw(run_diff(options));
     const auto name_of = [&](int position) {
@@ -34,7 +35,7 @@ Command::Action define(Flags& flags) {
       print_line(text("NaN or infinity first appears at ", name_of(*diff.first_nonfinite),
                       diff.reference_nonfinite_too ? ", as in the reference" : ""));
     print_line(text("The report is ", (options.out / "index.html").native()));
-    return diff.faults.empty() ? kAllWell : kFinding;
+    return diff.is_clean() ? kAllWell : kFinding;
   };
 }
 

@@ -19,6 +19,7 @@ inline void add_evidence_flags(Flags& flags, EvidenceOptions& evidence) {
 
 inline void settle_evidence_flags(EvidenceOptions& evidence) {
   require(!evidence.is_live() || evidence.results.empty(), "give either --results or --backend, not both");
+  require(evidence.is_live() || evidence.suite.backend.settings.empty(), "--backend-option needs --backend");
   if (evidence.is_live()) catch_interrupts();
 }
 

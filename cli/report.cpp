@@ -10,12 +10,13 @@ Command::Action define(Flags& flags) {
   static std::vector<std::filesystem::path> sources;
   static std::filesystem::path out;
   flags.option("results", sources, "RESULTS...", "results.json files, or folders with them anywhere below.").required();
-  add_out_flag(flags, out);
+  add_report_folder_flag(flags, out);
 
   return [] {
     ExitStatus status = kAllWell;
     for (const Results& latest : value_or_throw(write_site(sources, out))) {
-      print_line(text(latest.backend, ", ", latest.label(), ": ", latest.headline()));
+      print_line(text(latest.backend, options_note(latest.backend_options), latest.filters.empty() ? "" : " (filtered)",
+                      ", ", latest.label(), ": ", latest.headline()));
       if (!latest.findings().empty()) status = kFinding;
     }
     print_line(text("The report is ", (out / "index.html").native()));

@@ -4,8 +4,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "cli/terminal.h"
+#include "conformance/reports/site.h"
 #include "reference_ops/base/memory.h"
 #include "reference_ops/primitives/parallel.h"
+#include "support/folder_lock.h"
 
 namespace assay::cli {
 namespace {
@@ -35,6 +37,16 @@ int64_t parse_size(const std::string& given) {
 void add_out_flag(Flags& flags, std::filesystem::path& out) {
   out = kDefaultOut;
   flags.option("--out", out, "DIR", "Where to write; assay-out by default.");
+}
+
+void add_report_folder_flag(Flags& flags, std::filesystem::path& out) {
+  add_out_flag(flags, out);
+  flags.on_usage_error([](const std::optional<std::string>& given) {
+    const std::filesystem::path folder = given.value_or(kDefaultOut);
+    if (!std::filesystem::is_directory(folder)) return;
+    const FolderLock lock(folder);
+    withdraw_site(folder);
+  });
 }
 
 void add_night_flag(Flags& flags, std::string& night) {
@@ -71,6 +83,13 @@ void add_backend_flags(Flags& flags, BackendOptions& backend) {
   backend.interrupted = was_interrupted;
   flags.option("--backend", backend.backend, "B",
                "reference, onnxruntime, onnx.reference, python:MODULE, worker:COMMAND or exec:COMMAND.");
+  flags.each("--backend-option", "KEY=VALUE",
+             "For onnxruntime: provider, optimization_level or a configuration entry. For a Python module: device, or "
+             "a keyword for prepare().",
+             [&](const std::string& given) {
+               const auto [key, value] = split_assignment(given);
+               backend.settings[std::string(absl::StripAsciiWhitespace(key))] = absl::StripAsciiWhitespace(value);
+             });
   flags.option("--python", backend.python, "PATH", "The Python interpreter that has the backend.");
   flags
       .option("--timeout", backend.timeout_seconds, "S",

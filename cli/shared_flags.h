@@ -10,6 +10,8 @@ namespace assay::cli {
 inline const std::filesystem::path kDefaultOut = "assay-out";
 
 void add_out_flag(Flags& flags, std::filesystem::path& out);
+// --out for a run's reports, which a mistake in the flags must not leave green.
+void add_report_folder_flag(Flags& flags, std::filesystem::path& out);
 void add_night_flag(Flags& flags, std::string& night);
 void add_input_flags(Flags& flags, SubjectOptions& subject);
 // Those, and --data-set.

@@ -25,7 +25,7 @@ Command::Action define(Flags& flags) {
   add_compare_flags(flags, options.compare);
   interpreter.add_to(flags);
   add_night_flag(flags, options.night);
-  add_out_flag(flags, options.out);
+  add_report_folder_flag(flags, options.out);
 
   return [] {
     catch_interrupts();

@@ -7,12 +7,12 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "conformance/backends/process.h"
 #include "conformance/backends/serve.h"
 #include "interpreter/common/status.h"
 #include "interpreter/stored_values.h"
 #include "interpreter/value_files.h"
 #include "support/files.h"
+#include "support/process.h"
 #include "support/scratch_folder.h"
 
 namespace assay {

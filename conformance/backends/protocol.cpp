@@ -94,7 +94,7 @@ Greeting read_greeting(ByteSource& source) {
   const Json header = parse_json(source.read_line());
   const auto version = integer_of<int64_t>(header.at("protocol"));
   require(version == kProtocolVersion, "it speaks protocol ", version, ", but this release speaks ", kProtocolVersion);
-  return {header.at("name"), header.value("version", "")};
+  return {header.at("name"), header.value("version", ""), header.value("warnings", std::vector<std::string>())};
 }
 
 Request read_request(ByteSource& source) {

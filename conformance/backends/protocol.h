@@ -16,6 +16,7 @@ inline constexpr int kProtocolVersion = 1;
 struct Greeting {
   std::string name;
   std::string version;
+  std::vector<std::string> warnings;
 };
 
 struct Request {

@@ -1,6 +1,7 @@
 """The worker for backends that live in Python. It needs only onnx and numpy, beside the backend itself.
 
-It is started as `python -c SOURCE BACKEND`, and speaks the protocol of docs/workers.md on descriptor 3.
+It is started as `python -c SOURCE BACKEND SETUP`, and speaks the protocol of docs/workers.md on descriptor 3.
+SETUP is JSON, with the backend's `options` and the patterns of refusals.h.
 """
 
 from __future__ import annotations
@@ -9,14 +10,17 @@ import contextlib
 import ctypes
 import faulthandler
 import importlib
+import inspect
 import json
+import mmap
 import os
 import re
 import sys
 import traceback
 import unittest
 from collections.abc import Callable, Iterator
-from typing import IO, Any
+from pathlib import Path
+from typing import IO, Any, ClassVar
 
 import numpy as np
 import onnx
@@ -25,16 +29,7 @@ from onnx import numpy_helper
 MESSAGES = {"tensor": "TensorProto", "sequence": "SequenceProto", "optional": "OptionalProto", "map": "MapProto"}
 # Types that numpy has only through ml_dtypes: bfloat16, and everything that came after it.
 FIRST_EXOTIC_TYPE = 16
-# What backends say, in exceptions of any class, when they lack something.
-LACKS = re.compile(
-    r"not[ _]implemented|unimplemented|not (yet |currently )?(registered or )?supported"
-    r"|unsupported (op|type|data|model|element)"
-    r"|does(n't| not) support|no conversion rule|no op registered|is not a registered function/op"
-    r"|could not find an implementation|only \*guarantees\* support|no implementation for|no registered implementation",
-    re.IGNORECASE,
-)
-# Python's own words for a bug, which sound alike.
-BUG = re.compile(r"unsupported operand type|not supported between instances|' object does(n't| not) support")
+CPU_PROVIDER = "CPUExecutionProvider"
 # onnxruntime puts the path, function and condition of a failed check before the reason for it.
 FAILED_CHECK = re.compile(r"/\S+\.(cc|h):\d+ .* was false\. (?=\w)")
 # These tell of the machine or of a slip in the backend's code, whatever the model.
@@ -99,19 +94,90 @@ def load_model(model: str | bytes) -> onnx.ModelProto:
 
 class OnnxRuntime:
     name = "onnxruntime"
+    LEVELS: ClassVar = {
+        "disable": "ORT_DISABLE_ALL",
+        "none": "ORT_DISABLE_ALL",
+        "off": "ORT_DISABLE_ALL",
+        "basic": "ORT_ENABLE_BASIC",
+        "extended": "ORT_ENABLE_EXTENDED",
+        "layout": "ORT_ENABLE_LAYOUT",
+        "all": "ORT_ENABLE_ALL",
+    }
 
-    def __init__(self) -> None:
+    def __init__(self, options: dict[str, str]) -> None:
         # As onnxruntime's own conformance script does: otherwise it refuses each opset newer than its release.
         os.environ.setdefault("ALLOW_RELEASED_ONNX_OPSET_ONLY", "0")
         self.ort = importlib.import_module("onnxruntime")
         self.version = str(self.ort.__version__)
         self.options = self.ort.SessionOptions()
         self.options.log_severity_level = 4
+        self.provider = self.find_provider(options.get("provider", CPU_PROVIDER))
+        self.provider_options: dict[str, str] = {}
         # Workers share the cores, so a pool that spins would starve the others.
-        self.options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        entries = {"session.intra_op.allow_spinning": "0"}
+        if self.provider != CPU_PROVIDER:
+            # Or the CPU would take the nodes that the provider lacks, and pass for it.
+            entries["session.disable_cpu_ep_fallback"] = "1"
+        for key, value in options.items():
+            if key in ("optimization_level", "graph_optimization_level", "optimization"):
+                self.options.graph_optimization_level = self.find_level(value)
+            elif key.startswith("provider.") and self.provider != CPU_PROVIDER:
+                self.provider_options[key.removeprefix("provider.")] = value
+            elif key != "provider":
+                self.check_entry(key)
+                entries[key] = {"true": "1", "false": "0"}.get(value.lower(), value)
+        for key, value in entries.items():
+            self.options.add_session_config_entry(key, value)
+        if self.provider != CPU_PROVIDER:
+            self.check_provider_loads()
+
+    def find_provider(self, name: str) -> str:
+        available: list[str] = self.ort.get_available_providers()
+        for provider in available:
+            if provider.lower() in (name.lower(), name.lower() + "executionprovider"):
+                return provider
+        sys.exit(f"provider '{name}' is not available; this onnxruntime has {', '.join(available)}")
+
+    def find_level(self, name: str) -> Any:
+        levels = self.ort.GraphOptimizationLevel
+        known = {word: level for word, level in self.LEVELS.items() if hasattr(levels, level)}
+        for word, level in known.items():
+            if name.upper() in (word.upper(), level, level.removeprefix("ORT_"), str(int(getattr(levels, level)))):
+                return getattr(levels, level)
+        sys.exit(f"'{name}' is not an optimization level; choose from {', '.join(known)}")
+
+    def check_entry(self, key: str) -> None:
+        """onnxruntime accepts any key and lists none, but a key that it reads must be spelled out in its code."""
+        # It builds the keys of providers that are plugins, "ep.NAME.OPTION", as it goes.
+        if key.lower().startswith(f"ep.{self.provider.lower()}."):
+            return
+        libraries = Path(str(self.ort.__file__)).parent.glob("capi/*.so*") if "." in key else []
+        for library in libraries:
+            with library.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as code:
+                if code.find(b"\0" + key.encode() + b"\0") >= 0:
+                    return
+        sys.exit(
+            f"onnxruntime {self.version} has no option '{key}'; give provider, optimization_level, provider.OPTION "
+            "for a provider other than the CPU, or a configuration entry such as session.disable_prepacking"
+        )
+
+    def check_provider_loads(self) -> None:
+        """A provider whose libraries or options are wrong is dropped with no more than a warning."""
+        model = onnx.parser.parse_model(
+            '<ir_version: 7, opset_import: ["": 13]> g (float[1] x) => (float[1] y) { y = Relu(x) }'
+        )
+        self.open_session(model.SerializeToString(), self.ort.SessionOptions())
+
+    def open_session(self, model: str | bytes, options: Any) -> Any:
+        providers = [(self.provider, self.provider_options)]
+        session = self.ort.InferenceSession(model, options, providers=providers, enable_fallback=0)
+        session.disable_fallback()
+        if self.provider not in session.get_providers():
+            raise OSError(f"{self.provider} did not load, and onnxruntime would run on the CPU in its place")
+        return session
 
     def prepare(self, model: str | bytes) -> Prepared:
-        session = self.ort.InferenceSession(model, self.options, providers=["CPUExecutionProvider"])
+        session = self.open_session(model, self.options)
         return lambda inputs: self.run(session, inputs)
 
     def run(self, session: Any, inputs: dict[str, Any]) -> list[Any]:
@@ -149,7 +215,9 @@ class OnnxReference:
     name = "onnx.reference"
     version = str(onnx.__version__)
 
-    def __init__(self) -> None:
+    def __init__(self, options: dict[str, str]) -> None:
+        if options:
+            sys.exit(f"onnx.reference has no option '{next(iter(options))}'")
         self.evaluator = importlib.import_module("onnx.reference").ReferenceEvaluator
 
     def prepare(self, model: str | bytes) -> Prepared:
@@ -157,10 +225,18 @@ class OnnxReference:
         return lambda inputs: list(evaluator.run(None, {name: to_python(proto) for name, proto in inputs.items()}))
 
 
+def typed(word: str) -> Any:
+    """What the word means in JSON, with Python's True and False; any other word is a string."""
+    try:
+        return json.loads(word.lower() if word in ("True", "False") else word)
+    except ValueError:
+        return word
+
+
 class PythonModule:
     """Any module with the `prepare` of `onnx.backend`, by its name or its file's."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, options: dict[str, str]) -> None:
         if name.endswith(".py"):
             folder, name = os.path.split(os.path.abspath(name.removesuffix(".py")))
             sys.path.insert(0, folder)
@@ -170,13 +246,36 @@ class PythonModule:
         self.name = str(getattr(self.module, "BACKEND_NAME", name))
         package = sys.modules[name.partition(".")[0]]
         self.version = str(getattr(self.module, "__version__", getattr(package, "__version__", "")))
+        self.device = options.get("device", "CPU")
+        supports_device = getattr(self.module, "supports_device", lambda device: True)
+        if "device" in options and not supports_device(self.device):
+            sys.exit(f"supports_device('{self.device}') says no")
+        self.keywords = {key: typed(value) for key, value in options.items() if key != "device"}
+        self.warnings = self.check_keywords() if self.keywords else []
+
+    def check_keywords(self) -> list[str]:
+        signature = inspect.signature(self.module.prepare)
+        try:
+            signature.bind(None, self.device, **self.keywords)
+        except TypeError as error:
+            sys.exit(f"prepare(): {error}")
+        return [
+            f"{self.name}: prepare() takes any keyword, so assay cannot tell whether it knows '{key}'"
+            for key in self.keywords
+            if key not in signature.parameters
+        ]
+
+    def is_compatible(self, proto: onnx.ModelProto) -> bool:
+        ask = getattr(self.module, "is_compatible", lambda model: True)
+        wants_device = self.device != "CPU" and "device" in inspect.signature(ask).parameters
+        return bool(ask(proto, device=self.device) if wants_device else ask(proto))
 
     def prepare(self, model: str | bytes) -> Prepared:
         proto = load_model(model)
-        if hasattr(self.module, "is_compatible") and not self.module.is_compatible(proto):
+        if not self.is_compatible(proto):
             raise NotImplementedError("is_compatible() says no")
         names = [output.name for output in proto.graph.output]
-        prepared = self.module.prepare(proto, "CPU")
+        prepared = self.module.prepare(proto, self.device, **self.keywords)
 
         def run(inputs: dict[str, Any]) -> list[Any]:
             outputs = prepared.run([to_python(value) for value in inputs.values()])
@@ -188,20 +287,21 @@ class PythonModule:
         return run
 
 
-def describe_failure(error: BaseException) -> dict[str, Any]:
+def describe_failure(error: BaseException, setup: dict[str, Any]) -> dict[str, Any]:
+    refusal, bug = re.compile(setup["refusal"]), re.compile(setup["bug"])
     refused, blames_model = False, True
     cause: BaseException | None = error
     while cause is not None:
         refused |= isinstance(cause, (NotImplementedError, unittest.SkipTest))
-        refused |= bool(LACKS.search(str(cause))) and not BUG.search(str(cause))
-        blames_model &= not isinstance(cause, (*NO_REJECTION, UnusableOutputs)) and not BUG.search(str(cause))
+        refused |= bool(refusal.search(str(cause))) and not bug.search(str(cause))
+        blames_model &= not isinstance(cause, (*NO_REJECTION, UnusableOutputs)) and not bug.search(str(cause))
         cause = cause.__cause__
     if not refused:
         traceback.print_exc()
     # OpenVINO opens with the chain of source lines that passed the error on: the cause is moved to the front.
     lines = [" ".join(line.split()) for line in str(error).splitlines() if line.strip()]
     if lines and lines[0].startswith("Exception from"):
-        lines.insert(0, lines.pop(max((i for i, line in enumerate(lines) if LACKS.search(line)), default=-1)))
+        lines.insert(0, lines.pop(max((i for i, line in enumerate(lines) if refusal.search(line)), default=-1)))
     message = FAILED_CHECK.sub("", f"{type(error).__name__}: {' | '.join(lines)}")
     return {"status": "refused" if refused else "error", "message": message[:4000], "blames_model": blames_model}
 
@@ -222,7 +322,9 @@ class Runner:
         return prepared(inputs)
 
 
-def answer(runner: Runner, request: dict[str, Any], channel: IO[bytes]) -> tuple[dict[str, Any], list[bytes]]:
+def answer(
+    runner: Runner, request: dict[str, Any], channel: IO[bytes], setup: dict[str, Any]
+) -> tuple[dict[str, Any], list[bytes]]:
     model = request["model"].get("path") or channel.read(request["model"]["size"])
     attachments = [channel.read(item["size"]) for item in request["inputs"]]
     try:
@@ -236,7 +338,7 @@ def answer(runner: Runner, request: dict[str, Any], channel: IO[bytes]) -> tuple
             messages = [to_proto(value, *kinds[i : i + 1]) for i, value in enumerate(values)]
             blobs = [message.SerializeToString() for _, message in messages]
     except Exception as error:
-        failure = describe_failure(error)
+        failure = describe_failure(error, setup)
         if isinstance(model, str):
             failure["message"] = failure["message"].replace(model, os.path.basename(model))
         return failure, []
@@ -249,20 +351,22 @@ def send(channel: IO[bytes], header: dict[str, Any], blobs: list[bytes]) -> None
     channel.flush()
 
 
-def main(name: str) -> None:
+def main(name: str, setup: dict[str, Any]) -> None:
     faulthandler.enable()
     os.set_inheritable(3, False)
     incoming, outgoing = os.fdopen(3, "rb"), os.fdopen(os.dup(3), "wb")
     built_in = {"onnxruntime": OnnxRuntime, "onnx.reference": OnnxReference}
-    backend: Any = built_in[name]() if name in built_in else PythonModule(name.partition(":")[2])
+    options = setup["options"]
+    backend: Any = built_in[name](options) if name in built_in else PythonModule(name.partition(":")[2], options)
     runner, own_id = Runner(backend), os.getpid()
-    send(outgoing, {"protocol": 1, "name": backend.name, "version": backend.version}, [])
+    warnings = getattr(backend, "warnings", [])
+    send(outgoing, {"protocol": 1, "name": backend.name, "version": backend.version, "warnings": warnings}, [])
     for line in incoming:
-        header, blobs = answer(runner, json.loads(line), incoming)
+        header, blobs = answer(runner, json.loads(line), incoming, setup)
         if os.getpid() != own_id:
             os._exit(0)  # a copy that the backend forked must not answer too
         send(outgoing, header, blobs)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], json.loads(sys.argv[2]))

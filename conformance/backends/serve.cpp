@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "conformance/backends/exec_backend.h"
-#include "conformance/backends/process.h"
 #include "conformance/backends/protocol.h"
 #include "conformance/installation.h"
 #include "interpreter/common/status.h"
+#include "support/process.h"
 
 namespace assay {
 namespace {

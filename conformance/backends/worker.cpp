@@ -13,12 +13,12 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "conformance/backends/launch.h"
-#include "conformance/backends/process.h"
 #include "conformance/json.h"
 #include "interpreter/common/status.h"
 #include "interpreter/formats/message_file.h"
 #include "interpreter/formats/type_proto.h"
 #include "reference_ops/base/memory.h"
+#include "support/process.h"
 #include "support/scratch_folder.h"
 
 namespace assay {

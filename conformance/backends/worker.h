@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <utility>
 
@@ -11,7 +12,8 @@ namespace assay {
 struct BackendOptions {
   // reference, onnxruntime, onnx.reference, python:MODULE, worker:COMMAND or exec:COMMAND
   std::string backend = "reference";
-  std::string python;  // the interpreter that has the backend
+  std::string python;                           // the interpreter that has the backend
+  std::map<std::string, std::string> settings;  // --backend-option
   double timeout_seconds = 300;
   std::vector<std::string> reference_flags;  // for our own worker: precision, strictness, limits
   std::function<bool()> interrupted;

@@ -8,6 +8,7 @@
 #include "conformance/diagnosis/dump.h"
 #include "conformance/diagnosis/probe.h"
 #include "conformance/reports/page.h"
+#include "conformance/results/results.h"
 #include "interpreter/common/status.h"
 #include "support/folder_lock.h"
 #include "support/own_files.h"
@@ -25,7 +26,7 @@ std::string verdict_of(const Diff& diff, const onnx::ModelProto& model) {
   const auto judged = std::ranges::count(diff.nodes, true, &NodeError::judged);
   const std::string scope = judged == std::ssize(diff.nodes) ? text(judged, " nodes")
                                                              : text(judged, " judged of ", diff.nodes.size(), " nodes");
-  if (diff.faults.empty() && judged == 0) return text("No fault, but no node could be judged (", scope, ")");
+  if (diff.faults.empty() && judged == 0) return text("Unjudged: no node could be judged (", scope, ")");
   if (diff.faults.empty()) return text("No fault: every difference is rounding (", scope, ")");
   std::vector<std::string> names;
   for (const Fault& fault : diff.faults) {
@@ -66,7 +67,7 @@ Diff diff_on_backend(const Subject& subject, Worker& worker, const BoundSettings
     };
     if (std::ranges::none_of(diff.faults, is_member)) diff.faults.push_back(std::move(hidden));
   }
-  diff.backend = text(worker.greeting().name, " ", worker.greeting().version);
+  diff.backend = text(worker.greeting().name, " ", worker.greeting().version, options_note(worker.options().settings));
   diff.verdict = verdict_of(diff, *subject.model);
   return diff;
 }
@@ -76,9 +77,12 @@ absl::StatusOr<Diff> run_diff(const DiffOptions& options) {
     SubjectOptions source = options.subject;
     // A dump was made from particular inputs, which no seed of ours can be assumed to give.
     if (options.dump.empty()) source.seed = source.seed.value_or(0);
-    const Subject subject = Subject::open(source);
     const FolderLock lock(options.out);
     throw_if_error(check_may_replace(options.out, {"diff.json", "index.html"}));
+    // An earlier verdict must not pass for this one's.
+    if (is_own_file(options.out / "diff.json")) remove_own_file(options.out / "index.html");
+    remove_own_file(options.out / "diff.json");
+    const Subject subject = Subject::open(source);
     Diff diff;
     if (options.dump.empty()) {
       Worker worker(options.backend);
@@ -88,7 +92,7 @@ absl::StatusOr<Diff> run_diff(const DiffOptions& options) {
     }
     const std::string json = diff_json(diff, subject);
     const std::string page =
-        render_page(PageKind::kDiff, text(subject.name, " on ", diff.backend), diff.verdict, diff.faults.empty(), json);
+        render_page(PageKind::kDiff, text(subject.name, " on ", diff.backend), diff.verdict, diff.is_clean(), json);
     throw_if_error(write_own_files({{options.out / "diff.json", json}, {options.out / "index.html", page}}));
     return diff;
   });

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "conformance/backends/worker.h"
 #include "conformance/comparison/compare.h"
 #include "conformance/subjects/subject.h"
@@ -48,6 +50,9 @@ struct Diff {
   bool reference_nonfinite_too = false;
   std::string verdict;
   Feeds values;  // the backend's, and the reference's where it showed none
+
+  // Whether a node was judged, and none is faulty.
+  bool is_clean() const { return faults.empty() && std::ranges::any_of(nodes, &NodeError::judged); }
 };
 
 // Judges each node by itself, on the backend's own inputs to it.

@@ -13,7 +13,7 @@ struct EvidenceOptions {
 };
 
 struct TestEvidence {
-  std::string backend;  // its name; empty where unknown
+  ManifestOptions reading;  // with the backend and the provider that ran
   std::vector<TestRecord> records;
 };
 

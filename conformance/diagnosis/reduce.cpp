@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "conformance/goldens/case_files.h"
+#include "conformance/results/results.h"
 #include "interpreter/common/status.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "reference_ops/primitives/convert.h"
@@ -67,8 +68,8 @@ Reduced reduce_and_write(const ReduceOptions& options) {
   files["model.txt"] = reduced.input_elements <= 100 * kMostElementsShown ? onnx::ProtoToString(*best.model) + "\n"
                                                                           : "The model is too large to show as text.\n";
   files["report.md"] = text("The failure:\n\n",
-                            code_block(text(backend.name, " ", backend.version, ": ", to_string(reduction->outcome),
-                                            ": ", reduction->message)),
+                            code_block(text(backend.name, " ", backend.version, options_note(options.backend.settings),
+                                            ": ", to_string(reduction->outcome), ": ", reduction->message)),
                             "\nThe model:\n\n", code_block(files["model.txt"]), "\nIts inputs:\n\n",
                             code_block(show_values(golden.inputs)), "\nThe expected outputs:\n\n",
                             code_block(show_values(golden.outputs)));

@@ -170,3 +170,11 @@ def test_external_data_in_a_function_goes_with_the_model(tmp_path):
 def test_a_value_spoilt_on_its_way_out_is_not_blamed_on_its_readers(network):
     faults = {"conv1": "last_element", "conv2": "last_element", "gelu": "scaled", "add": "truncated"}
     assert [fault["node"] for fault in diff(network, faults, "--backend", FAULTY)["faults"]] == list(faults)
+
+
+def test_a_diff_that_judged_no_node_is_no_pass(tmp_path):
+    # ONNX does not say what an integer is that a NaN has been cast to.
+    onnx.save(parse("g (float[1] x) => (int32[1] y) { y = Cast<to = 6>(x) }"), tmp_path / "m.onnx")
+    write_tensor(tmp_path / "x.pb", np.float32([np.nan]))
+    flags = ["--input", f"x={tmp_path}/x.pb", "--backend", "reference", "--out", tmp_path / "out"]
+    assert "no node could be judged" in assay("diff", tmp_path / "m.onnx", *flags, status=1)

@@ -41,13 +41,17 @@ absl::StatusOr<Triage> run_triage(const TriageRunOptions& options) {
   return guarded([&] {
     const FolderLock lock(options.out);
     throw_if_error(check_may_replace(options.out, {"triage.json", "summary.md", "index.html"}));
+    // An earlier verdict must not pass for this one's.
+    for (const char* name : {"summary.md", "index.html", "triage.json"}) {
+      if (is_own_file(options.out / "triage.json")) remove_own_file(options.out / name);
+    }
     // The run obeys the list's tolerances, and leaves out what it says would hang.
     EvidenceOptions source = options.evidence;
     source.suite.judge = {{options.manifest}, options.triage.manifest};
     const TestEvidence evidence = value_or_throw(gather_evidence(source));
 
     TriageOptions settings = options.triage;
-    if (!evidence.backend.empty()) settings.manifest.backend = evidence.backend;
+    settings.manifest = evidence.reading;
     Triage result = value_or_throw(triage(options.manifest, evidence.records, settings));
     const std::string json = triage_json(result, evidence.records);
     const std::string page = render_page(PageKind::kTriage, text(result.file, " (", result.dialect, ")"),

@@ -13,6 +13,8 @@
 namespace assay {
 namespace {
 
+constexpr std::array<std::string_view, 4> kDerivedReports = {"junit.xml", "report.json", "summary.md", "index.html"};
+
 std::string summary_markdown(const Results& results, const std::vector<Cause>& causes) {
   MarkdownTable regressions("Regressions", {"Test", "Outcome", "Message"});
   MarkdownTable fixed("Fixed", {"Test", "Entry to remove"});
@@ -49,9 +51,8 @@ FileContents run_reports(const Results& results, const std::filesystem::path& fo
         guarded([&] { return last_complete != nullptr ? *last_complete : read_results(folder / kResultsFile); });
     if (kept.ok() && kept->is_complete()) files.emplace_back(folder / kLastCompleteFile, serialize_results(*kept));
   }
-  std::string serialized = serialize_results(results);
+  const std::string serialized = serialize_results(results);
   const std::vector<Cause> causes = group_failures(results.records());
-  files.emplace_back(folder / kResultsFile, serialized);
   files.emplace_back(folder / "junit.xml", junit_xml(results));
   files.emplace_back(folder / "report.json", scoreboard_report(results));
   files.emplace_back(folder / "summary.md", summary_markdown(results, causes));
@@ -59,24 +60,54 @@ FileContents run_reports(const Results& results, const std::filesystem::path& fo
   Json shown = Json::array();
   for (const Cause& cause : causes)
     shown.push_back({{"title", cause.title}, {"tests", cause.tests}, {"message", cause.message}});
-  serialized.insert(1, text("\"causes\": ", to_line(shown), ","));
+  const std::string data = text("{\"causes\": ", to_line(shown), ",", serialized.substr(1));
   files.emplace_back(folder / "index.html", render_page(PageKind::kRun, results.title(), results.headline(),
-                                                        results.findings().empty(), serialized));
+                                                        results.findings().empty(), data));
+  files.emplace_back(folder / kResultsFile, serialized);
   return files;
 }
 
 void remove_outdated_reports(const Results& results, const std::filesystem::path& folder) {
-  if (results.is_complete()) remove_own_file(folder / kLastCompleteFile);
-}
-
-void check_may_write_reports(const std::filesystem::path& folder) {
-  throw_if_error(check_may_replace(
-      folder, {kResultsFile, kLastCompleteFile, "junit.xml", "report.json", "summary.md", "index.html"}));
+  if (!results.is_complete()) return;
+  if (results.is_full()) {
+    remove_own_file(folder / kLastFullFile);
+  } else if (guarded([&] { return read_results(folder / kLastCompleteFile).is_full(); }).value_or(false)) {
+    std::filesystem::rename(folder / kLastCompleteFile, folder / kLastFullFile);
+  }
+  remove_own_file(folder / kLastCompleteFile);
 }
 
 void write_run_reports(const Results& results, const std::filesystem::path& folder) {
   throw_if_error(write_own_files(run_reports(results, folder)));
   remove_outdated_reports(results, folder);
+}
+
+void mark_unfinished(const Results& run, const std::filesystem::path& folder) {
+  const Results unfinished = unfinished_after(run);
+  const absl::Status may_keep = check_may_replace(folder, {kLastCompleteFile, kLastFullFile});
+  if (may_keep.ok() && write_own_files(run_reports(unfinished, folder)).ok()) return;
+
+  // The disk is full, or a file of the user's is in the way. Our green reports go all the same, which needs no room.
+  for (const std::string_view name : kDerivedReports) remove_own_file(folder / name);
+  throw_if_error(may_keep);
+  if (is_own_file(folder / kResultsFile) && guarded([&] { return read_results(folder).is_complete(); }).value_or(false))
+    std::filesystem::rename(folder / kResultsFile, folder / kLastCompleteFile);
+  write_run_reports(unfinished, folder);
+}
+
+void withdraw_reports(const std::filesystem::path& folder) {
+  if (!is_own_file(folder / kResultsFile)) return;
+  const absl::StatusOr<Results> earlier = guarded([&] { return read_results(folder); });
+  if (earlier.ok() && earlier->is_complete()) mark_unfinished(*earlier, folder);
+}
+
+bool is_report_in(const std::filesystem::path& path, const std::filesystem::path& folder) {
+  const auto is_same = [&](std::string_view name) {
+    std::error_code absent;
+    return std::filesystem::equivalent(path, folder / name, absent);
+  };
+  return is_same(".") || is_same(kResultsFile) || is_same(kLastCompleteFile) ||
+         std::ranges::any_of(kDerivedReports, is_same);
 }
 
 }  // namespace assay

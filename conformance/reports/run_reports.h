@@ -17,7 +17,14 @@ void remove_outdated_reports(const Results& results, const std::filesystem::path
 // Both steps.
 void write_run_reports(const Results& results, const std::filesystem::path& folder);
 
-// Refuses a folder in which a file of the user's has the name of a report, before any work is done.
-void check_may_write_reports(const std::filesystem::path& folder);
+// For the start of a run: makes the folder read as failed, whatever happens next. Complete results that are there stay
+// as last_complete.json. It throws if the disk is full or a file of the user's has a report's name, but still removes
+// the earlier reports.
+void mark_unfinished(const Results& run, const std::filesystem::path& folder);
+// The same for a command that does not yet know its run, and only if the folder holds a complete one.
+void withdraw_reports(const std::filesystem::path& folder);
+
+// Whether `path` is the folder itself, or a file that those two replace.
+bool is_report_in(const std::filesystem::path& path, const std::filesystem::path& folder);
 
 }  // namespace assay

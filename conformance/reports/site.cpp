@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "absl/strings/str_join.h"
 #include "conformance/json.h"
 #include "conformance/reports/markdown_table.h"
 #include "conformance/reports/run_reports.h"
@@ -17,6 +18,8 @@ namespace assay {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view kSiteTitle = "ONNX conformance by night";
 
 using Histories = std::map<std::string, std::vector<Results>>;
 
@@ -54,12 +57,32 @@ void put_unfinished_last(std::vector<Results>& runs) {
   if (hidden != runs.end()) std::rotate(hidden, hidden + 1, runs.end());
 }
 
-// One line of the trend for each backend and suite.
+// A filtered run does not speak for its backend. It gets a line of its own, until the whole suite has run again.
+void set_filtered_runs_apart(const std::string& name, std::vector<Results> runs, Histories& histories) {
+  const auto is_unfiltered = [](const Results& run) { return run.filters.empty(); };
+  const auto after_last_whole = std::find_if(runs.rbegin(), runs.rend(), is_unfiltered).base();
+  const bool are_alike = std::ranges::count(runs, runs.front().filters, &Results::filters) == std::ssize(runs);
+  for (auto run = runs.begin(); run != runs.end(); ++run) {
+    if (are_alike || is_unfiltered(*run)) {
+      histories[name].push_back(std::move(*run));
+    } else if (run >= after_last_whole) {
+      std::vector<Results>& line = histories[text(name, ", only ", absl::StrJoin(run->filters, " "))];
+      line.push_back(std::move(*run));
+    }
+  }
+}
+
+// One line of the trend for each backend, with its options, and suite.
 Histories by_backend(std::vector<Results> runs) {
   const bool one_suite = std::ranges::all_of(runs, [&](const Results& run) { return run.suite == runs.front().suite; });
+  Histories lines;
+  for (Results& run : runs) {
+    std::vector<Results>& line =
+        lines[text(run.backend, options_note(run.backend_options), one_suite ? "" : " on " + run.suite)];
+    line.push_back(std::move(run));
+  }
   Histories histories;
-  for (Results& run : runs)
-    histories[one_suite ? run.backend : text(run.backend, " on ", run.suite)].push_back(std::move(run));
+  for (auto& [name, line] : lines) set_filtered_runs_apart(name, std::move(line), histories);
   for (auto& [name, history] : histories) {
     put_unfinished_last(history);
     check_last_night(name, history);
@@ -148,31 +171,55 @@ void write_history(const Histories& histories, const fs::path& out) {
                                            : text("FAIL: ", failing, " of ", histories.size(), " backends");
   files.emplace_back(out / "site.json", to_text(site));
   files.emplace_back(out / "summary.md", text("# ", verdict, "\n", verdicts.render(), regressions.render()));
-  files.emplace_back(out / "index.html", render_page(PageKind::kHistory, "ONNX conformance by night", verdict,
-                                                     failing == 0, to_line(site)));
+  files.emplace_back(out / "index.html",
+                     render_page(PageKind::kHistory, kSiteTitle, verdict, failing == 0, to_line(site)));
   throw_if_error(write_own_files(files));
   size_t column = 0;
   for (const auto& [name, runs] : histories)
     remove_outdated_reports(runs.back(), out / site["backends"][column++]["folder"].get<std::string>());
 }
 
-// A history's first site is just its one run's reports. Left in place, they would go on giving that night's verdict.
+// A history's first site is just its one run's reports. Left in place, they would go on giving a verdict.
 void remove_first_site(const Histories& histories, const fs::path& out) {
-  const absl::StatusOr<Results> old = guarded([&] { return read_results(out); });
-  if (!old.ok()) return;
-  const auto is_same_run = [&](const Results& run) {
-    return run.backend == old->backend && run.label() == old->label();
-  };
-  if (std::ranges::none_of(histories,
-                           [&](const auto& named) { return std::ranges::any_of(named.second, is_same_run); }))
-    return;
   for (const char* file : {"junit.xml", "report.json", "results.json"}) remove_own_file(out / file);
+  for (const std::string_view file : {kLastCompleteFile, kLastFullFile}) {
+    const absl::StatusOr<Results> old = guarded([&] { return read_results(out / file); });
+    const auto is_same_run = [&](const Results& run) {
+      return old.ok() && run.backend == old->backend && run.label() == old->label();
+    };
+    if (std::ranges::any_of(histories,
+                            [&](const auto& named) { return std::ranges::any_of(named.second, is_same_run); }))
+      remove_own_file(out / file);
+  }
 }
 
 }  // namespace
 
+void withdraw_site(const fs::path& out, const std::vector<fs::path>& sources) {
+  const auto is_source = [&](const fs::path& folder) {
+    return std::ranges::any_of(sources, [&](const fs::path& source) { return is_report_in(source, folder); });
+  };
+  if (is_source(out)) return;
+  withdraw_reports(out);
+  if (!is_own_file(out / "site.json")) return;
+  const Json site = read_json(out / "site.json");
+  const std::string verdict = "FAIL: the report did not finish";
+  const Json nothing = {{"backends", Json::array()}};
+  // A full disk may refuse the new pages, but the old ones go all the same.
+  for (const char* file : {"summary.md", "index.html"}) remove_own_file(out / file);
+  throw_if_error(write_own_files(
+      {{out / "summary.md", text("# ", verdict, "\n\nRun `assay report` again, and see what it prints.\n")},
+       {out / "index.html", render_page(PageKind::kHistory, kSiteTitle, verdict, false, to_line(nothing))}}));
+  for (const Json& backend : site.at("backends")) {
+    const fs::path folder = out / plain_file_name(backend.value("folder", ""));
+    if (!is_source(folder)) withdraw_reports(folder);
+  }
+}
+
 absl::StatusOr<std::vector<Results>> write_site(const std::vector<fs::path>& sources, const fs::path& out) {
   return guarded([&] {
+    const FolderLock lock(out);
+    withdraw_site(out, sources);
     std::vector<SourcedResults> parts = read_sources(sources, out);
     std::string killed;
     bool is_out_a_source = false;
@@ -182,7 +229,6 @@ absl::StatusOr<std::vector<Results>> write_site(const std::vector<fs::path>& sou
       is_out_a_source |= fs::equivalent(run_folder_of(part.file), out, absent);
     }
     std::vector<Results> runs = merge_shards(std::move(parts));
-    const FolderLock lock(out);
     if (runs.size() == 1) {
       const Results& run = runs.front();
       write_run_reports(run, out);

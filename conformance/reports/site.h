@@ -12,4 +12,8 @@ namespace assay {
 absl::StatusOr<std::vector<Results>> write_site(const std::vector<std::filesystem::path>& sources,
                                                 const std::filesystem::path& out);
 
+// Makes an earlier site, or an earlier run's reports, read as failed. Its results stay available as baselines.
+// It spares the `sources` that are yet to be read.
+void withdraw_site(const std::filesystem::path& out, const std::vector<std::filesystem::path>& sources = {});
+
 }  // namespace assay

@@ -12,8 +12,8 @@ struct Baseline {
 };
 
 // What `run` is to be compared with: a file that `import_results` reads, an output folder, or a folder with shards or
-// nights below it. An incomplete run would hide what became of the tests that it lacks, so the last complete one stands
-// in for it.
+// nights below it. An incomplete or filtered run would hide what became of the tests that it lacks, so the last full
+// one stands in for it.
 Baseline read_baseline(const std::filesystem::path& path, const Results& run);
 
 }  // namespace assay

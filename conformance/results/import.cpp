@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "absl/time/time.h"
+#include "conformance/backends/refusals.h"
 #include "conformance/installation.h"
 #include "conformance/json.h"
 #include "conformance/results/results_json.h"
@@ -18,16 +19,19 @@ namespace assay {
 namespace {
 
 constexpr size_t kLongestText = 4000;
-constexpr std::string_view kOutsideAnyTest = "(outside any test)";
 
 class Importer {
  public:
   void add(std::string_view group, std::string_view name, CaseResult result) {
+    if (name == kUnfinishedTest) return set_unfinished("the run did not finish");
     // GoogleTest gives no name to a failure in a suite's or the program's set-up.
     if (name.empty() && is_failure(result.outcome)) name = kOutsideAnyTest;
     require(!name.empty(), "a test has no name, as when a run is interrupted");
     result.facts = facts_from_name(group, name);
     result.message = std::string(absl::StripAsciiWhitespace(result.message).substr(0, kLongestText));
+
+    result.unconfirmed &= result.outcome == Outcome::kPass && group.starts_with("OnnxBackend");
+    results_.last_reported = result.facts.name;
 
     // A test may be reported again: rerun, or failing in its teardown. One failure makes it a failure.
     const auto [known, is_new] =
@@ -40,6 +44,20 @@ class Importer {
     earlier.flaky |= flaky;
   }
 
+  void add_vanished(std::string_view name) { results_.vanished.emplace_back(name); }
+
+  void set_unfinished(std::string reason) {
+    if (results_.unfinished.empty()) results_.unfinished = std::move(reason);
+  }
+
+  // --gtest_fail_fast skips each remaining test with no message but the test's own place.
+  void notice_fail_fast(const CaseResult& result, std::string_view file, int64_t line) {
+    if (has_failure_ && result.outcome == Outcome::kNotRun &&
+        absl::StripAsciiWhitespace(result.message) == text(file, ":", line))
+      set_unfinished("GoogleTest stopped at a failure, and skipped the rest");
+    if (result.outcome != Outcome::kNotRun) has_failure_ = is_failure(result.outcome);
+  }
+
   void set_start(const std::string& stamp) {
     for (const char* format : {absl::RFC3339_full, "%Y-%m-%d %H:%M:%E*S%Ez", "%Y-%m-%dT%H:%M:%E*S",
                                "%Y-%m-%d %H:%M:%E*S", "%m/%d/%Y %H:%M:%S"}) {
@@ -50,7 +68,7 @@ class Importer {
   }
 
   Results finish() {
-    require(!results_.cases.empty(), "it holds no test");
+    require(!results_.cases.empty() || !results_.unfinished.empty(), "it holds no test");
     results_.planned = std::ssize(results_.cases);
     results_.sort_cases();
     return std::move(results_);
@@ -59,6 +77,7 @@ class Importer {
  private:
   Results results_{.assay_version = assay_version(), .suite = "imported tests", .started = utc_now()};
   std::map<std::pair<std::string, std::string>, size_t> positions_;
+  bool has_failure_ = false;  // in the last test that ran
 };
 
 // GoogleTest puts "file.cpp:12" on a line before a message.
@@ -96,6 +115,45 @@ void explain_by_log(CaseResult& result) {
   }
 }
 
+std::string_view property_of(pugi::xml_node element, std::string_view name) {
+  std::string_view value;
+  for (const pugi::xml_node property : element.child("properties").children()) {
+    if (property.attribute("name").value() == name) value = property.attribute("value").value();
+  }
+  return value;
+}
+
+// ONNX's runner turns BackendIsNotSupposedToImplementIt into a pass. Our pytest plugin records what really happened.
+void correct_by_plugin(pugi::xml_node test, CaseResult& result) {
+  static const LazyRE2 kSwallowed = {"Test \\S+ is effectively skipped: (.*)"};
+  const std::optional<Outcome> seen = parse_outcome(property_of(test, "assay_outcome"));
+  result.unconfirmed = !seen;
+  if (seen && is_failure(*seen)) {
+    result.outcome = *seen;
+    result.message = property_of(test, "assay_message");
+  } else if (result.outcome == Outcome::kPass && RE2::PartialMatch(result.log, *kSwallowed, &result.message)) {
+    result.outcome = Outcome::kRefused;
+  }
+}
+
+// A tool counts as it runs, so a header that counts more than the file holds shows that tests are lost.
+void check_header(pugi::xml_node suite, Importer& importer) {
+  const auto count = [&](const char* query) { return std::ssize(suite.select_nodes(query)); };
+  const int64_t tests = count(".//testcase");
+  const int64_t failures = count(
+      ".//*[self::failure or self::error or starts-with(name(), 'flaky') or starts-with(name(), 'rerun') or "
+      "starts-with(@status, 'fail') and not(failure)]");
+  const double claimed_tests = suite.attribute("tests").as_double();
+  const double claimed_failures = suite.attribute("failures").as_double() + suite.attribute("errors").as_double();
+  // pytest counts a test again if its teardown fails, and each subtest too, which only our plugin can tell us.
+  const bool has_subtests = count(".//property[@name='assay_subtests']") > 0;
+  if (claimed_failures > static_cast<double>(failures) ||
+      (claimed_tests > static_cast<double>(tests + failures) && !has_subtests)) {
+    importer.set_unfinished(text("the file's header counts ", claimed_tests, " tests and ", claimed_failures,
+                                 " failures, but it holds ", tests, " and ", failures));
+  }
+}
+
 CaseResult read_junit_case(pugi::xml_node test) {
   CaseResult result{.outcome = Outcome::kPass, .seconds = test.attribute("time").as_double()};
   for (const pugi::xml_node child : test.children()) {
@@ -114,6 +172,7 @@ CaseResult read_junit_case(pugi::xml_node test) {
       status == "notrun" || status == "disabled" || test.attribute("result").value() == std::string_view("skipped");
   if (skipped && result.outcome == Outcome::kPass) result.outcome = Outcome::kNotRun;
   if (status.starts_with("fail") && !is_failure(result.outcome)) result.outcome = Outcome::kError;
+  correct_by_plugin(test, result);
   result.log.erase(0, result.outcome == Outcome::kPass ? std::string::npos
                                                        : result.log.size() - std::min(result.log.size(), kLongestText));
   if (status == "fail" && !result.log.empty() && (result.message.empty() || result.message == "Failed"))
@@ -142,7 +201,23 @@ Results import_xml(const std::string& source) {
     } else if (const size_t runner = group.rfind(".OnnxBackend"); runner != std::string_view::npos) {
       group.remove_prefix(runner + 1);
     }
-    importer.add(group, name, read_junit_case(found.node()));
+    if (found.node().child("failure").attribute("type").value() == std::string_view("vanished")) {
+      importer.add_vanished(found.node().attribute("name").value());
+      continue;
+    }
+    CaseResult result = read_junit_case(found.node());
+    if (result.message == "collection failure" || result.message == "internal error")
+      importer.set_unfinished(
+          text("pytest could not run ", found.node().attribute("name").value(), ": ", result.message));
+    importer.notice_fail_fast(result, found.node().attribute("file").value(),
+                              found.node().attribute("line").as_llong());
+    importer.add(group, name, std::move(result));
+  }
+  // Not each of a deep nest, which would take a pass over the file for every level.
+  for (const pugi::xpath_node& found : document.select_nodes("/* | /*/testsuite")) {
+    if (const std::string_view reason = property_of(found.node(), "assay_unfinished"); !reason.empty())
+      importer.set_unfinished(std::string(reason));
+    check_header(found.node(), importer);
   }
   for (const pugi::xpath_node& found : document.select_nodes("//testsuite[failure or error]"))
     importer.add(found.node().attribute("name").value(), kOutsideAnyTest, read_junit_case(found.node()));
@@ -182,14 +257,22 @@ CaseResult read_googletest_case(const Json& test) {
 Results import_googletest(const Json& json) {
   Importer importer;
   importer.set_start(text_at(json, "timestamp"));
+  int64_t tests = 0;
   for (const Json& suite : json["testsuites"]) {
     const std::string group = text_at(suite, "name");
     require(suite.contains("testsuite"), "suite '", group, "' has no list 'testsuite'");
     for (const Json& test : suite["testsuite"]) {
       const std::string name = text_at(test, "name");
-      at_place(text("test '", group, ".", name, "'"), [&] { importer.add(group, name, read_googletest_case(test)); });
+      at_place(text("test '", group, ".", name, "'"), [&] {
+        CaseResult result = read_googletest_case(test);
+        importer.notice_fail_fast(result, text_at(test, "file"), test.value("line", 0));
+        importer.add(group, name, std::move(result));
+      });
+      ++tests;
     }
   }
+  if (const Json claimed = json.value("tests", Json()); claimed.is_number() && claimed > tests)
+    importer.set_unfinished(text("the file's header counts ", to_line(claimed), " tests, but it holds ", tests));
   return importer.finish();
 }
 
@@ -202,10 +285,14 @@ Results import_scoreboard(const Json& json) {
       const size_t split = full.rfind("::");
       const std::string group = split == std::string::npos ? "" : full.substr(0, split);
       importer.add(group.substr(group.rfind(':') + 1), full.substr(split == std::string::npos ? 0 : split + 2),
-                   {.outcome = outcome, .message = is_failure(outcome) ? "failed; the report gives no reason" : ""});
+                   {.outcome = outcome,
+                    .message = is_failure(outcome) ? "failed; the report gives no reason" : "",
+                    .unconfirmed = true});
     }
   }
-  return importer.finish();
+  Results results = importer.finish();
+  results.last_reported.clear();  // its lists are not in the order of the run
+  return results;
 }
 
 }  // namespace
@@ -217,15 +304,14 @@ Outcome failure_from_message(const std::string& message) {
   static const LazyRE2 kMismatch = {
       R"((?i)not equal|mismatch|not close|all_?close|expected equality|incorrect shape|difference between|)"
       R"((?m:^Value of: |^Expected: \())"};
-  static const LazyRE2 kRefusal = {
-      R"((?i)not_?implemented|not implemented|unimplemented|unsupported|not supported|NotSupposedToImplement)"};
-  // Python's own words for a bug.
-  static const LazyRE2 kBug = {"unsupported (operand type|format )|not supported between instances"};
   if (RE2::PartialMatch(message, *kCrash)) return Outcome::kCrash;
   if (RE2::PartialMatch(message, *kTimeout)) return Outcome::kTimeout;
-  if (RE2::PartialMatch(message, *kMismatch)) return Outcome::kMismatch;
-  return RE2::PartialMatch(message, *kRefusal) && !RE2::PartialMatch(message, *kBug) ? Outcome::kRefused
-                                                                                     : Outcome::kError;
+  if (std::string_view words; kMismatch->Match(message, 0, message.size(), RE2::UNANCHORED, &words, 1)) {
+    // A refusal may go on to explain itself: "NOT_IMPLEMENTED: ... Version mismatch".
+    const std::string_view opening(message.data(), std::min<size_t>(words.data() - message.data(), message.find('\n')));
+    return sounds_like_refusal(opening) ? Outcome::kRefused : Outcome::kMismatch;
+  }
+  return sounds_like_refusal(message) ? Outcome::kRefused : Outcome::kError;
 }
 
 TestFacts facts_from_name(std::string_view group, std::string_view name) {

@@ -9,20 +9,27 @@ namespace assay {
 
 namespace {
 
-Classifier load_for(const std::string& backend, JudgeOptions options) {
-  options.manifest_options.backend = backend;
-  if (!options.manifests.empty()) return value_or_throw(Classifier::load(options.manifests, options.manifest_options));
+Classifier load_for(const Results& run, const JudgeOptions& options) {
+  const ManifestOptions reading = for_run(run, options.manifest_options);
+  if (!options.manifests.empty()) return value_or_throw(Classifier::load(options.manifests, reading));
   std::vector<Manifest> defaults;
   defaults.reserve(options.default_manifests.size());
   for (const auto& [name, text] : options.default_manifests)
     defaults.push_back(value_or_throw(parse_manifest(name, text, "assay")));
-  return value_or_throw(Classifier::of(std::move(defaults), options.manifest_options));
+  return value_or_throw(Classifier::of(std::move(defaults), reading));
 }
 
 }  // namespace
 
+ManifestOptions for_run(const Results& run, ManifestOptions options) {
+  if (!run.backend.empty()) options.backend = run.backend;
+  if (const auto provider = run.backend_options.find("provider"); provider != run.backend_options.end())
+    options.providers.push_back(provider->second);
+  return options;
+}
+
 Judge::Judge(const JudgeOptions& options, const Results& run)
-    : options_(options), classifier_(load_for(run.backend, options)), warnings_(classifier_.warnings()) {
+    : options_(options), classifier_(load_for(run, options)), warnings_(classifier_.warnings()) {
   if (options.baseline.empty()) return;
   Baseline baseline = read_baseline(options.baseline, run);
   if (!baseline.warning.empty()) warnings_.push_back(baseline.warning);
@@ -51,6 +58,9 @@ void Judge::judge(CaseResult& result) const {
   const CaseResult* old = before(result.facts);
   const bool passed_before = old != nullptr && old->outcome == Outcome::kPass;
   result.verdict = classifier_.classify(result.facts, result.outcome, result.message, passed_before);
+  // It may have kept any number of tests from running.
+  if (result.facts.name == kOutsideAnyTest && result.verdict.entry && result.verdict.entry->text != kOutsideAnyTest)
+    result.verdict = {TestClass::kRegression};
   result.change = Change::kNone;
   if (old == nullptr) {
     if (!options_.baseline.empty()) result.change = Change::kNew;
@@ -68,7 +78,8 @@ void Judge::annotate(Results& results, FunctionRef<bool(const std::string&)> is_
   }
   results.strict = options_.strict;
   results.has_baseline = !options_.baseline.empty();
-  results.vanished.clear();
+  // With no new baseline, those that an earlier one showed are still gone.
+  if (results.has_baseline) results.vanished.clear();
   for (auto old = baseline_.begin(); old != baseline_.end(); old = baseline_.upper_bound(old->first)) {
     if (is_gone(old->first)) results.vanished.push_back(old->first);
   }

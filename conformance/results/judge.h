@@ -22,6 +22,9 @@ struct JudgeOptions {
   std::vector<ManifestText> default_manifests;  // they apply if `manifests` is empty
 };
 
+// With the backend and the provider that the run names.
+ManifestOptions for_run(const Results& run, ManifestOptions options);
+
 // Says what outcomes mean, under the manifests and against the baseline.
 class Judge {
  public:

@@ -45,7 +45,9 @@ void name_silent_backends(std::vector<SourcedResults>& parts) {
 }
 
 bool belong_together(const Results& a, const Results& b) {
-  const auto key = [](const Results& r) { return std::tie(r.backend, r.selection, r.shard.count, r.night); };
+  const auto key = [](const Results& r) {
+    return std::tie(r.backend, r.backend_options, r.selection, r.shard.count, r.night);
+  };
   if (key(a) != key(b)) return false;
   return a.shard.count == 1 ? a.started == b.started && a.seconds == b.seconds
                             : !a.night.empty() || absl::AbsDuration(start_of(a) - start_of(b)) < absl::Hours(12);
@@ -75,6 +77,7 @@ Results join(const std::vector<SourcedResults*>& shards) {
     largest = std::max(largest, part.planned);
     whole.planned += part.planned;
     whole.seconds += part.seconds;
+    if (whole.unfinished.empty()) whole.unfinished = part.unfinished;
     whole.strict |= part.strict;
     whole.has_baseline |= part.has_baseline;
     std::ranges::move(part.vanished, std::back_inserter(whole.vanished));

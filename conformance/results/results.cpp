@@ -19,7 +19,9 @@ int64_t Results::count(TestClass test_class) const {
 int64_t Results::count(Outcome outcome) const { return std::ranges::count(cases, outcome, &CaseResult::outcome); }
 
 bool Results::judged_nothing() const {
-  return !cases.empty() && std::ranges::none_of(cases, is_judged, &CaseResult::outcome);
+  return !cases.empty() && std::ranges::none_of(cases, [](const CaseResult& result) {
+    return shows_something(result.outcome, result.verdict);
+  });
 }
 
 std::vector<std::string> Results::findings() const {
@@ -29,6 +31,7 @@ std::vector<std::string> Results::findings() const {
   };
   add(planned - std::ssize(cases), "case did not finish", "cases did not finish");
   if (!missing_shards.empty() && !found.empty()) found = {missing_shards, "about " + found.front()};
+  if (!unfinished.empty()) found.insert(found.begin(), unfinished);
   add(count(TestClass::kRegression), "regression", "regressions");
   add(std::ssize(vanished), "test vanished", "tests vanished");
   if (strict) {
@@ -38,7 +41,7 @@ std::vector<std::string> Results::findings() const {
         "test is past its entry's date", "tests are past their entries' dates");
   }
   if (is_complete() && judged_nothing()) found.emplace_back("no case was judged");
-  if (planned == 0 && shard.count == 1) found.emplace_back("no case was found");
+  if (planned == 0 && shard.count == 1 && unfinished.empty()) found.emplace_back("no case was found");
   return found;
 }
 
@@ -56,16 +59,23 @@ std::string Results::headline() const {
   return found.empty() ? text("PASS: ", tally()) : text("FAIL: ", absl::StrJoin(found, ", "), " (", tally(), ")");
 }
 
+std::string options_note(const std::map<std::string, std::string>& backend_options) {
+  return backend_options.empty() ? "" : text(" (", absl::StrJoin(backend_options, ", ", absl::PairFormatter("=")), ")");
+}
+
 std::string Results::title() const {
-  return text(backend, backend_version.empty() ? "" : " ", backend_version, " on ", suite,
-              suite_version.empty() ? "" : " ", suite_version);
+  return text(backend, backend_version.empty() ? "" : " ", backend_version, options_note(backend_options), " on ",
+              suite, suite_version.empty() ? "" : " ", suite_version, filters.empty() ? "" : ", only ",
+              absl::StrJoin(filters, " "));
 }
 
 std::vector<TestRecord> Results::records() const {
   std::vector<TestRecord> records;
   records.reserve(cases.size());
-  for (const CaseResult& result : cases)
+  for (const CaseResult& result : cases) {
     records.push_back({result.facts, result.outcome, result.message, result.needed_rtol, result.needed_atol});
+    records.back().may_be_refusal = result.unconfirmed;
+  }
   return records;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,8 @@ using TestKey = std::pair<std::string, std::string>;
 
 // The failing test that stands for the rest of an incomplete run, in formats that have no other way to tell of it.
 inline constexpr std::string_view kUnfinishedTest = "(the run)";
+// The imported test that stands for a failure in a suite's or a program's set-up.
+inline constexpr std::string_view kOutsideAnyTest = "(outside any test)";
 
 struct CaseResult {
   TestFacts facts;
@@ -31,7 +34,9 @@ struct CaseResult {
   std::string log;
   std::vector<std::string> notes;
   double seconds = 0;
-  bool flaky = false;  // it failed, then passed on the rerun
+  bool flaky = false;            // it failed, then passed on the rerun
+  bool unconfirmed = false;      // a pass as ONNX's runner reports it, which may hide a refusal
+  std::string listed_tolerance;  // what the manifests gave it: "rtol 0.01"
   std::optional<ErrorMap> error_map;
   std::optional<double> needed_rtol;
   std::optional<double> needed_atol;
@@ -52,6 +57,8 @@ struct Results {
   std::string assay_version;
   std::string backend;
   std::string backend_version;
+  std::map<std::string, std::string> backend_options;
+  std::string backend_digest;  // of the program or script that --backend names
   std::string suite;
   std::string suite_version;
   std::string started;  // UTC, as 2027-01-02T03:04:05Z
@@ -64,13 +71,18 @@ struct Results {
   bool has_baseline = false;
 
   Shard shard;
-  std::string selection;  // a digest of the names that all shards share out
-  int64_t planned = 0;    // the cases that this run was to hold
+  std::vector<std::string> filters;  // where they left out some of the suite
+  std::string selection;             // a digest of the names that all shards share out
+  int64_t planned = 0;               // the cases that this run was to hold
   std::vector<CaseResult> cases;
   std::vector<std::string> vanished;  // in the baseline, but no longer in the suite
   std::string missing_shards;         // "shard 2/4 is missing"; `planned` then counts each as large as the largest
+  std::string unfinished;             // why it is incomplete, where `planned` does not show that
+  std::string last_reported;          // the test at which another tool's run ended; not stored
 
-  bool is_complete() const { return std::ssize(cases) == planned; }
+  bool is_complete() const { return std::ssize(cases) == planned && unfinished.empty(); }
+  // Whether it speaks for the whole suite, or for its shard of it.
+  bool is_full() const { return is_complete() && filters.empty() && !judged_nothing(); }
   // Whether it has cases, and none of them has passed or failed.
   bool judged_nothing() const;
   int64_t count(TestClass test_class) const;
@@ -93,6 +105,9 @@ struct Results {
 inline constexpr std::array kTestClasses = {TestClass::kPassing,   TestClass::kFixed,   TestClass::kUnsupported,
                                             TestClass::kDisabled,  TestClass::kSkipped, TestClass::kUnjudged,
                                             TestClass::kRegression};
+
+// " (provider=CUDA)", or nothing.
+std::string options_note(const std::map<std::string, std::string>& backend_options);
 
 std::string utc_now();
 // Nights are put in order as text, so a label must begin with YYYY-MM-DD.

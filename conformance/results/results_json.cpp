@@ -37,6 +37,8 @@ void for_each_case_field(Case& result, const F& field) {
   field("notes", result.notes);
   field("seconds", result.seconds);
   field("flaky", result.flaky);
+  field("unconfirmed", result.unconfirmed);
+  field("listed_tolerance", result.listed_tolerance);
   field("remark", result.verdict.remark);
   field("expired", result.verdict.expired);
 }
@@ -70,6 +72,15 @@ void for_each_run_field(Run& results, const F& field) {
   field("selection", results.selection);
   field("planned", results.planned);
   field("vanished", results.vanished);
+}
+
+// Those that are written only where they apply.
+template <class Run, class F>
+void for_each_rare_run_field(Run& results, const F& field) {
+  field("backend_options", results.backend_options);
+  field("backend_digest", results.backend_digest);
+  field("filters", results.filters);
+  field("unfinished", results.unfinished);
 }
 
 auto writer(Json& json) {
@@ -142,6 +153,7 @@ Json header_to_json(const Results& results) {
                {"passed", results.findings().empty()},
                {"verdict", results.headline()}};
   for_each_run_field(results, [&](const char* key, const auto& value) { json[key] = value; });
+  for_each_rare_run_field(results, writer(json));
   for (const TestClass test_class : kTestClasses) json["counts"][to_string(test_class)] = results.count(test_class);
   return json;
 }
@@ -153,6 +165,7 @@ Results results_from_json(const Json& json) {
   for (const Json& item : json["cases"]) results.cases.push_back(case_from_json(item));
   results.planned = std::ssize(results.cases);
   for_each_run_field(results, reader(json));
+  for_each_rare_run_field(results, reader(json));
   require(results.planned >= std::ssize(results.cases), "it holds more cases than were planned");
   require(results.shard.index >= 1 && results.shard.index <= results.shard.count, "shard ", results.shard.index, "/",
           results.shard.count, " does not exist");

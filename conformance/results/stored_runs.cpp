@@ -16,7 +16,8 @@ fs::path run_folder_of(const fs::path& path) {
 }
 
 bool holds_run(const fs::path& folder) {
-  return fs::exists(folder / kResultsFile) || fs::exists(folder / kJournalFile);
+  return fs::exists(folder / kResultsFile) || fs::exists(folder / kJournalFile) ||
+         fs::exists(folder / kLastCompleteFile);
 }
 
 std::vector<fs::path> find_run_folders(const fs::path& top, const fs::path& skipped) {
@@ -30,15 +31,27 @@ std::vector<fs::path> find_run_folders(const fs::path& top, const fs::path& skip
   return found;
 }
 
+Results unfinished_after(Results run) {
+  run.cases.clear();
+  run.vanished.clear();
+  run.planned = 0;
+  run.seconds = 0;
+  run.unfinished = "the run did not finish";
+  return run;
+}
+
 SourcedResults read_last_run(const fs::path& path, Results (*read)(const fs::path&)) {
   const fs::path folder = run_folder_of(path);
   std::optional<Results> recorded = folder.empty() ? std::nullopt : read_journal(folder);
+  if (!recorded && !folder.empty() && holds_run(folder) && !fs::exists(folder / kResultsFile))
+    return {path, unfinished_after(read_results(folder / kLastCompleteFile))};
   if (!recorded) return {path, read(path)};
   // A run that was interrupted has written both; one that never began has kept an older journal.
   absl::StatusOr<Results> written = guarded([&] { return read(path); });
-  if (written.ok() &&
-      (written->started == recorded->started ? written->cases.size() >= recorded->cases.size()
-                                             : written->started > recorded->started && !written->is_complete()))
+  if (written.ok() && (written->started == recorded->started
+                           ? written->unfinished.empty() && written->cases.size() >= recorded->cases.size()
+                           : written->started > recorded->started && !written->is_complete() &&
+                                 (!written->cases.empty() || recorded->is_complete())))
     return {path, *std::move(written)};
   return {path, *std::move(recorded), true};
 }

@@ -1,7 +1,5 @@
 #include "conformance/runs/suite_run.h"
 
-#include <fnmatch.h>
-
 #include <atomic>
 #include <chrono>
 #include <mutex>
@@ -15,16 +13,17 @@
 #include "conformance/results/journal.h"
 #include "conformance/runs/official_lists.h"
 #include "interpreter/common/status.h"
+#include "manifests/entries/patterns.h"
 #include "reference_ops/primitives/parallel.h"
 #include "support/digest.h"
 
 namespace assay {
 namespace {
 
-bool is_selected(const SuiteOptions& options, const std::string& name) {
-  return options.filters.empty() || std::ranges::any_of(options.filters, [&](const std::string& glob) {
-           return fnmatch(glob.c_str(), name.c_str(), 0) == 0;
-         });
+// A case's result holds only under the tolerance that it was compared with.
+std::string describe_tolerance(const TestPlan& plan) {
+  return text(plan.rtol ? text("rtol ", *plan.rtol) : "", plan.rtol && plan.atol ? ", " : "",
+              plan.atol ? text("atol ", *plan.atol) : "");
 }
 
 std::vector<std::string> repeat_flags(const SuiteOptions& options) {
@@ -34,6 +33,7 @@ std::vector<std::string> repeat_flags(const SuiteOptions& options) {
   };
   const CompareOptions& compare = options.compare;
   add(options.backend.backend != "reference", "--backend", options.backend.backend);
+  for (const auto& [key, value] : options.backend.settings) add(true, "--backend-option", text(key, "=", value));
   add(!options.backend.python.empty(), "--python", options.backend.python);
   add(options.backend.timeout_seconds != BackendOptions().timeout_seconds, "--timeout",
       options.backend.timeout_seconds);
@@ -48,21 +48,26 @@ std::vector<std::string> repeat_flags(const SuiteOptions& options) {
 
 class SuiteRun {
  public:
-  explicit SuiteRun(SuiteOptions options) : options_(std::move(options)) {}
+  explicit SuiteRun(SuiteOptions options) : options_(std::move(options)), is_selected_(name_filter(options_.filters)) {}
 
   Results run() {
     const auto started = std::chrono::steady_clock::now();
     results_ = {.assay_version = assay_version(),
                 .backend = options_.backend.backend,  // until it gives its name
+                .backend_options = options_.backend.settings,
                 .started = utc_now(),
                 .night = options_.night,
                 .repeat_flags = repeat_flags(options_),
                 .has_baseline = !options_.judge.baseline.empty(),
-                .shard = options_.shard};
+                .shard = shard_exists() ? options_.shard : Shard(),
+                .filters = options_.filters};
+    for (const std::filesystem::path& suite : options_.suites)
+      results_.suite += text(results_.suite.empty() ? "" : ", ", case_folder_at(suite).name);
+    if (options_.suites.empty()) results_.suite = "official";
+    if (!options_.out.empty()) take_folder();
     check_backend(options_.backend);
+    results_.backend_digest = digest_of_backend(options_.backend);
     select_cases();
-    if (!options_.out.empty()) lock_.emplace(options_.out);
-    if (lock_) check_may_write_reports(options_.out);
     // A kill may come while the backend starts.
     if (lock_ && !std::filesystem::exists(options_.out / kJournalFile)) journal_.emplace(*lock_, "", results_);
 
@@ -72,9 +77,8 @@ class SuiteRun {
     for (int job = 1; job < jobs; ++job) threads.emplace_back([this] { work(); });
     work();
     threads.clear();
-    // A mistake in the arguments leaves the folder as it is.
+    // After a mistake in the arguments there is nothing to resume.
     if (is_refused_ && journal_) journal_->discard();
-    if (is_refused_) throw_if_error(failure_);
 
     for (std::optional<CaseResult>& result : finished_) {
       if (result) results_.cases.push_back(std::move(*result));
@@ -86,7 +90,6 @@ class SuiteRun {
       throw_if_error(failure_);
       require(judge_.has_value(), "the run was interrupted");
     }
-    // Even after a fault, so that an earlier run's reports do not pass for this one's.
     if (lock_) failure_.Update(guarded([&] { write_run_reports(results_, options_.out); }));
     throw_if_error(failure_);
     if (journal_ && results_.is_complete()) journal_->discard();
@@ -94,24 +97,36 @@ class SuiteRun {
   }
 
  private:
+  bool shard_exists() const { return options_.shard.index >= 1 && options_.shard.index <= options_.shard.count; }
+
+  // Before anything that can fail or take long, so that an earlier run's reports never pass for this one's.
+  void take_folder() {
+    lock_.emplace(options_.out);
+    if (is_report_in(options_.judge.baseline, options_.out)) options_.judge.baseline = options_.out;
+    mark_unfinished(results_, options_.out);
+  }
+
   void select_cases() {
-    require(options_.shard.index >= 1 && options_.shard.index <= options_.shard.count, "shard ", options_.shard.index,
-            "/", options_.shard.count, " does not exist: shards count from 1");
+    require(shard_exists(), "shard ", options_.shard.index, "/", options_.shard.count,
+            " does not exist: shards count from 1");
     const bool official = options_.suites.empty();
     if (official) options_.suites = {official_suite()};
-    for (const std::filesystem::path& suite : options_.suites) {
+    for (const std::filesystem::path& suite : options_.suites)
       results_.suite_folders.push_back(case_folder_at(suite).path);
-      results_.suite += text(results_.suite.empty() ? "" : ", ", official ? "official" : case_folder_at(suite).name);
-    }
     results_.suite_version = suite_version(options_.suites.front());
     if (official && options_.backend.backend == "reference") use_official_lists();
-    for (CaseFolder& folder : find_cases(options_.suites)) {
-      if (!is_selected(options_, folder.name)) continue;
+    std::vector<CaseFolder> folders = find_cases(options_.suites);
+    for (CaseFolder& folder : folders) {
+      if (!is_selected_(folder.name)) continue;
       names_.push_back(folder.name);
       if ((std::ssize(names_) - 1) % options_.shard.count == options_.shard.index - 1)
         cases_.push_back(std::move(folder));
     }
     require(!names_.empty(), "no case matches the filter ", absl::StrJoin(options_.filters, ", "));
+    for (const std::string& glob : options_.filters) {
+      if (std::ranges::none_of(names_, name_filter({glob}))) warn(text("no case matches the filter ", glob));
+    }
+    if (names_.size() == folders.size()) results_.filters.clear();
     results_.selection = short_digest(absl::StrJoin(names_, "\n"));
     results_.planned = std::ssize(cases_);
     // Whole models take longest, so they must not come last.
@@ -121,7 +136,7 @@ class SuiteRun {
 
   void use_official_lists() {
     OfficialLists lists = official_lists(results_.suite_version);
-    if (options_.on_warning && !lists.warning.empty()) options_.on_warning(lists.warning);
+    if (!lists.warning.empty()) warn(lists.warning);
     options_.judge.default_manifests = std::move(lists.manifests);
   }
 
@@ -131,9 +146,10 @@ class SuiteRun {
     results_.backend_version = greeting.version;
     failure_ = guarded([&] {
       const Judge& judge = judge_.emplace(options_.judge, results_);
-      if (options_.on_warning) std::ranges::for_each(judge.warnings(), options_.on_warning);
+      for (const std::string& warning : greeting.warnings) warn(warning);
+      for (const std::string& warning : judge.warnings()) warn(warning);
       judge.annotate(results_, [&](const std::string& name) {
-        return is_selected(options_, name) && !std::ranges::binary_search(names_, name);
+        return is_selected_(name) && !std::ranges::binary_search(names_, name);
       });
       if (lock_) open_journal();
     });
@@ -154,6 +170,8 @@ class SuiteRun {
   }
 
   void recover(const Results& earlier) {
+    if (!earlier.backend_digest.empty() && earlier.backend_digest != results_.backend_digest)
+      return warn("the backend has changed since the run was stopped, so it starts anew");
     // Shards with no label are joined by when they started.
     if (!earlier.started.empty() && !earlier.cases.empty()) results_.started = earlier.started;
     std::map<TestKey, const CaseResult*> recorded;
@@ -162,9 +180,18 @@ class SuiteRun {
       const auto found = recorded.find({cases_[i].name, cases_[i].group});
       // The manifests may have changed, and no longer hold a case back.
       if (found == recorded.end() || found->second->outcome == Outcome::kNotRun) continue;
+      if (found->second->listed_tolerance != tolerance_for(*found->second)) continue;
       judge_->judge(finished_[i].emplace(*found->second));
       ++done_;
     }
+  }
+
+  std::string tolerance_for(const CaseResult& result) const {
+    return describe_tolerance(judge_->classifier().plan(result.facts));
+  }
+
+  void warn(const std::string& warning) const {
+    if (options_.on_warning) options_.on_warning(warning);
   }
 
   bool should_stop() const { return failed_ || options_.backend.is_interrupted(); }
@@ -183,6 +210,7 @@ class SuiteRun {
         CaseResult result = run_case(cases_[i], worker, judge_->classifier(), options_.compare);
         // The signal that stops us may have reached the worker too.
         if (result.outcome != Outcome::kPass && should_stop()) break;
+        result.listed_tolerance = tolerance_for(result);
         judge_->judge(result);
         if (deserves_rerun(result)) new_failures.push_back(i);
         finish(i, std::move(result));
@@ -219,6 +247,7 @@ class SuiteRun {
   }
 
   SuiteOptions options_;
+  std::function<bool(std::string_view)> is_selected_;
   Results results_;
   std::vector<std::string> names_;  // of all shards, sorted
   std::vector<CaseFolder> cases_;

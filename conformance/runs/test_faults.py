@@ -35,6 +35,8 @@ COMMANDS = {
     "manifest convert": ["manifest", "convert", "list.txt", "--force", "--out", "{out}/list.yaml"],
     "triage": ["triage", "{out}/list.txt", "--suite", "suite", *BACKEND, "--write", "--out", "{out}"],
 }
+# A command removes these when it starts, so that an earlier verdict cannot pass for its own.
+WITHDRAWN = {"diff": {"diff.json", "index.html"}, "triage": {"triage.json", "summary.md", "index.html"}}
 LIST = "# stale\na\n# still true\nb\n"
 
 
@@ -89,9 +91,9 @@ def wait_until(condition):
         time.sleep(0.01)
 
 
-def assert_whole(out, before):
+def assert_whole(out, before, withdrawn):
     after = contents(out)
-    assert before.keys() - after.keys() <= {"journal.jsonl", "last_complete.json"}
+    assert before.keys() - after.keys() <= {"journal.jsonl", "last_complete.json"} | withdrawn
     for name, content in after.items():
         if name.endswith(".json"):
             json.loads(content)
@@ -133,7 +135,11 @@ def test_a_signal_at_any_moment_leaves_whole_files_and_no_process(home, tmp_path
         process.send_signal([signal.SIGKILL, signal.SIGTERM, signal.SIGINT][i % 3])
         finish(process)
         wait_until(lambda: not survivors(scratch))
-        assert_whole(out, {name: content for name, content in before.items() if ".assay" not in name})
+        assert_whole(
+            out,
+            {name: content for name, content in before.items() if ".assay" not in name},
+            WITHDRAWN.get(command, set()),
+        )
         if command == "test" and not results_in(out)["complete"]:
             assert_not_green(out)
             assert json.loads((out / "last_complete.json").read_text())["complete"]
@@ -172,7 +178,27 @@ def without_journal(files):
     return {name: content for name, content in files.items() if name != "journal.jsonl"}
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+def assert_nothing_green(out):
+    """A report may be missing, but none says that the run has passed."""
+    for name, green in {"results.json": '"passed": true', "junit.xml": 'failures="0"'}.items():
+        assert not (out / name).exists() or green not in (out / name).read_text()
+    for path in [*out.rglob("summary.md"), *out.rglob("index.html")]:
+        assert "FAIL" in path.read_text()
+
+
+def test_a_full_disk_leaves_no_green_report_and_keeps_the_baseline(home, tmp_path, disk):
+    run = [*disk.prefix, ASSAY, "test", home / "suite/a", "--out", disk.path / "out"]
+    subprocess.run(run, check=True)
+    earlier = (disk.seen / "out/results.json").read_bytes()
+    disk.leave_free(0)
+    assert subprocess.run(run).returncode == 2
+    assert_nothing_green(disk.seen / "out")
+    assert (disk.seen / "out/last_complete.json").read_bytes() == earlier
+
+
+@pytest.mark.parametrize(
+    "command", [name for name in COMMANDS if name not in ("test", "classify", "report", *WITHDRAWN)]
+)
 def test_a_full_disk_leaves_all_the_old_files(home, tmp_path, disk, command):
     out = disk.seen / "out"
     out.mkdir()
@@ -186,8 +212,7 @@ def test_a_full_disk_leaves_all_the_old_files(home, tmp_path, disk, command):
         if status != 2 and pages > 0:
             break
         assert (status, "No space left on device" in printed) == (2, True), printed
-        rewritten = {"list.txt": (out / "list.txt").read_bytes()} if "has been rewritten" in printed else {}
-        assert without_journal(contents(out)) == before | rewritten
+        assert without_journal(contents(out)) == before
         assert litter(out) == []
 
 
@@ -207,7 +232,7 @@ def test_only_a_command_needs_tmpdir(home, tmp_path):
 def test_a_limit_on_file_size_is_an_error_and_the_run_resumes(home, tmp_path):
     run = ["test", home / "suite", "--out", tmp_path]
     assay(*run, "--filter", "a")
-    before = contents(tmp_path)
+    earlier = (tmp_path / "results.json").read_bytes()
     for size in (0, 1500, 8000):
         done = subprocess.run(
             [ASSAY, *run],
@@ -215,7 +240,8 @@ def test_a_limit_on_file_size_is_an_error_and_the_run_resumes(home, tmp_path):
             preexec_fn=lambda size=size: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
         )
         assert (done.returncode, b"File too large" in done.stderr) == (2, True)
-        assert without_journal(contents(tmp_path)) == before
+        assert_nothing_green(tmp_path)
+        assert (tmp_path / "last_complete.json").read_bytes() == earlier
     assay(*run, "--resume", status=1)
     assert field_of(tmp_path, "outcome") == {"a": "pass", "b": "mismatch", "c": "pass"}
 
@@ -265,18 +291,66 @@ def test_a_kill_while_the_backend_starts_is_known_and_resumes(home, tmp_path):
     wait_until(mark.exists)
     process.kill()
     process.wait()
+    assert_not_green(tmp_path / "out")
     assert "was killed" in refusal("report", tmp_path / "out", "--out", tmp_path / "site")
     assert_not_green(tmp_path / "site")
     assay(*run, "--resume")
 
 
-def test_a_mistake_in_the_arguments_changes_nothing(home, tmp_path):
-    assay("test", home / "suite/a", "--out", tmp_path / "out")
-    before = contents(tmp_path / "out")
+def test_a_mistake_in_the_arguments_leaves_no_green_report_and_keeps_the_baseline(home, tmp_path):
+    out, good = tmp_path / "out", tmp_path / "good"
+    assay("test", home / "suite/a", "--out", good)
     bad = write_manifest(tmp_path / "m.yaml", {"staus": "disabled"})
-    for flags in (["--manifest", bad], ["--baseline", tmp_path / "absent"], ["--backend", "onxruntime"]):
-        refusal("test", home / "suite/a", *flags, "--out", tmp_path / "out")
-    assert contents(tmp_path / "out") == before
+    test = ["test", home / "suite/a"]
+    for words in (
+        [*test, "--manifest", bad],
+        [*test, "--baseline", tmp_path / "absent"],
+        [*test, "--backend", "onxruntime"],
+        [*test, "--manifets", bad],
+        [*test, "--night", "last"],
+        [*test, "--shard", "3/2"],
+        ["test", home / "suit"],
+        ["classify", good, "--manifest", bad],
+        ["classify", tmp_path / "absent.xml"],
+        ["report", tmp_path / "absent"],
+    ):
+        assay(*test, "--out", out)
+        earlier = (out / "results.json").read_bytes()
+        refusal(*words, "--out", out)
+        assert_not_green(out)
+        assert (out / "last_complete.json").read_bytes() == earlier
+    assert "warning" not in assay(*test, "--baseline", out / "junit.xml", "--out", out)
+
+
+def test_a_file_of_the_users_in_the_way_leaves_no_green_report(home, tmp_path):
+    assay("test", home / "suite/a", "--out", tmp_path)
+    (tmp_path / "summary.md").write_text("my notes")
+    assert "summary.md" in refusal("test", home / "suite/a", "--out", tmp_path)
+    assert (contents(tmp_path).keys(), (tmp_path / "summary.md").read_text()) == (
+        {"summary.md", "last_complete.json"},
+        "my notes",
+    )
+
+
+def test_a_site_that_cannot_be_made_leaves_no_green_one(home, tmp_path):
+    history, site = tmp_path / "history", tmp_path / "site"
+    for night in "12":
+        assay("test", home / "suite/a", "--night", f"2027-01-0{night}", "--out", history / night)
+    assay("report", history, "--out", site)
+    refusal("report", history, tmp_path / "absent", "--out", site)
+    assert_nothing_green(site)
+    assert_not_green(site / "reference")
+    assay("test", home / "suite/a", "--baseline", site / "reference", "--out", tmp_path / "out")
+    assay("report", history, "--out", site)
+    assert (site / "summary.md").read_text().startswith("# PASS")
+
+
+@pytest.mark.parametrize("command", WITHDRAWN)
+def test_a_diagnosis_that_fails_leaves_no_earlier_verdict(home, tmp_path, command):
+    words = {"diff": [home / "suite/a"], "triage": [home / "list.txt", "--suite", home / "suite"]}[command]
+    assay(command, *words, "--backend", "reference", "--out", tmp_path, status=command == "triage")
+    refusal(command, *words, "--backend", "onxruntime", "--out", tmp_path)
+    assert contents(tmp_path) == {}
 
 
 def test_scratch_goes_with_a_killed_run_or_else_with_the_next(home, tmp_path):

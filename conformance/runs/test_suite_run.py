@@ -200,3 +200,38 @@ def test_a_killed_run_does_not_pass_for_the_one_before_and_resumes_what_was_held
 def test_the_edge_cases_all_pass(tmp_path):
     assay("test", SHARED / "suites/edge", "--out", tmp_path)
     assert json.loads((tmp_path / "results.json").read_text())["counts"]["passing"] == 24
+
+
+def test_resuming_keeps_no_pass_from_a_tolerance_that_is_gone(tmp_path):
+    write_neg_case(tmp_path / "suite/b_loose", 0.5)
+    manifest = write_manifest(tmp_path / "m.yaml", {"tests": ["b_loose"], "tolerance": {"atol": 1}})
+    process, arguments, mark = start_and_wait_for_the_hang(tmp_path, "--manifest", manifest)
+    process.kill()
+    process.wait()
+    assay(*arguments, "--resume", env={"UNRULY_MARK": str(mark)}, status=1)
+    assert field_of(tmp_path / "out", "outcome")["b_loose"] == "mismatch"
+
+
+def test_resuming_keeps_no_pass_from_another_build(tmp_path):
+    backend = ["--backend", f"python:{shutil.copy(UNRULY.removeprefix('python:'), tmp_path)}"]
+    process, arguments, mark = start_and_wait_for_the_hang(tmp_path, *backend)
+    process.kill()
+    process.wait()
+    script = tmp_path / "unruly_backend.py"
+    script.write_text(script.read_text().replace("lambda x: [-x])", "lambda x: [x, x])"))
+    assert "has changed" in assay(*arguments, *backend, "--resume", env={"UNRULY_MARK": str(mark)}, status=1)
+    assert field_of(tmp_path / "out", "outcome")["a"] == "mismatch"
+
+
+def test_a_glob_means_the_same_in_a_filter_and_in_a_manifest(tmp_path):
+    for name in ("test_a", "test_b", "test_c"):
+        write_neg_case(tmp_path / "suite" / name, 1)
+    manifest = write_manifest(tmp_path / "m.yaml", {"tests": ["test_[ab]"], "status": "disabled"})
+    assay("test", tmp_path / "suite", "--filter", "test_[!c]", "--manifest", manifest, "--out", tmp_path / "out")
+    assert field_of(tmp_path / "out", "class") == {"test_a": "disabled", "test_b": "disabled"}
+
+
+def test_an_allow_list_that_names_none_of_the_tests_passes_no_run(tmp_path):
+    manifest = write_manifest(tmp_path / "m.yaml", {"tests": ["Other.*"], "status": "allowed"})
+    flags = ["--manifest", manifest, "--out", tmp_path / "out"]
+    assert "no case was judged" in assay("test", write_neg_case(tmp_path / "a", 1), *flags, status=1)

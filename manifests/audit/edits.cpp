@@ -29,7 +29,7 @@ class EditChooser {
     }
     for (int id = 0; id < entries_.size(); ++id) {
       EntryAudit& audit = entries_[id];
-      if (audit.find(kStale) && is_disproved(audit) && is_editable(audit) && audit.edit == Edit::kKeep) retire(id);
+      if (audit.find(kStale) && is_disproved(id) && is_editable(audit) && audit.edit == Edit::kKeep) retire(id);
       if (audit.edit == Edit::kKeep && !audit.find(kTooBroad)) spelled_.insert(key(audit.entry, audit.entry.text));
     }
     for (int id = 0; id < entries_.size(); ++id) {
@@ -49,7 +49,13 @@ class EditChooser {
   }
 
   // Whether passes in this run speak for every run in which the entry holds.
-  static bool is_disproved(EntryAudit& audit) {
+  bool is_disproved(int id) {
+    EntryAudit& audit = entries_[id];
+    if (std::ranges::any_of(coverage_.tests_of(id), [&](int test) { return records_[test].may_be_refusal; })) {
+      return keep(audit,
+                  "ONNX's runner reports BackendIsNotSupposedToImplementIt as a pass, and these results cannot tell; "
+                  "give --backend, or the JUnit file of a pytest that has onnx-assay installed");
+    }
     const Entry& entry = audit.entry;
     const std::string platform = entry.when.systems.empty() ? platform_in_prose(entry.reason) : "";
     if (!platform.empty()) return keep(audit, absl::StrCat("its reason speaks of ", platform));
@@ -98,7 +104,7 @@ class EditChooser {
       keep(audit, "only a pattern is narrowed");
       return;
     }
-    if (!is_disproved(audit) || !is_editable(audit)) return;
+    if (!is_disproved(id) || !is_editable(audit)) return;
     const RE2 pattern(to_regex(entry.pattern), RE2::Quiet);
     for (const int test : coverage_.tests_of(id)) {
       if (records_[test].passed() || is_overruled(entry, test)) continue;

@@ -23,7 +23,7 @@ struct Span {
 
 enum class Syntax {
   kExact,
-  kGlob,         // `*` and `?`, against the whole name
+  kGlob,         // `*`, `?` and `[ab]`, against the whole name
   kRegexSearch,  // anywhere in the name
   kRegexWhole,
 };

@@ -1,7 +1,12 @@
 #include "manifests/entries/patterns.h"
 
+#include <algorithm>
+#include <memory>
+
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "re2/re2.h"
@@ -17,6 +22,34 @@ bool is_regex(const Pattern& pattern) {
 
 std::string_view without_anchors(std::string_view regex) {
   return absl::StripSuffix(absl::StripPrefix(regex, "^"), "$");
+}
+
+std::string wildcards_to_regex(std::string_view text) {
+  return absl::StrReplaceAll(escape_regex(text), {{"\\\\", "\\\\"}, {"\\*", ".*"}, {"\\?", "."}});
+}
+
+// `ab`, `a-f` or `!a`, as in a shell. Empty where a range runs backwards, as in the parameters `float32-13`.
+std::string set_to_regex(std::string_view members) {
+  std::string regex = absl::ConsumePrefix(&members, "!") || absl::ConsumePrefix(&members, "^") ? "[^" : "[";
+  for (size_t i = 0; i < members.size(); ++i) {
+    const bool is_range = members[i] == '-' && i > 0 && i + 1 < members.size();
+    if (!is_range && absl::ascii_ispunct(members[i])) regex += '\\';
+    regex += members[i];
+  }
+  regex += ']';
+  return !members.empty() && RE2(regex, RE2::Quiet).ok() ? regex : "";
+}
+
+// Brackets hold a set of characters, but pytest puts a test's parameters in them, so they also stand for themselves.
+std::string glob_to_regex(std::string_view glob) {
+  static const LazyRE2 kBrackets = {R"(((?s:.*?))(\[([^\[\]]+)\]))", RE2::Latin1};
+  std::string regex;
+  for (std::string_view before, brackets, members; RE2::Consume(&glob, *kBrackets, &before, &brackets, &members);) {
+    const std::string set = set_to_regex(members);
+    absl::StrAppend(&regex, wildcards_to_regex(before), "(?:", wildcards_to_regex(brackets), set.empty() ? "" : "|",
+                    set, ")");
+  }
+  return regex + wildcards_to_regex(glob);
 }
 
 }  // namespace
@@ -47,7 +80,21 @@ std::vector<std::string> names_in_form(const TestFacts& test, NameForm form) {
 }
 
 Syntax glob_or_exact(std::string_view text) {
-  return text.find_first_of("*?") == std::string_view::npos ? Syntax::kExact : Syntax::kGlob;
+  const bool is_node_id = absl::StrContains(text, "::");
+  const bool has_set = !is_node_id && text.find(']', text.find('[')) != std::string_view::npos;
+  return has_set || has_wildcard(text) ? Syntax::kGlob : Syntax::kExact;
+}
+
+bool has_wildcard(std::string_view text) { return text.find_first_of("*?") != std::string_view::npos; }
+
+std::function<bool(std::string_view)> name_filter(const std::vector<std::string>& globs) {
+  const auto append = [](std::string* out, const std::string& glob) { *out += glob_to_regex(glob); };
+  const auto regex = std::make_shared<const RE2>(globs.empty() ? ".*" : absl::StrJoin(globs, "|", append), [] {
+    RE2::Options options(RE2::Latin1);  // a folder's name may be any bytes
+    options.set_dot_nl(true);
+    return options;
+  }());
+  return [regex](std::string_view name) { return RE2::FullMatch(name, *regex); };
 }
 
 Pattern listed_name(std::string_view text) {
@@ -87,9 +134,8 @@ std::string escape_regex(std::string_view text) {
 std::string to_regex(const Pattern& pattern) {
   if (pattern.syntax == Syntax::kRegexSearch) return pattern.text;
   if (pattern.syntax == Syntax::kRegexWhole) return absl::StrCat("^(?:", pattern.text, ")$");
-  std::string regex = escape_regex(pattern.text);
-  if (pattern.syntax == Syntax::kGlob) absl::StrReplaceAll({{"\\\\", "\\\\"}, {"\\*", ".*"}, {"\\?", "."}}, &regex);
-  return absl::StrCat("^", regex, "$");
+  return absl::StrCat("^", pattern.syntax == Syntax::kGlob ? glob_to_regex(pattern.text) : escape_regex(pattern.text),
+                      "$");
 }
 
 std::string pattern_fault(const Pattern& pattern) {
@@ -108,7 +154,9 @@ std::string_view pattern_stem(const Pattern& pattern) {
 }
 
 bool is_exact_name(const Pattern& pattern, const TestFacts& test) {
-  if (!is_regex(pattern)) return pattern.syntax == Syntax::kExact && !pattern.text.empty();
+  if (pattern.syntax == Syntax::kExact) return !pattern.text.empty();
+  if (pattern.syntax == Syntax::kGlob)
+    return !has_wildcard(pattern.text) && std::ranges::count(names_in_form(test, pattern.form), pattern.text) > 0;
   const std::string_view literal = without_anchors(pattern.text);
   if (!literal.starts_with(test.name)) return false;
   const std::string_view device = literal.substr(test.name.size());

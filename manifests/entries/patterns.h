@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,8 +19,12 @@ std::string name_in_form(const TestFacts& test, NameForm form);
 // Every spelling of the test that a pattern of this form may match.
 std::vector<std::string> names_in_form(const TestFacts& test, NameForm form);
 
-// kGlob where the text holds a wildcard, and otherwise kExact.
+// kGlob where the text holds a wildcard or a set such as `[ab]`, and otherwise kExact.
 Syntax glob_or_exact(std::string_view text);
+bool has_wildcard(std::string_view text);
+
+// Tells whether a whole name matches any of the globs. With none, every name does.
+std::function<bool(std::string_view)> name_filter(const std::vector<std::string>& globs);
 
 // A name or glob as people write it in a list: test_abs, test_abs_cpu, Suite.test_*, file.py::test_abs[*].
 Pattern listed_name(std::string_view text);

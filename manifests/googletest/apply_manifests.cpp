@@ -1,8 +1,10 @@
 #include "manifests/googletest/apply_manifests.h"
 
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 
 #include "absl/strings/match.h"
@@ -13,12 +15,28 @@ namespace {
 
 TestFacts facts_of(const testing::TestInfo& test) { return {test.name(), test.test_suite_name()}; }
 
+// The process that is in the middle of its tests. A death test's child is not: it gets no events.
+pid_t unfinished_process = 0;
+
+// Code under test that calls exit(0) would pass for a whole run.
+void fail_if_unfinished() {
+  if (unfinished_process != getpid()) return;
+  std::puts("[ MANIFEST ] the program exited before its tests had finished");
+  std::fflush(nullptr);
+  std::_Exit(1);
+}
+
 class Judge : public testing::EmptyTestEventListener {
  public:
-  Judge(Classifier classifier, bool strict) : classifier_(std::move(classifier)), strict_(strict) {}
+  Judge(Classifier classifier, bool strict)
+      : classifier_(std::move(classifier)),
+        strict_(strict),
+        is_whole_run_(GTEST_FLAG_GET(filter) == "*" && std::getenv("GTEST_TOTAL_SHARDS") == nullptr) {}
 
   // GoogleTest's own verdict stands unless it is owed to tests alone, and all of them are excused.
   int exit_status(int status) const { return is_red_ || (status != 0 && !has_excused_) ? 1 : 0; }
+
+  void OnTestProgramStart(const testing::UnitTest&) override { unfinished_process = getpid(); }
 
   void OnTestEnd(const testing::TestInfo& test) override {
     const testing::TestResult& result = *test.result();
@@ -31,6 +49,7 @@ class Judge : public testing::EmptyTestEventListener {
     const Verdict verdict = classifier_.classify(facts_of(test), outcome, message, false);
     ++counts_[verdict.test_class];
     is_red_ |= verdict.fails_run(strict_);
+    has_judged_ |= shows_something(outcome, verdict);
     has_excused_ |= result.Failed();
     if (!verdict.entry && verdict.test_class != TestClass::kRegression) return;
     absl::StrAppend(&report_, "[ MANIFEST ] ", to_string(verdict.test_class), ": ", test.test_suite_name(), ".",
@@ -43,10 +62,17 @@ class Judge : public testing::EmptyTestEventListener {
 
   void OnTestSuiteEnd(const testing::TestSuite& suite) override { is_red_ |= suite.ad_hoc_test_result().Failed(); }
 
-  void OnTestProgramEnd(const testing::UnitTest& tests) override { is_red_ |= tests.ad_hoc_test_result().Failed(); }
+  void OnTestProgramEnd(const testing::UnitTest& tests) override {
+    unfinished_process = 0;
+    is_red_ |= tests.ad_hoc_test_result().Failed();
+    // CTest runs each test by itself, and that one may well be held back.
+    if (has_judged_ || !is_whole_run_) return;
+    report_ += "[ MANIFEST ] no test was judged\n";
+    is_red_ = true;
+  }
 
   void print_report() const {
-    if (counts_.empty()) return;
+    if (counts_.empty() && report_.empty()) return;
     std::string totals;
     for (const auto& [test_class, count] : counts_)
       absl::StrAppend(&totals, totals.empty() ? "" : ", ", count, " ", to_string(test_class));
@@ -56,7 +82,9 @@ class Judge : public testing::EmptyTestEventListener {
  private:
   Classifier classifier_;
   bool strict_;
+  bool is_whole_run_;
   bool is_red_ = false;
+  bool has_judged_ = false;
   bool has_excused_ = false;
   std::map<TestClass, int> counts_;
   std::string report_;
@@ -89,9 +117,11 @@ int run_all_tests(const GoogleTestOptions& options) {
     return 2;
   }
   for (const std::string& warning : classifier->warnings()) std::fprintf(stderr, "%s\n", warning.c_str());
-  filter_out_tests(*classifier, options.skip_listed);
-
   Judge judge(*classifier, options.strict);
+  filter_out_tests(*classifier, options.skip_listed);
+  // It would stop at an excused failure, and the tests after that would count as skipped.
+  if (!options.manifests.empty()) GTEST_FLAG_SET(fail_fast, false);
+  std::atexit(fail_if_unfinished);
   testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
   listeners.Append(&judge);
   const int status = RUN_ALL_TESTS();

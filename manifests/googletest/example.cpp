@@ -12,6 +12,8 @@ TEST(INTERPRETER, add) { EXPECT_EQ(saturating_add(1, 2), 3); }
 TEST(INTERPRETER, add_wraps) { EXPECT_EQ(saturating_add(127, 1), -128); }
 TEST(INTERPRETER, aborts) { std::abort(); }
 
+TEST(BrokenProcess, DISABLED_exits) { std::exit(0); }
+
 class Widths : public testing::TestWithParam<int> {};
 TEST_P(Widths, holds) { EXPECT_EQ(saturating_add(GetParam(), 0), GetParam()); }
 INSTANTIATE_TEST_SUITE_P(INTERPRETER, Widths, testing::Values(100, 200));

@@ -59,6 +59,13 @@ struct Verdict {
   }
 };
 
+// Whether the test passed, or failed in a way that someone has looked at or now must. A run needs one such test: an
+// allow list that names none of its tests excuses them all unseen.
+inline bool shows_something(Outcome outcome, const Verdict& verdict) {
+  const bool is_left_out = verdict.test_class == TestClass::kUnsupported && verdict.entry && verdict.entry->line == 0;
+  return is_judged(outcome) && !is_left_out;
+}
+
 // Applies manifests to tests. Safe to use from several threads.
 class Classifier {
  public:

@@ -6,7 +6,8 @@ namespace assay {
 namespace {
 
 using enum Outcome;
-using enum TestClass;
+using TestClass::kDisabled, TestClass::kFixed, TestClass::kPassing, TestClass::kRegression, TestClass::kSkipped,
+    TestClass::kUnsupported;
 using testing::HasSubstr;
 
 constexpr char kList[] = R"(format: 1

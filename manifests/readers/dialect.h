@@ -27,6 +27,8 @@ struct Dialect {
   // What to write at Entry::item to say that its test passes. Null or empty where removal says so.
   std::string (*promote)(const Entry&, std::string_view item) = nullptr;
   bool has_reasons = true;  // whether an entry can be expected to give one
+  // For a format whose allow lists can look like a plain skip list: whether this file can be nothing else.
+  bool (*is_unmistakable)(const Manifest&) = nullptr;
 };
 
 extern const Dialect kAssayDialect;

@@ -100,6 +100,29 @@ TEST(Dialects, NamesMatchImportedSpellings) {
   EXPECT_THAT(problem_lines(list), testing::ElementsAre(3));
 }
 
+TEST(Dialects, AnAllowListIsNeverAGuess) {
+  EXPECT_THAT(error_of("skips.txt", "test_abs\ntest_mobilenet-*\n"), HasSubstr("--dialect gtest or --dialect names"));
+  EXPECT_THAT(error_of("skips.txt", "CPU.add:CPU.sub*\n"), HasSubstr("--dialect gtest"));
+  EXPECT_THAT(error_of("lists/node.txt", "test_abs\n"), HasSubstr("--dialect tract or --dialect names"));
+  EXPECT_TRUE(parsed("skips.txt", "--gtest_filter=CPU.add:CPU.sub*\n").is_allow_list);
+  EXPECT_EQ(class_of(parsed("skips.txt", "-CPU.add:CPU.sub*\n"), {"mul", "CPU"}), "regression");
+  const Manifest named = value_of(parse_manifest("skips.txt", "test_abs\ntest_mobilenet-*\n", "names"));
+  EXPECT_EQ(class_of(named, {"test_mobilenet-v2"}), "disabled");
+  EXPECT_EQ(class_of(named, {"test_add"}), "regression");
+}
+
+TEST(Dialects, BracketsAreASetOfCharactersOrATestsParameters) {
+  const Manifest list = parsed("a.txt", "test_[ab]\ntest_x[!0-8]y\ntest_p[float32-13]\nt.py::test_q[12]\ntest_r[*]\n");
+  for (const char* name : {"test_a", "test_b", "test_[ab]", "test_x9y", "test_p[float32-13]", "test_r[int8]"})
+    EXPECT_EQ(class_of(list, {name}), "disabled") << name;
+  for (const char* name : {"test_c", "test_ab", "test_x8y", "test_pf", "test_r", "test_q1"})
+    EXPECT_EQ(class_of(list, {name, "t"}), "regression") << name;
+  // It is still that test's exact name.
+  const Classifier classifier = value_of(Classifier::of({list}, {}));
+  EXPECT_EQ(classifier.classify({"test_p[float32-13]"}, kError, "", true).test_class, TestClass::kDisabled);
+  EXPECT_EQ(classifier.classify({"test_a"}, kError, "", true).test_class, TestClass::kRegression);
+}
+
 TEST(Dialects, RefuseWhatTheyCannotRead) {
   EXPECT_THAT(error_of("a.jsonc", "{\n\"current_failing_tests\": [\n\"a\" \"b\"]}"),
               HasSubstr("a.jsonc:3: not valid JSON"));

@@ -1,5 +1,7 @@
 // A GoogleTest filter, POSITIVE:POSITIVE-NEGATIVE:NEGATIVE, perhaps with its flag and over several lines.
 
+#include <algorithm>
+
 #include "absl/strings/match.h"
 #include "manifests/readers/dialect.h"
 #include "manifests/readers/entries.h"
@@ -54,11 +56,16 @@ void read(Manifest& manifest) {
   if (allows_all) manifest.is_allow_list = false;
 }
 
+bool has_flag(const Manifest& manifest) {
+  return std::ranges::any_of(split_lines(manifest.text),
+                             [](const Line& line) { return absl::StrContainsIgnoreCase(line.code, "gtest_filter="); });
+}
+
 bool recognises(const Manifest& manifest) {
   if (has_structured_extension(manifest)) return false;
+  if (has_flag(manifest)) return true;
   std::string filter;
   for (const Line& line : split_lines(manifest.text)) {
-    if (absl::StrContainsIgnoreCase(line.code, "gtest_filter=")) return true;
     filter += line.code;
     if (!line.code.empty()) filter += '\n';
   }
@@ -67,9 +74,20 @@ bool recognises(const Manifest& manifest) {
          contains_match(filter, R"([_.*]\w*:\n?[\w/]*[.*]|[_.*]\w*:test_|\A"?-[\w*]|\*-|-[\w/]*[.*])");
 }
 
+// Globs joined by colons alone may be the half after the dash, and a dash alone may be part of a name.
+bool is_unmistakable(const Manifest& manifest) {
+  return has_flag(manifest) || std::ranges::any_of(split_lines(manifest.text), [](const Line& line) {
+           return contains_match(line.code, R"([^:]:[^:].*-|-.*[^:]:[^:])");
+         });
+}
+
 }  // namespace
 
-const Dialect kGoogleTestDialect = {
-    .name = "gtest", .recognises = recognises, .read = read, .spell = spell_listed_name, .has_reasons = false};
+const Dialect kGoogleTestDialect = {.name = "gtest",
+                                    .recognises = recognises,
+                                    .read = read,
+                                    .spell = spell_listed_name,
+                                    .has_reasons = false,
+                                    .is_unmistakable = is_unmistakable};
 
 }  // namespace assay

@@ -10,7 +10,7 @@ namespace assay {
 namespace {
 
 bool is_name(std::string_view text) {
-  static const LazyRE2 kName = {R"([\pL\pN_*?][\pL\pN_*?./:+=@-]*(\[.*\]\*?)?)"};
+  static const LazyRE2 kName = {R"([\pL\pN_*?]([\pL\pN_*?./:+=@-]|\[[\w!^-]+\])*(\[.*\]\*?)?)"};
   return RE2::FullMatch(text, *kName);
 }
 

@@ -57,6 +57,14 @@ absl::StatusOr<Manifest> parse_manifest(std::string file, std::string content, s
   } catch (const ReadError& error) {
     return absl::InvalidArgumentError(absl::StrCat(manifest.file, ":", error.line, ": ", error.what()));
   }
+  // Taken for an allow list, a skip list would excuse every test that it does not name.
+  const auto is_unmistakable = manifest.dialect->is_unmistakable;
+  if (dialect.empty() && is_unmistakable != nullptr && !is_unmistakable(manifest) &&
+      (manifest.is_allow_list || std::ranges::count(manifest.entries, EntryStatus::kAllowed, &Entry::status) > 0)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        manifest.file, ": it could list the tests to run or the tests to excuse; say which with --dialect ",
+        manifest.dialect->name, " or --dialect ", kNamesDialect.name));
+  }
   std::ranges::stable_sort(manifest.problems, {}, &Problem::line);
   return manifest;
 }

@@ -27,14 +27,23 @@ void read(Manifest& manifest) {
   }
 }
 
-// A file without options looks like a deny list, and only tract's own file names tell it apart.
+bool has_options(const Manifest& manifest) {
+  return contains_match(manifest.text, R"(^[ \t]*test_\S+[ \t]+(since:\d|input:|not-nnef|onnx-ignore-))");
+}
+
+// A file without options looks like a deny list, and only its name hints otherwise.
 bool recognises(const Manifest& manifest) {
   return contains_match(manifest.file, R"((^|/)(node|simple|real|pytorch-(converted|operator))\.txt$)") ||
-         contains_match(manifest.text, R"(^[ \t]*test_\S+[ \t]+(since:\d|input:|not-nnef|onnx-ignore-))");
+         has_options(manifest);
+}
+
+bool is_unmistakable(const Manifest& manifest) {
+  return has_options(manifest) || contains_match(manifest.file, "(^|/)(tract|suite-onnx)/[^/]*$");
 }
 
 }  // namespace
 
-const Dialect kTractDialect = {"tract", recognises, read};
+const Dialect kTractDialect = {
+    .name = "tract", .recognises = recognises, .read = read, .is_unmistakable = is_unmistakable};
 
 }  // namespace assay

@@ -35,7 +35,7 @@ bool can_be_spelled(const Entry& entry) {
   const auto is_word = [](const std::string& word) { return !word.empty() && trim(word) == word; };
   const Pattern& pattern = entry.pattern;
   return (entry.is_rule() || is_word(pattern.text)) && std::ranges::all_of(entry.when.backends, is_word) &&
-         (pattern.syntax != Syntax::kExact || glob_or_exact(pattern.text) == Syntax::kExact);
+         (pattern.syntax != Syntax::kExact || !has_wildcard(pattern.text));
 }
 
 }  // namespace

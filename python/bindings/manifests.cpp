@@ -36,6 +36,8 @@ class Manifest {
     require(known.has_value(), "'", outcome, "' is not an outcome");
     const Verdict verdict = classifier_.classify(facts(name, group), *known, message, false);
     nb::dict result;
+    result["outcome"] = std::string(to_string(*known));
+    result["shows_something"] = shows_something(*known, verdict);
     result["class"] = std::string(to_string(verdict.test_class));
     result["fails_run"] = verdict.fails_run(strict);
     result["entry"] = verdict.entry ? text(verdict.entry->file, ":", verdict.entry->line) : "";

@@ -1,6 +1,7 @@
 """The `assay` command, as functions.
 
-Keyword arguments are its flags: `out="dir"`, `strict=True`, `manifest=[a, b]`, `input={"x": "x.npy"}`, `dim={"N": 2}`.
+Keyword arguments are its flags: `out="dir"`, `strict=True`, `manifest=[a, b]`, `input={"x": "x.npy"}`, `dim={"N": 2}`,
+`backend_option={"provider": "CUDA"}`.
 A model may be a ModelProto and an input an array. Each gives the JSON that the command writes, and raises InvalidError
 where the command could not do its job. Without `out`, nothing is kept.
 """
@@ -36,7 +37,7 @@ def _as_word(value: Any, scratch: Path, may_be_array: bool = False) -> str:
 
 def _flag_words(flags: dict[str, Any], scratch: Path) -> Iterator[str]:
     for key, value in flags.items():
-        flag = "--" + key.replace("_", "-")
+        flag = "--backend-option" if key == "backend_options" else "--" + key.replace("_", "-")
         if isinstance(value, dict):
             for name, item in value.items():
                 yield f"{flag}={name}={_as_word(item, scratch, key == 'input')}"

@@ -1,16 +1,22 @@
-"""`pytest --assay-manifest FILE` classes the failures of any test session."""
+"""`pytest --assay-manifest FILE` classes the failures of any test session.
+
+With or without that flag, it adds to a JUnit file what `assay classify` could not otherwise tell.
+"""
 
 from __future__ import annotations
 
+import sys
+import unittest
 from collections import Counter
-from collections.abc import Generator
-from typing import Any
+from collections.abc import Generator, Iterator
+from typing import Any, cast
 
 import pytest
 
 import onnx_assay
 
 CLASS = "assay_class"
+SHOWS_SOMETHING = "assay_shows_something"
 HAS_FAILED = pytest.StashKey[bool]()
 
 
@@ -25,6 +31,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     option = config.option
+    witness = Witness(fails_refusals=bool(option.assay_manifest))
+    config.pluginmanager.register(witness)
     if option.assay_manifest:
         try:
             manifest = onnx_assay.Manifest(
@@ -32,17 +40,81 @@ def pytest_configure(config: pytest.Config) -> None:
             )
         except onnx_assay.AssayError as error:
             raise pytest.UsageError(str(error)) from None
-        config.pluginmanager.register(Classifier(manifest, option.assay_strict))
+        config.pluginmanager.register(Classifier(manifest, option.assay_strict, witness))
 
 
 def _group(item: pytest.Item) -> str:
     return str(getattr(getattr(item, "cls", None), "__name__", ""))
 
 
+def _record(item: pytest.Item, outcome: str, message: str) -> None:
+    item.user_properties += [("assay_outcome", outcome), ("assay_message", message[:4000])]
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__
+
+
+class Witness:
+    """Sees what pytest's own report leaves out: the refusals that ONNX's runner swallows, and a session cut short."""
+
+    def __init__(self, fails_refusals: bool) -> None:
+        self.fails_refusals = fails_refusals
+        self.reports: Counter[str | None] = Counter()
+        self.unfinished = ""
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        runner = sys.modules.get("onnx.backend.test.runner")
+        if runner is None or not item.name.endswith(("_cpu", "_cuda")):
+            return (yield)
+        raised: list[BaseException] = []
+
+        def notice(error: unittest.SkipTest, *arguments: Any) -> None:
+            raised.append(error)
+            Exception.__init__(error, *arguments)
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(runner.BackendIsNotSupposedToImplementIt, "__init__", notice)
+            yield
+        # A traceback starts at the frame that caught it.
+        swallowed = [e for e in raised if e.__traceback__ and e.__traceback__.tb_frame.f_globals is vars(runner)]
+        message = f"BackendIsNotSupposedToImplementIt: {swallowed[0]}" if swallowed else ""
+        _record(item, "refused" if swallowed else "pass", message)
+        if swallowed and self.fails_refusals:
+            raise NotImplementedError(message) from swallowed[0]
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.reports["subtest" if hasattr(report, "context") else report.when] += 1
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        left = session.testscollected - self.reports["teardown"]
+        if left > 0 and _runs_tests(session.config):
+            self.unfinished = f"{left} of pytest's {session.testscollected} tests did not run"
+        for plugin in session.config.pluginmanager.get_plugins():
+            if type(plugin).__name__ == "LogXML":
+                for name, value in (("assay_unfinished", self.unfinished), ("assay_subtests", self.reports["subtest"])):
+                    if value:
+                        cast(Any, plugin).add_global_property(name, value)
+
+
+def _runs_tests(config: pytest.Config) -> bool:
+    """False where tests are only listed, and in a worker of pytest-xdist, which gets only some of them."""
+    only_lists = ("collectonly", "setuponly", "showfixtures", "show_fixtures_per_test")
+    return not hasattr(config, "workerinput") and not any(config.getoption(name, False) for name in only_lists)
+
+
 class Classifier:
-    def __init__(self, manifest: onnx_assay.Manifest, strict: bool) -> None:
-        self.manifest, self.strict = manifest, strict
+    def __init__(self, manifest: onnx_assay.Manifest, strict: bool, witness: Witness) -> None:
+        self.manifest, self.strict, self.witness = manifest, strict, witness
         self.classes: dict[str, str] = {}
+        self.has_judged = False
+        self.finding = ""
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         for item in items:
@@ -69,9 +141,14 @@ class Classifier:
         message = call.excinfo.exconly() if call.excinfo else report.longreprtext
         if report.skipped and isinstance(report.longrepr, tuple):
             message = report.longrepr[2].removeprefix("Skipped: ")
+        if report.failed and call.excinfo:
+            outcome = self.kind_of_failure(item, call.excinfo.value)
         verdict = self.manifest.classify(item.name, outcome, message, _group(item), self.strict)
         # Properties travel with the report, also from the workers of pytest-xdist.
         report.user_properties = [*report.user_properties, (CLASS, verdict["class"])]
+        report.user_properties.append((SHOWS_SOMETHING, verdict["shows_something"]))
+        if report.failed:
+            _record(item, verdict["outcome"], message)
         cited = ": ".join(filter(None, [verdict["class"], verdict["entry"], verdict["reason"], verdict["remark"]]))
         if report.failed and not verdict["fails_run"]:
             report.outcome, report.wasxfail = "skipped", cited
@@ -81,10 +158,29 @@ class Classifier:
             report.sections.append(("onnx-assay", cited))
         return report
 
+    def kind_of_failure(self, item: pytest.Item, error: BaseException) -> str:
+        """As in the Python worker, an exception is a refusal if any of its causes is."""
+        for cause in _causes(error):
+            words = f"{type(cause).__name__}: {cause}"
+            if isinstance(cause, NotImplementedError) or (
+                cause is not error and self.manifest.classify(item.name, "failed", words)["outcome"] == "refused"
+            ):
+                return "refused"
+        return "failed"
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        properties = dict(report.user_properties)
+        # A test that has an xfail marker of its own gets no class.
+        ran_as_xfail = report.when == "call" and hasattr(report, "wasxfail")
+        self.has_judged |= bool(properties.get(SHOWS_SOMETHING, ran_as_xfail))
         for key, value in report.user_properties:
             if key == CLASS:
                 self.classes[report.nodeid] = str(value)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if session.exitstatus == pytest.ExitCode.OK and _runs_tests(session.config):
+            self.finding = self.witness.unfinished or ("" if self.has_judged else "no test was judged")
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED if self.finding else session.exitstatus
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         terminalreporter.section("onnx-assay")
@@ -93,3 +189,5 @@ class Classifier:
         ]:
             terminalreporter.line(line)
         terminalreporter.line(", ".join(f"{n} {kind}" for kind, n in Counter(self.classes.values()).most_common()))
+        if self.finding:
+            terminalreporter.line(f"FAIL: {self.finding}", red=True)

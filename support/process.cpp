@@ -1,4 +1,4 @@
-#include "conformance/backends/process.h"
+#include "support/process.h"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -7,19 +7,28 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <charconv>
 #include <csignal>
 #include <cstring>
+#include <stdexcept>
 #include <utility>
 
-#include "reference_ops/base/error.h"
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
 #include "support/files.h"
 
 namespace assay {
 namespace {
 
+template <class... Parts>
+void check(bool condition, const Parts&... parts) {
+  if (!condition) throw std::runtime_error(absl::StrCat(parts...));
+}
+
 // Between fork and exec: only calls that are safe in a signal handler.
-[[noreturn]] void become(char* const* arguments, int output, int channel, int lifeline, pid_t parent, int report) {
+[[noreturn]] void become(char* const* arguments, int output, int errors, int channel, int lifeline, pid_t parent,
+                         int report) {
   if (lifeline >= 0) {
     setpgid(0, 0);
     // The guard learns of the group before anything in it can fork.
@@ -36,10 +45,8 @@ namespace {
   // Moved out of the way first, in case they already have one of the low numbers.
   report = fcntl(report, F_DUPFD_CLOEXEC, 10);
   channel = channel < 0 ? channel : fcntl(channel, F_DUPFD_CLOEXEC, 10);
-  if (output >= 0) {
-    dup2(output, STDOUT_FILENO);
-    dup2(output, STDERR_FILENO);
-  }
+  if (output >= 0) dup2(output, STDOUT_FILENO);
+  if (errors >= 0) dup2(errors, STDERR_FILENO);
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   if (channel >= 0) dup2(channel, Process::kChannelDescriptor);
   execvp(arguments[0], arguments);
@@ -68,8 +75,8 @@ std::vector<std::string> split_command(std::string_view command) {
       words.back() += escapes ? command[++i] : c;
     }
   }
-  require(quote == 0, "the command `", command, "` has an unclosed quote");
-  require(!words.empty(), "the command is empty");
+  check(quote == 0, "the command `", command, "` has an unclosed quote");
+  check(!words.empty(), "the command is empty");
   return words;
 }
 
@@ -78,29 +85,29 @@ Process::Process(const std::vector<std::string>& arguments, int output, int chan
     : leader_(leader) {
   try {
     if (leader) start_guard(scratch);
-    start(arguments, output, channel);
+    start(arguments, output, output, channel);
   } catch (...) {
     end();
     throw;
   }
 }
 
-void Process::start(const std::vector<std::string>& arguments, int output, int channel) {
+void Process::start(const std::vector<std::string>& arguments, int output, int errors, int channel) {
   std::vector<char*> pointers;
   pointers.reserve(arguments.size() + 1);
   for (const std::string& argument : arguments) pointers.push_back(const_cast<char*>(argument.c_str()));
   pointers.push_back(nullptr);
   int report[2];
-  require(pipe2(report, O_CLOEXEC) == 0, "cannot make a pipe: ", std::strerror(errno));
+  check(pipe2(report, O_CLOEXEC) == 0, "cannot make a pipe: ", std::strerror(errno));
   const pid_t parent = getpid();
   pid_ = fork();
-  if (pid_ == 0) become(pointers.data(), output, channel, lifeline_, parent, report[1]);
+  if (pid_ == 0) become(pointers.data(), output, errors, channel, lifeline_, parent, report[1]);
   int failure = pid_ < 0 ? errno : 0;
   close(report[1]);
   while (pid_ > 0 && read(report[0], &failure, sizeof(failure)) < 0 && errno == EINTR) {
   }
   close(report[0]);
-  require(failure == 0, "cannot start '", arguments.front(), "': ", std::strerror(failure));
+  check(failure == 0, "cannot start '", arguments.front(), "': ", std::strerror(failure));
 }
 
 // If we are killed, the kernel ends our child but not what that has started. So a guard waits for our end,
@@ -124,7 +131,7 @@ void Process::start_guard(const std::string& scratch) {
     close(ends[0]);
     lifeline_ = ends[1];
   }
-  require(failure == 0, "cannot start /bin/sh to guard it: ", std::strerror(failure));
+  check(failure == 0, "cannot start /bin/sh to guard it: ", std::strerror(failure));
 }
 
 Process::~Process() { end(); }
@@ -153,14 +160,38 @@ std::optional<int> Process::poll() { return status(WNOHANG); }
 int Process::wait() { return status(0).value_or(0); }
 
 int64_t Process::resident_bytes() const {
-  const std::string pages = read_file(text("/proc/", pid_, "/statm")).value_or("");
+  const std::string pages = read_file(absl::StrCat("/proc/", pid_, "/statm")).value_or("");
   const size_t space = pages.find(' ');
   return space == std::string::npos ? 0 : std::stoll(pages.substr(space)) * sysconf(_SC_PAGESIZE);
 }
 
+std::optional<std::string> Process::output_of(const std::vector<std::string>& arguments) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return std::nullopt;
+  const absl::Cleanup close_ours = [&] { close(ends[0]); };
+  Process process;
+  try {
+    const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    const absl::Cleanup close_theirs = [&] {
+      close(ends[1]);
+      close(nowhere);
+    };
+    process.start(arguments, ends[1], nowhere, -1);
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+  std::string output;
+  std::array<char, 1 << 16> buffer{};
+  for (ssize_t count = 0; (count = read(ends[0], buffer.data(), buffer.size())) != 0;) {
+    if (count < 0 && errno != EINTR) return std::nullopt;
+    if (count > 0) output.append(buffer.data(), count);
+  }
+  return process.wait() == 0 ? std::optional(output) : std::nullopt;
+}
+
 std::string describe_exit(int wait_status) {
-  if (WIFEXITED(wait_status)) return text("exited with status ", WEXITSTATUS(wait_status));
-  return text("was killed by signal ", WTERMSIG(wait_status), " (", strsignal(WTERMSIG(wait_status)), ")");
+  if (WIFEXITED(wait_status)) return absl::StrCat("exited with status ", WEXITSTATUS(wait_status));
+  return absl::StrCat("was killed by signal ", WTERMSIG(wait_status), " (", strsignal(WTERMSIG(wait_status)), ")");
 }
 
 }  // namespace assay

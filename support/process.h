@@ -31,17 +31,21 @@ class Process {
   int wait();
   int64_t resident_bytes() const;
 
+  // What a program writes to its standard output; nothing if it fails or cannot be started.
+  static std::optional<std::string> output_of(const std::vector<std::string>& arguments);
+
  private:
+  Process() = default;
   std::optional<int> status(int flags) const;
 
   void start_guard(const std::string& scratch);
-  void start(const std::vector<std::string>& arguments, int output, int channel);
+  void start(const std::vector<std::string>& arguments, int output, int errors, int channel);
   void end();
 
   pid_t pid_ = -1;
   pid_t guard_ = -1;
   int lifeline_ = -1;  // the guard acts when this closes
-  bool leader_;
+  bool leader_ = false;
 };
 
 // "was killed by signal 11 (Segmentation fault)", "exited with status 3".

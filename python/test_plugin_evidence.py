@@ -1,0 +1,80 @@
+"""What the pytest plugin sees that pytest's own report leaves out."""
+
+import subprocess
+import sys
+
+from harness import ROOT, assay, field_of, write_manifest
+
+PLUGIN = ["-p", "onnx_assay.pytest_plugin"]
+LISTED = [*PLUGIN, "--assay-manifest", "m.yaml"]
+
+# ONNX's own runner, with three of its cases and none of the seconds that it takes to find the rest.
+RUNNER = """
+import os, onnx.backend.test.runner as runner, onnxruntime, types
+from onnx.backend.test.loader import DATA_DIR, TestCase
+
+def load(kind):
+    names = ["test_abs", "test_neg", "test_adagrad"] if kind == "node" else []
+    return [TestCase(n, n, None, os.path.join(DATA_DIR, kind, n), None, None, kind, 1e-3, 1e-7) for n in names]
+
+def prepare(model, device):
+    if model.graph.node[0].op_type == "Neg":
+        raise runner.BackendIsNotSupposedToImplementIt("no Neg")
+    try:
+        raise runner.BackendIsNotSupposedToImplementIt("handled by the backend itself")
+    except Exception:
+        session = onnxruntime.InferenceSession(model.SerializeToString())
+    return types.SimpleNamespace(run=lambda inputs: session.run(None, {"x": inputs[0]}))
+
+runner.load_model_tests = load
+backend = types.SimpleNamespace(prepare=prepare, supports_device=lambda device: device == "CPU")
+globals().update(runner.Runner(backend, __name__).test_cases)
+"""
+
+
+def run_pytest(folder, source, *flags, status):
+    (folder / "test_it.py").write_text(source)
+    command = [sys.executable, "-m", "pytest", "--junitxml=junit.xml", *flags]
+    done = subprocess.run(
+        command, cwd=folder, env={"PYTHONPATH": ROOT / "build/python"}, capture_output=True, text=True
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_a_refusal_that_onnxs_runner_swallows_is_still_a_refusal(tmp_path):
+    entries = [{"tests": [name], "status": "unsupported", "expect": "refused"} for name in ("test_abs", "test_neg")]
+    manifest = write_manifest(
+        tmp_path / "m.yaml", *entries, {"ops": ["ai.onnx.preview.training.Adagrad"], "status": "unsupported"}
+    )
+    triage = ["triage", manifest, "--results", tmp_path / "junit.xml", "--write", "--out", tmp_path / "triage"]
+
+    assert "2 unsupported, 1 fixed" in run_pytest(tmp_path, RUNNER, *LISTED, status=0)
+    assay("classify", tmp_path / "junit.xml", "--manifest", manifest, "--out", tmp_path / "out")
+    assert field_of(tmp_path / "out", "outcome")["test_neg"] == "refused"
+
+    run_pytest(tmp_path, RUNNER, status=1)
+    assay(*triage, status=1)
+    assert "test_abs" in manifest.read_text() and "test_neg" in manifest.read_text()
+
+    run_pytest(tmp_path, RUNNER, *PLUGIN, status=1)
+    assay(*triage, status=1)
+    assert "test_abs" not in manifest.read_text() and "test_neg" in manifest.read_text()
+
+
+def test_a_session_that_was_cut_short_or_judged_nothing_fails(tmp_path):
+    manifest = write_manifest(tmp_path / "m.yaml", {"tests": ["test_a"], "status": "disabled"})
+    classify = ["classify", tmp_path / "junit.xml", "--manifest", manifest, "--out", tmp_path / "out"]
+    source = "import pytest\ndef test_a(): assert False\ndef test_b(): {}\ndef test_c(): pytest.skip()\n"
+
+    run_pytest(tmp_path, source.format("pass"), *PLUGIN, "-x", status=1)
+    assert "2 of pytest's 3 tests did not run" in assay(*classify, status=1)
+    assert "did not run" in run_pytest(tmp_path, source.format("pytest.exit('', 0)"), *LISTED, status=1)
+    assert "no test was judged" in run_pytest(tmp_path, source.format("pass"), *LISTED, "-k", "test_c", status=1)
+    run_pytest(tmp_path, source.format("pass"), *LISTED, "--collect-only", status=0)
+
+
+def test_subtests_are_not_taken_for_lost_tests(tmp_path):
+    source = "import unittest\nclass A(unittest.TestCase):\n def test_a(self):\n" + 3 * "  with self.subTest(): pass\n"
+    run_pytest(tmp_path, source, *PLUGIN, status=0)
+    assay("classify", tmp_path / "junit.xml", "--out", tmp_path / "out")
