@@ -68,6 +68,14 @@ def test_a_vendors_operator_in_the_default_domain_is_held_to_its_schema():
         run("QLinearLeakyRelu", *inputs, alhpa=0.5)
 
 
+def test_a_tolerated_attribute_is_followed_and_noted():
+    inputs = np.int8([[[2, 50, 6]]]), ONE, None, ONE
+    result, notes = run_with_notes(
+        "QLinearAveragePool", *inputs, domain="com.microsoft", kernel_shape=[2], dilations=[2]
+    )
+    assert (result.tolist(), [note[0] for note in notes]) == ([[[4]]], ["deviation"])
+
+
 def test_the_vendors_domain_may_be_imported_at_any_version():
     assert run("QLinearLeakyRelu", np.int8(-100), ONE, None, ONE, domain="com.microsoft", opset=1000) == -1
 

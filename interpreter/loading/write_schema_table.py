@@ -22,6 +22,8 @@ import onnxruntime
 from onnxruntime.capi import onnxruntime_pybind11_state
 
 VENDOR_DOMAIN = "com.microsoft"
+# Attributes that other tools write and onnxruntime lacks. The kernel follows each one, and notes the deviation.
+TOLERATED = {"com.microsoft.QLinearAveragePool": {"dilations": {"type": "INTS"}}}
 LIST_VERSIONS = """
 import json, onnx
 print(json.dumps([(s.domain, s.name, s.since_version) for s in onnx.defs.get_all_schemas_with_history()]))
@@ -97,7 +99,9 @@ def table(linked_python: str) -> str:
         f"# Written by write_schema_table.py from onnx {onnx.__version__} and onnxruntime {onnxruntime.__version__}."
     ]
     for schema, package in sorted(rows, key=lambda row: (qualified_name(row[0]), row[0].since_version)):
-        written = json.dumps(describe(schema), separators=(",", ":"), allow_nan=False, default=bytes.decode)
+        entry = describe(schema)
+        entry["attributes"].update(TOLERATED.get(qualified_name(schema), {}))
+        written = json.dumps(entry, separators=(",", ":"), allow_nan=False, default=bytes.decode)
         lines.append(f"{qualified_name(schema)} {schema.since_version} {package} {written}")
     return "\n".join(lines) + "\n"
 

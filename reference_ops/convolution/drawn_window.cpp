@@ -27,11 +27,11 @@ Window draw_window(Draft& draft, int64_t rank, bool padded, bool dilated) {
   return window;
 }
 
-Window draw_padded_window(Draft& draft) {
+Window draw_padded_window(Draft& draft, bool dilated) {
   const int64_t rank = draw_spatial_rank(draft);
   const bool automatic = draft.has_attribute("auto_pad") && draft.vary() && draft.random().chance(0.7);
   if (automatic) draft.set("auto_pad", draft.pick({"SAME_UPPER", "SAME_LOWER", "VALID"}));
-  return draw_window(draft, rank, !automatic && !draft.is(Flavour::kPlain), true);
+  return draw_window(draft, rank, !automatic && !draft.is(Flavour::kPlain), dilated);
 }
 
 bool may_round_up(const Draft& draft, const Window& window) {

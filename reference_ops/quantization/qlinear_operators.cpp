@@ -72,6 +72,7 @@ RealResult softmax(const Node& node) {
 
 // With `count_include_pad`, onnxruntime counts what `ceil_mode` lets hang over the padding, and AveragePool does not.
 Tensor windowed_average(const Node& node, const Tensor& x) {
+  if (node.has("dilations")) node.deviation("the operator has no attribute 'dilations'; it is read as AveragePool's");
   const Window window = read_pool_window(node, x);
   Ints begins, ends;
   bool overhangs = false;

@@ -45,7 +45,7 @@ void softmax(Draft& draft) {
 
 void pool(Draft& draft) {
   const bool is_global = !draft.has_attribute("kernel_shape");
-  const Window window = draw_padded_window(draft);
+  const Window window = draw_padded_window(draft, false);
   operand(draft, 0, joined({draw_batch(draft), draft.size()}, window.input_shape()), is_global);
   parameters(draft, 3, 0.04, is_global);
   draft.set("kernel_shape", window.kernel_shape());
