@@ -100,11 +100,18 @@ void normalize_layers(Node& node, const LayerNorm& norm) {
     for (int64_t i = 0; i < mean.size(); ++i) mean[i] = inverse_deviation[i] = std::nan("");
   }
 
+  const bool has_huge_bias = norm.bias && std::ranges::any_of(widen<double>(*norm.bias), can_undo_overflow);
   const auto normalize = [&](int64_t lane, std::span<const double> in, std::span<double> y) {
     const Standardized statistics = standardize(in, y, norm.centre, norm.epsilon);
-    vectorized([y, factor = scale.row(lane), shift = bias.row(lane)] {
-      for (size_t i = 0; i < y.size(); ++i) y[i] = scaled_and_shifted(y[i], factor[i], shift[i]);
-    });
+    const double* factor = scale.row(lane);
+    const double* shift = bias.row(lane);
+    if (has_huge_bias) {
+      for (size_t i = 0; i < y.size(); ++i) scale_and_shift(y.subspan(i, 1), factor[i], shift[i]);
+    } else {
+      vectorized([=] {
+        for (size_t i = 0; i < y.size(); ++i) y[i] = y[i] * factor[i] + shift[i];
+      });
+    }
     if (!saves) return;
     mean[lane] = statistics.mean;
     inverse_deviation[lane] = statistics.inverse_deviation;

@@ -51,8 +51,12 @@ Standardized standardize(std::span<const double> x, std::span<double> y, Centre 
 }
 
 void scale_and_shift(std::span<double> y, double scale, double bias) {
+  if (can_undo_overflow(bias)) {
+    for (double& value : y) value = static_cast<double>(WideReal(value) * scale + bias);
+    return;
+  }
   vectorized([=] {
-    for (double& value : y) value = scaled_and_shifted(value, scale, bias);
+    for (double& value : y) value = value * scale + bias;
   });
 }
 

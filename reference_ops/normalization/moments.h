@@ -29,14 +29,10 @@ struct Standardized {
 // y = (x - centre) / sqrt(variance + epsilon)
 Standardized standardize(std::span<const double> x, std::span<double> y, Centre centre, double epsilon);
 
-// value * scale + bias, where the bias may bring a product that overflows back into range.
-inline double scaled_and_shifted(double value, double scale, double bias) {
-  const double plain = value * scale + bias;
-  const double quarter = value / 4 * scale + bias / 4;
-  return std::isinf(plain) ? 4 * quarter : plain;
-}
+// Whether adding it can bring a product that overflows back into range.
+inline bool can_undo_overflow(double bias) { return std::fabs(bias) > 0x1p960; }
 
-// The same for each element.
+// y = y * scale + bias
 void scale_and_shift(std::span<double> y, double scale, double bias);
 
 }  // namespace assay
