@@ -64,6 +64,13 @@ def test_every_encoding_of_onnx_save(tmp_path, extension):
     assert "must end in" in refusal("run", tmp_path / "m.onnx")
 
 
+def test_a_null_among_a_json_models_values_is_refused(tmp_path):
+    path = tmp_path / "m.json"
+    onnx.save(parse("g () => (float[2] y) <float[2] x = {1.5, 2}> { y = Neg(x) }"), path)
+    path.write_text(path.read_text().replace("1.5", "null"))
+    assert "null" in refusal("run", path, "--out", tmp_path)
+
+
 def test_an_external_length_of_zero_is_not_given(tmp_path):
     model = parse("g () => (float[2] y) { y = Identity(w) }")
     weights = model.graph.initializer.add(name="w", data_type=1, dims=[2], data_location=onnx.TensorProto.EXTERNAL)

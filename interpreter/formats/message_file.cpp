@@ -81,7 +81,9 @@ void parse_text_message(const std::string& source, Encoding encoding, google::pr
       text("an ", message.GetTypeName(), encoding == Encoding::kJson ? " in JSON" : " in protobuf's text format");
   refuse_placeholder(absl::StripAsciiWhitespace(source), expected);
   if (encoding == Encoding::kJson) {
-    const absl::Status status = google::protobuf::json::JsonStringToMessage(source, &message);
+    // The lenient parser would read a null among the values as 0.
+    const absl::Status status =
+        google::protobuf::json::JsonStringToMessage(source, &message, {.allow_legacy_nonconformant_behavior = false});
     return require(status.ok(), "it is not ", expected, ": ", status.message().substr(0, 400));
   }
   FirstError error;
