@@ -99,6 +99,10 @@ std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const onnx:
     }
   }
   for (int i = 0; i < draft.output_count(); ++i) {
+    if (draft.omits_output(i)) {
+      node.add_output();
+      continue;
+    }
     const std::string output = output_name(schema, i);
     node.add_output(std::ranges::count(node.input(), output) > 0 ? output + "_out" : output);
     graph.add_output()->set_name(node.output(i));

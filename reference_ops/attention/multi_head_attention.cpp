@@ -4,7 +4,7 @@
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/functions/elementary.h"
-#include "reference_ops/quantization/linear.h"
+#include "reference_ops/quantization/products.h"
 
 // MultiHeadAttention, Attention and QAttention of com.microsoft. The last two first project their input to queries,
 // keys and values, and keep both halves of their cache in one tensor.
@@ -190,11 +190,6 @@ Shape column_parameter_shape(const Tensor& parameter, std::string_view name, int
   return {parameter.size()};
 }
 
-// Codes less their zero point.
-Tracked centred_codes(const Tensor& codes, const Tensor& zero_point) {
-  return {dequantize(Tensor(ElementType::kFloat32, codes.shape()), codes, {bound_terms::real(1), zero_point})};
-}
-
 const Family kMultiHeadAttention("attention", [](Registry& registry) {
   registry.add("com.microsoft.MultiHeadAttention", 1, attention_kernel<read_multi_head_attention>);
   registry.add("com.microsoft.Attention", 1, attention_kernel<read_projecting_attention>);
@@ -258,16 +253,15 @@ AttentionLayer read_quantized_attention(const Steps& steps) {
   const Tensor &x = node.input(0), &weights = node.input(1);
   const int64_t columns = weights.dim(-1);
   const Tensor weight_zero = zero_point_or_zero(node, 7, weights.type());
-  // The sums of codes are exact in every backend, so they take a kernel's step.
-  const Tracked sums = Steps(node).linear(
-      centred_codes(x, per_tensor(zero_point_or_zero(node, 6, x.type()), "input_zero_point")),
-      centred_codes(weights, weight_zero.reshaped(column_parameter_shape(weight_zero, "weight_zero_point", columns))),
-      Steps::Weights::kInputsByOutputs);
+  require(weights.rank() == 2, "input 'weight' must be a matrix, not of shape ", weights.shape());
+  const Tensor sums =
+      MatrixOperands(x, weights)
+          .product(ElementType::kInt64, per_tensor(zero_point_or_zero(node, 6, x.type()), "input_zero_point"),
+                   weight_zero.reshaped(column_parameter_shape(weight_zero, "weight_zero_point", columns)));
   const Tracked scale =
       steps.product(reshaped(steps.input(3), per_tensor(node.input(3), "input_scale").shape()),
                     reshaped(steps.input(4), column_parameter_shape(node.input(4), "weight_scale", columns)));
-  const Tracked all = steps.sum(
-      {steps.product({converted(sums.value, ElementType::kInt64)}, scale), steps.input(2, "bias", {columns})});
+  const Tracked all = steps.sum({steps.product({sums}, scale), steps.input(2, "bias", {columns})});
   if (node.flag("past_present_share_buffer") && node.has_input(8)) {
     node.unspecified("with no input for the past's length, every row of a shared buffer counts as past");
   }

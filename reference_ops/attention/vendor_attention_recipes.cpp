@@ -55,6 +55,7 @@ void group_query_attention(Draft& draft) {
   const Step step = seldom(draft) ? Step::kChunk : draft.pick({Step::kPrompt, Step::kToken, Step::kContinuation});
   LayerSizes n(draft);
   if (step == Step::kToken) n.length = 1;
+  if (step == Step::kContinuation && n.batch == 0) n.length = 1;
   if (step == Step::kContinuation) n.batch = std::min<int64_t>(n.batch, 1);
   const int64_t shared_heads = draft.between(1, 2), past = step == Step::kPrompt ? 0 : draft.size() + 1;
   const int64_t total = past + n.length;
@@ -107,15 +108,18 @@ void group_query_attention(Draft& draft) {
 }
 
 // What MultiHeadAttention, Attention and QAttention have in common.
-void add_padding_mask(Draft& draft, int input, const LayerSizes& n, int64_t keys, bool projects) {
+void add_padding_mask(Draft& draft, int input, const LayerSizes& n, int64_t keys, bool may_be_causal) {
+  const bool projects = draft.op() != "MultiHeadAttention";
   draft.set("num_heads", n.heads);
   if (draft.vary()) draft.set("scale", draft.random().real(0.1, 0.5));
+  const bool causal = may_be_causal && draft.vary();
+  if (causal) draft.set("unidirectional", 1);
   if (!draft.vary()) return;
   if (draft.vary()) draft.set("mask_filter_value", draft.pick({-3.0, -1000.0}));
   if (draft.vary()) {
-    const Shape shape = projects && seldom(draft) ? Shape{n.batch, 1, keys + 1, keys + 1}
-                        : draft.vary()            ? Shape{n.batch, n.length, keys}
-                                                  : Shape{n.batch, keys};
+    const Shape shape = projects && !causal && seldom(draft) ? Shape{n.batch, 1, keys + 1, keys + 1}
+                        : draft.vary()                       ? Shape{n.batch, n.length, keys}
+                                                             : Shape{n.batch, keys};
     return draft.input(input, draft.ordinary(kInt32, shape, 0, 1));
   }
   Ints list;
@@ -141,21 +145,20 @@ void multi_head_attention(Draft& draft) {
     crosses ? fill_ordinary(draft, 1, {n.batch, added, n.heads, 2, n.size})
             : draft.fill(0, {n.batch, n.length, n.heads, 3, n.size}, -2, 2);
   } else {
-    const bool cached = crosses && draft.vary();
+    const bool cached = crosses && value_size == n.size && draft.vary();
     for (const auto& [i, size] : {std::pair(1, n.size), std::pair(2, value_size)}) {
       fill_ordinary(draft, i, cached ? Shape{n.batch, n.heads, added, size} : Shape{n.batch, added, n.heads * size});
     }
     if (draft.vary()) draft.parameter(3, draft.ordinary(draft.type(0), {n.heads * (2 * n.size + value_size)}, -1, 1));
     if (past > 0 || draft.vary()) draft.outputs(draft.vary() && draft.vary() ? 4 : 3);
   }
-  add_padding_mask(draft, 4, n, past + added, false);
+  add_padding_mask(draft, 4, n, past + added, !crosses);
   add_attention_bias(draft, 5, n, past + added);
-  if (!crosses && draft.vary()) draft.set("unidirectional", 1);
   if (past == 0) return;
   const int64_t rows = shares ? past + 3 : past;
   for (const int i : {6, 7}) fill_ordinary(draft, i, {n.batch, n.heads, rows, n.size});
   if (shares) set_lengths(draft, 8, {past});
-  if (shares && draft.vary())
+  if (shares && n.batch > 0 && draft.vary())
     draft.input(9, draft.ordinary(kInt32, {1, n.batch, rows}, 0, static_cast<double>(n.batch - 1)));
 }
 
@@ -186,7 +189,6 @@ void projecting_attention(Draft& draft) {
   }
   add_padding_mask(draft, 3, n, keys, true);
   add_attention_bias(draft, 5, n, keys);
-  if (draft.vary()) draft.set("unidirectional", 1);
 }
 
 void quantized_attention(Draft& draft) {
@@ -206,7 +208,6 @@ void quantized_attention(Draft& draft) {
   if (!is_signed(draft.type(0)) || draft.vary()) draft.parameter(6, codes(6, {}, 8));
   if (!is_signed(draft.type(1)) || draft.vary()) draft.parameter(7, codes(7, per_column, 8));
   add_padding_mask(draft, 5, n, add_joint_cache(draft, n, 8, 0), true);
-  if (draft.vary()) draft.set("unidirectional", 1);
 }
 
 void vendor_rotary_embedding(Draft& draft) {

@@ -4,7 +4,7 @@
 #include "reference_ops/normalization/layers.h"
 #include "reference_ops/normalization/parameters.h"
 #include "reference_ops/primitives/copying/copy.h"
-#include "reference_ops/quantization/linear.h"
+#include "reference_ops/quantization/products.h"
 
 // EmbedLayerNormalization and its quantized form: the normalized sum of each token's embeddings.
 namespace assay {
@@ -32,11 +32,9 @@ Tracked as_stored(const Steps&, int, const Tracked& stored) { return stored; }
 
 Tracked dequantized_embedding(const Steps& steps, int input, const Tracked& codes) {
   const Node& node = steps.node();
-  const Quantization centring{make_scalar(ElementType::kFloat64, 1.0),
-                              per_tensor(node.input(input + kToZeroPoint), "zero_point")};
-  per_tensor(node.input(input + kToScale), "scale");
-  return steps.product({dequantize(Tensor(ElementType::kInt32, codes.value.shape()), codes.value, centring)},
-                       reshaped(steps.input(input + kToScale), {}));
+  const Tensor zero_point = per_tensor(node.input(input + kToZeroPoint), "zero_point");
+  const Shape scalar = per_tensor(node.input(input + kToScale), "scale").shape();
+  return steps.product({centred(codes.value, zero_point)}, reshaped(steps.input(input + kToScale), scalar));
 }
 
 LayerNorm read_embeddings(const Steps& steps, const std::optional<Tensor>& position_ids, Decoder decode) {

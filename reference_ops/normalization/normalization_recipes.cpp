@@ -70,7 +70,8 @@ void layers(Draft& draft) {
 void simplified(Draft& draft) {
   const Shape shape = fill_input(draft, draft.shape(1));
   const int64_t axis = draft.choose_axis(shape, false, std::ssize(shape) - 1);
-  fill_parameter(draft, 1, {shape.begin() + axis, shape.end()});
+  const ElementType scale_type = draft.type(draft.vary() && draft.vary() ? 1 : 0);
+  draft.input(1, draft.ordinary(scale_type, {shape.begin() + axis, shape.end()}, -2, 2));
   if (draft.vary()) draft.outputs(2);
   if (draft.type(0) == ElementType::kFloat64) draft.set("stash_type", 11);
 }
@@ -84,7 +85,11 @@ void skip_layers(Draft& draft) {
   for (int input = 2; input < draft.max_inputs(); ++input) {
     if (input == 2 || draft.vary()) draft.parameter(input, draft.ordinary(draft.type(0), {shape.back()}, -2, 2));
   }
-  if (draft.vary()) draft.outputs(4);
+  if (!draft.vary()) return;
+  draft.outputs(4);
+  // Models for inference take the sum alone.
+  if (draft.vary() && draft.vary()) return;
+  for (const int output : {1, 2}) draft.omit_output(output);
 }
 
 void embeddings(Draft& draft) {

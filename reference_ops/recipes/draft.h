@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "reference_ops/base/random.h"
 #include "reference_ops/core/node.h"
@@ -99,6 +100,8 @@ class Draft {
   void set_graph(const std::string& name, std::string source) { graphs_[name] = std::move(source); }
   // How many outputs the node has; by default, the schema's least, and at least 1.
   void outputs(int count) { output_count_ = count; }
+  // Leaves an optional one among them without a name.
+  void omit_output(int i) { omitted_outputs_.insert(i); }
   // Gives up: this flavour makes no sense for the operator.
   [[noreturn]] static void skip();
 
@@ -112,6 +115,7 @@ class Draft {
   const std::map<std::string, Attribute>& attributes() const { return attributes_; }
   const std::map<std::string, std::string>& graphs() const { return graphs_; }
   int output_count() const { return output_count_; }
+  bool omits_output(int i) const { return omitted_outputs_.contains(i); }
 
  private:
   const OperatorForm::Type& bound_type(int position, bool is_output);
@@ -125,6 +129,7 @@ class Draft {
   std::map<std::string, Attribute> attributes_;
   std::map<std::string, std::string> graphs_;
   int output_count_;
+  std::set<int> omitted_outputs_;
 };
 
 using Recipe = std::function<void(Draft&)>;
