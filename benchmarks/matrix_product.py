@@ -15,12 +15,16 @@ def openblas_rate() -> float:
     return 2 * SIZE**3 / best_seconds(lambda: a @ a, 2) / 1e9
 
 
-def main() -> None:
+def our_rate() -> float:
+    """In GFLOP/s."""
     a = np.random.default_rng(0).normal(size=(SIZE, SIZE)).astype(np.float32)
     proto, feeds = model_of("MatMul", a, a.T.copy())
     model = onnx_assay.Model(proto.SerializeToString())
-    ours = 2 * SIZE**3 / best_seconds(lambda: model.run(feeds), 2) / 1e9
-    theirs = openblas_rate()
+    return 2 * SIZE**3 / best_seconds(lambda: model.run(feeds), 2) / 1e9
+
+
+def main() -> None:
+    ours, theirs = our_rate(), openblas_rate()
     print_heading("MatMul", "assay, GFLOP/s", "OpenBLAS float64, GFLOP/s", "Ratio")
     print_row(f"{SIZE} x {SIZE}", ours, theirs, ours / theirs)
 
