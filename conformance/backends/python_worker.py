@@ -266,7 +266,7 @@ class PythonModule:
         ]
 
     def is_compatible(self, proto: onnx.ModelProto) -> bool:
-        ask = getattr(self.module, "is_compatible", lambda model: True)
+        ask: Any = getattr(self.module, "is_compatible", lambda model: True)
         wants_device = self.device != "CPU" and "device" in inspect.signature(ask).parameters
         return bool(ask(proto, device=self.device) if wants_device else ask(proto))
 

@@ -186,8 +186,11 @@ def assert_nothing_green(out):
         assert "FAIL" in path.read_text()
 
 
-def test_a_full_disk_leaves_no_green_report_and_keeps_the_baseline(home, tmp_path, disk):
-    run = [*disk.prefix, ASSAY, "test", home / "suite/a", "--out", disk.path / "out"]
+@pytest.mark.parametrize("command", ["test", "classify", "report"])
+def test_a_full_disk_leaves_no_green_report_and_keeps_the_baseline(home, tmp_path, disk, command):
+    assay("test", home / "suite/a", "--out", tmp_path / "green")
+    source = home / "suite/a" if command == "test" else tmp_path / "green"
+    run = [*disk.prefix, ASSAY, command, source, "--out", disk.path / "out"]
     subprocess.run(run, check=True)
     earlier = (disk.seen / "out/results.json").read_bytes()
     disk.leave_free(0)
@@ -196,15 +199,15 @@ def test_a_full_disk_leaves_no_green_report_and_keeps_the_baseline(home, tmp_pat
     assert (disk.seen / "out/last_complete.json").read_bytes() == earlier
 
 
-@pytest.mark.parametrize(
-    "command", [name for name in COMMANDS if name not in ("test", "classify", "report", *WITHDRAWN)]
-)
+@pytest.mark.parametrize("command", [name for name in COMMANDS if name not in ("test", "classify", "report")])
 def test_a_full_disk_leaves_all_the_old_files(home, tmp_path, disk, command):
     out = disk.seen / "out"
     out.mkdir()
     (out / "list.txt").write_text(LIST)
     assert finish(start(home, command, disk.path / "out", tmp_path, disk.prefix))[0] in (0, 1)
     (out / "list.txt").write_text(LIST)
+    for name in WITHDRAWN.get(command, []):
+        (out / name).unlink()
     for pages in (0, 1, 3, 6, 24):
         before = without_journal(contents(out))
         disk.leave_free(pages)
@@ -212,7 +215,8 @@ def test_a_full_disk_leaves_all_the_old_files(home, tmp_path, disk, command):
         if status != 2 and pages > 0:
             break
         assert (status, "No space left on device" in printed) == (2, True), printed
-        assert without_journal(contents(out)) == before
+        rewritten = {"list.txt": (out / "list.txt").read_bytes()} if "has been rewritten" in printed else {}
+        assert without_journal(contents(out)) == before | rewritten
         assert litter(out) == []
 
 

@@ -4,7 +4,7 @@ from typing import Any, Literal, TypedDict
 
 _Path = str | PathLike[str]
 _Operator = Callable[[list[Any], dict[str, Any], int], Sequence[Any]]
-_Verdict = TypedDict("_Verdict", {"class": str, "fails_run": bool, "entry": str, "reason": str, "remark": str})
+_Verdict = TypedDict("_Verdict", {"class": str, "outcome": str, "shows_something": bool, "fails_run": bool, "entry": str, "reason": str, "remark": str})
 
 class Model:
     def __init__(
