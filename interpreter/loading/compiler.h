@@ -3,6 +3,10 @@
 #include "interpreter/execution/graph.h"
 #include "interpreter/execution/note_log.h"
 
+namespace onnx {
+class ModelProto;
+}
+
 namespace assay {
 
 // Checks a model, finds a kernel for each node, and gives its main graph ready to run.

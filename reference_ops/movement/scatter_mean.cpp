@@ -52,7 +52,7 @@ Tensor scatter_mean(const Tensor& data, const Runs& runs, const Tensor& updates)
     std::vector<Sum> sums(held.begin(), held.end());
     for_each_update(runs, [&](int64_t target, int64_t source) { sums[target].add(offered[source]); });
     const Array<int64_t> counts = update_counts(data.shape(), runs);
-    const Array<T> means(data.type(), data.shape());
+    Array<T> means(data.type(), data.shape());
     for (int64_t i = 0; i < means.size(); ++i) means[i] = static_cast<T>(sums[i].mean(counts[i] + 1));
     return means;
   });

@@ -99,7 +99,7 @@ void cumulative(Node& node) {
 
 // A prefix is held as its greatest value and the sum of e^(x - greatest) over its other values. So nothing overflows,
 // and terms far below the greatest still count where that is 0.
-void log_cum_sum_exp_of_lane(int64_t, std::span<const double> x, std::span<double> y) {
+void log_cum_sum_exp_of_lane(std::span<const double> x, std::span<double> y) {
   double greatest = -HUGE_VAL;
   for (size_t i = 0; i < x.size(); ++i) {
     y[i] = x[i] == greatest ? 0 : -std::fabs(x[i] - greatest);
@@ -121,7 +121,8 @@ void log_cum_sum_exp(Node& node) {
   const Tensor& x = node.input(0);
   if (!is_floating(x.type())) unsupported("the input is ", x.type(), ", not a floating type");
   const Lanes lanes(x.shape(), normalize_axis(node.integer("axis"), x.rank()));
-  node.output(map_lanes<double, double>(node.allocate(x.type(), x.shape()), x, lanes, &log_cum_sum_exp_of_lane));
+  const auto of_lane = [](int64_t, std::span<const double> in, std::span<double> y) { log_cum_sum_exp_of_lane(in, y); };
+  node.output(map_lanes<double, double>(node.allocate(x.type(), x.shape()), x, lanes, of_lane));
 }
 
 const Family kCumulative("cumulative", [](Registry& registry) {

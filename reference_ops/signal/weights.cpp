@@ -39,7 +39,7 @@ void window(Node& node, FunctionRef<double(double)> formula) {
 
 template <double (*kFormula)(double)>
 void fixed_window(Node& node) {
-  window(node, kFormula);
+  window(node, [](double s) { return kFormula(s); });
 }
 
 void hamming_with_coefficients(Node& node) {
