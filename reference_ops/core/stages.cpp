@@ -11,17 +11,26 @@ class StageRuntime final : public Runtime {
 
   Precision precision() const override { return precision_; }
   void note(const NodeSpec&, NoteKind kind, std::string_view message) override {
-    kind == NoteKind::kUnspecified ? fused_.unspecified(message) : fused_.deviation(message);
+    if (kind == NoteKind::kDeviation) return fused_.deviation(message);
+    open_points_.emplace_back(message);
   }
   std::vector<Value> run(const Subgraph& graph, std::vector<Value> inputs) override {
     return fused_.run(graph, std::move(inputs));
   }
   uint64_t draw_seed() override { return fused_.draw_seed(); }
-  int reading(const NodeSpec&, std::string_view point, int count) override { return fused_.reading(count, point); }
+  int reading(const NodeSpec&, std::string_view point, int count) override {
+    open_points_.pop_back();  // the note that came with it, which the fused node makes again
+    return fused_.reading(count, point);
+  }
+
+  void pass_on_notes() const {
+    for (const std::string& point : open_points_) fused_.unspecified(point);
+  }
 
  private:
   const Node& fused_;
   Precision precision_;
+  std::vector<std::string> open_points_;
 };
 
 }  // namespace
@@ -51,6 +60,7 @@ Tensor run_stages(const Node& node, const Stages& stages) {
     StageRuntime runtime(node, &stage == &stages.back() ? node.precision() : Precision::kDouble);
     Node part(spec, inputs, outputs, runtime);
     Registry::built_in().find(stage.op, stage.version)->kernel(part);
+    runtime.pass_on_notes();
   }
   return result.tensor();
 }

@@ -164,7 +164,9 @@ class Analysis {
             : real(0);
     const auto formula = [=, this](double variance, double most, double r, double converted) {
       const double alike = most > 0 ? relative * std::fabs(r) / most : 0;
-      const double lean = (2 * stored_ * alike + (sums_narrowly ? summing : summing / 4)) * std::fabs(r);
+      // A 16-bit sum of like signs may stop growing.
+      const double of_sum = sums_narrowly ? summing + std::min(1.0, u_ * steps_ / 4) * alike * alike : summing / 4;
+      const double lean = (2 * stored_ * alike + of_sum) * std::fabs(r);
       return std::max(1.1 * std::sqrt(variance), std::fabs(converted)) + lean;
     };
     return each(formula, variances(stored_ * stored_ / 2 + summing * summing), worst, exact_, of_conversion);

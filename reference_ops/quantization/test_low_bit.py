@@ -126,6 +126,18 @@ def test_honest_ways_to_dequantize_pass_and_small_faults_fail(dtype, offset):
     assert node.fault(node.exact(a) * (1.0003 if dtype == np.float32 else 1.02), a)
 
 
+@pytest.mark.parametrize("is_constant", [False, True])
+def test_a_float16_accumulator_passes_only_if_it_is_declared(is_constant):
+    rng = np.random.default_rng(0)
+    node, a = Projection(rng, 1024, 32, dtype=np.float16), rng.normal(size=(2, 1024)).astype(np.float16)
+    if is_constant:
+        node.inputs[:2] = np.full_like(node.inputs[0], 0xDD), np.full_like(node.inputs[1], 0.0137)
+        node.weights[:], a[:] = 5 * float(np.float16(0.0137)), 0.3
+    sums = np.add.accumulate((a[:, None] * node.weights).astype(np.float16), axis=-1)[..., -1]
+    assert node.fault(sums, a, accumulator="float16") is None
+    assert node.fault(sums, a)
+
+
 @pytest.mark.parametrize("bits", [4, 8])
 @pytest.mark.parametrize("layout", [1, 2])
 def test_weights_prepacked_for_cuda(bits, layout):
