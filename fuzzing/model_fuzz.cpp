@@ -82,7 +82,8 @@ void try_input(std::string_view bytes) {
     const Golden golden = compute_golden(subject, {.time_limit_seconds = kSeconds});
     golden.plain_tolerance();
     const std::vector<Value> outputs = golden.output_values();
-    const std::optional<Mismatch> fault = check_outputs(outputs, outputs, golden.bounds, subject.outline.outputs);
+    const std::optional<Mismatch> fault =
+        judge_outputs(outputs, centred_on(outputs, golden.bounds), subject.outline.outputs).mismatch;
     if (fault) expect(false, "a golden lies outside its own bound: " + fault->message);
   }));
 }

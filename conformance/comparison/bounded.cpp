@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "absl/strings/str_format.h"
+#include "reference_ops/bounds/parts.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/parallel.h"
 
@@ -20,6 +21,9 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kBiasLimit = 0.35;
 constexpr size_t kBiasSamples = 256;
 constexpr double kBiasWidestUlps = 2;
+
+// Where the typical error was sampled, one element counts for no more than this many times it.
+constexpr double kSampledCap = 3;
 
 constexpr double kMajoritySpreads = 4;
 constexpr int64_t kMajoritySamples = 16;
@@ -66,22 +70,27 @@ struct Columns {
   }
 };
 
+Columns columns_of(const Tensor& got, const BoundedOutput& bound) {
+  const Tensor exact = as_reals(bound.exact.tensor());
+  return {exact.type(), widen<double>(as_reals(got)), widen<double>(exact), bound};
+}
+
 std::optional<std::string> mean_square_fault(const Columns& columns) {
-  if (!columns.bound.allowance.typical || !is_floating(columns.type)) return std::nullopt;
+  const std::optional<MeanSquareTest> test = mean_square_test(columns.bound);
+  if (!test) return std::nullopt;
   double squares = 0;
   int64_t count = 0;
   for (int64_t i = 0; i < columns.exact.size(); ++i) {
-    // What the type cannot hold may have saturated.
-    if (!columns.is_measurable(i) || std::fabs(columns.exact[i]) > info(columns.type).largest) continue;
-    const double ratio = (columns.got[i] - columns.exact[i]) / columns.spread(i);
+    if (test->spread[i] == kInfinity || !std::isfinite(columns.got[i])) continue;
+    const double ratio = std::min(std::fabs(columns.got[i] - columns.exact[i]) / test->spread[i], test->cap);
     squares += ratio * ratio;
     ++count;
   }
   const double rms = std::sqrt(squares / count);
-  // A few elements may all be unlucky.
-  if (count == 0 || rms <= 1 + 4 / std::sqrt(count)) return std::nullopt;
+  if (count == 0 || rms <= test->limit) return std::nullopt;
   return absl::StrFormat(
-      "each element is within its worst-case bound, but together they err %.3g times as much as rounding can", rms);
+      "each element is within its worst-case bound, but together they err %s%.3g times as much as rounding can",
+      rms > 0.8 * test->cap ? "over " : "", rms);
 }
 
 // For the elements that have no worst case. Any one of them may be far off, but not most.
@@ -156,42 +165,22 @@ std::optional<std::string> lean_fault(const Columns& columns) {
       got > 0 ? "up" : "down", beyond / std::sqrt(variance));
 }
 
-}  // namespace
-
-BoundVerdict check_bound(const Value& got, const BoundedOutput& bound) {
-  // Backends differ in whether they wrap a present optional.
-  if (got.kind() == ValueKind::kOptional && got.optional().content) return check_bound(*got.optional().content, bound);
-  if (bound.allowance.kind == Kind::kAnything) {
-    // A tensor's type is never open.
-    const bool has_its_type = got.kind() == ValueKind::kTensor && got.element_type() == bound.exact.element_type();
-    if (bound.exact.kind() != ValueKind::kTensor || has_its_type) return {};
-    return {compare(got, bound.exact, kEqual), kInfinity};
-  }
-  const bool has_elements = got.kind() == ValueKind::kTensor && bound.exact.kind() == ValueKind::kTensor &&
-                            !compare_layout(got.tensor(), bound.exact.tensor());
-  if (bound.allowance.kind == Kind::kExact || !has_elements) {
-    std::optional<Mismatch> mismatch = compare(got, rounded(bound.exact), kEqual);
-    if (!mismatch || !has_elements || !is_floating(got.element_type())) return {mismatch, mismatch ? kInfinity : 0};
-    // Gives the errors a size, and lets a subnormal be flushed.
-    const Tensor want = rounded(bound.exact.tensor());
-    return check_bound(got, {want, {Kind::kBounded, Array<double>(want.shape())}, bound.underflow});
-  }
-
-  const Tensor& exact = bound.exact.tensor();
-  const Columns columns{exact.type(), widen<double>(got.tensor()), widen<double>(exact), bound};
+BoundVerdict check_elements(const Tensor& tensor, const BoundedOutput& bound) {
+  const Tensor got = as_reals(tensor);
+  const Tensor exact = as_reals(bound.exact.tensor());
+  const Columns columns = columns_of(got, bound);
   const Array<double> excess(exact.shape());
   parallel_for(exact.size(), 16, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) excess[i] = columns.excess(i);
   });
   if (is_integer(exact.type()) && info(exact.type()).bits == 64) {
     // Doubles cannot tell large neighbours apart.
-    const Array<const uint64_t> a = widen<uint64_t>(got.tensor());
+    const Array<const uint64_t> a = widen<uint64_t>(got);
     const Array<const uint64_t> b = widen<uint64_t>(exact);
     for (int64_t i = 0; i < exact.size(); ++i)
       excess[i] = a[i] != b[i] && columns.allowed(i) == 0 ? kInfinity : excess[i];
   }
-  BoundVerdict verdict{describe_excess(got.tensor(), exact, excess), excess.size() > 0 ? std::ranges::max(excess) : 0,
-                       excess};
+  BoundVerdict verdict{describe_excess(got, exact, excess), excess.size() > 0 ? std::ranges::max(excess) : 0, excess};
   if (verdict.mismatch) {
     verdict.mismatch->message += absl::StrFormat(", %.3g times its bound", verdict.worst_ratio);
     return verdict;
@@ -204,10 +193,110 @@ BoundVerdict check_bound(const Value& got, const BoundedOutput& bound) {
   return verdict;
 }
 
-bool demands_nothing(const BoundedOutput& bound) {
+BoundVerdict check_parts(const Value& got, const BoundedOutput& bound) {
+  const std::vector<Tensor> parts = parts_of(got);
+  BoundVerdict all;
+  for (size_t i = 0; i < parts.size() && !all.mismatch; ++i) {
+    BoundVerdict verdict = check_bound(parts[i], bound.parts[i]);
+    all.worst_ratio = std::max(all.worst_ratio, verdict.worst_ratio);
+    all.mismatch = std::move(verdict.mismatch);
+    if (all.mismatch) all.mismatch->message = text("tensor ", i, " of it: ", all.mismatch->message);
+  }
+  return all;
+}
+
+bool has_layout_of(const Value& got, const Value& want) {
+  return same_structure(got, want) &&
+         std::ranges::equal(parts_of(got), parts_of(want),
+                            [](const Tensor& a, const Tensor& b) { return !compare_layout(a, b); });
+}
+
+}  // namespace
+
+BoundVerdict check_bound(const Value& wrapped, const BoundedOutput& bound) {
+  const Value got = unwrapped(wrapped);
+  const Value exact = unwrapped(bound.exact);
+  const bool is_tensor = exact.kind() == ValueKind::kTensor;
+  const bool has_layout = has_layout_of(got, exact);
+  // A tensor's type is never open.
+  const bool has_type = !is_tensor || (got.kind() == exact.kind() && got.element_type() == exact.element_type());
+  if (bound.allowance.kind == Kind::kAnything && has_type) return {.has_other_shape = !has_layout};
+  if (bound.allowance.shape_may_differ && has_type && got.kind() == exact.kind() && !has_layout)
+    return {.has_other_shape = true};
+  if (has_layout && !bound.parts.empty()) return check_parts(got, bound);
+  if (has_layout && bound.allowance.kind == Kind::kBounded) return check_elements(got.tensor(), bound);
+
+  const Value want = rounded(exact);
+  std::optional<Mismatch> mismatch = compare(got, want, {.rtol = 0, .atol = 0, .signed_zeros = bound.signed_zeros});
+  if (!mismatch || !has_layout || !is_tensor || !is_floating(got.element_type()))
+    return {mismatch, mismatch ? kInfinity : 0};
+  // Gives the errors a size, and lets a subnormal be flushed.
+  BoundVerdict verdict =
+      check_elements(got.tensor(), {want, {Kind::kBounded, Array<double>(want.tensor().shape())}, bound.underflow});
+  if (!verdict.mismatch && bound.signed_zeros) verdict.mismatch = compare_zeros(got.tensor(), want.tensor());
+  return verdict;
+}
+
+Demand demand_of(const BoundedOutput& bound) {
+  Demand demand;
+  for (const BoundedOutput& part : bound.parts) demand += demand_of(part);
+  if (!bound.parts.empty()) return demand;
+  for (const Tensor& part : parts_of(bound.exact)) demand.elements += as_reals(part).size();
   const Allowance& allowance = bound.allowance;
-  if (allowance.kind != Kind::kBounded) return allowance.kind == Kind::kAnything;
-  return allowance.worst.size() > 0 && std::ranges::min(allowance.typical.value_or(allowance.worst)) == kInfinity;
+  if (allowance.kind == Kind::kAnything) return {0, std::max<int64_t>(demand.elements, 1)};
+  if (allowance.kind == Kind::kExact) return {demand.elements, demand.elements};
+  const ElementType type = bound.exact.element_type();
+  const bool is_whole = is_numeric(type) && !is_floating(type);
+  const double whole_range = is_whole ? 1.0 * largest_integer(type) - 1.0 * lowest_integer(type) : kInfinity;
+  demand.demanded = std::ranges::count_if(allowance.worst, [=](double allowed) { return allowed < whole_range; });
+  if (!allowance.typical || is_whole) return demand;
+  // The others may be judged by their majority.
+  const int64_t with_typical =
+      std::ranges::count_if(*allowance.typical, [](double usual) { return usual < kInfinity; });
+  if (with_typical - demand.demanded >= kMajoritySamples) demand.demanded = with_typical;
+  return demand;
+}
+
+std::optional<MeanSquareTest> mean_square_test(const BoundedOutput& bound) {
+  if (!bound.allowance.typical) return std::nullopt;
+  const Columns columns = columns_of(bound.exact.tensor(), bound);
+  if (!is_floating(columns.type) && !bound.allowance.sampled) return std::nullopt;
+  MeanSquareTest test{Array<double>(columns.exact.shape()), bound.allowance.sampled ? kSampledCap : kInfinity};
+  int64_t count = 0;
+  for (int64_t i = 0; i < columns.exact.size(); ++i) {
+    // What the type cannot hold may have saturated.
+    const bool counts = columns.is_measurable(i) &&
+                        !(is_floating(columns.type) && std::fabs(columns.exact[i]) > info(columns.type).largest);
+    test.spread[i] = counts ? columns.spread(i) : kInfinity;
+    count += test.spread[i] < kInfinity ? 1 : 0;
+  }
+  // A few elements may all be unlucky.
+  test.limit = 1 + 4 / std::sqrt(std::max<int64_t>(count, 1));
+  return test;
+}
+
+double smallest_caught_error(const BoundedOutput& bound) {
+  double least = kInfinity;
+  for (const BoundedOutput& part : bound.parts) least = std::min(least, smallest_caught_error(part));
+  if (bound.exact.kind() != ValueKind::kTensor || !is_floating(as_reals(bound.exact.tensor()).type())) return least;
+  const Array<const double> exact = widen<double>(as_reals(bound.exact.tensor()));
+  const Array<double> allowed = absolute_tolerance(bound);
+  const std::optional<MeanSquareTest> test = mean_square_test(bound);
+  std::vector<double> shares;
+  for (int64_t i = 0; i < exact.size(); ++i) {
+    if (!std::isfinite(exact[i]) || exact[i] == 0 || allowed[i] == kInfinity) continue;
+    const double together = test && test->limit < test->cap ? test->limit * test->spread[i] : kInfinity;
+    shares.push_back(std::max(std::min(allowed[i], together), ulp(exact.type(), exact[i])) / std::fabs(exact[i]));
+  }
+  if (shares.empty()) return least;
+  const auto median = shares.begin() + std::ssize(shares) / 2;
+  std::ranges::nth_element(shares, median);
+  return *median;
+}
+
+bool is_same_bound(const BoundedOutput& a, const BoundedOutput& b) {
+  if (a.allowance.kind != b.allowance.kind || compare(a.exact, b.exact, kEqual)) return false;
+  return a.allowance.kind != Kind::kBounded || std::ranges::equal(a.allowance.worst, b.allowance.worst);
 }
 
 BoundedOutput widened_to(const Tolerance& tolerance, BoundedOutput bound) {
@@ -224,11 +313,11 @@ BoundedOutput widened_to(const Tolerance& tolerance, BoundedOutput bound) {
 }
 
 Array<double> absolute_tolerance(const BoundedOutput& bound) {
-  const Tensor& exact = bound.exact.tensor();
+  const Tensor exact = as_reals(bound.exact.tensor());
   Array<double> tolerance(exact.shape());
   if (bound.allowance.kind == Kind::kAnything) std::ranges::fill(tolerance, kInfinity);
   if (bound.allowance.kind != Kind::kBounded) return tolerance;
-  const Columns columns{exact.type(), widen<double>(rounded(exact)), widen<double>(exact), bound};
+  const Columns columns = columns_of(rounded(exact), bound);
   for (int64_t i = 0; i < exact.size(); ++i) {
     tolerance[i] = columns.is_measurable(i)
                        ? columns.allowed(i) + columns.rounding(i) + std::fabs(columns.got[i] - columns.exact[i])
@@ -238,15 +327,13 @@ Array<double> absolute_tolerance(const BoundedOutput& bound) {
 }
 
 BoundedOutput centred_on(const Value& stored, BoundedOutput bound) {
-  const Value ours = rounded(bound.exact);
-  if (bound.allowance.kind == Kind::kAnything || !compare(stored, ours, kEqual)) return bound;
-  const bool comparable = bound.allowance.kind == Kind::kBounded && stored.kind() == ValueKind::kTensor &&
-                          !compare_layout(stored.tensor(), ours.tensor());
   // A stored value that is itself within the bound came from another correct implementation.
-  if (comparable && !check_bound(stored, bound).mismatch) return bound;
-  if (!comparable) bound.allowance = {};
+  if (!check_bound(stored, bound).mismatch) return bound;
+  if (!has_layout_of(stored, bound.exact)) return {stored};
+  const std::vector<Tensor> parts = parts_of(stored);
+  for (size_t i = 0; i < bound.parts.size(); ++i) bound.parts[i] = centred_on(parts[i], bound.parts[i]);
   bound.allowance.lean.reset();
-  bound.exact = stored;
+  bound.exact = bound.exact.kind() == ValueKind::kTensor ? unwrapped(stored) : stored;
   return bound;
 }
 

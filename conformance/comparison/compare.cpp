@@ -8,9 +8,8 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
+#include "reference_ops/bounds/parts.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copying/complex_parts.h"
-#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {
@@ -21,11 +20,6 @@ constexpr double kRoundingUlps = 256;
 constexpr double kRoundingShare = 0.02;
 
 bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
-
-// Real and imaginary parts along a new last axis.
-Tensor as_reals(const Tensor& tensor) {
-  return info(tensor.type()).kind == TypeKind::kComplex ? as_real_pairs(tensor) : tensor;
-}
 
 std::string show(const Tensor& tensor, int64_t flat) {
   if (tensor.type() == ElementType::kString)
@@ -110,32 +104,43 @@ std::optional<Mismatch> compare_reals(const Array<const double>& got, const Arra
   return mismatch;
 }
 
+// As numpy does it: a value is NaN if either part is, and an infinite one equals only itself.
+std::optional<Mismatch> compare_by_modulus(const Array<const double>& got, const Array<const double>& want,
+                                           const Tolerance& tolerance) {
+  const Array<double> excess(want.shape());
+  for (int64_t i = 0; i < want.size(); i += 2) {
+    const bool both_nan =
+        (std::isnan(got[i]) || std::isnan(got[i + 1])) && (std::isnan(want[i]) || std::isnan(want[i + 1]));
+    if (both_nan || (got[i] == want[i] && got[i + 1] == want[i + 1])) continue;
+    const double real = got[i] - want[i];
+    const double imaginary = got[i + 1] - want[i + 1];
+    const double allowed = tolerance.atol + tolerance.rtol * std::hypot(want[i], want[i + 1]);
+    const bool is_finite = std::isfinite(real) && std::isfinite(imaginary);
+    const bool real_is_worse = same(got[i + 1], want[i + 1]) || std::fabs(real) >= std::fabs(imaginary);
+    excess[real_is_worse ? i : i + 1] = is_finite ? std::hypot(real, imaginary) / allowed : kInfinity;
+  }
+  return describe_excess(got, want, excess);
+}
+
 std::optional<Mismatch> compare_tensors(const Tensor& got, const Tensor& want, const Tolerance& tolerance) {
   if (std::optional<Mismatch> layout = compare_layout(got, want)) return layout;
   const bool plain_bytes = want.type() != ElementType::kString && got.storage() == want.storage();
   if (want.size() == 0 || (plain_bytes && std::memcmp(got.bytes(), want.bytes(), want.byte_size()) == 0))
     return std::nullopt;
   if (!is_floating(as_reals(want).type())) return describe_excess(got, want, exact_excess(got, want));
-  return compare_reals(widen<double>(as_reals(got)), widen<double>(as_reals(want)), tolerance);
+  const Array<const double> a = widen<double>(as_reals(got));
+  const Array<const double> b = widen<double>(as_reals(want));
+  const bool by_modulus = !is_floating(want.type()) && tolerance.rule == Tolerance::Rule::kOnnx;
+  const std::optional<Mismatch> mismatch =
+      by_modulus ? compare_by_modulus(a, b, tolerance) : compare_reals(a, b, tolerance);
+  const bool signs_count =
+      tolerance.signed_zeros || (tolerance.rule == Tolerance::Rule::kUlp && tolerance.max_ulp == 0);
+  return mismatch || !signs_count ? mismatch : compare_zeros(a, b);
 }
 
 std::optional<Mismatch> within(std::string_view place, std::optional<Mismatch> mismatch) {
   if (mismatch) mismatch->message = text(place, ": ", mismatch->message);
   return mismatch;
-}
-
-// A map has no order of its own.
-Map sorted(const Map& map) {
-  Ints order = count_up(map.keys.size());
-  std::ranges::sort(order, {}, [&](int64_t i) {
-    return map.keys.type() == ElementType::kString ? map.keys.strings()[i] : show(map.keys, i);
-  });
-  return {take(map.keys, 0, order), take(map.values, 0, order)};
-}
-
-// Backends differ in whether they wrap a present optional.
-Value unwrapped(const Value& value) {
-  return value.kind() == ValueKind::kOptional && value.optional().content ? *value.optional().content : value;
 }
 
 }  // namespace
@@ -200,6 +205,17 @@ std::optional<Mismatch> compare_layout(const Tensor& got, const Tensor& want) {
   return std::nullopt;
 }
 
+std::optional<Mismatch> compare_zeros(const Tensor& got, const Tensor& want) {
+  const Array<const double> a = widen<double>(got);
+  const Array<const double> b = widen<double>(want);
+  const Array<double> excess(want.shape());
+  for (int64_t i = 0; i < b.size(); ++i)
+    excess[i] = a[i] == 0 && b[i] == 0 && std::signbit(a[i]) != std::signbit(b[i]) ? 2 : 0;
+  std::optional<Mismatch> mismatch = describe_excess(got, want, excess);
+  if (mismatch) mismatch->message += "; the sign of zero counts here";
+  return mismatch;
+}
+
 std::optional<Mismatch> compare(const Value& got_value, const Value& want_value, const Tolerance& tolerance) {
   const Value got = unwrapped(got_value);
   const Value want = unwrapped(want_value);
@@ -209,8 +225,8 @@ std::optional<Mismatch> compare(const Value& got_value, const Value& want_value,
   if (want.kind() == ValueKind::kTensor) return compare_tensors(got.tensor(), want.tensor(), tolerance);
   if (want.kind() == ValueKind::kMap) {
     if (got.map().keys.size() + want.map().keys.size() == 0) return std::nullopt;
-    const Map a = sorted(got.map());
-    const Map b = sorted(want.map());
+    const Map a = sorted_by_key(got.map());
+    const Map b = sorted_by_key(want.map());
     if (std::optional<Mismatch> keys = compare_tensors(a.keys, b.keys, tolerance)) return within("keys", keys);
     return within("values", compare_tensors(a.values, b.values, tolerance));
   }
@@ -222,11 +238,14 @@ std::optional<Mismatch> compare(const Value& got_value, const Value& want_value,
 }
 
 std::optional<Mismatch> compare_outputs(const std::vector<Value>& got, const std::vector<Value>& want,
-                                        const std::vector<ValueInfo>& declared, const Tolerance& tolerance) {
+                                        const std::vector<ValueInfo>& declared, const Tolerance& tolerance,
+                                        const std::vector<bool>& moved) {
   if (got.size() != want.size()) return Mismatch{text("got ", got.size(), " outputs, expected ", want.size())};
   std::optional<Mismatch> first;
   for (size_t i = 0; i < want.size(); ++i) {
-    std::optional<Mismatch> mismatch = compare(got[i], want[i], tolerance);
+    Tolerance own = tolerance;
+    own.signed_zeros |= i < moved.size() && moved[i];
+    std::optional<Mismatch> mismatch = compare(got[i], want[i], own);
     if (!mismatch) continue;
     mismatch = within(text("output ", i, i < declared.size() ? text(" '", declared[i].name, "'") : ""), mismatch);
     // A later output may be wrong where the first is only imprecise.

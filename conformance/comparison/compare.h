@@ -8,7 +8,8 @@
 namespace assay {
 
 // How far a floating value may stray. Under every rule shapes, types, integers and strings must be equal, NaN equals
-// NaN, and an infinity equals only itself.
+// NaN, and an infinity equals only itself. The first rule measures a complex error by its modulus, the others by its
+// parts.
 struct Tolerance {
   enum class Rule {
     kOnnx,   // |got - want| <= atol + rtol * |want|
@@ -22,6 +23,8 @@ struct Tolerance {
   double atol = 1e-7;
   double max_ulp = 4;
   double rms_epsilons = 80;
+  // Whether +0 and -0 differ. They always do where no ULP is allowed.
+  bool signed_zeros = false;
 };
 
 // "onnx", "ulp", "rms" or "bound".
@@ -53,10 +56,14 @@ std::optional<Mismatch> describe_excess(const Tensor& got, const Tensor& want, c
 // Null if the two have one type and shape.
 std::optional<Mismatch> compare_layout(const Tensor& got, const Tensor& want);
 
+// Of two floating tensors of one shape: the zeros that have the wrong sign, if there are any.
+std::optional<Mismatch> compare_zeros(const Tensor& got, const Tensor& want);
+
 std::optional<Mismatch> compare(const Value& got, const Value& want, const Tolerance& tolerance);
 
-// The first output that differs, named in the message.
+// The first output that differs, named in the message. In those that `moved` marks, zeros must have their signs.
 std::optional<Mismatch> compare_outputs(const std::vector<Value>& got, const std::vector<Value>& want,
-                                        const std::vector<ValueInfo>& declared, const Tolerance& tolerance);
+                                        const std::vector<ValueInfo>& declared, const Tolerance& tolerance,
+                                        const std::vector<bool>& moved = {});
 
 }  // namespace assay

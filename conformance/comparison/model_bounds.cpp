@@ -2,24 +2,78 @@
 
 #include <onnx/onnx_pb.h>
 
-#include <cmath>
+#include <deque>
 
 #include "conformance/comparison/bounded.h"
-#include "conformance/comparison/lineage.h"
-#include "conformance/comparison/measured_bounds.h"
+#include "conformance/comparison/sampling/sampled_bounds.h"
 #include "interpreter/common/status.h"
+#include "interpreter/loading/node_order.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
 namespace {
 
-constexpr double kContainerUlps = 8;
+constexpr size_t kMostCombinations = 32;
+// Each costs a whole set of perturbed runs.
+constexpr size_t kMostSampledReadings = 6;
+
+struct Found {
+  std::optional<Reading> reading;  // empty if one of those before it gives the same outputs
+  Readings points;
+};
+
+// Tries the combinations of readings, those that differ least from ours first.
+void explore_readings(BoundSettings settings, size_t most, ModelBounds& bounds,
+                      FunctionRef<Found(const BoundSettings&)> bound) {
+  std::deque<Readings> waiting = {{}};
+  std::set<Readings> seen;
+  for (size_t tried = 0; !waiting.empty() && tried < kMostCombinations && bounds.readings.size() < most; ++tried) {
+    settings.readings = std::move(waiting.front());
+    waiting.pop_front();
+    // Under another reading than ours the model may make no sense.
+    absl::StatusOr<Found> found = tried == 0 ? bound(settings) : guarded([&] { return bound(settings); });
+    if (absl::IsResourceExhausted(found.status())) throw_if_error(found.status());
+    if (!found.ok() || !found->reading) continue;
+    bounds.readings.push_back(*std::move(found->reading));
+    for (const auto& [point, count] : found->points) {
+      if (tried == 0 && count > 1 && point != kEveryOverflow) bounds.choices.push_back(point);
+      for (int reading = 1; reading < count && !settings.readings.contains(point); ++reading) {
+        Readings other = settings.readings;
+        other[point] = reading;
+        if (seen.insert(other).second) waiting.push_back(std::move(other));
+      }
+    }
+  }
+}
+
+ModelBounds sample_model(const Survey& survey, const BoundSettings& settings, const std::set<std::string>& computed) {
+  ModelBounds bounds;
+  explore_readings(settings, kMostSampledReadings, bounds, [&](const BoundSettings& chosen) -> Found {
+    PerturbedRuns runs(survey, chosen, computed);
+    if (bounds.readings.empty()) {
+      Reading ours{sample_bounds(survey, runs, survey.result.outputs)};
+      bounds.overflows = runs.overflows();
+      return {ours, runs.points()};
+    }
+    const std::vector<Value> outputs = runs.run_plainly();
+    const auto admits = [&](const Reading& known) {
+      return std::ranges::equal(outputs, known.outputs, [](const Value& output, const BoundedOutput& bound) {
+        return !check_bound(rounded(output), bound).mismatch;
+      });
+    };
+    if (std::ranges::any_of(bounds.readings, admits)) return {};
+    Reading other{sample_bounds(survey, runs, {})};
+    return {other, runs.points()};
+  });
+  return bounds;
+}
 
 // The position of the one node that computes anything, if it has no body and the model's outputs are just its own.
 std::optional<int> only_node(const onnx::GraphProto& graph) {
   std::optional<int> only;
   for (int i = 0; i < graph.node_size(); ++i) {
-    if (graph.node(i).op_type() == "Constant" && graph.node_size() > 1) continue;
+    if (traits_of(graph.node(i).domain(), graph.node(i).op_type()).constant && graph.node_size() > 1) continue;
     if (only || std::ranges::any_of(graph.node(i).attribute(), &onnx::AttributeProto::has_g)) return std::nullopt;
     only = i;
   }
@@ -29,27 +83,46 @@ std::optional<int> only_node(const onnx::GraphProto& graph) {
   return only && std::ranges::all_of(graph.output(), is_its_output) ? only : std::nullopt;
 }
 
-}  // namespace
-
-double largest_gap(const Value& a, const Value& b) {
-  double gap = 0;
-  if (a.kind() != b.kind()) return gap;
-  if (a.kind() == ValueKind::kMap) return largest_gap(a.map().values, b.map().values);
-  if (a.kind() == ValueKind::kOptional && a.optional().content && b.optional().content)
-    return largest_gap(*a.optional().content, *b.optional().content);
-  if (a.kind() == ValueKind::kSequence && a.sequence().items.size() == b.sequence().items.size()) {
-    for (size_t i = 0; i < a.sequence().items.size(); ++i)
-      gap = std::max(gap, largest_gap(a.sequence().items[i], b.sequence().items[i]));
+// Lists a node's bounds in the order of the graph's outputs.
+void reorder(const onnx::GraphProto& graph, const onnx::NodeProto& node, Reading& reading) {
+  std::vector<size_t> places;
+  std::vector<BoundedOutput> outputs;
+  for (const auto& output : graph.output()) {
+    places.push_back(std::ranges::find(node.output(), output.name()) - node.output().begin());
+    outputs.push_back(reading.outputs[places.back()]);
   }
-  if (a.kind() != ValueKind::kTensor || !is_floating(a.element_type()) || a.tensor().shape() != b.tensor().shape())
-    return gap;
-  const Array<const double> x = widen<double>(a.tensor());
-  const Array<const double> y = widen<double>(b.tensor());
-  for (int64_t i = 0; i < x.size(); ++i) {
-    if (std::isfinite(x[i] - y[i])) gap = std::max(gap, std::fabs(x[i] - y[i]));
-  }
-  return gap;
+  reading.outputs = std::move(outputs);
+  if (!reading.check) return;
+  reading.check = [places, count = node.output_size(),
+                   check = std::move(reading.check)](const std::vector<Value>& got) {
+    std::vector<Value> of_node(count);
+    for (size_t i = 0; i < places.size(); ++i) of_node[places[i]] = got[i];
+    return check(of_node);
+  };
 }
+
+std::optional<ModelBounds> derive_model(const onnx::GraphProto& graph, const Model& model, const Feeds& feeds,
+                                        const BoundSettings& settings, const std::set<std::string>& computed,
+                                        std::optional<RunResult>* plain) {
+  const std::optional<int> only = only_node(graph);
+  if (!only) return std::nullopt;
+  const onnx::NodeProto& proto = graph.node(*only);
+  std::optional<ModelBounds> bounds;
+  RunOptions options;
+  options.observer = [&](int position, const Node& node) {
+    if (position != only || !has_bound_rule(node.spec())) return;
+    std::vector<BoundedInput> inputs = inputs_of(node);
+    for (int i = 0; i < proto.input_size(); ++i) inputs[i].computed = computed.contains(proto.input(i));
+    bounds = bound_node(node.spec(), inputs, wanted_outputs(node), settings);
+  };
+  RunResult result = value_or_throw(model.run(feeds, options));
+  if (!bounds) return std::nullopt;
+  if (plain != nullptr) *plain = std::move(result);
+  for (Reading& reading : bounds->readings) reorder(graph, proto, reading);
+  return bounds;
+}
+
+}  // namespace
 
 BoundSettings bound_settings_for(const std::string& accumulator) {
   const ElementType type = parse_element_type(accumulator).value_or(ElementType::kUndefined);
@@ -58,49 +131,54 @@ BoundSettings bound_settings_for(const std::string& accumulator) {
   return {type};
 }
 
-ModelBounds bound_model(const onnx::ModelProto& proto, const Model& model, const Feeds& feeds,
-                        const BoundSettings& settings) {
-  const onnx::GraphProto& graph = proto.graph();
-  const std::optional<int> only = only_node(graph);
-  std::optional<std::vector<BoundedOutput>> derived;
-  RunOptions options{.precision = Precision::kDouble, .round_outputs = false};
-  options.observer = [&](int position, const Node& node) {
-    if (position == only) derived = derive_bounds(node, settings);
-  };
-  if (only) value_or_throw(model.run(feeds, options));
-  if (!derived) return measure_bounds(proto, model, feeds, settings);
-
+ModelBounds bound_node(const NodeSpec& spec, const std::vector<BoundedInput>& inputs, const std::vector<bool>& wanted,
+                       const BoundSettings& settings) {
   ModelBounds bounds{.derived = true};
-  const auto& names = graph.node(*only).output();
-  for (const auto& output : graph.output()) {
-    bounds.outputs.push_back((*derived)[std::ranges::find(names, output.name()) - names.begin()]);
-    bounds.drift.push_back(largest_gap(rounded(bounds.outputs.back().exact), bounds.outputs.back().exact));
+  explore_readings(settings, kMostCombinations, bounds, [&](const BoundSettings& chosen) -> Found {
+    NodeBounds node = derive_bounds(spec, inputs, wanted, chosen);
+    return {Reading{std::move(node.outputs), std::move(node.check)}, std::move(node.points)};
+  });
+  // A reading that changes nothing by itself may in a combination, so these are dropped only now.
+  for (size_t i = bounds.readings.size(); i-- > 1;) {
+    const auto is_same = [&](const Reading& earlier) {
+      return !earlier.check && std::ranges::equal(earlier.outputs, bounds.readings[i].outputs, is_same_bound);
+    };
+    if (std::any_of(bounds.readings.begin(), bounds.readings.begin() + i, is_same))
+      bounds.readings.erase(bounds.readings.begin() + i);
   }
   return bounds;
 }
 
-std::optional<Mismatch> check_outputs(const std::vector<Value>& got, const std::vector<Value>& stored,
-                                      const ModelBounds& bounds, const std::vector<ValueInfo>& declared) {
-  if (got.size() != bounds.outputs.size())
-    return Mismatch{text("got ", got.size(), " outputs, expected ", bounds.outputs.size())};
-  for (size_t i = 0; i < got.size(); ++i) {
-    const BoundedOutput bound = stored.empty() ? bounds.outputs[i] : centred_on(stored[i], bounds.outputs[i]);
-    std::optional<Mismatch> mismatch;
-    if (bound.exact.kind() != ValueKind::kTensor && !bounds.derived &&
-        bound.allowance.kind != Allowance::Kind::kAnything) {
-      // The tensors in a container share one figure.
-      const ElementType type = bound.exact.element_type();
-      mismatch = compare(
-          got[i], bound.exact,
-          {.rtol = is_floating(type) ? kContainerUlps * ulp(type, 1) : 0, .atol = bounds.margin[i] * bounds.drift[i]});
-    } else {
-      mismatch = check_bound(got[i], bound).mismatch;
-    }
-    if (!mismatch) continue;
-    mismatch->message = text("output ", i, " '", declared[i].name, "': ", mismatch->message);
-    return mismatch;
+ModelBounds bound_model(const onnx::ModelProto& proto, const Model& model, const Feeds& feeds,
+                        const BoundSettings& settings, const std::set<std::string>& computed,
+                        std::optional<RunResult>* plain) {
+  if (std::optional<ModelBounds> derived = derive_model(proto.graph(), model, feeds, settings, computed, plain))
+    return *std::move(derived);
+  Survey survey(proto, model, feeds);
+  ModelBounds bounds = sample_model(survey, settings, computed);
+  const std::vector<bool> moved = moved_outputs(proto);
+  for (Reading& reading : bounds.readings) {
+    for (size_t i = 0; i < moved.size(); ++i) reading.outputs[i].signed_zeros = moved[i];
   }
-  return std::nullopt;
+  if (plain != nullptr) *plain = std::move(survey.result);
+  return bounds;
+}
+
+std::vector<bool> moved_outputs(const onnx::ModelProto& proto) {
+  const onnx::GraphProto& graph = proto.graph();
+  std::set<std::string_view> computed;
+  for (const int position : execution_order(graph.node())) {
+    const onnx::NodeProto& node = graph.node(position);
+    const Traits& traits = traits_of(node.domain(), node.op_type());
+    bool moves = traits.constant || (!traits.copies.empty() && !traits.computes.possible());
+    for (int i = 0; i < node.input_size(); ++i) moves &= !traits.copies.has(i) || !computed.contains(node.input(i));
+    for (const std::string& name : node.output()) {
+      if (!moves && !name.empty()) computed.insert(name);
+    }
+  }
+  std::vector<bool> moved;
+  for (const auto& output : graph.output()) moved.push_back(!computed.contains(output.name()));
+  return moved;
 }
 
 }  // namespace assay

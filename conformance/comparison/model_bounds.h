@@ -1,33 +1,46 @@
 #pragma once
 
-#include "conformance/comparison/compare.h"
+#include <set>
+
 #include "interpreter/model.h"
 #include "reference_ops/bounds/derive.h"
 
 namespace assay {
 
-// What a correct backend may give for each output of a model.
-struct ModelBounds {
+// The outputs that one way of reading ONNX's open points leads to.
+struct Reading {
   std::vector<BoundedOutput> outputs;
-  // From the rule of the model's one operator. Otherwise they are measured: see `drift`.
+  OutputCheck check;  // may be empty
+};
+
+// What a correct backend may give for the outputs of a model or a node: all of one reading's.
+struct ModelBounds {
+  // Ours comes first. Others are here only if their outputs differ.
+  std::vector<Reading> readings;
+  // From the rule of one operator. Otherwise they are sampled from perturbed runs.
   bool derived = false;
-  // For each output, how far rounding alone moves it at most.
-  std::vector<double> drift;
-  // For each measured one, how many times that a backend may stray.
-  std::vector<double> margin;
+  // The messages of the points that have several readings, which name our choice.
+  std::vector<std::string> choices;
+  // The first node of each operator at which a result is too large for its type.
+  std::vector<Note> overflows;
+
+  const std::vector<BoundedOutput>& outputs() const { return readings.front().outputs; }
 };
 
 // `accumulator` names a floating type.
 BoundSettings bound_settings_for(const std::string& accumulator);
 
+// `computed` names the feeds that a backend computed, and may hold more precisely than a 16-bit type shows.
+// `plain`, if given, receives the result of a run in declared precision if the bounds needed one.
 ModelBounds bound_model(const onnx::ModelProto& proto, const Model& model, const Feeds& feeds,
-                        const BoundSettings& settings);
+                        const BoundSettings& settings, const std::set<std::string>& computed = {},
+                        std::optional<RunResult>* plain = nullptr);
 
-// The largest finite difference between the floating elements of two values of one shape.
-double largest_gap(const Value& a, const Value& b);
+// For a node that has a rule. An output that is not wanted is absent.
+ModelBounds bound_node(const NodeSpec& spec, const std::vector<BoundedInput>& inputs, const std::vector<bool>& wanted,
+                       const BoundSettings& settings);
 
-// The first output that lies outside its bound. `stored` may be empty.
-std::optional<Mismatch> check_outputs(const std::vector<Value>& got, const std::vector<Value>& stored,
-                                      const ModelBounds& bounds, const std::vector<ValueInfo>& declared);
+// For each output of a model, whether its values were only moved from inputs and constants.
+std::vector<bool> moved_outputs(const onnx::ModelProto& proto);
 
 }  // namespace assay

@@ -67,6 +67,15 @@ Diff diff_on_backend(const Subject& subject, Worker& worker, const BoundSettings
     };
     if (std::ranges::none_of(diff.faults, is_member)) diff.faults.push_back(std::move(hidden));
   }
+  // Errors that are each within a node's worst case may still be too large for the model.
+  const Judgement whole = diff.faults.empty() ? probe.judge_plain_run() : Judgement();
+  if (whole.mismatch && !judge.order().empty()) {
+    diff.faults.push_back(
+        {.positions = {judge.least_accurate(diff, probed)},
+         .output = subject.outline.outputs[whole.output].name,
+         .message = text("it is the least accurate node, and the model fails its bound: ", whole.mismatch->message),
+         .map = whole.mismatch->map});
+  }
   diff.backend = text(worker.greeting().name, " ", worker.greeting().version, options_note(worker.options().settings));
   diff.verdict = verdict_of(diff, *subject.model);
   return diff;

@@ -2,12 +2,12 @@
 
 #include <cmath>
 
-#include "conformance/comparison/bounded.h"
-#include "conformance/comparison/measured_bounds.h"
 #include "conformance/diagnosis/error_pattern.h"
 #include "conformance/diagnosis/model_edits.h"
 #include "interpreter/common/status.h"
 #include "interpreter/loading/node_order.h"
+#include "interpreter/loading/schemas.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/primitives/map.h"
@@ -17,9 +17,6 @@ namespace assay {
 namespace {
 
 constexpr size_t kWorstShown = 5;
-// Their outputs hold elements of their first input alone.
-constexpr std::string_view kCopying[] = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose",
-                                         "Expand",   "Tile",    "Slice",   "Split",   "Gather"};
 
 bool is_numeric_tensor(const Value& value) {
   return value.kind() == ValueKind::kTensor && is_numeric(value.element_type());
@@ -48,7 +45,7 @@ double relative_error(const Value& got, const Value& want) {
 }
 
 Fault describe_fault(const std::string& output, const Value& got, const BoundedOutput& bound,
-                     const BoundVerdict& verdict) {
+                     const Judgement& verdict) {
   Fault fault{.output = output, .message = verdict.mismatch->message, .map = verdict.mismatch->map};
   if (!verdict.excess) return fault;
   fault.pattern = describe_pattern(*verdict.excess);
@@ -57,6 +54,11 @@ Fault describe_fault(const std::string& output, const Value& got, const BoundedO
                            element<double>(bound.exact.tensor(), i), (*verdict.excess)[i]});
   }
   return fault;
+}
+
+bool is_narrow(const Value& value) {
+  return value.kind() == ValueKind::kTensor && is_floating(value.element_type()) &&
+         info(value.element_type()).bits == 16;
 }
 
 }  // namespace
@@ -72,12 +74,14 @@ NodeJudge::NodeJudge(const Subject& subject, const BoundSettings& settings)
   reference_ = all_values(subject, model_, [&](int position, const Node& node) {
     const onnx::NodeProto& proto = subject.model->graph().node(position);
     // A constant counts as a weight, unless the model gives it as an output.
-    const bool is_constant = node.spec().op == "Constant" && proto.output_size() == 1;
+    const bool is_constant = traits_of(node.spec()).constant && proto.output_size() == 1;
     if (is_constant && std::ranges::count(subject.outline.outputs, proto.output(0), &ValueInfo::name) == 0) return;
     order_.push_back(position);
     specs_[position] = &node.spec();
-    const bool is_copy = is_constant || (std::ranges::count(kCopying, proto.op_type()) > 0 && proto.input_size() > 0 &&
-                                         !computed_.contains(proto.input(0)));
+    const Traits& traits = traits_of(node.spec());
+    bool is_copy = is_constant || traits.only_copies(node);
+    for (int i = 0; i < proto.input_size(); ++i)
+      is_copy &= !traits.copies.has(i) || !computed_.contains(proto.input(i));
     for (const std::string& name : proto.output()) {
       if (name.empty()) continue;
       producers_[name] = position;
@@ -111,27 +115,95 @@ NodeJudge::Judged NodeJudge::bound_node(int position, const Feeds& shown, const 
   std::ranges::copy_if(order_, std::back_inserter(judged.positions),
                        [&](int member) { return group.contains(member); });
 
-  if (group.size() == 1) {
+  const auto is_shown = [&](const std::string& name) { return shown.contains(name); };
+  if (group.size() == 1 && has_bound_rule(*specs_.at(position))) {
     std::vector<BoundedInput> inputs;
     std::vector<bool> wanted;
     for (const std::string& name : node.input())
       inputs.push_back({name.empty() ? Value() : values.at(name), computed_.contains(name)});
     for (const std::string& name : node.output()) wanted.push_back(!name.empty());
-    if (has_bound_rule(*specs_.at(position))) {
-      NodeBounds bounds = derive_bounds(*specs_.at(position), inputs, wanted, settings_);
-      for (int i = 0; i < node.output_size(); ++i) {
-        if (shown.contains(node.output(i))) judged.bounds.emplace_back(node.output(i), std::move(bounds.outputs[i]));
-      }
-      return judged;
+    judged.outputs.assign(node.output().begin(), node.output().end());
+    judged.bounds = assay::bound_node(*specs_.at(position), inputs, wanted, settings_);
+    for (Reading& reading : judged.bounds.readings) {
+      for (int i = 0; i < node.output_size(); ++i)
+        reading.outputs[i] = is_shown(node.output(i)) ? reading.outputs[i] : BoundedOutput();
+    }
+    return judged;
+  }
+  std::ranges::copy_if(node.output(), std::back_inserter(judged.outputs), is_shown);
+  const Subject part = extract_nodes(subject_, judged.positions, values, judged.outputs);
+  judged.bounds = bound_model(*part.model, part.load({}), part.feeds, settings_, computed_);
+  return judged;
+}
+
+Judgement NodeJudge::Judged::judge(const Feeds& shown) const {
+  std::vector<Value> got;
+  got.reserve(outputs.size());
+  for (const std::string& name : outputs) got.push_back(shown.contains(name) ? shown.at(name) : Value());
+  return judge_outputs(got, bounds, {});
+}
+
+std::unique_ptr<LoneNode> NodeJudge::run_alone(int position, const Feeds& values) const {
+  const NodeSpec& spec = *specs_.at(position);
+  if (!has_bound_rule(spec)) return nullptr;
+  const onnx::NodeProto& node = subject_.model->graph().node(position);
+  std::vector<Value> inputs;
+  for (const std::string& name : node.input()) inputs.push_back(name.empty() ? Value() : values.at(name));
+  std::vector<bool> wanted;
+  for (const std::string& name : node.output()) wanted.push_back(!name.empty());
+  const Kernel& kernel = Registry::built_in().find(qualified_name(spec.domain, spec.op), spec.version)->kernel;
+  absl::StatusOr<std::unique_ptr<LoneNode>> run =
+      guarded([&] { return std::make_unique<LoneNode>(spec, kernel, inputs, wanted); });
+  if (absl::IsResourceExhausted(run.status())) throw_if_error(run.status());
+  return run.ok() ? *std::move(run) : nullptr;
+}
+
+Feeds NodeJudge::kept_wider(Feeds values) const {
+  for (const int position : order_) {
+    const auto& outputs = subject_.model->graph().node(position).output();
+    const auto has_narrow_value = [&](const std::string& name) { return !name.empty() && is_narrow(values.at(name)); };
+    const std::unique_ptr<LoneNode> run =
+        std::ranges::any_of(outputs, has_narrow_value) ? run_alone(position, values) : nullptr;
+    for (int i = 0; run && i < outputs.size(); ++i) {
+      if (!has_narrow_value(outputs[i])) continue;
+      const Tensor shown = values.at(outputs[i]).tensor();
+      // A backend may skip a conversion.
+      const Value& ours = traits_of(run->node().spec()).converts ? run->node().value(0) : run->output(i);
+      if (!is_numeric_tensor(ours) || ours.tensor().shape() != shown.shape()) continue;
+      const auto wider_if_alike = [type = shown.type()](double narrow, double wide) {
+        return std::fabs(narrow - wide) <= ulp(type, narrow) || narrow == round_to(type, wide) ? wide : narrow;
+      };
+      values[outputs[i]] = map<double, double, double>(Tensor(shown.type(), ElementType::kFloat64, shown.shape()),
+                                                       wider_if_alike, shown, ours.tensor());
     }
   }
-  std::vector<std::string> outputs;
-  std::ranges::copy_if(node.output(), std::back_inserter(outputs),
-                       [&](const std::string& name) { return shown.contains(name); });
-  const Subject part = extract_nodes(subject_, judged.positions, values, outputs);
-  ModelBounds bounds = measure_bounds(*part.model, part.load({}), part.feeds, settings_, computed_);
-  for (size_t i = 0; i < outputs.size(); ++i) judged.bounds.emplace_back(outputs[i], std::move(bounds.outputs[i]));
-  return judged;
+  return values;
+}
+
+int NodeJudge::least_accurate(const Diff& diff, const Feeds& shown) const {
+  std::pair<double, int> worst = {0, order_.back()};
+  for (const int position : order_) {
+    const auto& outputs = subject_.model->graph().node(position).output();
+    const std::unique_ptr<LoneNode> run =
+        !outputs.empty() && shown.contains(outputs[0]) ? run_alone(position, diff.values) : nullptr;
+    if (!run || !is_numeric_tensor(run->output(0)) || !is_numeric_tensor(shown.at(outputs[0]))) continue;
+    const Node& node = run->node();
+    const BoundedOutput noise =
+        estimate_noise(node.spec(), inputs_of(node), wanted_outputs(node), settings_, 0).outputs[0];
+    const Array<const double> exact = widen<double>(noise.exact.tensor());
+    const Array<const double> got = widen<double>(shown.at(outputs[0]).tensor());
+    if (noise.allowance.kind == Allowance::Kind::kAnything || got.shape() != exact.shape()) continue;
+    double errors = 0, usual = 0;
+    for (int64_t i = 0; i < exact.size(); ++i) {
+      const double deviation =
+          (noise.allowance.worst.size() > 0 ? noise.allowance.worst[i] : 0) + ulp(exact.type(), exact[i]);
+      if (!std::isfinite(got[i] - exact[i] + deviation)) continue;
+      errors += std::fabs(got[i] - exact[i]);
+      usual += deviation;
+    }
+    if (usual > 0) worst = std::max(worst, {errors / usual, position});
+  }
+  return worst.second;
 }
 
 bool NodeJudge::read_sound_values(const Fault& fault, const Feeds& shown, const Feeds& sound,
@@ -140,14 +212,12 @@ bool NodeJudge::read_sound_values(const Fault& fault, const Feeds& shown, const 
   if (std::ranges::none_of(names_read(subject_.model->graph().node(fault.positions.back())), is_wrong)) return false;
   const Judged as_group = bound_node(fault.positions.back(), sound, values);
   const Judged alone = bound_node(fault.positions.back(), shown, values);
-  bool tells_apart = false;
-  for (size_t i = 0; i < as_group.bounds.size(); ++i) {
-    const auto& [name, bound] = as_group.bounds[i];
-    if (check_bound(shown.at(name), bound).mismatch) return false;
-    // The group's bound is the wider one, and clears nobody unless the wrong values would have broken it.
-    tells_apart |= check_bound(rounded(alone.bounds[i].second.exact), bound).mismatch.has_value();
-  }
-  return tells_apart;
+  if (as_group.judge(shown).mismatch) return false;
+  // The group's bound is the wider one, and clears nobody unless the wrong values would have broken it.
+  Feeds from_wrong_values;
+  for (size_t i = 0; i < alone.outputs.size(); ++i)
+    from_wrong_values[alone.outputs[i]] = rounded(alone.bounds.outputs()[i].exact);
+  return as_group.judge(from_wrong_values).mismatch.has_value();
 }
 
 Diff NodeJudge::judge(const Feeds& shown) const {
@@ -165,21 +235,37 @@ Diff NodeJudge::judge(const Feeds& shown) const {
       const absl::StatusOr<Judged> judged = guarded([&] { return bound_node(order_[i], shown, diff.values); });
       if (absl::IsResourceExhausted(judged.status())) throw_if_error(judged.status());
       if (!judged.ok()) continue;
-      for (const auto& [name, bound] : judged->bounds) {
-        const Value& got = shown.at(name);
-        const BoundVerdict verdict = check_bound(got, bound);
-        error.judged |= verdict.mismatch || !demands_nothing(bound);
-        error.local = std::max(error.local, verdict.worst_ratio);
-        error.accumulated = std::max(error.accumulated, relative_error(got, reference_.at(name)));
-        nonfinite[i] |= static_cast<char>(has_nonfinite(got));
-        if (!verdict.mismatch || faults[i]) continue;
-        faults[i] = describe_fault(name, got, bound, verdict);
-        faults[i]->positions = judged->positions;
+      const Judgement verdict = judged->judge(shown);
+      error.judged = verdict.mismatch || verdict.is_pass();
+      error.local = verdict.worst_ratio;
+      for (const std::string& name : judged->outputs) {
+        if (!shown.contains(name)) continue;
+        error.accumulated = std::max(error.accumulated, relative_error(shown.at(name), reference_.at(name)));
+        nonfinite[i] |= static_cast<char>(has_nonfinite(shown.at(name)));
       }
+      if (!verdict.mismatch) continue;
+      const std::string& name = judged->outputs[verdict.output];
+      faults[i] = describe_fault(name, shown.at(name), judged->bounds.readings[verdict.reading].outputs[verdict.output],
+                                 verdict);
+      faults[i]->positions = judged->positions;
     }
   });
   Feeds sound = shown;
+  std::optional<Feeds> wider;
   for (size_t i = 0; i < order_.size(); ++i) {
+    const auto may_be_wider = [&](std::string_view name) {
+      return computed_.contains(std::string(name)) && is_narrow(diff.values.find(name)->second);
+    };
+    if (faults[i] && faults[i]->positions.size() == 1 &&
+        std::ranges::any_of(names_read(subject_.model->graph().node(order_[i])), may_be_wider)) {
+      if (!wider) wider = kept_wider(diff.values);
+      const absl::StatusOr<Judgement> again =
+          guarded([&] { return bound_node(order_[i], shown, *wider).judge(shown); });
+      if (again.ok() && !again->mismatch) {
+        faults[i].reset();
+        diff.nodes[i].local = again->worst_ratio;
+      }
+    }
     if (faults[i] &&
         !guarded([&] { return read_sound_values(*faults[i], shown, sound, diff.values); }).value_or(false)) {
       diff.faults.push_back(*faults[i]);

@@ -2,7 +2,9 @@
 
 #include <set>
 
+#include "conformance/comparison/judgement.h"
 #include "conformance/diagnosis/diff.h"
+#include "reference_ops/bounds/lone_node.h"
 
 namespace assay {
 
@@ -21,17 +23,26 @@ class NodeJudge {
 
   // Where `shown` lacks a node's input, the nodes back to the values that it has are judged as one group.
   Diff judge(const Feeds& shown) const;
+  // The node whose error is largest beside that of an honest kernel, whether or not it is within its bound.
+  int least_accurate(const Diff& diff, const Feeds& shown) const;
 
  private:
   struct Judged {
     std::vector<int> positions;
-    std::vector<std::pair<std::string, BoundedOutput>> bounds;
+    std::vector<std::string> outputs;
+    ModelBounds bounds;
+
+    Judgement judge(const Feeds& shown) const;
   };
 
   Judged bound_node(int position, const Feeds& shown, const Feeds& values) const;
   // Whether a node only seems faulty, since an input of it was spoilt on its way out of the backend and not within.
   // `sound` is `shown` without the values found wrong so far.
   bool read_sound_values(const Fault& fault, const Feeds& shown, const Feeds& sound, const Feeds& values) const;
+  // `values`, with each 16-bit result as precise as a backend may have kept it between nodes.
+  Feeds kept_wider(Feeds values) const;
+  // Empty for a node that has no rule.
+  std::unique_ptr<LoneNode> run_alone(int position, const Feeds& values) const;
 
   const Subject& subject_;
   BoundSettings settings_;

@@ -1,7 +1,6 @@
 #include "conformance/diagnosis/probe.h"
 
-#include "conformance/comparison/bounded.h"
-#include "conformance/comparison/measured_bounds.h"
+#include "conformance/backends/reference_limit.h"
 #include "conformance/diagnosis/model_edits.h"
 #include "interpreter/formats/type_proto.h"
 
@@ -59,23 +58,29 @@ std::vector<std::string> Probe::all_but(const std::vector<std::string>& hidden) 
   return exposed;
 }
 
+std::vector<Value> Probe::outputs_in(const Feeds& shown) const {
+  std::vector<Value> outputs;
+  for (const ValueInfo& output : subject_.outline.outputs) outputs.push_back(shown.at(output.name));
+  return outputs;
+}
+
+const ModelBounds& Probe::bounds() {
+  const TimeLimit limit = reference_limit(worker_.options());
+  if (!bounds_) bounds_ = bound_model(*original_, judge_.model(), subject_.feeds, judge_.settings());
+  return *bounds_;
+}
+
+Judgement Probe::judge_plain_run() { return judge_outputs(outputs_in(run({})), bounds(), subject_.outline.outputs); }
+
 std::vector<Fault> Probe::find_hidden_faults(const Feeds& probed) {
-  std::optional<ModelBounds> bounds;
+  const std::vector<Value> before = outputs_in(probed);
+  std::optional<ModelBounds> around_before;
   // Exposure changes how a backend rounds, so the outputs may differ by as much as rounding moves them.
   const auto shows_fault = [&](const std::vector<std::string>& hidden) {
-    const Feeds shown = run(all_but(hidden));
-    const std::vector<ValueInfo>& outputs = subject_.outline.outputs;
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      const Value& got = shown.at(outputs[i].name);
-      const Value& before = probed.at(outputs[i].name);
-      if (!compare(got, before, {.rtol = 0, .atol = 0})) continue;
-      if (!bounds) bounds = measure_bounds(*original_, judge_.model(), subject_.feeds, judge_.settings());
-      BoundedOutput bound = bounds->outputs[i];
-      if (before.kind() != ValueKind::kTensor || compare_layout(before.tensor(), bound.exact.tensor())) continue;
-      bound.exact = before;
-      if (check_bound(got, bound).mismatch) return true;
-    }
-    return false;
+    const std::vector<Value> outputs = outputs_in(run(all_but(hidden)));
+    if (!compare_outputs(outputs, before, {}, kEqual)) return false;
+    if (!around_before) around_before = centred_on(before, bounds());
+    return judge_outputs(outputs, *around_before, {}).mismatch.has_value();
   };
 
   std::vector<Fault> faults;

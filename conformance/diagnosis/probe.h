@@ -18,7 +18,12 @@ class Probe {
   // Finds the faults that exposing everything switches off, given what that run showed.
   std::vector<Fault> find_hidden_faults(const Feeds& probed);
 
+  // The verdict of `assay test` on the outputs of the model as it is.
+  Judgement judge_plain_run();
+
  private:
+  std::vector<Value> outputs_in(const Feeds& shown) const;
+  const ModelBounds& bounds();
   std::vector<std::string> all_but(const std::vector<std::string>& hidden) const;
 
   std::shared_ptr<const onnx::ModelProto> original_;
@@ -26,6 +31,7 @@ class Probe {
   const NodeJudge& judge_;
   Worker& worker_;
   std::vector<std::string> candidates_;
+  std::optional<ModelBounds> bounds_;
 };
 
 }  // namespace assay

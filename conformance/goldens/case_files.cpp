@@ -2,6 +2,8 @@
 
 #include <onnx/onnx_pb.h>
 
+#include "conformance/comparison/stored_bounds.h"
+#include "conformance/goldens/kept_bounds.h"
 #include "conformance/goldens/provenance.h"
 #include "conformance/json.h"
 #include "interpreter/common/status.h"
@@ -23,8 +25,9 @@ NamedFiles stored_values(const Golden& golden) {
   add_values(golden.unrounded, "unrounded_", files);
   add_values(golden.intermediates, "intermediates/value_", files);
   for (size_t i = 0; i < golden.outputs.size(); ++i) {
-    const BoundedOutput& bound = golden.bounds.outputs[i];
-    const bool has_numbers = bound.exact.kind() == ValueKind::kTensor && is_numeric(bound.exact.element_type());
+    const BoundedOutput& bound = golden.bounds.outputs()[i];
+    const bool has_numbers =
+        bound.exact.kind() == ValueKind::kTensor && bound.exact.element_type() != ElementType::kString;
     if (has_numbers && bound.allowance.kind != Allowance::Kind::kExact)
       files.push_back({text("bound_", i), golden.outputs[i].first, golden.element_tolerance(i)});
   }
@@ -36,6 +39,8 @@ FileSet data_set_files(const std::vector<Golden>& goldens) {
   for (size_t set = 0; set < goldens.size(); ++set) {
     for (const auto& [stem, name, value] : stored_values(goldens[set]))
       files[text("test_data_set_", set, "/", stem, ".pb")] = value_or_throw(serialize_value(value, name));
+    if (const std::optional<Value> packed = pack_bounds(goldens[set].bounds))
+      files[text("test_data_set_", set, "/", kKeptBoundsFile)] = value_or_throw(serialize_value(*packed, ""));
   }
   return files;
 }

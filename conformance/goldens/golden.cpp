@@ -5,9 +5,9 @@
 #include <cfloat>
 #include <cmath>
 
-#include "conformance/comparison/bounded.h"
 #include "interpreter/common/status.h"
 #include "reference_ops/base/time_limit.h"
+#include "reference_ops/bounds/parts.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -41,6 +41,45 @@ int64_t looseness(const Tolerance& tolerance, const Array<const double>& values)
   return total;
 }
 
+Array<double> tolerance_around(const Tensor& stored, const BoundedOutput& bound) {
+  // Rounding decides the very shape.
+  if (stored.shape() != bound.exact.tensor().shape()) return absolute_tolerance({stored, {Allowance::Kind::kAnything}});
+  // The stored value need not be the one that the bound is centred on.
+  Array<double> tolerance = absolute_tolerance(bound);
+  const Array<const double> values = widen<double>(as_reals(stored));
+  const Array<const double> centre = widen<double>(as_reals(rounded(bound.exact.tensor())));
+  for (int64_t i = 0; i < tolerance.size(); ++i) {
+    if (std::isfinite(values[i] - centre[i])) tolerance[i] += std::fabs(values[i] - centre[i]);
+  }
+  return tolerance;
+}
+
+void widen_to(const Tolerance& other, Tolerance& tolerance) {
+  tolerance.rtol = std::max(tolerance.rtol, other.rtol);
+  tolerance.atol = std::max(tolerance.atol, other.atol);
+}
+
+Tolerance plain_tolerance_of(const Tensor& stored, const BoundedOutput& bound) {
+  constexpr double kRelativeUlps = 16;
+  constexpr double kWidestRtol = 0.1;
+  const Tensor reals = as_reals(stored);
+  if (!is_numeric(reals.type())) return kEqual;
+  const double widest = is_floating(reals.type()) ? kRelativeUlps * ulp(reals.type(), 1) : 0;
+  const Array<double> allowed = tolerance_around(stored, bound);
+  const Array<const double> values = widen<double>(reals);
+  Tolerance tolerance = admitting(allowed, values, widest);
+  // In atol, the error of one huge element would let anything pass for the small ones.
+  for (int shift = 3; widest > 0 && std::ldexp(widest, shift) < kWidestRtol; shift += 3) {
+    const Tolerance other = admitting(allowed, values, std::ldexp(widest, shift));
+    if (looseness(other, values) + values.size() < looseness(tolerance, values)) tolerance = other;
+  }
+  // Runners measure a complex error by its modulus.
+  if (reals.type() != stored.type()) tolerance.atol *= std::sqrt(2.0);
+  // What is inexact only where nothing is demanded gets ONNX's usual tolerance.
+  const bool is_inexact = is_floating(reals.type()) && bound.allowance.kind != Allowance::Kind::kExact;
+  return is_inexact && tolerance.rtol + tolerance.atol == 0 ? Tolerance() : tolerance;
+}
+
 }  // namespace
 
 void GoldenSettings::throw_if_interrupted() const {
@@ -48,53 +87,53 @@ void GoldenSettings::throw_if_interrupted() const {
 }
 
 Tolerance Golden::plain_tolerance() const {
-  Tolerance tolerance{.rtol = 0, .atol = 0};
-  for (size_t k = 0; k < outputs.size(); ++k) {
-    if (!is_floating(bounds.outputs[k].exact.element_type())) continue;
-    const Tolerance own = plain_tolerance(k);
-    tolerance.rtol = std::max(tolerance.rtol, own.rtol);
-    tolerance.atol = std::max(tolerance.atol, own.atol);
-  }
+  Tolerance tolerance = kEqual;
+  for (size_t k = 0; k < outputs.size(); ++k) widen_to(plain_tolerance(k), tolerance);
   return tolerance;
 }
 
 Tolerance Golden::plain_tolerance(size_t output) const {
-  constexpr double kRelativeUlps = 16;
-  constexpr double kWidestRtol = 0.1;
   const Value& value = outputs[output].second;
-  const ElementType type = value.element_type();
-  const double widest = is_floating(type) ? kRelativeUlps * ulp(type, 1) : 0;
-  if (value.kind() != ValueKind::kTensor || !is_numeric(type))
-    return {.rtol = widest, .atol = (bounds.derived ? kRelativeUlps : bounds.margin[output]) * bounds.drift[output]};
-  const Array<double> allowed = element_tolerance(output);
-  const Array<const double> values = widen<double>(value.tensor());
-  Tolerance tolerance = admitting(allowed, values, widest);
-  // In atol, the error of one huge element would let anything pass for the small ones.
-  for (int shift = 3; widest > 0 && std::ldexp(widest, shift) < kWidestRtol; shift += 3) {
-    const Tolerance other = admitting(allowed, values, std::ldexp(widest, shift));
-    if (looseness(other, values) + values.size() < looseness(tolerance, values)) tolerance = other;
-  }
+  const BoundedOutput& bound = bounds.outputs()[output];
+  if (value.kind() == ValueKind::kTensor) return plain_tolerance_of(value.tensor(), bound);
+  const std::vector<Tensor> parts = parts_of(value);
+  if (parts.size() != bound.parts.size())
+    return bound.allowance.kind == Allowance::Kind::kExact && bound.parts.empty() ? kEqual : Tolerance();
+  Tolerance tolerance = kEqual;
+  for (size_t i = 0; i < parts.size(); ++i) widen_to(plain_tolerance_of(parts[i], bound.parts[i]), tolerance);
   return tolerance;
 }
 
 Array<double> Golden::element_tolerance(size_t output) const {
-  const BoundedOutput& bound = bounds.outputs[output];
-  const Tensor& stored = outputs[output].second.tensor();
-  // Rounding decides the very shape.
-  if (stored.shape() != bound.exact.tensor().shape()) return absolute_tolerance({stored, {Allowance::Kind::kAnything}});
-  // Under double precision the stored value is not the one that the bound is centred on.
-  Array<double> tolerance = absolute_tolerance(bound);
-  const Array<const double> values = widen<double>(stored);
-  const Array<const double> centre = widen<double>(rounded(bound.exact.tensor()));
-  for (int64_t i = 0; i < tolerance.size(); ++i) {
-    if (std::isfinite(values[i] - centre[i])) tolerance[i] += std::fabs(values[i] - centre[i]);
+  return tolerance_around(outputs[output].second.tensor(), bounds.outputs()[output]);
+}
+
+double Golden::smallest_caught_error() const {
+  double least = HUGE_VAL;
+  for (const BoundedOutput& bound : bounds.outputs()) least = std::min(least, assay::smallest_caught_error(bound));
+  return least;
+}
+
+std::vector<double> Golden::rounding_drift() const {
+  std::vector<double> drifts(outputs.size());
+  for (size_t k = 0; k < outputs.size(); ++k) {
+    const std::vector<Tensor> stored = parts_of(outputs[k].second);
+    const std::vector<Tensor> exact = parts_of(bounds.outputs()[k].exact);
+    for (size_t part = 0; part < std::min(stored.size(), exact.size()); ++part) {
+      if (!is_floating(stored[part].type()) || stored[part].shape() != exact[part].shape()) continue;
+      const Array<const double> a = widen<double>(stored[part]);
+      const Array<const double> b = widen<double>(exact[part]);
+      for (int64_t i = 0; i < a.size(); ++i) {
+        if (std::isfinite(a[i] - b[i])) drifts[k] = std::max(drifts[k], std::fabs(a[i] - b[i]));
+      }
+    }
   }
-  return tolerance;
+  return drifts;
 }
 
 bool Golden::is_unspecified() const { return std::ranges::count(notes, NoteKind::kUnspecified, &Note::kind) > 0; }
 
-bool Golden::demands_no_values() const { return std::ranges::all_of(bounds.outputs, demands_nothing); }
+bool Golden::demands_no_values() const { return judged() == 0; }
 
 std::vector<Value> Golden::output_values() const {
   std::vector<Value> values;
@@ -124,13 +163,20 @@ Golden compute_golden(const Subject& subject, const GoldenSettings& settings) {
         }
       };
     }
-    RunResult result = value_or_throw(model.run(subject.feeds, options));
+    // The bounds start from a plain run, which may be the very one that is asked for.
+    std::optional<RunResult> plain;
+    golden.bounds = bound_model(*subject.model, model, subject.feeds, settings.bounds, {}, &plain);
+    const bool is_plain =
+        options.precision == Precision::kDeclared && !settings.intermediates &&
+        (options.seed == 0 || std::ranges::count(plain->notes, NoteKind::kUnspecified, &Note::kind) == 0);
+    RunResult result = is_plain ? *std::move(plain) : value_or_throw(model.run(subject.feeds, options));
     for (size_t i = 0; i < result.outputs.size(); ++i) {
       golden.outputs.emplace_back(model.outputs()[i].name, rounded(result.outputs[i]));
       if (settings.unrounded) golden.unrounded.emplace_back(model.outputs()[i].name, as_float64(result.outputs[i]));
     }
     golden.notes = std::move(result.notes);
-    golden.bounds = bound_model(*subject.model, model, subject.feeds, settings.bounds);
+    golden.notes.insert(golden.notes.end(), golden.bounds.overflows.begin(), golden.bounds.overflows.end());
+    if (golden.bounds.readings.size() > 1) golden.bounds = centred_on(golden.output_values(), std::move(golden.bounds));
     return golden;
   });
 }

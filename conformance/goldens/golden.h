@@ -1,6 +1,6 @@
 #pragma once
 
-#include "conformance/comparison/model_bounds.h"
+#include "conformance/comparison/judgement.h"
 #include "conformance/subjects/subject.h"
 
 namespace assay {
@@ -27,14 +27,20 @@ struct Golden {
   NamedValues outputs;
   NamedValues unrounded;  // the outputs again as float64, if asked for
   NamedValues intermediates;
-  ModelBounds bounds;
+  ModelBounds bounds;  // the first reading is the one that `outputs` follow
   std::vector<Note> notes;
 
-  // The least tolerance under ONNX's rule that admits all that the bounds do.
+  // The least tolerance under ONNX's rule that admits all that the finite bounds do. Zero only for exact outputs.
   Tolerance plain_tolerance() const;
   Tolerance plain_tolerance(size_t output) const;
-  // For each element of a numeric tensor, how far a correct result may lie from the one in `outputs`.
+  // For each element of a numeric or complex tensor, how far a correct result may lie from the one in `outputs`.
   Array<double> element_tolerance(size_t output) const;
+  // The share of the output elements that carry a demand.
+  double judged() const { return demand_of(bounds).judged(); }
+  // About the least relative error of a floating output that fails; infinite if there is none.
+  double smallest_caught_error() const;
+  // For each output, how far rounding moves the stored value from the exact one, at most.
+  std::vector<double> rounding_drift() const;
   // Whether the run met something that ONNX leaves open.
   bool is_unspecified() const;
   // Whether any values at all would pass, in every output.

@@ -24,7 +24,8 @@ void add_provenance(const std::vector<Golden>& goldens, const GoldenSettings& se
   if (!kept.empty()) json["kept"] = kept;
   for (const Golden& golden : goldens) {
     json["bounds"] = golden.bounds.derived ? "derived" : "measured";
-    json["rounding_drift"].push_back(golden.bounds.drift);
+    json["rounding_drift"].push_back(golden.rounding_drift());
+    json["judged"].push_back(golden.judged());
     for (const Note& note : golden.notes) {
       if (std::ranges::count(json["notes"], Json(text(note))) == 0) json["notes"].push_back(text(note));
     }
@@ -43,6 +44,7 @@ std::optional<Provenance> read_provenance(const fs::path& folder) {
       return json[key];
     };
     Provenance provenance;
+    if (json.value("assay_version", Json()).is_string()) provenance.assay_version = json["assay_version"];
     const std::string precision = field("precision", &Json::is_string, "a string");
     require(precision == "declared" || precision == "double", "'precision' must be declared or double");
     provenance.settings.precision = precision == "double" ? Precision::kDouble : Precision::kDeclared;

@@ -11,6 +11,7 @@ void add_provenance(const std::vector<Golden>& goldens, const GoldenSettings& se
                     const FileCopies& copies = {}, const std::set<std::string>& kept = {});
 
 struct Provenance {
+  std::string assay_version;
   GoldenSettings settings;
   std::map<std::string, std::string> hashes;  // by path
   std::set<std::string> kept;

@@ -4,7 +4,8 @@
 #include <cmath>
 
 #include "conformance/backends/reference_limit.h"
-#include "conformance/comparison/model_bounds.h"
+#include "conformance/comparison/judgement.h"
+#include "conformance/goldens/kept_bounds.h"
 #include "conformance/runs/expected_error.h"
 #include "interpreter/common/status.h"
 
@@ -18,18 +19,27 @@ struct Trial {
   std::vector<Value> expected;
   Tolerance tolerance;
   std::optional<ModelBounds> bounds;
+  std::vector<bool> moved;  // the outputs in which the sign of zero counts
 };
 
-Trial prepare(const Case& test, const DataSet& data, const CompareOptions& options, const TestPlan& plan) {
+Trial prepare(const Case& test, const DataSet& data, const CompareOptions& options, const TestPlan& plan,
+              KeptBounds& kept) {
   Trial trial{test.read_inputs(data), test.read_outputs(data)};
   test.check_complete(data, trial.feeds);
   trial.tolerance = choose_tolerance(options, test.settings, plan);
-  if (trial.tolerance.rule == Tolerance::Rule::kBound) {
-    at_place("cannot derive bounds", [&] {
-      const Model model = value_or_throw(Model::from_proto(test.model, {}, test.model_path.parent_path()));
-      trial.bounds = bound_model(*test.model, model, trial.feeds, bound_settings_for(options.accumulator));
-    });
+  if (trial.tolerance.rule != Tolerance::Rule::kBound) {
+    // Whoever writes down a tolerance takes equal numbers for equal.
+    const bool is_stated = plan.rtol || plan.atol || options.rtol || options.atol;
+    if (!is_stated) trial.moved = guarded([&] { return moved_outputs(*test.model); }).value_or(std::vector<bool>());
+    return trial;
   }
+  trial.bounds = kept.of(data);
+  at_place("cannot derive bounds", [&] {
+    if (trial.bounds) return;
+    const Model model = value_or_throw(Model::from_proto(test.model, {}, test.model_path.parent_path()));
+    trial.bounds = bound_model(*test.model, model, trial.feeds, bound_settings_for(options.accumulator));
+  });
+  trial.bounds = centred_on(trial.expected, *std::move(trial.bounds));
   return trial;
 }
 
@@ -40,17 +50,20 @@ void record(Reply& reply, CaseResult& result) {
   result.log = std::move(reply.log);
 }
 
-void judge_outputs(const Case& test, const Trial& trial, const std::vector<Value>& outputs, CaseResult& result) {
+// Gives how much of the outputs it judged.
+Demand judge(const Case& test, const Trial& trial, const std::vector<Value>& outputs, CaseResult& result) {
   const std::vector<ValueInfo>& declared = test.outline.outputs;
-  const std::optional<Mismatch> mismatch = trial.bounds
-                                               ? check_outputs(outputs, trial.expected, *trial.bounds, declared)
-                                               : compare_outputs(outputs, trial.expected, declared, trial.tolerance);
-  if (!mismatch) return;
+  const Judgement judgement =
+      trial.bounds ? judge_outputs(outputs, *trial.bounds, declared)
+                   : Judgement{compare_outputs(outputs, trial.expected, declared, trial.tolerance, trial.moved)};
+  const std::optional<Mismatch>& mismatch = judgement.mismatch;
+  if (!mismatch) return judgement.share;
   result.outcome = Outcome::kMismatch;
   result.message = mismatch->message;
   result.error_map = mismatch->map;
   result.needed_rtol = mismatch->needed_rtol;
   result.needed_atol = mismatch->needed_atol;
+  return judgement.share;
 }
 
 void mark_broken(const absl::Status& status, CaseResult& result) {
@@ -63,10 +76,12 @@ void run_data_sets(const Case& test, Worker& worker, const CompareOptions& optio
   if (test.data_sets.empty())
     return mark_broken(absl::NotFoundError(text(test.folder.path.native(), ": it has no test_data_set_0")), result);
   PreparedModel model(worker, *test.model, test.model_path, std::ssize(test.data_sets));
+  KeptBounds kept(test, bound_settings_for(options.accumulator));
+  Demand demand;
   for (const DataSet& data : test.data_sets) {
     const absl::StatusOr<Trial> trial = guarded([&] {
       const TimeLimit limit = reference_limit(worker.options());
-      return prepare(test, data, options, plan);
+      return prepare(test, data, options, plan, kept);
     });
     if (!trial.ok() && worker.options().is_interrupted()) {
       result.outcome = Outcome::kNotRun;
@@ -76,11 +91,15 @@ void run_data_sets(const Case& test, Worker& worker, const CompareOptions& optio
     if (!trial.ok()) return mark_broken(trial.status(), result);
     Reply reply = model.run(trial->feeds);
     record(reply, result);
-    if (reply.outcome == Outcome::kPass) judge_outputs(test, *trial, reply.outputs, result);
+    if (reply.outcome == Outcome::kPass) demand += judge(test, *trial, reply.outputs, result);
     if (result.outcome == Outcome::kPass) continue;
     if (test.data_sets.size() > 1) result.message = text(data.name, ": ", result.message);
     return;
   }
+  result.judged = demand.judged();
+  if (result.judged > 0) return;
+  result.outcome = Outcome::kUnjudged;
+  result.message = "the backend ran, but no output element carries a demand";
 }
 
 }  // namespace

@@ -65,7 +65,7 @@ void Executor::run_step(const Step& step, const std::vector<bool>* kept) {
   absl::InlinedVector<Node::Input, 8> inputs;
   absl::InlinedVector<Value*, 4> outputs;
   for (const auto& [slot, last_use] : step.inputs) {
-    const bool may_take = last_use && !observed && !options_.intercept && (kept == nullptr || !(*kept)[slot]);
+    const bool may_take = last_use && !observed && (kept == nullptr || !(*kept)[slot]);
     inputs.push_back({slot == kNoSlot ? nullptr : frame_ + slot, may_take});
   }
   for (const int slot : step.outputs) outputs.push_back(slot == kNoSlot ? nullptr : frame_ + slot);

@@ -1,7 +1,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
-#include "conformance/comparison/model_bounds.h"
+#include "conformance/comparison/judgement.h"
 #include "interpreter/formats/message_file.h"
 #include "python/bindings/gil.h"
 #include "python/bindings/values.h"
@@ -13,21 +13,31 @@ namespace {
 namespace nb = nanobind;
 
 std::optional<std::string> check_against_bounds(const nb::bytes& source, const nb::dict& inputs,
-                                                const nb::list& outputs, const std::string& accumulator,
-                                                double timeout) {
+                                                const nb::list& outputs, const std::string& accumulator, double timeout,
+                                                bool strict) {
   const auto proto = parse_model_proto({source.c_str(), source.size()});
   const Model model = value_or_throw(Model::from_proto(proto));
   const Feeds feeds = to_feeds(model, inputs);
   std::vector<Value> got;
-  for (const nb::handle output : outputs) got.push_back(to_value(output));
+  // Python's own numbers, as in a map, take the type that the model declares.
+  for (const nb::handle output : outputs)
+    got.push_back(
+        to_value(output, got.size() < model.outputs().size() ? model.outputs()[got.size()].type : ValueType()));
   const BoundSettings settings = bound_settings_for(accumulator);
-  const std::optional<Mismatch> mismatch = without_gil([&] {
+  const Judgement judgement = without_gil([&] {
     return guarded([&] {
       const TimeLimit limit(timeout, signal_raised);
-      return check_outputs(got, {}, bound_model(*proto, model, feeds, settings), model.outputs());
+      return judge_outputs(got, bound_model(*proto, model, feeds, settings), model.outputs());
     });
   });
-  return mismatch ? std::optional(mismatch->message) : std::nullopt;
+  if (judgement.mismatch) return judgement.mismatch->message;
+  if (judgement.is_pass()) return std::nullopt;
+  // As in `assay test`, it is no failure unless the caller is strict.
+  const char* message = "unjudged: no output element carries a demand";
+  if (strict) return message;
+  if (PyErr_WarnEx(nb::module_::import_("onnx_assay.errors").attr("UnjudgedWarning").ptr(), message, 1) < 0)
+    throw nb::python_error();
+  return std::nullopt;
 }
 
 std::optional<std::string> compare_values(nb::handle got, nb::handle want, const std::string& rule, double rtol,
@@ -46,7 +56,7 @@ void bind_comparison(nb::module_& module) {
   module.def("compare", compare_values, "got"_a.none(), "want"_a.none(), "rule"_a = "onnx", "rtol"_a = usual.rtol,
              "atol"_a = usual.atol, "max_ulp"_a = usual.max_ulp);
   module.def("check_against_bounds", check_against_bounds, "model"_a, "feeds"_a, "outputs"_a,
-             "accumulator"_a = "float32", "timeout"_a = kDefaultTimeout);
+             "accumulator"_a = "float32", "timeout"_a = kDefaultTimeout, "strict"_a = false);
 }
 
 }  // namespace assay::python

@@ -16,7 +16,7 @@ from onnx_assay._native import (
     use_instruction_set,
 )
 from onnx_assay.commands import classify, diff, golden, reduce, run_suite, triage
-from onnx_assay.errors import AssayError, InvalidError, LimitError, UnsupportedError
+from onnx_assay.errors import AssayError, InvalidError, LimitError, UnjudgedWarning, UnsupportedError
 from onnx_assay.evaluator import ReferenceEvaluator
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "Manifest",
     "Model",
     "ReferenceEvaluator",
+    "UnjudgedWarning",
     "UnsupportedError",
     "__version__",
     "backend",

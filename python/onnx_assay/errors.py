@@ -15,3 +15,7 @@ class UnsupportedError(AssayError, NotImplementedError):
 
 class LimitError(AssayError, RuntimeError):
     """It needs more memory, depth or time than allowed."""
+
+
+class UnjudgedWarning(UserWarning):
+    """ONNX leaves every output element open, so the outputs were neither right nor wrong."""

@@ -116,4 +116,16 @@ NodeBounds estimate_noise(const NodeSpec& spec, const std::vector<BoundedInput>&
   return BoundDerivation::derive(spec, inputs, wanted, settings, worst_order);
 }
 
+std::vector<BoundedInput> inputs_of(const Node& node) {
+  std::vector<BoundedInput> inputs(node.input_count());
+  for (int i = 0; i < node.input_count(); ++i) inputs[i].value = node.has_input(i) ? node.value(i) : Value();
+  return inputs;
+}
+
+std::vector<bool> wanted_outputs(const Node& node) {
+  std::vector<bool> wanted(node.output_count());
+  for (int i = 0; i < node.output_count(); ++i) wanted[i] = node.wants_output(i);
+  return wanted;
+}
+
 }  // namespace assay

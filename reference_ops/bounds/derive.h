@@ -43,4 +43,7 @@ NodeBounds derive_bounds(const NodeSpec& spec, const std::vector<BoundedInput>& 
 NodeBounds estimate_noise(const NodeSpec& spec, const std::vector<BoundedInput>& inputs,
                           const std::vector<bool>& wanted, const BoundSettings& settings, double worst_order);
 
+std::vector<BoundedInput> inputs_of(const Node& node);
+std::vector<bool> wanted_outputs(const Node& node);
+
 }  // namespace assay

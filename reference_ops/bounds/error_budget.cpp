@@ -6,9 +6,9 @@
 
 #include "reference_ops/bounds/lone_node.h"
 #include "reference_ops/bounds/noise.h"
+#include "reference_ops/bounds/parts.h"
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copying/complex_parts.h"
 #include "reference_ops/primitives/map.h"
 
 namespace assay {
@@ -16,8 +16,6 @@ namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kDoubleUnit = 0x1p-53;
-
-Tensor as_reals(const Tensor& x) { return info(x.type()).kind == TypeKind::kComplex ? as_real_pairs(x) : x; }
 
 Tensor reals_like(const Tensor& x) { return {x.type(), ElementType::kFloat64, x.shape()}; }
 
@@ -196,13 +194,15 @@ void ErrorBudget::estimate_sum_noise(const std::vector<int>& factors, const std:
   }
   // A mean weighs its terms, and the kernel does not square that weight.
   const Tensor count = ones.empty() ? make_scalar(ElementType::kFloat64, terms) : Tensor(evaluate(ones, output));
-  const auto deviation = [u = sum_unit_, limit = sum_overflow(), k = terms + 2, terms,
-                          sorted = 0.01 * worst_order() * worst_order()](double r, double q, double weights) {
+  const auto deviation = [u = sum_unit_, limit = sum_overflow(), k = terms + 2, terms, order = worst_order()](
+                             double r, double q, double weights) {
     // One after the other, the roundings of the partial sums add like a random walk. Sorted terms make those sums
     // larger.
-    const double walk = std::sqrt(k * (q / 2 + r * r / 3) / 6 + sorted * k * k * q);
-    // As many equal terms as would give this sum all round one way.
-    const double alike = std::fabs(r) * (r * r * terms / (q * weights + 0x1p-1022)) / 8;
+    const double walk = std::sqrt(k * (q / 2 + r * r / 3) / 6 + 0.01 * order * order * k * k * q);
+    // Equal terms all round one way. `likeness` is 1 if all are equal, and the share of such terms among zeros; but
+    // terms of one sign that merely vary give a third or more too.
+    const double likeness = r * r / (q * weights + 0x1p-1022);
+    const double alike = std::fabs(r) * terms * likeness * std::max(order, likeness * likeness) / 8;
     return std::sqrt(k * q) > limit ? kInfinity : u * (walk + alike);
   };
   const Array<const double> sums = exact(output);

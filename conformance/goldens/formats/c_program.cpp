@@ -80,32 +80,78 @@ class Program {
     parameters_.push_back(parameter(text("output_", k), tensor));
     arguments_.push_back("(void*)" + got);
     if (tensor.size() == 0) return;
-
     const std::string want = text("assay_expected_", k);
-    const std::string tolerance = text("assay_tolerance_", k);
-    data_ += definition(want, tensor) + definition(tolerance, golden.element_tolerance(k));
-    const ElementType type = tensor.type();
-    const std::string each = text("  for (unsigned long i = 0; i < ", tensor.size(), "u; ++i)\n    ");
-    const std::string wrong = is_floating(type)            ? text("isnan((double)", want, "[i]) ? 0 : NAN")
-                              : type == ElementType::kBool ? text("!", want, "[i]")
-                                                           : text(want, "[i] ^ 0x40");
-    before_ += text(each, got, "[i] = ", wrong, ";\n");
-    const char* kind = is_floating(type) ? "real" : is_signed(type) ? "signed" : "unsigned";
-    after_ += text(each, "assay_check_", kind, "(", quoted(golden.outputs[k].first), ", i, ", got, "[i], ", want,
-                   "[i], ", tolerance, "[i]);\n");
+    const std::string wrong = is_floating(tensor.type())            ? text("isnan((double)", want, "[i]) ? 0 : NAN")
+                              : tensor.type() == ElementType::kBool ? text("!", want, "[i]")
+                                                                    : text(want, "[i] ^ 0x40");
+    before_ += text(for_each(tensor), got, "[i] = ", wrong, ";\n");
+  }
+
+  // A compiled model's outputs have fixed shapes, so a reading that gives others is left out.
+  void add_reading(size_t number, const Golden& golden) {
+    const Reading& reading = golden.bounds.readings[number];
+    const auto has_same_shape = [](const auto& stored, const BoundedOutput& bound) {
+      return stored.second.tensor().shape() == bound.exact.tensor().shape();
+    };
+    if (number > 0 && !std::ranges::equal(golden.outputs, reading.outputs, has_same_shape)) return;
+    const Overflowed overflowed = overflowed_outputs(golden.bounds, reading);
+    std::string checks;
+    Demand demand;
+    for (size_t k = 0; k < golden.outputs.size(); ++k) {
+      BoundedOutput bound = reading.outputs[k];
+      bound.signed_zeros |= overflowed == Overflowed::kToSignedZeros;
+      demand += demand_of(bound);
+      checks += add_checks(golden.outputs[k].first, k, number == 0 ? "" : text("_", number), bound,
+                           number == 0 ? golden.outputs[k].second.tensor() : rounded(bound.exact.tensor()),
+                           number == 0 ? golden.element_tolerance(k) : absolute_tolerance(bound));
+    }
+    const bool demands = demand.judged() > 0 && overflowed != Overflowed::kToBlank;
+    readings_.push_back(text("assay_reading_", number));
+    functions_ += text("\nstatic bool ", readings_.back(), "(void) {\n", checks, "  return ",
+                       demands ? "true" : "false", ";\n}\n");
   }
 
   std::string source(const std::string& case_name, const std::string& function) const {
-    return text(kChecks, "\nvoid ", function, "(", absl::StrJoin(parameters_, ", "), ");\n\n", data_,
-                "\nint main(void) {\n  /* An element that is never written must not pass. */\n", before_, "  ",
-                function, "(", absl::StrJoin(arguments_, ", "), ");\n", after_, "  return assay_verdict(",
-                quoted(case_name), ");\n}\n");
+    return text(kChecks, "\nvoid ", function, "(", absl::StrJoin(parameters_, ", "), ");\n\n", data_, functions_,
+                "\nint main(void) {\n  bool (*const readings[])(void) = {", absl::StrJoin(readings_, ", "),
+                "};\n  /* An element that is never written must not pass. */\n", before_, "  ", function, "(",
+                absl::StrJoin(arguments_, ", "), ");\n  return assay_verdict(", quoted(case_name), ", readings, ",
+                readings_.size(), ");\n}\n");
   }
 
  private:
+  static std::string for_each(const Tensor& tensor) {
+    return text("  for (unsigned long i = 0; i < ", tensor.size(), "u; ++i)\n    ");
+  }
+
+  // Defines the arrays for one output under one reading, and gives the statements that check it.
+  std::string add_checks(const std::string& output, size_t k, const std::string& suffix, const BoundedOutput& bound,
+                         const Tensor& expected, const Tensor& tolerances) {
+    if (expected.size() == 0) return "";
+    const auto define = [&](std::string_view role, const Tensor& values) {
+      const std::string name = text("assay_", role, "_", k, suffix);
+      data_ += definition(name, values);
+      return name + "[i]";
+    };
+    const std::string got = text("assay_output_", k, "[i]");
+    const std::string pair = text("(", quoted(output), ", i, ", got, ", ", define("expected", expected));
+    const ElementType type = expected.type();
+    const char* kind = is_floating(type) ? "real" : is_signed(type) ? "signed" : "unsigned";
+    std::string checks =
+        text(for_each(expected), "assay_check_", kind, pair, ", ", define("tolerance", tolerances), ");\n");
+    if (bound.signed_zeros && is_floating(type)) checks += text(for_each(expected), "assay_check_zero", pair, ");\n");
+    const std::optional<MeanSquareTest> test = mean_square_test(bound);
+    if (!test || test->spread.shape() != expected.shape()) return checks;
+    const std::string centre = define("centre", converted(bound.exact.tensor(), ElementType::kFloat64));
+    return text(checks, for_each(expected), "assay_add_error(", got, ", ", centre, ", ", define("spread", test->spread),
+                ", ", literal(test->cap), ");\n  assay_check_mean_square(", quoted(output), ", ", literal(test->limit),
+                ");\n");
+  }
+
   std::string data_;
   std::string before_;
-  std::string after_;
+  std::string functions_;
+  std::vector<std::string> readings_;
   std::vector<std::string> parameters_;
   std::vector<std::string> arguments_;
 };
@@ -126,6 +172,7 @@ std::string c_program(const Golden& golden, const std::string& case_name, const 
              [&] { program.add_input(k, as_array(golden.inputs[k].second)); });
   for (size_t k = 0; k < golden.outputs.size(); ++k)
     at_place(text("output '", golden.outputs[k].first, "'"), [&] { program.add_output(k, golden); });
+  for (size_t number = 0; number < golden.bounds.readings.size(); ++number) program.add_reading(number, golden);
   return program.source(case_name, function);
 }
 

@@ -55,16 +55,17 @@ void fill_output(const StatedOutput& output, const Golden& golden, size_t k, Ord
     json["allowNaN"] = true;
 }
 
-// Gives what provenance records of the case.
 Golden fill_case(const JsonCaseFile& file, int index, const GoldenSettings& settings, OrderedJson& json) {
   const JsonCase test = JsonCase::read(file, index);
-  const Golden golden = test.compute(settings);
+  Golden golden = test.compute(settings);
   OrderedJson filled = json;
   for (const auto& [key, tensor] : test.inputs) filled["inputs"][key]["data"] = spell_data(tensor);
   for (size_t k = 0; k < test.outputs.size(); ++k)
     fill_output(test.outputs[k], golden, k, filled["outputs"][test.outputs[k].key]);
+  filled.erase("unjudged");
+  if (demand_on_elements(golden.bounds).judged() == 0) filled["unjudged"] = true;
   json = std::move(filled);
-  return {.bounds = {.derived = golden.bounds.derived, .drift = golden.bounds.drift}, .notes = golden.notes};
+  return golden;
 }
 
 }  // namespace

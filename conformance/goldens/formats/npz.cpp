@@ -5,6 +5,7 @@
 #include "conformance/goldens/case_files.h"
 #include "interpreter/common/status.h"
 #include "interpreter/formats/npy.h"
+#include "reference_ops/primitives/convert.h"
 
 namespace assay {
 namespace {
@@ -64,6 +65,8 @@ std::string serialize_npz(const Golden& golden) {
   FileSet arrays;
   for (const NamedFile& file : stored_values(golden))
     at_place(text("'", file.name, "'"), [&] { add_arrays(file.stem, file.value, arrays); });
+  if (const double judged = demand_on_elements(golden.bounds).judged(); judged < 1)
+    add_arrays("judged", make_scalar(ElementType::kFloat64, judged), arrays);
   add_names("input_names", golden.inputs, arrays);
   add_names("output_names", golden.outputs, arrays);
   if (!golden.intermediates.empty()) add_names("intermediate_names", golden.intermediates, arrays);

@@ -8,7 +8,7 @@
 #include "conformance/goldens/case_files.h"
 #include "conformance/goldens/jobs/refresh.h"
 #include "conformance/goldens/json_cases/json_case.h"
-#include "conformance/goldens/provenance.h"
+#include "conformance/goldens/kept_bounds.h"
 #include "conformance/runs/case_run.h"
 #include "interpreter/common/status.h"
 #include "reference_ops/primitives/convert.h"
@@ -39,13 +39,15 @@ Fault judge_data_set(const Case& test, const std::vector<Value>& stored, const G
   if (!compare_outputs(ours, stored, declared, kEqual)) return std::nullopt;
   const Tolerance tolerance = choose_tolerance({}, test.settings, {});
   if (tolerance.rule == Tolerance::Rule::kBound)
-    return reworded(check_outputs(stored, {}, golden.bounds, declared), "stored", "computed");
+    return reworded(judge_outputs(stored, golden.bounds, declared).mismatch, "stored", "computed");
   const std::optional<Mismatch> mismatch = compare_outputs(ours, stored, declared, tolerance);
   if (!mismatch || !golden.is_unspecified()) return reworded(mismatch, "computed", "stored");
   // Only the bounds know which elements are open.
   ModelBounds bounds = golden.bounds;
-  for (BoundedOutput& bound : bounds.outputs) bound = widened_to(tolerance, bound);
-  return reworded(check_outputs(stored, {}, bounds, declared), "stored", "computed");
+  for (Reading& reading : bounds.readings) {
+    for (BoundedOutput& bound : reading.outputs) bound = widened_to(tolerance, bound);
+  }
+  return reworded(judge_outputs(stored, bounds, declared).mismatch, "stored", "computed");
 }
 
 // The format's rule, which unlike ONNX's lets integers differ too.
@@ -134,8 +136,9 @@ class Checker {
     const fs::path& folder = test.folder.path;
     for (const auto& [path, content] : files_in_data_sets(test, goldens)) {
       if (provenance.kept.contains(path)) continue;
-      // Bounds are derived anew whenever a case is run.
-      if (absl::StrContains(path, "/input_") || absl::StrContains(path, "/bound_")) continue;
+      // Bounds may change from release to release.
+      if (absl::StrContains(path, "/input_") || absl::StrContains(path, "/bound_") || path.ends_with(kKeptBoundsFile))
+        continue;
       const auto recorded = provenance.hashes.find(path);
       if (recorded == provenance.hashes.end()) {
         checked_.stale.push_back(text((folder / path).native(), ": it is not in provenance.json"));
@@ -190,16 +193,19 @@ class Checker {
       const StatedOutput& output = test.outputs[k];
       const Value& result = golden.outputs[k].second;
       const absl::StatusOr<Tensor> ours = guarded([&] { return output.restate(result); });
-      if (!ours.ok() && may_judge && golden.bounds.outputs[k].allowance.kind != Allowance::Kind::kAnything)
+      if (!ours.ok() && may_judge && golden.bounds.outputs()[k].allowance.kind != Allowance::Kind::kAnything)
         checked_.wrong.push_back(text(place, ": ", ours.status().message()));
       has_values |= output.stored.has_value();
       if (!ours.ok() || !output.stored || test.has_own_fill) continue;
       const std::string key = text(place, ": outputs.", output.key);
       if (provenance && !has_same_bits(*output.stored, *ours)) checked_.stale.push_back(text(key, kOtherBits));
-      if (const Fault fault = may_judge
-                                  ? judge_json_output(output, result, golden.bounds.outputs[k], golden.is_unspecified())
-                                  : std::nullopt)
-        checked_.wrong.push_back(text(key, ": ", *fault));
+      const auto fault_under = [&](const Reading& reading) {
+        return judge_json_output(output, result, reading.outputs[k], golden.is_unspecified());
+      };
+      const std::vector<Reading>& readings = golden.bounds.readings;
+      if (may_judge &&
+          std::ranges::all_of(readings, [&](const Reading& reading) { return fault_under(reading).has_value(); }))
+        checked_.wrong.push_back(text(key, ": ", *fault_under(readings.front())));
     }
     if (has_values && may_judge) ++checked_.cases;
     if (has_values && !may_judge)

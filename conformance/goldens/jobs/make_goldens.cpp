@@ -3,6 +3,7 @@
 #include <onnx/onnx_pb.h>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
 #include "conformance/goldens/case_files.h"
 #include "conformance/goldens/case_owners.h"
 #include "conformance/goldens/external_files.h"
@@ -50,6 +51,22 @@ void replace_defaults(Subject& subject) {
 bool is_write_failure(const absl::Status& status) {
   return absl::StrContains(status.message(), ": cannot write: ") ||
          absl::StrContains(status.message(), ": cannot make a scratch folder");
+}
+
+std::string describe_demand(const Golden& golden, GoldenFormat format) {
+  const Demand demand = format == GoldenFormat::kOnnx ? demand_of(golden.bounds) : demand_on_elements(golden.bounds);
+  if (demand.judged() == 0) return "unjudged: ONNX leaves every output element open, so no backend can pass it";
+  std::string line = demand.judged() == 1 ? "judges every output element"
+                                          : absl::StrFormat("judges %d of %d output elements (%.1f%%)", demand.demanded,
+                                                            demand.elements, std::floor(1000 * demand.judged()) / 10);
+  if (const double least = golden.smallest_caught_error(); least < 1)
+    line += absl::StrFormat(", and catches a relative error of about %.1e", least);
+  if (golden.bounds.readings.size() == 1) return line;
+  line += text("; any of ", golden.bounds.readings.size(), " readings passes");
+  return golden.bounds.overflows.empty()
+             ? line
+             : text(line, "; the first overflow is at ", golden.bounds.overflows.front().node,
+                    ", and --precision double stores the outputs of a backend that avoids it");
 }
 
 class Maker {
@@ -161,6 +178,7 @@ class Maker {
     ++made_.cases;
     for (const Golden& golden : goldens) {
       for (const Note& note : golden.notes) made_.notes.push_back(text(folder.filename().native(), ": ", note));
+      made_.notes.push_back(text(folder.filename().native(), ": ", describe_demand(golden, options_.format)));
     }
   }
 

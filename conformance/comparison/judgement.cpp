@@ -1,0 +1,142 @@
+#include "conformance/comparison/judgement.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_join.h"
+#include "reference_ops/bounds/parts.h"
+#include "reference_ops/primitives/convert.h"
+
+namespace assay {
+namespace {
+
+Demand demand_of(const Reading& reading, size_t output) {
+  Demand demand = demand_of(reading.outputs[output]);
+  if (reading.check && reading.outputs[output].allowance.kind != Allowance::Kind::kAnything)
+    demand.demanded = demand.elements;
+  return demand;
+}
+
+Judgement judge_reading(const std::vector<Value>& got, const Reading& reading) {
+  Judgement judgement;
+  bool has_layouts = true;
+  for (size_t i = 0; i < got.size(); ++i) {
+    if (!reading.outputs[i].exact.present()) continue;
+    BoundVerdict verdict = check_bound(got[i], reading.outputs[i]);
+    const Demand demand = demand_of(reading, i);
+    judgement.share += {verdict.has_other_shape ? 0 : demand.demanded, demand.elements};
+    judgement.worst_ratio = std::max(judgement.worst_ratio, verdict.worst_ratio);
+    has_layouts &= !verdict.has_other_shape;
+    if (!verdict.mismatch || judgement.mismatch) continue;
+    judgement.mismatch = std::move(verdict.mismatch);
+    judgement.output = i;
+    judgement.excess = std::move(verdict.excess);
+  }
+  if (judgement.mismatch || !reading.check || !has_layouts) return judgement;
+  std::vector<Value> plain(got.size());
+  std::ranges::transform(got, plain.begin(), unwrapped);
+  if (std::optional<std::string> fault = reading.check(plain)) {
+    judgement.mismatch = Mismatch{*std::move(fault)};
+    judgement.output = std::ranges::find_if(got, &Value::present) - got.begin();
+  }
+  return judgement;
+}
+
+// Whether some values are all zero or NaN.
+struct Blank {
+  bool is_blank = true;
+  bool has_negative_zero = false;
+
+  void add(const Value& value) {
+    for (const Tensor& part : parts_of(rounded(value))) {
+      if (!is_floating(part.type())) continue;
+      for (const double x : widen<double>(part)) {
+        is_blank &= x == 0 || std::isnan(x);
+        has_negative_zero |= x == 0 && std::signbit(x);
+      }
+    }
+  }
+};
+
+Blank blank_of(const Reading& reading) {
+  Blank blank;
+  for (const BoundedOutput& output : reading.outputs) blank.add(output.exact);
+  return blank;
+}
+
+void discount_overflow(const std::vector<Value>& got, Overflowed overflowed, Judgement& judgement) {
+  if (overflowed == Overflowed::kToBlank) judgement.share.demanded = 0;
+  if (overflowed != Overflowed::kToSignedZeros) return;
+  Blank given;
+  for (const Value& value : got) given.add(value);
+  if (given.has_negative_zero) return;
+  judgement.mismatch = Mismatch{"every zero is positive, but an overflow would have left zeros of both signs"};
+  judgement.worst_ratio = HUGE_VAL;
+}
+
+bool is_better(const Judgement& a, const Judgement& b) {
+  if (a.mismatch.has_value() != b.mismatch.has_value()) return !a.mismatch;
+  return a.mismatch ? a.worst_ratio < b.worst_ratio : a.share.judged() > b.share.judged();
+}
+
+}  // namespace
+
+Judgement judge_outputs(const std::vector<Value>& got, const ModelBounds& bounds, const std::vector<ValueInfo>& names) {
+  if (got.size() != bounds.outputs().size())
+    return {Mismatch{text("got ", got.size(), " outputs, expected ", bounds.outputs().size())}};
+  Judgement best;
+  for (size_t i = 0; i < bounds.readings.size() && (i == 0 || best.mismatch || best.share.judged() < 1); ++i) {
+    Judgement judgement = judge_reading(got, bounds.readings[i]);
+    judgement.reading = i;
+    if (!judgement.mismatch) discount_overflow(got, overflowed_outputs(bounds, bounds.readings[i]), judgement);
+    if (i == 0 || is_better(judgement, best)) best = std::move(judgement);
+  }
+  if (!best.mismatch) return best;
+  std::string& message = best.mismatch->message;
+  if (best.output < names.size()) message = text("output ", best.output, " '", names[best.output].name, "': ", message);
+  if (bounds.readings.size() > 1) {
+    message += text("; it fits none of the ", bounds.readings.size(), " readings of what ONNX leaves open (",
+                    absl::StrJoin(bounds.choices, "; "), ")");
+  }
+  return best;
+}
+
+Overflowed overflowed_outputs(const ModelBounds& bounds, const Reading& reading) {
+  if (bounds.overflows.empty()) return Overflowed::kNotWholly;
+  const Blank left = blank_of(reading);
+  const auto has_values = [](const Reading& other) { return !blank_of(other).is_blank; };
+  if (!left.is_blank || std::ranges::none_of(bounds.readings, has_values)) return Overflowed::kNotWholly;
+  return left.has_negative_zero ? Overflowed::kToSignedZeros : Overflowed::kToBlank;
+}
+
+Demand demand_of(const ModelBounds& bounds) {
+  Demand demand;
+  for (size_t i = 0; i < bounds.outputs().size(); ++i) demand += demand_of(bounds.readings.front(), i);
+  return demand;
+}
+
+Demand demand_on_elements(const ModelBounds& bounds) {
+  Demand demand;
+  for (const BoundedOutput& output : bounds.outputs()) demand += demand_of(output);
+  return demand;
+}
+
+ModelBounds centred_on(const std::vector<Value>& stored, ModelBounds bounds) {
+  if (stored.size() != bounds.outputs().size()) return bounds;
+  const auto is_ours = [](const Value& value, const BoundedOutput& bound) {
+    return !compare(value, rounded(bound.exact), kEqual);
+  };
+  if (std::ranges::equal(stored, bounds.outputs(), is_ours)) return bounds;
+  const auto fits = [&](const Reading& reading) { return !judge_reading(stored, reading).mismatch; };
+  const auto fitting = std::ranges::find_if(bounds.readings, fits);
+  if (fitting != bounds.readings.end()) {
+    std::rotate(bounds.readings.begin(), fitting, fitting + 1);
+    return bounds;
+  }
+  bounds.readings.resize(1);
+  std::vector<BoundedOutput>& outputs = bounds.readings.front().outputs;
+  for (size_t i = 0; i < stored.size(); ++i) outputs[i] = centred_on(stored[i], std::move(outputs[i]));
+  return bounds;
+}
+
+}  // namespace assay

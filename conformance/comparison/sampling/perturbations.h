@@ -1,0 +1,24 @@
+#pragma once
+
+#include "reference_ops/base/function_ref.h"
+#include "reference_ops/base/value.h"
+
+// The ways, other than noise, in which a perturbed run changes a value. Runs 2k and 2k + 1 share a seed, and move each
+// element in opposite directions.
+namespace assay {
+
+// Moves each element by one to two times `distance(i)`, up or down. Integers stay within their type.
+Tensor pushed(const Tensor& x, FunctionRef<double(int64_t)> distance, uint64_t seed, int run);
+
+// Moves each integer by just `steps(i)`, up or down.
+Tensor stepped(const Tensor& x, FunctionRef<double(int64_t)> steps, uint64_t seed, int run);
+
+inline constexpr int kOpenTrials = 10;
+
+// Gives the elements that ONNX leaves open other values than `centre` has: near and far ones, on either side, and the
+// small numbers that are valid as indices. A negative `trial` gives them those of `centre`. An element is open where
+// `allowed` is infinite, or everywhere without it.
+Value with_other_values(const Value& x, const Value& centre, const Array<double>* allowed, bool may_be_nan,
+                        uint64_t seed, int trial);
+
+}  // namespace assay

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "conformance/comparison/sampling/perturbed_runs.h"
+
+namespace assay {
+
+// Bounds for each output of any graph, from each element's spread over the perturbed runs.
+// `rounded` holds the outputs of an honest run under the same readings, or nothing.
+std::vector<BoundedOutput> sample_bounds(const Survey& survey, PerturbedRuns& runs, const std::vector<Value>& rounded);
+
+}  // namespace assay
