@@ -7,8 +7,10 @@
 #include "reference_ops/bounds/terms.h"
 #include "reference_ops/convolution/fused_conv.h"
 #include "reference_ops/convolution/window_attributes.h"
+#include "reference_ops/convolution/winograd_error.h"
 #include "reference_ops/interpolation/interpolation_error.h"
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/copying/complex_parts.h"
 #include "reference_ops/primitives/map.h"
 
 namespace assay {
@@ -27,7 +29,10 @@ int64_t most_overlapping(const Node& node, const Shape& kernel) {
   return taps;
 }
 
-void conv(ErrorBudget& budget) { budget.sum_of_products({0, 1}, {2}, filter_size(budget.node().input(1))); }
+void conv(ErrorBudget& budget) {
+  budget.sum_of_products({0, 1}, {2}, filter_size(budget.node().input(1)));
+  if (!budget.estimates_noise()) allow_winograd(budget);
+}
 
 void conv_transpose(ErrorBudget& budget) {
   const Node& node = budget.node();
@@ -39,9 +44,11 @@ void conv_transpose(ErrorBudget& budget) {
 
 void col2im(ErrorBudget& budget) {
   const int64_t terms = most_overlapping(budget.node(), budget.node().input_integers(2));
-  // Bounds are on real values. Two terms have one sum in any order.
-  if (info(budget.node().input(0).type()).kind == TypeKind::kComplex && terms > 2) return budget.allow_anything(0);
-  budget.sum_of_products({0}, {}, terms);
+  if (info(budget.node().input(0).type()).kind != TypeKind::kComplex) return budget.sum_of_products({0}, {}, terms);
+  const auto error = [share = budget.sum_unit() * (terms + 2), limit = budget.sum_overflow()](double size) {
+    return size > limit ? INFINITY : share * size;
+  };
+  budget.allow(0, bound_terms::each(error, budget.evaluate({{0, as_complex(magnitudes(budget.input(0)))}})));
 }
 
 void deform_conv(ErrorBudget& budget) {
@@ -73,6 +80,7 @@ void causal_conv(ErrorBudget& budget) {
   const int64_t taps = node.input(1).dim(2);
   if (node.string("activation") == "none") return budget.sum_of_products({0, 1, 3}, {2}, taps);
   if (!node.wants_output(0)) return;
+  budget.covers_unspecified();  // nothing is demanded of an infinite sum
   std::vector<std::pair<int, Tensor>> absolute;
   for (int i = 0; i < node.input_count(); ++i) {
     if (node.has_input(i)) absolute.emplace_back(i, magnitudes(node.input(i)));
