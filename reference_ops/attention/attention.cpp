@@ -1,6 +1,7 @@
 #include "reference_ops/attention/layer.h"
 #include "reference_ops/attention/tiles.h"
 #include "reference_ops/core/traits.h"
+#include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/reduction/softmax.h"
 
@@ -43,14 +44,16 @@ std::vector<AttentionMask::Placement> query_placements(const Node& node, const D
 
 void read_given_mask(const Steps& steps, AttentionLayer& layer) {
   const Node& node = steps.node();
-  const Tensor mask = steps.input(kMaskInput).value;
-  if (is_integer(mask.type())) node.unspecified("an integer mask is added to the scores, as a floating one is");
+  Tensor mask = steps.input(kMaskInput).value;
+  if (is_integer(mask.type()) && node.reading(2, "an integer mask is added to the scores, as a floating one is") == 1)
+    mask = converted(mask, ElementType::kBool);
   const bool may_be_short = node.version() >= 24;
   int64_t columns = layer.products.keys.length;
   if (mask.rank() > 0 && mask.dim(-1) < columns && (may_be_short || mask.dim(-1) != 1)) {
     columns = mask.dim(-1);
     if (!may_be_short) node.deviation("the mask is shorter than the keys, which this version does not allow");
-    if (columns == 1) node.unspecified("a mask whose last dimension is 1 is padded, not broadcast");
+    if (columns == 1 && node.reading(2, "a mask whose last dimension is 1 is padded, not broadcast") == 1)
+      columns = layer.products.keys.length;
   }
   layer.mask.add(mask, columns);
 }

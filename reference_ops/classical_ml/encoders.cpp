@@ -7,7 +7,14 @@
 namespace assay {
 namespace {
 
-constexpr std::string_view kRepeatedKey = "of keys that are repeated, the last one counts";
+// `positions` are those of the last of equal keys. Under the other reading, they become those of the first.
+void settle_repeats(const Node& node, const KeyIndex& keys, const Array<int64_t>& positions) {
+  if (!keys.has_repeats() || node.reading(2, "of keys that are repeated, the last one counts") == 0) return;
+  const Array<int64_t> last = keys.find(keys.keys());
+  Ints first(last.size());
+  for (int64_t i = last.size(); i-- > 0;) first[last[i]] = i;
+  for (int64_t& position : positions) position = position == KeyIndex::kAbsent ? position : first[position];
+}
 
 // Keys, a value for each, and a value for everything else.
 class Dictionary {
@@ -23,7 +30,7 @@ class Dictionary {
     const Array<int64_t> positions = keys_.find(x);
     if (x.type() != keys_.keys().type())
       node.deviation(text("the input is ", x.type(), ", but the keys are ", keys_.keys().type()));
-    if (keys_.has_repeats() && node.version() < 4) node.unspecified(kRepeatedKey);
+    if (node.version() < 4) settle_repeats(node, keys_, positions);
     for (int64_t& position : positions) position -= KeyIndex::kAbsent;
     return take(values_, 0, positions.span()).reshaped(x.shape());
   }
@@ -88,11 +95,12 @@ Array<int64_t> find_categories(const KeyIndex& categories, const Tensor& x) {
 void one_hot_encoder(Node& node) {
   const KeyIndex& categories =
       node.prepared([&] { return KeyIndex(required_list(node, {"cats_int64s", "cats_strings"})); });
-  if (categories.has_repeats()) node.unspecified(kRepeatedKey);
+
   const Tensor& x = node.input(0);
   const int64_t width = categories.keys().size();
   const bool allows_unknown = node.flag("zeros");
   const Array<int64_t> positions = find_categories(categories, x);
+  settle_repeats(node, categories, positions);
   Tensor y = Tensor::zeros(ElementType::kFloat32, joined(x.shape(), {width}));
   constexpr double kOne = 1;
   for (int64_t i = 0; i < x.size(); ++i) {

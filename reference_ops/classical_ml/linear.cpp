@@ -39,10 +39,9 @@ void linear_classifier(Node& node) {
   const auto& [model, labels] = node.prepared([&] { return std::pair(LinearModel(node), class_labels(node)); });
   const Tensor x = as_examples(node.input(0));
   const bool one_score = labels.size() == 2 && model.coefficients.size() == x.dim(1) && model.intercepts.size() < 2;
-  if (one_score) node.unspecified("the one score s of two classes stands for the scores (-s, s)");
-  const Tensor scores = one_score ? with_complement(model.scores(x, 1), 0) : model.scores(x, labels.size());
-  node.output(0, top_labels(node, labels, scores));
-  node.output(1, transformed(node, scores));
+  const Tensor scores = model.scores(x, one_score ? 1 : labels.size());
+  node.output(0, top_labels(node, labels, one_score ? with_complement(scores, 0) : scores));
+  node.output(1, one_score ? read_score_pair(node, 0).scores(node, scores) : transformed(node, scores));
 }
 
 void linear_regressor(Node& node) {

@@ -12,6 +12,8 @@
 namespace assay {
 namespace {
 
+Tensor as_row(const Tensor& vector) { return vector.reshaped({1, vector.size()}); }
+
 void cast_map(Node& node) {
   constexpr ElementType kTypes[] = {ElementType::kFloat32, ElementType::kString, ElementType::kInt64};
   const ElementType type = kTypes[node.choice_index("cast_to", {"TO_FLOAT", "TO_STRING", "TO_INT64"})];
@@ -19,17 +21,20 @@ void cast_map(Node& node) {
   const Map& map = node.value(0).map();
   const Ints keys = to_integers(map.keys);
   const Tensor values = cast(node, map.values, type);
+  const auto output = [&](const Tensor& vector) {
+    node.output(node.reading(2, "the values of a map make a matrix of one row") == 0 ? as_row(vector) : vector);
+  };
   if (!sparse) {
     Ints order = count_up(std::ssize(keys));
     std::ranges::stable_sort(order, {}, [&](int64_t i) { return keys[i]; });
-    return node.output(take(values, 0, order).reshaped({1, values.size()}));
+    return output(take(values, 0, order));
   }
   const int64_t length = node.integer("max_map");
   for (const int64_t key : keys) require(key >= 0 && key < length, "key ", key, " is outside [0, ", length, ")");
-  Tensor y = Tensor::zeros(type, {1, length});
+  Tensor y = Tensor::zeros(type, {length});
   scatter_runs(values, keys, 1, y);
   if (type == ElementType::kString && values.size() < length) node.unspecified("a missing key gives the empty string");
-  node.output(y);
+  output(y);
 }
 
 void dict_vectorizer(Node& node) {
@@ -45,7 +50,7 @@ void dict_vectorizer(Node& node) {
     if (position != KeyIndex::kAbsent) used[position] = true;
   }
   if (std::ranges::count(used, false) > 0) node.deviation("a key that is not in the vocabulary is ignored");
-  node.output(y);
+  node.output(node.reading(2, "the result is a vector, not a matrix of one row") == 0 ? y : as_row(y));
 }
 
 void zip_map(Node& node) {

@@ -45,7 +45,18 @@ Array<const double> lengths(const ErrorBudget& budget, const Tensor& rows) {
       map_lanes<double, double>(Tensor(ElementType::kFloat64, {rows.dim(0)}), rows, Lanes(rows.shape(), 1), length));
 }
 
+// Most notes concern the rows that have a NaN or only zeros, of which the bounds demand nothing. These concern all.
+void cover_open_rows(ErrorBudget& budget, int64_t width) {
+  const Node& node = budget.node();
+  const Array<const double> base = real_list(node, {"base_values", "base_values_as_tensor"});
+  const bool has_odd_pair =
+      score_output(budget) == 1 && width == 2 &&
+      (post_transform_of(node) == PostTransform::kProbit || (base.size() == 2 && base[0] != base[1]));
+  if (!has_odd_pair && real_list(node, {"rho"}).size() <= 1) budget.covers_unspecified();
+}
+
 void allow_model(ErrorBudget& budget, const RawScores& raw) {
+  cover_open_rows(budget, raw.exact.dim(1));
   if (score_output(budget) == 1) return allow_scores_and_labels(budget, raw);
   allow_scores(budget, raw);
 }
@@ -113,7 +124,20 @@ void svm_regressor(ErrorBudget& budget) {
       raw.worst[i] = raw.typical[i] = sign_is_doubtful(raw, i) ? kInfinity : 0;
     raw.exact = untransformed(budget).run(budget.node().input(0));
   }
-  allow_scores(budget, raw);
+  allow_model(budget, raw);
+}
+
+// LIBSVM stops coupling pairwise probabilities within about this much of the solution, and others may stop elsewhere.
+constexpr double kCouplingError = 0.01;
+
+void allow_probabilities(ErrorBudget& budget, const RawScores& decisions) {
+  if (!budget.node().wants_output(1)) return;
+  const double slope = maximum(widen<double>(magnitudes(real_list(budget.node(), {"prob_a"}))).span());
+  const int64_t pairs = decisions.exact.dim(1);
+  const Array<double> worst(Shape{decisions.exact.dim(0), 1});
+  for (int64_t row = 0; row < worst.size(); ++row)
+    worst[row] = kCouplingError + slope * sum(decisions.worst.span(row * pairs, pairs));
+  budget.allow(1, worst);
 }
 
 void svm_classifier(ErrorBudget& budget) {
@@ -128,8 +152,11 @@ void svm_classifier(ErrorBudget& budget) {
   });
   // The labels come from the votes, whatever becomes of the scores.
   const bool has_probabilities = real_list(node, {"prob_a"}).size() > 0;
-  if (has_probabilities || (width == 2 && post_transform_of(node) != PostTransform::kNone)) {
+  const PostTransform transform = post_transform_of(node);
+  if (has_probabilities ? transform != PostTransform::kNone : width == 2 && transform == PostTransform::kProbit) {
     budget.allow_anything(1);
+  } else if (has_probabilities) {
+    allow_probabilities(budget, raw);
   } else {
     allow_scores(budget, raw);
   }
@@ -147,6 +174,8 @@ void tree_ensemble(ErrorBudget& budget) {
   const bool numbered = node.spec().op == "TreeEnsemble";
   const bool averages = output == 0 && (numbered ? node.integer("aggregate_function") == 0
                                                  : node.string("aggregate_function") == "AVERAGE");
+  const bool sums =
+      output == 1 || (numbered ? node.integer("aggregate_function") == 1 : node.string("aggregate_function") == "SUM");
   const Attribute total = numbered ? Attribute(int64_t{1}) : Attribute(std::string("SUM"));
   if (!averages) sizes.set("aggregate_function", total);
   const Array<const double> size = sizes.run(x, output);
@@ -157,6 +186,8 @@ void tree_ensemble(ErrorBudget& budget) {
   const bool binary = output == 1 && size.dim(1) == 2;
   const RawScores raw = raw_scores(budget, untransformed(budget), [&](int64_t i, int64_t) {
     const int64_t other = binary ? i | 1 : i;
+    // The minimum or maximum of no votes is open.
+    if (output == 0 && !averages && !sums && votes[i] == 0) return std::pair(kInfinity, kInfinity);
     return sum_error(budget, std::max(std::fabs(size[i]), size[other]), std::max(votes[i], votes[other]) + 3);
   });
   allow_model(budget, raw);

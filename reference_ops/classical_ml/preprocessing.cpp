@@ -27,7 +27,8 @@ void array_feature_extractor(Node& node) {
   require(x.rank() > 0, "the input is a scalar, which has no last axis");
   for (const int64_t index : indices)
     require(index >= 0 && index < x.dim(-1), "index ", index, " is out of range for a dimension of ", x.dim(-1));
-  const Tensor rows = x.rank() == 1 ? as_examples(x) : x;
+  const bool as_row = x.rank() == 1 && node.reading(2, "the result for a vector is a matrix of one row") == 0;
+  const Tensor rows = as_row ? as_examples(x) : x;
   node.output(take(rows, rows.rank() - 1, indices));
 }
 

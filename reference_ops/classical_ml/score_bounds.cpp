@@ -78,6 +78,9 @@ Array<double> allow_scores(ErrorBudget& budget, const RawScores& raw) {
       propagate(transform, {raw.exact.span(at, width), errors.span(at, width), results.span(at, width)}, budget.unit(),
                 out.span(at, width));
     }
+    // Two scores may stand for one, and may then be left untransformed.
+    for (int64_t i = 0; output == 1 && width == 2 && transform != PostTransform::kNone && i < out.size(); ++i)
+      out[i] = std::max(out[i], errors[i] + 8 * budget.unit());
     return out;
   };
   Array<double> worst = carried(raw.worst);

@@ -90,6 +90,23 @@ Tensor with_complement(const Tensor& scores, double total) {
   return concatenate({map<double, double>(Tensor::like(scores, scores.shape()), complement, scores), scores}, 1);
 }
 
+Tensor ScorePair::scores(const Node& node, const Tensor& score) const {
+  const Tensor pair = with_complement(score, total);
+  return is_transformed ? transformed(node, pair) : pair.declared_as(ElementType::kFloat32);
+}
+
+ScorePair read_score_pair(const Node& node, double total) {
+  const std::string_view point = total == 0 ? "the one score s of two classes stands for the scores (-s, s)"
+                                            : "the one score s of two classes stands for the scores (1 - s, s)";
+  // No two runtimes agree on what PROBIT makes of them.
+  if (post_transform_of(node) == PostTransform::kProbit) {
+    node.unspecified(point);
+    return {total};
+  }
+  const int reading = node.reading(4, point);
+  return {reading % 2 == 0 ? total : 1 - total, reading < 2};
+}
+
 Tensor class_labels(const Node& node) {
   const std::string_view integers =
       node.spec().op == "TreeEnsembleClassifier" ? "classlabels_int64s" : "classlabels_ints";

@@ -21,6 +21,17 @@ Array<const double> as_decided(const Node& node, const Tensor& scores);
 // Turns the one score s of a binary model into the two scores (total - s, s).
 Tensor with_complement(const Tensor& scores, double total);
 
+// What the one score s of a binary model stands for: the scores (total - s, s), transformed or as they are.
+struct ScorePair {
+  double total;
+  bool is_transformed = true;
+
+  Tensor scores(const Node& node, const Tensor& score) const;
+};
+
+// Runtimes differ in both respects. `total` is ours.
+ScorePair read_score_pair(const Node& node, double total);
+
 // The node's labels: integers or strings, at least one.
 Tensor class_labels(const Node& node);
 

@@ -135,9 +135,8 @@ void svm_classifier(Node& node) {
     node.unspecified("pairwise probabilities are coupled by LIBSVM's iteration");
     scores = classifier.probabilities(scores);
   } else if (labels.size() == 2) {
-    if (post_transform_of(node) != PostTransform::kNone)
-      node.unspecified("the one score s of two classes is transformed as the scores (-s, s)");
-    scores = with_complement(scores, 0);
+    const ScorePair pair = post_transform_of(node) == PostTransform::kNone ? ScorePair{0} : read_score_pair(node, 0);
+    return node.output(1, pair.scores(node, scores));
   }
   node.output(1, transformed(node, scores));
 }

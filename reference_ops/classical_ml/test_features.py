@@ -104,10 +104,10 @@ def test_label_encoder_corners():
 def test_dict_vectorizer():
     got, notes = run_on_map("DictVectorizer", "map(string, int64)", {"a": 4, "c": 8}, string_vocabulary=list("acbz"))
     assert_same(got, np.array([4, 8, 0, 0]))
-    assert not notes
+    assert [note[0] for note in notes] == ["unspecified"]
     got, notes = run_on_map("DictVectorizer", "map(int64, string)", {5: "x", 9: "y"}, int64_vocabulary=[1, 5])
     assert_same(got, strings("", "x"))
-    assert [note[0] for note in notes] == ["deviation"]
+    assert [note[0] for note in notes] == ["deviation", "unspecified"]
 
 
 def test_cast_map():

@@ -57,34 +57,32 @@ struct Classifier {
 };
 
 // The score is a probability, whose complement is 1 - s, or a margin, whose complement is -s.
-double total_of_two_scores(const Node& node, const Classifier& classifier) {
+ScorePair score_pair_of(const Node& node, const Classifier& classifier) {
   const PostTransform transform = post_transform_of(node);
   const bool negative = classifier.has_negative_votes;
   const bool is_probability = transform == PostTransform::kProbit || (transform == PostTransform::kNone && !negative);
-  if (transform != (negative ? PostTransform::kLogistic : PostTransform::kNone)) {
-    node.unspecified(
-        text("the one score s of two classes stands for the scores ", is_probability ? "(1 - s, s)" : "(-s, s)"));
-  }
-  return is_probability ? 1 : 0;
+  const double total = is_probability ? 1 : 0;
+  // As exporters write forests and boosted trees.
+  const bool is_usual = transform == (negative ? PostTransform::kLogistic : PostTransform::kNone);
+  return is_usual ? ScorePair{total} : read_score_pair(node, total);
 }
 
 void tree_ensemble_classifier(Node& node) {
   const Classifier& classifier = node.prepared([&] { return Classifier(node); });
   const Array<double> sums = classifier.forest.scores(node, as_examples(node.input(0)), Forest::Aggregate::kSum);
   add_base_values(node, sums);
-  Tensor scores = sums;
-  Tensor deciding = sums;
-  if (classifier.has_one_score) {
-    const double total = total_of_two_scores(node, classifier);
-    const Array<const double> base = real_list(node, {"base_values", "base_values_as_tensor"});
-    if (base.size() == 2 && base[0] != base[1])
-      node.unspecified("the one score of two classes takes the first base value");
-    const Tensor score = slice_axis(sums, 1, 0, 1);
-    scores = with_complement(score, total);
-    deciding = with_complement(as_decided(node, score).declared_as(score.type()), total);
+  if (!classifier.has_one_score) {
+    node.output(0, top_labels(node, classifier.labels, sums));
+    return node.output(1, transformed(node, sums));
   }
+  const Array<const double> base = real_list(node, {"base_values", "base_values_as_tensor"});
+  if (base.size() == 2 && base[0] != base[1])
+    node.unspecified("the one score of two classes takes the first base value");
+  const ScorePair pair = score_pair_of(node, classifier);
+  const Tensor score = slice_axis(sums, 1, 0, 1);
+  const Tensor deciding = with_complement(as_decided(node, score).declared_as(score.type()), pair.total);
   node.output(0, top_labels(node, classifier.labels, deciding));
-  node.output(1, transformed(node, scores));
+  node.output(1, pair.scores(node, score));
 }
 
 const Family kTrees("tree ensembles", [](Registry& registry) {

@@ -36,10 +36,12 @@ void loop(Node& node) {
     if (!is_true(state[1])) {
       if (conditional) break;
       // ONNX ignores the body's condition where the node has none. With no count either, the loop could never end.
-      node.unspecified(
-          counted ? "the body's condition is false, but is ignored because the node has no condition input"
-                  : "with neither a count nor a condition input, the loop ends when the body's condition is false");
-      if (!counted) break;
+      if (!counted) {
+        node.reading(1, "with neither a count nor a condition input, the loop ends when the body's condition is false");
+        break;
+      }
+      if (node.reading(2, "the body's condition is false, but is ignored because the node has no condition input") == 1)
+        break;
     }
     state[0] = make_scalar(ElementType::kInt64, iteration);
     if (number_is_list) state[0] = state[0].tensor().reshaped({1});

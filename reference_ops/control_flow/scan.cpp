@@ -1,9 +1,11 @@
 #include <algorithm>
 
 #include "reference_ops/base/memory.h"
+#include "reference_ops/bounds/readings.h"
 #include "reference_ops/control_flow/scan_output.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/movement/counts.h"
+#include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
@@ -112,10 +114,14 @@ void scan(Node& node) {
 }
 
 // Spreads the items of all batch entries over [batch, steps, ...].
-Tensor padded_to_steps(const Tensor& items, const Ints& lengths, int64_t steps) {
+Tensor padded_to_steps(const Tensor& items, const Ints& lengths, int64_t steps, int64_t padding) {
   const Shape item(items.shape().begin() + 1, items.shape().end());
   const int64_t size = element_count(item);
   Tensor result = Tensor::zeros(items.type(), items.storage(), joined({std::ssize(lengths), steps}, item));
+  if (padding != 0 && is_numeric(items.type())) {
+    copy_box(result.shape(), make_scalar(items.storage(), padding), {0, Ints(result.rank())}, result,
+             {0, row_major_strides(result.shape())});
+  }
   int64_t source = 0;
   for (int64_t entry = 0; entry < std::ssize(lengths); source += lengths[entry++] * size) {
     copy_run(items, source, result, entry * steps * size, lengths[entry] * size);
@@ -145,11 +151,11 @@ void scan_batch(Node& node) {
   int output = 0;
   for (size_t i = 0; i < finals.size(); ++i)
     node.output(output++, batch > 0 ? finals[i].finish(node) : scanner.states[i]);
+  // Any padding is right, so the number of the reading serves as one.
+  const bool pads = !scanner.outputs.empty() && std::ranges::count(lengths, steps) < batch;
+  const int padding = pads ? node.reading(kAnyOrder, "scan outputs are zero past the length of each sequence") : 0;
   for (const ScanOutput& items : scanner.outputs)
-    node.output(output++, padded_to_steps(items.finish(node), lengths, steps));
-  if (!scanner.outputs.empty() && std::ranges::count(lengths, steps) < batch) {
-    node.unspecified("scan outputs are zero past the length of each sequence");
-  }
+    node.output(output++, padded_to_steps(items.finish(node), lengths, steps, padding % 2 == 0 ? -padding : padding));
 }
 
 std::vector<Value> first_scan_inputs(const Node& node) {

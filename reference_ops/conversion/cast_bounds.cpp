@@ -76,7 +76,17 @@ void cast(ErrorBudget& budget) {
 
 const BoundRules kCast([](BoundRules& rules) {
   rules.add({"Cast", "CastLike"}, cast);
-  rules.exact({"BitCast"});
+  rules.add({"BitCast"}, [](ErrorBudget& budget) {
+    budget.uncertainty(0);
+    if (!budget.met_unspecified()) return;
+    // A byte other than 0 and 1 is no bool.
+    const Tensor& x = budget.node().input(0);
+    const Array<double> open(x.shape());
+    const Tensor stored = rounded(x);
+    for (int64_t i = 0; i < x.size(); ++i) open[i] = *stored.bytes(i) > std::byte{1} ? 1 : 0;
+    budget.lift_demand(open);
+    budget.covers_unspecified();
+  });
 });
 
 }  // namespace

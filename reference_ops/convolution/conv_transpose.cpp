@@ -16,17 +16,20 @@ namespace {
 constexpr int64_t kTileRows = 192;
 constexpr int64_t kTilePositions = 768;
 
+// What becomes of an output that is asked to be longer than the input reaches.
+enum class Surplus { kAtTheEnd, kAtBothEnds, kLeftOff };
+
+Surplus read_surplus(const Node& node) {
+  return static_cast<Surplus>(node.reading(3, "an output longer than the input reaches is lengthened at its end"));
+}
+
 // How much of `total` is cut from the start of an axis whose length was asked for.
 int64_t leading_share(const Node& node, AutoPad auto_pad, int64_t total) {
-  if (total < 0) {
-    node.unspecified("an output longer than the input reaches is lengthened at its end");
-    return 0;
-  }
-  if (auto_pad == AutoPad::kSameUpper) return total / 2;
-  if (node.version() >= 11 || auto_pad == AutoPad::kSameLower) return total - total / 2;
-  if (total % 2 != 0)
-    node.unspecified("an odd padding is split as this version's formula says, which later ones reverse");
-  return total / 2;
+  if (total < 0 && read_surplus(node) != Surplus::kAtBothEnds) return 0;
+  const int64_t half = floor_divide(total, 2);
+  if (auto_pad == AutoPad::kSameUpper || total % 2 == 0) return half;
+  if (node.version() >= 11 || auto_pad == AutoPad::kSameLower) return total - half;
+  return half + node.reading(2, "an odd padding is split as this version's formula says, which later ones reverse");
 }
 
 // The window of the convolution that is being transposed: its input is our output.
@@ -59,6 +62,7 @@ Window transposed_window(const Node& node, const Shape& input, const Shape& kern
                  : auto_pad == AutoPad::kValid ? reach
                                                : checked_multiply(input[i], axis.stride);
     require(axis.input >= 0, "the output's length would be ", axis.input);
+    if (asked.empty() && axis.input > reach && read_surplus(node) == Surplus::kLeftOff) axis.input = reach;
     const int64_t total = checked_add(reach, -axis.input);
     if (!asked.empty()) axis.pad_begin = axis.pad_end = 0;
     pad_automatically(node, axis, leading_share(node, auto_pad, total), total);

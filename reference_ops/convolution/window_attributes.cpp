@@ -49,20 +49,30 @@ void pad_automatically(const Node& node, Window::Axis& axis, int64_t begin, int6
   axis.pad_end = total - begin;
 }
 
-std::string_view open_placement(const Node& node, const Window& window) {
-  const AutoPad auto_pad = read_auto_pad(node);
-  for (const Window::Axis& axis : window.axes) {
-    const int64_t slack = axis.input + axis.pad_begin + axis.pad_end - extent(axis);
-    if (auto_pad == AutoPad::kNotSet) {
-      if (!node.flag("ceil_mode") || axis.output > ceil_divide(slack, axis.stride)) continue;
-      const bool text_says_so = node.version() >= 22 && node.spec().op != "LpPool";
-      if (!text_says_so) return "a window that would start in the end padding is dropped";
-    } else if (auto_pad != AutoPad::kValid && axis.output > 0 && slack % axis.stride > 1) {
-      return "a stride so long that SAME padding would be negative gets none";
-    }
-  }
-  return {};
+namespace {
+
+// How much of the input's end the last window does not reach.
+int64_t unreached(const Window::Axis& axis) {
+  return axis.output > 0 ? axis.input + axis.pad_begin - (axis.output - 1) * axis.stride - extent(axis) : 0;
 }
+
+// Under SAME, a long stride would make the padding negative. Some runtimes then skip about half of the surplus at the
+// start, and each rounds that half in its own way.
+void place_sparse_windows(const Node& node, Window& window) {
+  if (std::ranges::none_of(window.axes, [](const Window::Axis& axis) { return unreached(axis) > 1; })) return;
+  const int reading = node.reading(5, "a stride so long that SAME padding would be negative gets none");
+  for (Window::Axis& axis : window.axes) {
+    const int64_t surplus = unreached(axis);
+    if (reading > 0 && surplus > 0) axis.pad_begin = -std::max<int64_t>((surplus + 2 - reading) / 2, 0);
+  }
+}
+
+bool drops_window_in_end_padding(const Node& node) {
+  const bool text_says_so = node.version() >= 22 && node.spec().op != "LpPool";
+  return text_says_so || node.reading(2, "a window that would start in the end padding is dropped") == 0;
+}
+
+}  // namespace
 
 Window read_window(const Node& node, const Shape& input, const Shape& kernel) {
   Window window = read_window_steps(node, input, kernel);
@@ -78,10 +88,12 @@ Window read_window(const Node& node, const Shape& input, const Shape& kernel) {
     const int64_t slack = padded - extent(axis);
     const bool rounds_up = node.flag("ceil_mode") && auto_pad == AutoPad::kNotSet;
     axis.output = (rounds_up ? ceil_divide(slack, axis.stride) : floor_divide(slack, axis.stride)) + 1;
-    if (rounds_up && checked_multiply(axis.output - 1, axis.stride) >= axis.input + axis.pad_begin) --axis.output;
+    if (rounds_up && checked_multiply(axis.output - 1, axis.stride) >= axis.input + axis.pad_begin &&
+        drops_window_in_end_padding(node))
+      --axis.output;
     require(axis.output >= 0, "a window of extent ", extent(axis), " does not fit a padded input of ", padded);
   }
-  if (const std::string_view choice = open_placement(node, window); !choice.empty()) node.unspecified(choice);
+  if (auto_pad == AutoPad::kSameUpper || auto_pad == AutoPad::kSameLower) place_sparse_windows(node, window);
   return window;
 }
 

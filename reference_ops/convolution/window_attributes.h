@@ -24,9 +24,6 @@ Window read_window_steps(const Node& node, const Shape& input, const Shape& kern
 // Sets the padding that `auto_pad` calls for, which `pads` must not contradict.
 void pad_automatically(const Node& node, Window::Axis& axis, int64_t begin, int64_t total);
 
-// The choice that was made where ONNX leaves it open which windows there are; empty if there was none.
-std::string_view open_placement(const Node& node, const Window& window);
-
 // Reads strides, dilations, pads, auto_pad and ceil_mode, as far as the operator has them, and sizes the output.
 Window read_window(const Node& node, const Shape& input, const Shape& kernel);
 

@@ -1,3 +1,5 @@
+#include "reference_ops/generators/dropout.h"
+
 #include "reference_ops/core/traits.h"
 #include "reference_ops/generators/generate.h"
 #include "reference_ops/generators/random_stream.h"
@@ -13,20 +15,21 @@ bool is_training(const Node& node) {
   return node.has_input(2) && element<uint64_t>(node.input_scalar(2)) != 0;
 }
 
-double ratio_of(const Node& node) {
-  if (!is_training(node)) return 0;
-  const double ratio = node.has_input(1) ? node.input_real(1) : node.real_or("ratio", 0.5);
-  require(ratio >= 0 && ratio < 1, "the ratio is ", ratio, ", but must be in [0, 1)");
-  return ratio;
+// What the mask holds where nothing is dropped.
+double idle_mask(const Node& node) {
+  if (node.version() >= 12 || is_training(node)) return 1;
+  if (node.version() >= 7) return node.reading(2, "outside training, the mask is all ones") == 0 ? 1 : 0;
+  node.unspecified("the mask is all ones, although 'is_test' leaves it unfilled");
+  return 1;
 }
 
 void dropout(Node& node) {
   const Tensor& data = node.input(0);
   const ElementType mask_type = node.version() < 10 ? data.type() : ElementType::kBool;
-  const double ratio = ratio_of(node);
+  const double ratio = dropout_ratio(node);
   if (ratio == 0) {
     node.output(data);
-    if (node.wants_output(1)) node.output(1, broadcast_to(make_scalar(mask_type, 1.0), data.shape()));
+    if (node.wants_output(1)) node.output(1, broadcast_to(make_scalar(mask_type, idle_mask(node)), data.shape()));
     return;
   }
   require(is_floating(data.type()), "training needs floating data, not ", data.type());
@@ -38,7 +41,7 @@ void dropout(Node& node) {
   node.output(1, mask);
 }
 
-bool drops(const Node& node) { return ratio_of(node) > 0; }
+bool drops(const Node& node) { return dropout_ratio(node) > 0; }
 
 const Family kDropout("random", [](Registry& registry) {
   registry.add("Dropout", 1, dropout);
@@ -46,4 +49,12 @@ const Family kDropout("random", [](Registry& registry) {
 });
 
 }  // namespace
+
+double dropout_ratio(const Node& node) {
+  if (!is_training(node)) return 0;
+  const double ratio = node.has_input(1) ? node.input_real(1) : node.real_or("ratio", 0.5);
+  require(ratio >= 0 && ratio < 1, "the ratio is ", ratio, ", but must be in [0, 1)");
+  return ratio;
+}
+
 }  // namespace assay

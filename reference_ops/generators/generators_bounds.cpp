@@ -1,6 +1,7 @@
 #include <cmath>
 
-#include "reference_ops/bounds/error_budget.h"
+#include "reference_ops/bounds/open_elements.h"
+#include "reference_ops/bounds/terms.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -21,22 +22,22 @@ void range(ErrorBudget& budget) {
   budget.allow(0, worst);
 }
 
-// Where there were draws, only the type and shape of the results are fixed.
-void drawn(ErrorBudget& budget) {
-  for (int i = 0; i < budget.node().input_count(); ++i) budget.uncertainty(i);
+// The row of an index that no integer stands for is open.
+void one_hot(ErrorBudget& budget) {
+  const Node& node = budget.node();
+  for (int i = 0; i < node.input_count(); ++i) budget.uncertainty(i);
   if (!budget.met_unspecified()) return;
+  Shape shape = node.input(0).shape();
+  shape.insert(shape.begin() + normalize_axis(node.integer("axis"), std::ssize(shape) + 1), 1);
+  const Tensor open = bound_terms::each([](double index) { return !(std::fabs(index) < 0x1p63); }, node.input(0));
+  budget.lift_demand(for_each_part(budget, open.reshaped(shape)));
   budget.covers_unspecified();
-  for (int i = 0; i < budget.node().output_count(); ++i) {
-    budget.allow(i, make_scalar<double>(ElementType::kFloat64, INFINITY));
-  }
 }
 
 const BoundRules kGenerators([](BoundRules& rules) {
-  rules.exact({"Constant", "ConstantOfShape", "EyeLike", "OneHot"});
+  rules.exact({"Constant", "ConstantOfShape", "EyeLike"});
+  rules.add({"OneHot"}, one_hot);
   rules.add({"Range"}, range);
-  rules.add(
-      {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial", "Dropout"},
-      drawn);
 });
 
 }  // namespace

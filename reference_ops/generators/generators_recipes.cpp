@@ -71,42 +71,55 @@ void choose_seed(Draft& draft) {
   if (draft.vary()) draft.set("seed", draft.between(0, 99));
 }
 
+// How many draws a case has, so that their distribution can be told.
+int64_t draws_for(const Draft& draft) { return draft.is(Flavour::kLarge) ? 4000 : 400; }
+
+Shape shape_for_draws(Draft& draft, int64_t min_rank = 0) {
+  Shape shape = draft.shape(draft.is(Flavour::kLowRank) ? min_rank : 1);
+  const int64_t count = element_count(shape);
+  if (!shape.empty() && count > 0) shape.back() *= ceil_divide(draws_for(draft), count) | 1;
+  return shape;
+}
+
 void random_tensor(Draft& draft) {
   const bool like = draft.max_inputs() > 0;
-  const Shape shape = draft.shape(like ? 0 : 1);
+  const Shape shape = shape_for_draws(draft, like ? 0 : 1);
   like ? draft.fill(0, shape) : draft.set("shape", shape);
   choose_dtype(draft, like ? !is_floating(draft.type(0)) : draft.output_type() != ElementType::kFloat32);
   choose_seed(draft);
   if (!draft.vary()) return;
-  draft.set("mean", 3.0);
+  // A single draw is judged by its range alone, which should then leave out zero.
+  draft.set("mean", shape.empty() ? 30.0 : 3.0);
   draft.set("scale", 0.5);
-  draft.set("low", -2.0);
+  draft.set("low", shape.empty() ? 2.0 : -2.0);
   draft.set("high", 5.0);
 }
 
 void bernoulli(Draft& draft) {
-  draft.input(0, draft.ordinary(draft.type(0), draft.shape(), 0, 1));
+  const Shape shape = shape_for_draws(draft);
+  // A single draw can be judged only if it is certain.
+  draft.input(0, draft.ordinary(draft.type(0), shape, shape.empty() ? 1 : 0, 1));
   choose_dtype(draft);
   choose_seed(draft);
 }
 
 void multinomial(Draft& draft) {
-  const int64_t batch = draft.is(Flavour::kEmpty) ? 0 : draft.size();
-  draft.input(0, draft.ordinary(draft.type(0), {batch, draft.size()}));
-  if (draft.vary()) draft.set("sample_size", draft.size());
+  const bool one_sample = !draft.vary();
+  const int64_t batch = draft.is(Flavour::kEmpty) ? 0 : one_sample ? draws_for(draft) : draft.size();
+  draft.input(0, draft.ordinary(draft.type(0), {batch, draft.size() + 1}));
+  if (!one_sample) draft.set("sample_size", draws_for(draft) / std::max<int64_t>(batch, 1));
   choose_dtype(draft);
   choose_seed(draft);
 }
 
 void dropout(Draft& draft) {
-  draft.fill(0, draft.shape());
   const bool training = draft.vary();
+  draft.fill(0, training ? shape_for_draws(draft) : draft.shape());
   if (!training) draft.set("is_test", 1);
   if (draft.vary()) draft.set("ratio", draft.pick({0.25, 0.0, 0.75}));
   if (training || draft.vary()) draft.set("training_mode", training ? 1 : 0);
   choose_seed(draft);
-  // Before opset 12 nothing says what the mask holds outside training.
-  if ((draft.version() >= 12 || (draft.version() < 7 && training)) && draft.vary()) draft.outputs(2);
+  if (draft.vary()) draft.outputs(2);
 }
 
 const Recipes kGenerators([](Recipes& recipes) {

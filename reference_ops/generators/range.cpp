@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -48,11 +49,15 @@ int64_t real_length(const Node& node) {
   const double declared = round_to(type, round_to(type, distance) / delta);
   // A distance that overflows, or a quotient that underflows, says nothing of the length.
   const auto length_of = [](double quotient) { return std::max(std::ceil(quotient), 1.0); };
-  const double length = length_of(std::isfinite(declared) ? declared : unrounded);
+  const double of_rounded_distance = round_to(type, distance) / delta;
+  const std::array lengths = {length_of(std::isfinite(declared) ? declared : unrounded), length_of(unrounded),
+                              length_of(std::isfinite(of_rounded_distance) ? of_rounded_distance : unrounded)};
+  const bool is_open = lengths[0] != lengths[1] || lengths[0] != lengths[2];
+  const double length =
+      lengths[is_open
+                  ? node.reading(3, "the length depends on rounding, and is worked out in the model's own precision")
+                  : 0];
   if (length >= 0x1p63) over_limit("a range from ", start, " to ", limit, " by ", delta, " is too long");
-  if (length != length_of(unrounded)) {
-    node.unspecified(text("the length depends on rounding, and is worked out in ", type));
-  }
   return static_cast<int64_t>(length);
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference_ops/bounds/open_elements.h"
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/image/codecs/codecs.h"
 #include "reference_ops/image/grid_axis.h"
@@ -41,13 +42,15 @@ void grid_sample(ErrorBudget& budget) {
   }
   if (mode == GridAxis::Mode::kNearest) {
     budget.uncertainty(0);
-    budget.lift_demand(near_a_step);
+    budget.lift_demand(for_each_part(budget, near_a_step));
+    // The text has integers computed as floating point.
+    if (is_integer(x.type())) allow_integers_as_reals(budget);
   } else {
     const Filter filter =
         mode == GridAxis::Mode::kCubic ? Filter::cubic(rank, GridAxis::kCubicCoefficient) : Filter::linear(rank);
     allow_interpolation(budget, filter, displacement, spatial_axes(x));
   }
-  if (is_floating(x.type())) budget.covers_unspecified();
+  budget.covers_unspecified();
 }
 
 void affine_grid(ErrorBudget& budget) {
@@ -64,12 +67,28 @@ void affine_grid(ErrorBudget& budget) {
     const double size = std::fabs(theta[i]);
     worst[i / (rank + 1)] += size * (rank + 1) > budget.overflow() ? INFINITY : share * size;
     if (uncertainty) worst[i / (rank + 1)] += (*uncertainty)[i];
-    // The one element of an axis may lie anywhere between its aligned corners.
-    const int64_t axis = i % (rank + 1);
-    if (budget.met_unspecified() && axis < rank && shape[rank - axis] == 1) worst[i / (rank + 1)] += size;
   }
-  budget.covers_unspecified();
   budget.allow(0, worst);
+}
+
+// Rows are right if they are what the selection gives when ties are settled in their own order.
+OutputCheck some_order_of_ties(const Suppression& suppression, double error) {
+  return [=](const std::vector<Value>& outputs) -> std::optional<std::string> {
+    if (!outputs[0].present()) return std::nullopt;
+    const Ints rows = to_integers(outputs[0].tensor());
+    const Shape& shape = suppression.score_shape();
+    Ints precedence(element_count(shape), std::ssize(rows));
+    for (int64_t i = 0; i < std::ssize(rows); i += 3) {
+      const Ints row(rows.begin() + i, rows.begin() + i + 3);
+      if (!std::ranges::equal(row, shape, [](int64_t index, int64_t size) { return index >= 0 && index < size; }))
+        return text("the row ", row, " names no box");
+      precedence[offset_of(row, row_major_strides(shape))] = i;
+    }
+    for (const double shift : {0.0, error, -error}) {
+      if (suppression.select(precedence, shift).rows == rows) return std::nullopt;
+    }
+    return "no order of the boxes with equal scores gives this selection";
+  };
 }
 
 // One changed decision moves every later row, so the demand is all or nothing.
@@ -90,10 +109,16 @@ void non_max_suppression(ErrorBudget& budget) {
   bool is_certain = true;
   for (int i = 0; i < node.input_count(); ++i) is_certain &= !budget.uncertainty(i);
   const double error = 16 * budget.unit() * cancellation;
-  const Ints selected = to_integers(node.result(0).tensor());
-  if (!is_certain || !areas_fit || select_boxes(node, error) != selected || select_boxes(node, -error) != selected) {
-    budget.allow_anything(0);
-  }
+  const Suppression suppression(node);
+  const Suppression::Selection ours = suppression.select();
+  const auto hangs_on = [&](double shift) { return suppression.select({}, shift).rows != ours.rows; };
+  if (!is_certain || !areas_fit || suppression.has_odd_values() || hangs_on(error) || hangs_on(-error))
+    return budget.allow_anything(0);
+  budget.covers_unspecified();
+  if (!ours.met_tie || budget.estimates_noise()) return;
+  ours.ties_overlap ? budget.allow_anything(0)
+                    : budget.lift_demand(make_tensor<double>(ElementType::kFloat64, {3}, {0, 0, 1}));
+  budget.demand(some_order_of_ties(suppression, error));
 }
 
 // For each pixel, how widely any channel less the luma ranges among the pixels that its colour may be drawn from.

@@ -1,19 +1,18 @@
 #include "reference_ops/image/non_max_suppression.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 
 #include "reference_ops/base/memory.h"
 #include "reference_ops/base/time_limit.h"
+#include "reference_ops/bounds/open_order.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/parallel.h"
 
 namespace assay {
-namespace {
 
-struct Box {
+struct Suppression::Box {
   double low[2], high[2];
 
   Box(const double* values, bool centred) {
@@ -26,15 +25,17 @@ struct Box {
   }
 
   double area() const { return (high[0] - low[0]) * (high[1] - low[1]); }
+
+  // Intersection over union.
+  double overlap(const Box& other) const {
+    const double height = std::min(high[0], other.high[0]) - std::max(low[0], other.low[0]);
+    const double width = std::min(high[1], other.high[1]) - std::max(low[1], other.low[1]);
+    if (!(std::min(height, width) > 0)) return 0;
+    return height * width / (area() + other.area() - height * width);
+  }
 };
 
-// Intersection over union.
-double overlap(const Box& a, const Box& b) {
-  const double height = std::min(a.high[0], b.high[0]) - std::max(a.low[0], b.low[0]);
-  const double width = std::min(a.high[1], b.high[1]) - std::max(a.low[1], b.low[1]);
-  if (!(std::min(height, width) > 0)) return 0;
-  return height * width / (a.area() + b.area() - height * width);
-}
+namespace {
 
 // Exporters write these as lists of one value, and so does the official data; an empty one is omitted.
 template <class T>
@@ -44,108 +45,110 @@ T scalar_or(const Node& node, int i, T fallback) {
   return element<T>(rounded(node.input(i)));
 }
 
-class Selector {
- public:
-  Selector(const Node& node, double overlap_shift)
-      : most_(scalar_or<int64_t>(node, 2, 0)),
-        overlap_limit_(scalar_or(node, 3, 0.0)),
-        least_score_(scalar_or<double>(node, 4, -INFINITY)),
-        overlap_shift_(overlap_shift) {
-    require(overlap_limit_ >= 0 && overlap_limit_ <= 1, "'iou_threshold' is ", overlap_limit_, ", not between 0 and 1");
-  }
-
-  // The boxes that one class keeps, the best first.
-  Ints select(std::span<const Box> boxes, std::span<const double> scores) {
-    // A heap, since most candidates are never reached. Negated indices put the first of equals on top.
-    std::vector<std::pair<double, int64_t>> candidates;
-    for (int64_t i = 0; most_ > 0 && i < std::ssize(scores); ++i) {
-      if (scores[i] >= least_score_) candidates.emplace_back(scores[i], -i);
-      if (std::isnan(scores[i])) met_nan_ = true;
-    }
-    std::ranges::make_heap(candidates);
-    Ints kept;
-    TimeChecker time;
-    while (!candidates.empty() && std::ssize(kept) < most_) {
-      time.after(std::ssize(kept));
-      std::ranges::pop_heap(candidates);
-      const auto [score, negated] = candidates.back();
-      candidates.pop_back();
-      if (std::ranges::any_of(kept, [&](int64_t other) { return suppresses(boxes[other], boxes[-negated]); })) continue;
-      kept.push_back(-negated);
-      if (!candidates.empty() && candidates.front().first == score) met_tie_ = true;
-      if (score == least_score_) met_threshold_ = true;
-    }
-    return kept;
-  }
-
-  void make_notes(const Node& node) const {
-    if (met_nan_) node.unspecified("a box whose score is NaN is removed");
-    if (met_tie_) node.unspecified("of boxes with equal scores, the first is taken first");
-    if (met_threshold_) node.unspecified("a score equal to the threshold stays, as the text says; runtimes remove it");
-  }
-
- private:
-  // The comparison is a step, so the quotient is rounded as the model's float32 would round it.
-  bool suppresses(const Box& a, const Box& b) const {
-    const double shared = overlap(a, b);
-    return shared > 0 && static_cast<float>(shared + overlap_shift_) > overlap_limit_;
-  }
-
-  int64_t most_;
-  double overlap_limit_;
-  double least_score_;
-  double overlap_shift_;
-  std::atomic<bool> met_nan_ = false;
-  std::atomic<bool> met_tie_ = false;
-  std::atomic<bool> met_threshold_ = false;
-};
+void non_max_suppression(Node& node) {
+  const Suppression suppression(node);
+  Suppression::Selection selection = suppression.select();
+  const int order =
+      selection.met_tie ? node.reading(kAnyOrder, "of boxes with equal scores, the first is taken first") : 0;
+  if (order != 0) selection = suppression.select(open_order(order, element_count(suppression.score_shape())));
+  node.output(make_vector(selection.rows).reshaped({std::ssize(selection.rows) / 3, 3}));
+}
 
 const Family kNonMaxSuppression("detection", [](Registry& registry) {
-  registry.add("NonMaxSuppression", 10, [](Node& node) {
-    const Ints selected = select_boxes(node);
-    node.output(make_vector(selected).reshaped({std::ssize(selected) / 3, 3}));
-  });
+  registry.add("NonMaxSuppression", 10, non_max_suppression);
   registry.declare({"NonMaxSuppression"}, {.step = true, .shapes = {2}});
 });
 
 }  // namespace
 
-Ints select_boxes(const Node& node, double overlap_shift) {
-  const Array<const double> corners = widen<double>(rounded(node.input(0)));
-  const Array<const double> scores = widen<double>(rounded(node.input(1)));
-  require(scores.rank() == 3 && corners.shape() == Shape{scores.dim(0), scores.dim(2), 4}, "boxes of shape ",
-          corners.shape(), " do not fit scores of shape ", scores.shape());
+Suppression::Suppression(const Node& node)
+    : corners_(widen<double>(rounded(node.input(0)))),
+      scores_(widen<double>(rounded(node.input(1)))),
+      centred_(node.flag("center_point_box")),
+      most_(scalar_or<int64_t>(node, 2, 0)),
+      overlap_limit_(scalar_or(node, 3, 0.0)),
+      least_score_(scalar_or<double>(node, 4, -INFINITY)) {
+  require(scores_.rank() == 3 && corners_.shape() == Shape{scores_.dim(0), scores_.dim(2), 4}, "boxes of shape ",
+          corners_.shape(), " do not fit scores of shape ", scores_.shape());
   const int64_t format = node.integer("center_point_box");
   require(format == 0 || format == 1, "attribute 'center_point_box' is ", format, ", not 0 or 1");
-  Selector selector(node, overlap_shift);
-  if (scores.size() == 0) return {};
-  if (!std::ranges::all_of(corners, [](double value) { return std::isfinite(value); })) {
-    node.unspecified("a box that is not finite overlaps no other");
-  }
+  require(overlap_limit_ >= 0 && overlap_limit_ <= 1, "'iou_threshold' is ", overlap_limit_, ", not between 0 and 1");
+  if (scores_.size() == 0 || most_ <= 0) return;
 
-  check_memory(scores.size(), 2 * sizeof(Box));
-  std::vector<Box> boxes;
-  for (int64_t i = 0; i < corners.size(); i += 4) boxes.emplace_back(&corners[i], format == 1);
-  for (int64_t i = 0; format == 1 && i < corners.size(); i += 4) {
-    if (corners[i + 2] >= 0 && corners[i + 3] >= 0) continue;
-    node.unspecified("a negative width or height counts as its magnitude");
-    break;
+  const auto note_if = [&](bool holds, std::string_view message) {
+    if (holds) node.unspecified(message);
+    has_odd_values_ |= holds;
+  };
+  bool has_negative_size = false;
+  for (int64_t i = 0; centred_ && i < corners_.size(); i += 4)
+    has_negative_size |= corners_[i + 2] < 0 || corners_[i + 3] < 0;
+  note_if(has_negative_size, "a negative width or height counts as its magnitude");
+  note_if(!std::ranges::all_of(corners_, [](double x) { return std::isfinite(x); }),
+          "a box that is not finite overlaps no other");
+  note_if(std::ranges::any_of(scores_, [](double x) { return std::isnan(x); }), "a box whose score is NaN is removed");
+  if (std::isfinite(least_score_) && std::ranges::count(scores_, least_score_) > 0 &&
+      node.reading(2, "a score equal to the threshold stays, as the text says; runtimes remove it") == 1) {
+    least_score_ = std::nextafter(least_score_, INFINITY);
   }
-  const int64_t classes = scores.dim(1);
-  const int64_t count = scores.dim(2);
-  std::vector<Ints> kept(scores.dim(0) * classes);
-  parallel_for(std::ssize(kept), 16 * count, [&](int64_t begin, int64_t end) {
+}
+
+// Its rows are only the boxes that one class keeps, the best first.
+Suppression::Selection Suppression::select_class(std::span<const Box> boxes, int64_t first_score,
+                                                 const Ints& precedence, double overlap_shift) const {
+  const std::span<const double> scores = scores_.span(first_score, std::ssize(boxes));
+  // The comparison is a step, so the quotient is rounded as the model's float32 would round it.
+  const auto suppresses = [&](int64_t a, int64_t b) {
+    const double shared = boxes[a].overlap(boxes[b]);
+    return shared > 0 && static_cast<float>(shared + overlap_shift) > overlap_limit_;
+  };
+  // A heap, since most candidates are never reached. Negation puts the first of equals on top.
+  std::vector<std::tuple<double, int64_t, int64_t>> candidates;
+  for (int64_t i = 0; most_ > 0 && i < std::ssize(scores); ++i) {
+    if (scores[i] >= least_score_)
+      candidates.emplace_back(scores[i], precedence.empty() ? 0 : -precedence[first_score + i], -i);
+  }
+  std::ranges::make_heap(candidates);
+  Selection selection;
+  Ints& kept = selection.rows;
+  TimeChecker time;
+  while (!candidates.empty() && std::ssize(kept) < most_) {
+    time.after(std::ssize(kept));
+    std::ranges::pop_heap(candidates);
+    const int64_t box = -std::get<2>(candidates.back());
+    candidates.pop_back();
+    const auto suppressor = std::ranges::find_if(kept, [&](int64_t other) { return suppresses(other, box); });
+    if (suppressor != kept.end()) {
+      selection.ties_overlap |= scores[*suppressor] == scores[box];
+      continue;
+    }
+    kept.push_back(box);
+    selection.met_tie |= !candidates.empty() && std::get<0>(candidates.front()) == scores[box];
+  }
+  return selection;
+}
+
+Suppression::Selection Suppression::select(const Ints& precedence, double overlap_shift) const {
+  if (scores_.size() == 0) return {};
+  check_memory(scores_.size(), 2 * sizeof(Box));
+  std::vector<Box> boxes;
+  for (int64_t i = 0; i < corners_.size(); i += 4) boxes.emplace_back(&corners_[i], centred_);
+  const int64_t classes = scores_.dim(1);
+  const int64_t count = scores_.dim(2);
+  std::vector<Selection> of_class(scores_.dim(0) * classes);
+  parallel_for(std::ssize(of_class), 16 * count, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
-      kept[i] = selector.select(std::span(boxes).subspan(i / classes * count, count), scores.span(i * count, count));
+      of_class[i] =
+          select_class(std::span(boxes).subspan(i / classes * count, count), i * count, precedence, overlap_shift);
     }
   });
-  selector.make_notes(node);
 
-  Ints selected;
-  for (int64_t i = 0; i < std::ssize(kept); ++i) {
-    for (const int64_t box : kept[i]) selected.insert(selected.end(), {i / classes, i % classes, box});
+  Selection all;
+  for (int64_t i = 0; i < std::ssize(of_class); ++i) {
+    for (const int64_t box : of_class[i].rows) all.rows.insert(all.rows.end(), {i / classes, i % classes, box});
+    all.met_tie |= of_class[i].met_tie;
+    all.ties_overlap |= of_class[i].ties_overlap;
   }
-  return selected;
+  return all;
 }
 
 }  // namespace assay

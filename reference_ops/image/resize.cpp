@@ -43,9 +43,6 @@ Tensor resample(const Node& node, const std::vector<AxisSums>& axes, const Tenso
 void resize(Node& node) {
   const Tensor& x = node.input(0);
   const ResizePlan plan = plan_resize(node);
-  if (!plan.choice.empty()) node.unspecified(plan.choice);
-  if (std::ranges::any_of(plan.axes, &ResizeAxis::length_is_open))
-    node.unspecified("a length is rounded to float32 before it is rounded down");
   const Shape shape = plan.output_shape();
   if (element_count(shape) == 0) return node.output(Tensor::like(x, shape));
   require(x.size() > 0, "cannot resize the empty shape ", x.shape(), " to ", shape);

@@ -34,9 +34,7 @@ struct ResizeAxis {
   double scale_denominator = 1;
   double start = 0;
   double end = 1;
-  double unrounded_output = output;  // a given scale may make it fractional
   bool is_resizable = false;
-  bool length_is_open = false;  // rounding the product to float32 has changed it
   // What a coordinate is rounded to where it feeds a step: float32 if it comes from a float32 scale or region.
   ElementType step_type = ElementType::kFloat64;
 };

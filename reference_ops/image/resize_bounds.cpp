@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference_ops/bounds/open_elements.h"
 #include "reference_ops/image/resize_plan.h"
 #include "reference_ops/interpolation/interpolation_error.h"
 #include "reference_ops/primitives/convert.h"
@@ -19,7 +20,10 @@ double coordinate_error(ErrorBudget& budget, const ResizeRule& rule, const Resiz
   const bool divides_by_scale = rule.transform != Transform::kCrop && rule.transform != Transform::kAlignCorners;
   int exponent = 0;
   const bool is_exact = scale == 1 || (divides_by_scale && std::frexp(scale, &exponent) == 0.5);
-  if (is_whole && is_exact && axis.input * scale == axis.output) return 0;
+  // Picking with a whole scale repeats each element.
+  const bool repeats =
+      rule.mode == Mode::kNearest && rule.transform == Transform::kAsymmetric && scale == std::floor(scale);
+  if (is_whole && (is_exact || repeats) && axis.input * scale == axis.output) return 0;
 
   const double unit = axis.step_type == ElementType::kFloat64 ? budget.unit() : 0x1p-24;
   double error = 6 * unit * (axis.input + 1) * (std::fabs(axis.start) + std::fabs(axis.end));
@@ -30,7 +34,8 @@ double coordinate_error(ErrorBudget& budget, const ResizeRule& rule, const Resiz
 }
 
 // Positions whose coordinate is within `error` of the edge of the input, or of where the nearest element changes.
-Array<double> near_a_step(const ResizeRule& rule, const ResizeAxis& axis, double error) {
+// Those outside the input count too if the value that they get is open.
+Array<double> open_positions(const ResizeRule& rule, const ResizeAxis& axis, double error, bool fill_is_open) {
   const bool steps_at_halves = rule.nearest == Nearest::kPreferFloor || rule.nearest == Nearest::kPreferCeil;
   const bool is_cropped = axis.start != 0 || axis.end != 1;
   const Array<double> near(Shape{axis.output});
@@ -38,7 +43,12 @@ Array<double> near_a_step(const ResizeRule& rule, const ResizeAxis& axis, double
     const double x = source_coordinate(rule, axis, p);
     const double from_step = std::fabs(std::remainder(steps_at_halves ? x + 0.5 : x, 1));
     const double from_edge = std::min(std::fabs(x), std::fabs(x - (axis.input - 1)));
-    near[p] = (rule.mode == Mode::kNearest && from_step < error) || (is_cropped && from_edge < error) ? 1 : 0;
+    // The first position reads exactly 0 under these, however it is computed.
+    const bool is_origin =
+        p == 0 && (rule.transform == Transform::kAsymmetric || rule.transform == Transform::kAlignCorners);
+    const bool steps = rule.mode == Mode::kNearest && from_step < error && !is_origin && axis.input > 1;
+    const bool is_filled = rule.transform == Transform::kCrop && !(x >= 0 && x <= axis.input - 1);
+    near[p] = steps || (is_cropped && from_edge < error) || (is_filled && fill_is_open) ? 1 : 0;
   }
   return near;
 }
@@ -51,13 +61,11 @@ void resize(ErrorBudget& budget) {
   if (rule.transform != Transform::kCrop && node.version() >= 11) budget.uncertainty(1);
   if (element_count(plan.output_shape()) == 0) return;
 
-  if (std::ranges::any_of(plan.axes, &ResizeAxis::length_is_open)) return;
-  if (!plan.choice.empty() && rule.transform != Transform::kCrop) {
-    // The readings differ in where they sample, not in the shape.
-    budget.lift_demand(make_scalar(ElementType::kFloat64, 1.0));
-    budget.uncertainty(0);
-    return budget.covers_unspecified();
-  }
+  budget.covers_unspecified();
+  const ElementType type = node.input(0).type();
+  const double fill = node.real_or("extrapolation_value", 0);
+  const bool fill_is_open =
+      budget.met_unspecified() && !(is_numeric(type) && element<double>(make_scalar(type, fill)) == fill);
   Ints resampled;
   double displacement = 0;
   double stretch = 1;
@@ -65,7 +73,8 @@ void resize(ErrorBudget& budget) {
     const ResizeAxis& axis = plan.axes[a];
     if (!axis.is_resizable) continue;
     const double error = coordinate_error(budget, rule, axis);
-    budget.lift_demand(near_a_step(rule, axis, error).reshaped(joined({axis.output}, Shape(rank - a - 1, 1))));
+    const Tensor open = open_positions(rule, axis, error, fill_is_open);
+    budget.lift_demand(for_each_part(budget, open.reshaped(joined({axis.output}, Shape(rank - a - 1, 1)))));
     if (error == 0 && axis.output == axis.input && rule.transform != Transform::kHalfPixelForNearest) continue;
     resampled.push_back(a);
     displacement += error;
@@ -84,9 +93,6 @@ void resize(ErrorBudget& budget) {
     if (!std::ranges::all_of(budget.input(0), is_finite)) resampled = count_up(rank);
   }
   allow_interpolation(budget, filter, make_scalar(ElementType::kFloat64, displacement), resampled);
-  // Linear weights cannot overshoot, so all that is open about integers is which neighbour they round to.
-  if (plan.choice.empty() && rule.mode == Mode::kLinear && rule.transform != Transform::kCrop)
-    budget.covers_unspecified();
 }
 
 const BoundRules kResize([](BoundRules& rules) { rules.add({"Resize", "Upsample"}, resize); });

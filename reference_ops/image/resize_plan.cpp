@@ -36,20 +36,36 @@ void apply_region(const Tensor& given, const Chosen& chosen) {
   }
 }
 
-void apply_scales(const Tensor& given, const Chosen& chosen) {
-  const Array<const double> scales = real_list(given, "scales", chosen.size());
-  for (size_t i = 0; i < chosen.size(); ++i) {
-    ResizeAxis& axis = *chosen[i];
-    require(scales[i] > 0 && std::isfinite(scales[i]), "the scale ", scales[i], " is not a positive number");
-    const double exact = axis.input * (axis.end - axis.start) * scales[i];
-    const double length = step_rounded(ElementType::kFloat32, exact);
-    require(length >= 0 && length < 0x1p62, "the scale ", scales[i], " gives a length of ", length);
-    axis.output = static_cast<int64_t>(length);
-    axis.unrounded_output = length == axis.output ? length : exact;
-    axis.length_is_open = axis.output != std::floor(exact);
-    axis.scale_numerator = scales[i];
-    axis.step_type = ElementType::kFloat32;
+// The output's length, and where ONNX leaves it open, the scale at which the input is sampled.
+void apply_scale(const Node& node, const ResizeRule& rule, double scale, ResizeAxis& axis) {
+  constexpr std::string_view kExtent =
+      "a scale applies to the region's extent, as the text says; runtimes apply it to the whole axis";
+  constexpr std::string_view kLength = "a length is rounded to float32 before it is rounded down";
+  constexpr std::string_view kSameLength = "an axis whose length stays is sampled at its scale, not copied";
+  constexpr std::string_view kRatio = "coordinates are divided by the scale as given, not by the ratio of the lengths";
+  require(scale > 0 && std::isfinite(scale), "the scale ", scale, " is not a positive number");
+  const double extent = axis.end - axis.start == 1 || node.reading(2, kExtent) == 1 ? 1 : axis.end - axis.start;
+  const double exact = axis.input * extent * scale;
+  double length = step_rounded(ElementType::kFloat32, exact);
+  require(length >= 0 && length < 0x1p62, "the scale ", scale, " gives a length of ", length);
+  if (std::floor(length) != std::floor(exact) && node.reading(2, kLength) == 1) length = exact;
+  axis.output = static_cast<int64_t>(length);
+  axis.scale_numerator = scale;
+  axis.step_type = ElementType::kFloat32;
+
+  const bool divides_by_scale = rule.transform != Transform::kCrop && rule.transform != Transform::kAlignCorners;
+  if (length == axis.output || axis.output == 0 || !divides_by_scale) return;
+  if (axis.output == axis.input) {
+    if (node.reading(2, kSameLength) == 1) axis = {axis.input, axis.input};
+  } else if (node.version() < 11 && node.reading(2, kRatio) == 1) {
+    axis.scale_numerator = axis.output;
+    axis.scale_denominator = axis.input;
   }
+}
+
+void apply_scales(const Node& node, const ResizeRule& rule, const Tensor& given, const Chosen& chosen) {
+  const Array<const double> scales = real_list(given, "scales", chosen.size());
+  for (size_t i = 0; i < chosen.size(); ++i) apply_scale(node, rule, scales[i], *chosen[i]);
 }
 
 void apply_sizes(const Node& node, const Ints& sizes, const Chosen& chosen) {
@@ -70,24 +86,6 @@ void apply_sizes(const Node& node, const Ints& sizes, const Chosen& chosen) {
     axis.scale_denominator = base;
     require(from == i || base > 0, "an empty input has no aspect ratio");
     axis.output = from == i ? sizes[i] : checked_add(checked_multiply(sizes[from], axis.input), base / 2) / base;
-    axis.unrounded_output = axis.output;
-  }
-}
-
-// Where the text and the official data or the runtimes part ways over a given scale.
-void record_reading_of_scales(ResizePlan& plan, int version) {
-  for (const ResizeAxis& axis : plan.axes) {
-    const Transform transform = plan.rule.transform;
-    if (transform == Transform::kCrop) {
-      if (axis.end - axis.start != 1)
-        plan.choice = "a scale applies to the region's extent, as the text says; runtimes apply it to the whole axis";
-    } else if (axis.unrounded_output == axis.output || axis.output == 0 ||
-               transform == Transform::kHalfPixelSymmetric || transform == Transform::kAlignCorners) {
-      continue;
-    } else if (version < 11 || axis.output == axis.input) {
-      // From version 11 the official data settles it, but for an axis that keeps its length, which some only copy.
-      plan.choice = "coordinates are divided by the scale as given, not by the ratio of the lengths";
-    }
   }
 }
 
@@ -99,18 +97,28 @@ Tensor scales_of_early_version(const Node& node) {
   return make_tensor(ElementType::kFloat32, {std::ssize(scales)}, scales);
 }
 
-// The versions that have only scales, and do not say how they sample: they are read as onnxruntime reads them.
+// The versions that have only scales, and do not say how they sample. Our reading is onnxruntime's. The second is what
+// later versions do by default, and what PyTorch means by linear. The third is what PyTorch means by nearest.
 ResizePlan plan_early_version(const Node& node) {
   const bool linear = node.choice_index("mode", {"nearest", "linear", "bilinear"}) > 0;
   ResizePlan plan{{linear ? Mode::kLinear : Mode::kNearest}};
   const Tensor& x = node.input(0);
-  apply_scales(scales_of_early_version(node), choose_axes(plan, x, count_up(x.rank())));
-  for (const ResizeAxis& axis : plan.axes) {
-    const double scale = axis.scale_numerator;
+  const Tensor scales = scales_of_early_version(node);
+  apply_scales(node, plan.rule, scales, choose_axes(plan, x, count_up(x.rank())));
+  bool is_open = false;
+  for (const double scale : widen<double>(rounded(scales))) {
     if (scale < 1 && node.spec().op == "Upsample") node.deviation("a scale is less than 1");
-    if (linear ? scale != 1 : scale != std::floor(scale))
-      plan.choice = "this version does not say where it samples: position x reads x / scale";
+    is_open |= linear ? scale != 1 : scale != std::floor(scale);
   }
+  if (!is_open) return plan;
+  const int reading =
+      linear
+          ? node.reading(2, "this version does not say where it samples: position x reads x / scale")
+          : node.reading(
+                3,
+                "this version does not say which element is nearest: x / scale is rounded down, or up when shrinking");
+  if (reading == 1) plan.rule = {plan.rule.mode, Transform::kHalfPixel, ResizeRule::Nearest::kPreferFloor};
+  if (reading == 2) plan.rule.nearest = ResizeRule::Nearest::kFloor;
   return plan;
 }
 
@@ -152,8 +160,7 @@ ResizePlan plan_resize(const Node& node) {
     apply_sizes(node, node.input_integers(3), chosen);
   } else if (!chosen.empty()) {
     require(is_given(2), "one of 'scales' and 'sizes' must be given");
-    apply_scales(node.input(2), chosen);
-    record_reading_of_scales(plan, node.version());
+    apply_scales(node, plan.rule, node.input(2), chosen);
   }
   return plan;
 }

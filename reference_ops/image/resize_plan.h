@@ -9,7 +9,6 @@ namespace assay {
 struct ResizePlan {
   ResizeRule rule;
   std::vector<ResizeAxis> axes;
-  std::string_view choice;  // which reading was taken, where ONNX allows several
 
   Shape output_shape() const;
 };

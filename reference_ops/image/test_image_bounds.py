@@ -76,12 +76,6 @@ def test_a_scale_that_gives_a_fractional_length_is_still_judged(mode, scale):
     assert bound_fault(honest + 1, "Resize", *inputs, mode=mode)
 
 
-def test_an_open_reading_of_the_scale_leaves_the_shape_fixed():
-    inputs = np.zeros(5, np.float32), np.float32([1.5])
-    assert bound_fault(np.ones(7, np.float32), "Resize", *inputs, opset=10) is None
-    assert bound_fault(np.zeros(8, np.float32), "Resize", *inputs, opset=10)
-
-
 def test_an_axis_of_one_element_lies_anywhere_between_its_corners():
     theta, size = np.float32([[[1, 0, 0], [0, 1, 0]]]), np.int64([1, 1, 1, 2])
     assert bound_fault(np.float32([[[[-1, -1], [1, -1]]]]), "AffineGrid", theta, size, align_corners=1) is None

@@ -27,6 +27,9 @@ void allow_interpolation(ErrorBudget& budget, const Filter& filter, const Tensor
 // The same for planes that run along `axes` of input 0.
 void allow_interpolation(ErrorBudget& budget, const Filter& filter, const Tensor& displacement, const Ints& axes);
 
+// For integers that are only picked, but may pass through float32 on their way.
+void allow_integers_as_reals(ErrorBudget& budget);
+
 // The greatest uncertainty of an input along `axes`.
 Tensor largest_uncertainty(ErrorBudget& budget, int input, const Ints& axes);
 

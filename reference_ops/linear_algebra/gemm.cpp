@@ -62,14 +62,15 @@ Tensor matrix_gemm(const Node& node, const Factor& a, const Factor& b, const Ten
   MatrixProduct product = {shape[0], a.shape()[1], shape[1], a.in_place(), b.in_place()};
   product.alpha = alpha;
   product.beta = beta;
-  if (beta != 0) {
-    product.addend = Matrix{&c, 0, c_strides[0], c_strides[1]};
-  } else if (node.version() < 29 &&
-             !std::ranges::all_of(widen<double>(c), [](double value) { return std::isfinite(value); })) {
-    node.unspecified("beta is 0, so C is ignored although it is not finite");
-  }
+  if (beta != 0) product.addend = Matrix{&c, 0, c_strides[0], c_strides[1]};
   multiply(product, y, 0, shape[1]);
-  return y;
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  if (beta != 0 || node.version() >= 29 || std::ranges::all_of(widen<double>(c), is_finite) ||
+      node.reading(2, "beta is 0, so C is ignored although it is not finite") == 0) {
+    return y;
+  }
+  return map<double, double, double>(
+      Tensor::like(y, shape), [](double sum, double addend) { return sum + 0 * addend; }, y, c);
 }
 
 void gemm(Node& node) {

@@ -51,7 +51,8 @@ Tensor pad_with(const Tensor& fill, const Tensor& x, const Padding& padding) {
 
 // The element of an axis of `size` that appears at `position`, which may lie outside the axis.
 int64_t source_of(Mode mode, int64_t position, int64_t size) {
-  if (mode == Mode::kEdge || size == 1) return std::clamp<int64_t>(position, 0, size - 1);
+  if (mode == Mode::kEdge || size == 1 || (position >= 0 && position < size))
+    return std::clamp<int64_t>(position, 0, size - 1);
   const int64_t period = mode == Mode::kWrap ? size : 2 * (size - 1);
   const int64_t phase = position - floor_divide(position, period) * period;
   return phase < size ? phase : period - phase;
@@ -61,28 +62,41 @@ Tensor pad_from_itself(const Node& node, Mode mode, const Tensor& x, const Paddi
   if (element_count(padding.padded) == 0) return Tensor::like(x, padding.padded);
   require(element_count(padding.kept) > 0, "no element of shape ", x.shape(), " is left to pad with");
   check_memory(element_count(padding.padded), info(x.storage()).bytes);
-  Tensor y = padding.kept == x.shape() ? x : extract(x, padding.kept, box_at(padding.first, x.shape()));
-  bool order_matters = false;
-  // The last axis moves single elements, so it goes first, while there are fewest.
-  for (int64_t axis = x.rank() - 1; axis >= 0; --axis) {
-    if (padding.padded[axis] == padding.kept[axis]) continue;
-    Array<int64_t> sources(Shape{padding.padded[axis]});
-    for (int64_t i = 0; i < sources.size(); ++i) {
-      const int64_t position = i - padding.place[axis];
-      sources[i] = position;
-      if (position >= 0 && position < padding.kept[axis]) continue;
-      sources[i] = source_of(mode, position, padding.kept[axis]);
-      order_matters |= padding.first[axis] + sources[i] != source_of(mode, padding.first[axis] + position, x.dim(axis));
+  // Axes that shrink go first. Of the others, the last moves single elements, so it goes while there are fewest.
+  Ints axes = count_up(x.rank());
+  std::ranges::reverse(axes);
+  std::ranges::stable_partition(axes, [&](int64_t axis) { return padding.padded[axis] < x.dim(axis); });
+  Tensor y = x;
+  for (const int64_t axis : axes) {
+    const int64_t size = x.dim(axis), first = padding.first[axis];
+    if (padding.padded[axis] == size && padding.kept[axis] == size) continue;
+    Array<int64_t> cropped_first(Shape{padding.padded[axis]}), padded_first(cropped_first.shape());
+    for (int64_t i = 0; i < cropped_first.size(); ++i) {
+      cropped_first[i] = first + source_of(mode, i - padding.place[axis], padding.kept[axis]);
+      padded_first[i] = source_of(mode, first + i - padding.place[axis], size);
     }
-    y = take(y, axis, sources.span());
+    const bool crops_first = std::ranges::equal(cropped_first, padded_first) ||
+                             node.reading(2, "an axis that is both cropped and padded is cropped first") == 0;
+    y = take(y, axis, (crops_first ? cropped_first : padded_first).span());
   }
-  if (order_matters) node.unspecified("an axis that is both cropped and padded is cropped first");
   return y;
 }
 
+// The example of version 1 lists both ends of one axis after the other, against its attribute's text.
+Ints paddings_of_first_version(const Node& node) {
+  const Ints& given = node.integers("paddings");
+  Ints by_axis = given;
+  for (size_t i = 0; given.size() % 2 == 0 && i < given.size(); ++i)
+    by_axis[i / 2 + i % 2 * given.size() / 2] = given[i];
+  constexpr std::string_view kPoint =
+      "'paddings' lists all beginnings and then all ends, although the example does not";
+  return by_axis == given || node.reading(2, kPoint) == 0 ? given : by_axis;
+}
+
 std::vector<Margin> margins_of(const Node& node, int64_t rank) {
-  const Ints pads =
-      node.version() >= 11 ? node.input_integers(1) : node.integers(node.version() == 1 ? "paddings" : "pads");
+  const Ints pads = node.version() >= 11  ? node.input_integers(1)
+                    : node.version() == 1 ? paddings_of_first_version(node)
+                                          : node.integers("pads");
   const Ints axes = node.has_input(3) ? normalize_axes(node.input_integers(3), rank) : count_up(rank);
   require(pads.size() == 2 * axes.size(), "pads ", pads, " do not give two numbers for each of ", axes.size(), " axes");
   std::vector<Margin> margins(rank);

@@ -73,10 +73,10 @@ void squeeze(Node& node) {
   const Tensor& data = node.input(0);
   const bool listed = node.has("axes") || node.has_input(1);
   const Ints axes = listed ? listed_axes(node) : Ints();
-  const bool all = axes.empty() && !node.has_input(1);
+  bool all = axes.empty() && !node.has_input(1);
   if (listed && axes.empty() && std::ranges::count(data.shape(), 1) > 0) {
-    node.unspecified(all ? "an empty 'axes' attribute removes every dimension of 1"
-                         : "an empty 'axes' input removes no dimension");
+    all ^= node.reading(2, all ? "an empty 'axes' attribute removes every dimension of 1"
+                               : "an empty 'axes' input removes no dimension") == 1;
   }
   const std::vector<bool> removed = marked(node, axes, data.rank());
   Shape shape;

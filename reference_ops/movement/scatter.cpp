@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <cstring>
 
 #include "reference_ops/core/traits.h"
+#include "reference_ops/movement/overwriting.h"
 #include "reference_ops/movement/scatter_mean.h"
 #include "reference_ops/movement/scatter_reduction.h"
 #include "reference_ops/primitives/convert.h"
@@ -18,17 +18,8 @@ Tensor overwrite(Node& node, const Runs& runs, const Tensor& updates) {
   if (!result.is_sole_owner() || result.storage() != storage) result = clone(result, storage);
   const Array<int64_t> offsets(Tensor(ElementType::kInt64, {runs.count}));
   if (runs.count > 0) runs.locate(0, offsets.span());
-  scatter_runs(updates, offsets.span(), runs.length, result);
+  overwrite_runs(node, updates, offsets.span(), runs.length, result);
   return result;
-}
-
-// False if one update has overwritten another that differs from it.
-bool holds_every_update(const Tensor& result, const Runs& runs, const Tensor& updates) {
-  Tensor held = Tensor::like(result, runs.shape);
-  gather_located(result, runs.locate, runs.length, held);
-  if (held.type() == ElementType::kString) return std::ranges::equal(held.strings(), updates.strings());
-  return held.size() == 0 ||
-         std::memcmp(held.bytes(), stored_as(updates, held.storage()).bytes(), held.byte_size()) == 0;
 }
 
 void scatter(Node& node) {
@@ -46,9 +37,7 @@ void scatter(Node& node) {
   if (reduction != ScatterReduction::kNone) {
     return node.output(scatter_reduced(node, reduction, node.input(0), runs, updates));
   }
-  Tensor result = overwrite(node, runs, updates);
-  if (!holds_every_update(result, runs, updates)) node.unspecified("of several updates to one element, the last wins");
-  node.output(std::move(result));
+  node.output(overwrite(node, runs, updates));
 }
 
 // Where the update of each batch entry begins, in a cache of `capacity` steps.

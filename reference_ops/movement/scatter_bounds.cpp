@@ -2,7 +2,9 @@
 #include <cmath>
 
 #include "reference_ops/bounds/error_budget.h"
+#include "reference_ops/bounds/open_elements.h"
 #include "reference_ops/bounds/storage_rounding.h"
+#include "reference_ops/bounds/terms.h"
 #include "reference_ops/movement/scatter_mean.h"
 #include "reference_ops/movement/scatter_reduction.h"
 #include "reference_ops/primitives/convert.h"
@@ -11,34 +13,38 @@
 namespace assay {
 namespace {
 
+bool is_complex(const ErrorBudget& budget) { return info(budget.node().input(0).type()).kind == TypeKind::kComplex; }
+
+// The magnitude of each element. For a complex one it is that of both parts added, which no product makes larger.
+Array<const double> sizes_of(const ErrorBudget& budget, int input) {
+  const Tensor sizes = magnitudes(budget.input(input));
+  if (!is_complex(budget)) return widen<double>(sizes);
+  return widen<double>(bound_terms::total(sizes, {sizes.rank() - 1}).reshaped(budget.node().input(input).shape()));
+}
+
 // Folds the magnitudes of all that meet at each element.
 template <class F>
 Tensor fold_magnitudes(const ErrorBudget& budget, const Runs& runs, double first, const F& combine) {
-  const Array<const double> data = budget.input(0);
-  const Array<const double> updates = budget.input(2);
+  const Array<const double> data = sizes_of(budget, 0);
+  const Array<const double> updates = sizes_of(budget, 2);
   Array<double> result(data.shape());
-  for (int64_t i = 0; i < data.size(); ++i) result[i] = combine(first, std::abs(data[i]));
-  for_each_update(runs, [&](int64_t target, int64_t source) {
-    result[target] = combine(result[target], std::abs(updates[source]));
-  });
+  for (int64_t i = 0; i < data.size(); ++i) result[i] = combine(first, data[i]);
+  for_each_update(runs,
+                  [&](int64_t target, int64_t source) { result[target] = combine(result[target], updates[source]); });
   return result;
 }
 
-// How often each element is rounded before the last time.
-Array<double> early_roundings(const Shape& shape, const Runs& runs) {
-  Array<double> counts(converted(update_counts(shape, runs), ElementType::kFloat64));
-  for (double& count : counts) count = std::max(count - 1, 0.0);
+// How often each element is rounded before the last time. Each part of a complex product is rounded twice.
+Array<double> early_roundings(const ErrorBudget& budget, bool adds, const Runs& runs) {
+  Array<double> counts(converted(update_counts(budget.node().input(0).shape(), runs), ElementType::kFloat64));
+  for (double& count : counts) count = !is_complex(budget) ? std::max(count - 1, 0.0) : adds ? count : 3 * count;
   return counts;
 }
 
 // ONNX's formula stores each partial result in the output, so it is rounded to that type whatever the accumulator.
 void allow_roundings(ErrorBudget& budget, bool adds, const Runs& runs) {
-  const ElementType type = budget.node().input(0).type();
-  const Array<double> counts = early_roundings(budget.node().input(0).shape(), runs);
-  if (info(type).kind == TypeKind::kComplex) {
-    if (!adds || std::ranges::any_of(counts, [](double count) { return count > 0; })) budget.allow_anything(0);
-    return;
-  }
+  const ElementType type = budget.input(0).type();
+  const Array<double> counts = early_roundings(budget, adds, runs);
   const Tensor worst(ElementType::kFloat64, counts.shape());
   const double unit = rounding_unit(type);
   const double largest = info(type).largest;
@@ -48,7 +54,8 @@ void allow_roundings(ErrorBudget& budget, bool adds, const Runs& runs) {
   };
   if (adds) {
     const Tensor total = fold_magnitudes(budget, runs, 0, std::plus());
-    return budget.allow(0, map<double, double, double, double>(worst, drift, counts, total, total));
+    return budget.allow(0,
+                        for_each_part(budget, map<double, double, double, double>(worst, drift, counts, total, total)));
   }
   // A partial product may overflow; or underflow, and lose digits that later factors magnify.
   const Tensor most = fold_magnitudes(budget, runs, 1, [](double a, double b) { return a * std::max(b, 1.0); });
@@ -57,7 +64,9 @@ void allow_roundings(ErrorBudget& budget, bool adds, const Runs& runs) {
   const auto error = [=](double count, double exact, double high, double low) {
     return drift(count, std::abs(exact) + (low < normal ? normal * high : 0), high);
   };
-  budget.allow(0, map<double, double, double, double, double>(worst, error, counts, budget.exact(), most, least));
+  const Tensor size = is_complex(budget) ? fold_magnitudes(budget, runs, 1, std::multiplies()) : Tensor(budget.exact());
+  budget.allow(
+      0, for_each_part(budget, map<double, double, double, double, double>(worst, error, counts, size, most, least)));
 }
 
 // A mean is summed in the accumulator, and converted after its division. The text says what an infinite term gives.
@@ -72,23 +81,6 @@ void allow_mean(ErrorBudget& budget, const Runs& runs) {
                                                       fold_magnitudes(budget, runs, 0, std::plus()), budget.exact()));
 }
 
-// Lifts the demand from elements that got unlike updates, or whose extreme met NaN.
-void lift_open_elements(ErrorBudget& budget, ScatterReduction reduction, const Runs& runs) {
-  const Tensor& result = budget.node().result(0).tensor();
-  const Array<double> worst(result.shape());
-  with_arithmetic(result.type(), [&]<class T>() {
-    const Array<const T> held = widen<T>(result);
-    const Array<const T> updates = widen<T>(budget.node().input(2));
-    for_each_update(runs, [&](int64_t target, int64_t source) {
-      const bool open =
-          reduction == ScatterReduction::kNone ? held[target] != updates[source] : std::isnan(held[target]);
-      if (open) worst[target] = INFINITY;
-    });
-  });
-  budget.allow(0, worst);
-  budget.covers_unspecified();
-}
-
 void scatter(ErrorBudget& budget) {
   const Node& node = budget.node();
   const ElementType type = node.input(0).type();
@@ -98,13 +90,18 @@ void scatter(ErrorBudget& budget) {
     return;
   }
   if (reduction == ScatterReduction::kAdd || reduction == ScatterReduction::kMul) {
-    const bool rounds = is_floating(type) || info(type).kind == TypeKind::kComplex;
-    if (rounds) allow_roundings(budget, reduction == ScatterReduction::kAdd, scatter_targets(node));
+    if (is_floating(type) || is_complex(budget))
+      allow_roundings(budget, reduction == ScatterReduction::kAdd, scatter_targets(node));
     return;
   }
   budget.uncertainty(0);
   budget.uncertainty(2);
-  if (budget.met_unspecified() && is_numeric(type)) lift_open_elements(budget, reduction, scatter_targets(node));
+  if (!budget.met_unspecified() || type == ElementType::kString) return;
+  if (reduction != ScatterReduction::kNone) return lift_results(budget, [](double y) { return std::isnan(y); });
+  Ints targets(node.input(2).size());
+  for_each_update(scatter_targets(node), [&](int64_t target, int64_t source) { targets[source] = target; });
+  demand_some_update(budget, node.input(2), targets);
+  budget.covers_unspecified();
 }
 
 const BoundRules kScatter([](BoundRules& rules) { rules.add({"Scatter", "ScatterElements", "ScatterND"}, scatter); });

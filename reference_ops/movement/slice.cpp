@@ -22,8 +22,9 @@ Selection select(const Node& node, int64_t size, int64_t start, int64_t end, int
     return {start, ceil_divide(end - start, step)};
   }
   // Opset 13 states this clamping; earlier ones only refer to numpy, which selects nothing here.
-  if (start < 0 && end < 0 && node.version() < 13) {
-    node.unspecified("stepping backward from before the first element selects that element");
+  if (start < 0 && end < 0 && node.version() < 13 &&
+      node.reading(2, "stepping backward from before the first element selects that element") == 1) {
+    return {0, 0};
   }
   start = std::clamp<int64_t>(start, 0, size - 1);
   end = std::clamp<int64_t>(end, -1, start);

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "reference_ops/bounds/open_order.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/pooling/planes.h"
 #include "reference_ops/primitives/convert.h"
@@ -20,19 +21,10 @@ double lowest_value(ElementType type) {
   return lowest_integer(type);
 }
 
-int64_t column_major_offset(int64_t offset, const Shape& shape) {
-  int64_t transposed = 0;
-  for (size_t axis = shape.size(); axis-- > 0; offset /= shape[axis]) {
-    transposed = transposed * shape[axis] + offset % shape[axis];
-  }
-  return transposed;
-}
-
-// Where in `x` each window has its maximum.
-Tensor indices_of_maxima(const Node& node, const Tensor& x, const Window& window, const WindowFold& windows) {
-  const int64_t order = node.integer("storage_order");
-  require(order == 0 || order == 1, "attribute 'storage_order' is ", order, ", not 0 or 1");
-  const Shape plane_shape = window.input_shape();
+// Where in `x` each window has its maximum. Of equal ones, the first in `tie_order` is taken.
+Tensor indices_of_maxima(const Node& node, const Tensor& x, const Window& window, const WindowFold& windows,
+                         int tie_order = 0) {
+  const PlaneIndices numbering(node, window);
   std::atomic<bool> met_tie = false;
   const auto locate = [&](int64_t lane, std::span<const double> plane, std::span<int64_t> out) {
     const Array<double> maxima(Shape{std::ssize(out)});
@@ -41,23 +33,23 @@ Tensor indices_of_maxima(const Node& node, const Tensor& x, const Window& window
     int64_t ties = 0;
     for (int64_t p = 0; p < std::ssize(out); ++p) {
       windows.cells(p, cells);
-      int64_t first = -1;
       int64_t found = 0;
-      for (size_t i = cells.size(); i-- > 0;) {
-        const bool greatest = (plane[cells[i]] == maxima[p]) | std::isnan(plane[cells[i]]);
-        first = greatest ? cells[i] : first;
-        found += greatest;
+      for (const int64_t cell : cells) {
+        cells[found] = cell;
+        found += (plane[cell] == maxima[p]) | std::isnan(plane[cell]);
       }
       ties += found > 1;
-      out[p] = found == 0 ? -1 : lane * plane.size() + (order == 1 ? column_major_offset(first, plane_shape) : first);
+      const int64_t taken = found > 1 && tie_order != 0 ? open_order(tie_order, found, lane * out.size() + p)[0] : 0;
+      out[p] = found == 0 ? -1 : numbering.index(lane, cells[taken]);
     }
     if (ties > 0) met_tie = true;
   };
   // Choosing is a step, so it sees the values as their type holds them.
-  const Tensor indices = map_lanes<int64_t, double>(Tensor(ElementType::kInt64, pooled_shape(x, window)), rounded(x),
-                                                    planes_of(x), locate);
-  if (met_tie) node.unspecified("of equal maxima, the index of the first in row-major order is given");
-  return indices;
+  Tensor indices = map_lanes<int64_t, double>(Tensor(ElementType::kInt64, pooled_shape(x, window)), rounded(x),
+                                              planes_of(x), locate);
+  if (!met_tie || tie_order != 0) return indices;
+  const int order = node.reading(kAnyOrder, "of equal maxima, the index of the first in row-major order is given");
+  return order == 0 ? indices : indices_of_maxima(node, x, window, windows, order);
 }
 
 void max_pool(Node& node) {

@@ -1,10 +1,11 @@
+#include "reference_ops/pooling/max_unpool.h"
+
 #include <algorithm>
-#include <cstring>
 
 #include "reference_ops/convolution/window_attributes.h"
 #include "reference_ops/core/traits.h"
+#include "reference_ops/movement/overwriting.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {
@@ -51,32 +52,36 @@ Shape indexed_shape(const Node& node, const Ints& indices, const Shape& output, 
                        std::ranges::max(indices) < element_count(smallest);
   if (!can_pad) return output;
   if (lie_in_their_windows(indices, output, window)) {
-    node.unspecified(
-        "indices count through 'output_shape', as MaxPool gives them; the official data pads the smallest output");
-    return output;
+    constexpr std::string_view kPoint =
+        "indices count through 'output_shape', as MaxPool gives them; the official data pads the smallest output";
+    return node.reading(2, kPoint) == 0 ? output : smallest;
   }
-  node.unspecified(
-      "indices that no pooling of 'output_shape' gives count through the smallest output, which is padded");
-  return smallest;
-}
-
-Tensor scattered(const Node& node, const Tensor& x, const Ints& indices, const Shape& shape) {
-  Tensor y = Tensor::zeros(x.type(), x.storage(), shape);
-  scatter_runs(x, indices, 1, y);
-  Tensor read_back = Tensor::like(x, x.shape());
-  gather_runs(y, indices, 1, read_back);
-  if (x.size() > 0 && std::memcmp(read_back.bytes(), x.bytes(), x.byte_size()) != 0) {
-    node.unspecified("of different values with the same index, the last is kept");
-  }
-  return y;
+  constexpr std::string_view kPoint =
+      "indices that no pooling of 'output_shape' gives count through the smallest output, which is padded";
+  return node.reading(2, kPoint) == 0 ? smallest : output;
 }
 
 void max_unpool(Node& node) {
+  const auto [shape, targets] = plan_unpooling(node);
+  const Tensor& x = node.input(0);
+  Tensor y = Tensor::zeros(x.type(), x.storage(), shape);
+  overwrite_runs(node, x, targets, 1, y);
+  node.output(y);
+}
+
+const Family kMaxUnpool("pooling", [](Registry& registry) {
+  registry.add("MaxUnpool", 9, max_unpool);
+  registry.declare({"MaxUnpool"}, {.copies = {0}, .shapes = {2}, .indices = {{.input = 1, .into = kNoInput}}});
+});
+
+}  // namespace
+
+Unpooling plan_unpooling(const Node& node) {
   const Tensor& x = node.input(0);
   if (!is_numeric(x.type())) unsupported("cannot unpool elements of type ", x.type());
   require(node.input(1).shape() == x.shape(), "indices of shape ", node.input(1).shape(),
           " do not fit values of shape ", x.shape());
-  const Ints indices = to_integers(node.input(1));
+  Ints indices = to_integers(node.input(1));
   const Window window = inverted_window(node, x);
   const Shape smallest = joined({x.dim(0), x.dim(1)}, window.input_shape());
   Shape shape = node.has_input(2) ? node.input_integers(2) : smallest;
@@ -92,17 +97,11 @@ void max_unpool(Node& node) {
   }
 
   const Shape indexed = shape == smallest ? shape : indexed_shape(node, indices, shape, smallest, window);
-  const Tensor y = scattered(node, x, indices, indexed);
-  if (indexed == shape) return node.output(y);
-  Tensor padded = Tensor::zeros(x.type(), x.storage(), shape);
-  copy_box(indexed, y, {0, row_major_strides(indexed)}, padded, {0, row_major_strides(shape)});
-  node.output(padded);
+  if (indexed != shape) {
+    const Ints strides = row_major_strides(shape);
+    for (int64_t& index : indices) index = offset_of(unravel(index, indexed), strides);
+  }
+  return {shape, std::move(indices)};
 }
 
-const Family kMaxUnpool("pooling", [](Registry& registry) {
-  registry.add("MaxUnpool", 9, max_unpool);
-  registry.declare({"MaxUnpool"}, {.copies = {0}, .shapes = {2}, .indices = {{.input = 1, .into = kNoInput}}});
-});
-
-}  // namespace
 }  // namespace assay

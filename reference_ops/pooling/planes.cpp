@@ -19,4 +19,19 @@ Shape globally_pooled_shape(const Tensor& x) {
   return joined({x.dim(0), x.dim(1)}, Shape(x.rank() - 2, 1));
 }
 
+PlaneIndices::PlaneIndices(const Node& node, const Window& window)
+    : shape_(window.input_shape()), size_(element_count(shape_)), column_major_(node.flag("storage_order")) {
+  const int64_t order = node.integer("storage_order");
+  require(order == 0 || order == 1, "attribute 'storage_order' is ", order, ", not 0 or 1");
+}
+
+int64_t PlaneIndices::index(int64_t plane, int64_t offset) const {
+  if (!column_major_) return plane * size_ + offset;
+  int64_t transposed = 0;
+  for (size_t axis = shape_.size(); axis-- > 0; offset /= shape_[axis]) {
+    transposed = transposed * shape_[axis] + offset % shape_[axis];
+  }
+  return plane * size_ + transposed;
+}
+
 }  // namespace assay

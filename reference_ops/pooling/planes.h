@@ -17,4 +17,18 @@ Shape pooled_shape(const Tensor& x, const Window& window);
 // [N, C, 1, 1, ...].
 Shape globally_pooled_shape(const Tensor& x);
 
+// How MaxPool's second output numbers the elements of its input.
+class PlaneIndices {
+ public:
+  PlaneIndices(const Node& node, const Window& window);
+
+  // Of the element at a row-major offset in a plane.
+  int64_t index(int64_t plane, int64_t offset) const;
+
+ private:
+  Shape shape_;
+  int64_t size_;
+  bool column_major_;
+};
+
 }  // namespace assay

@@ -2,8 +2,11 @@
 #include <cmath>
 
 #include "reference_ops/bounds/error_budget.h"
-#include "reference_ops/convolution/window_attributes.h"
+
+#include "reference_ops/bounds/open_elements.h"
+#include "reference_ops/pooling/max_unpool.h"
 #include "reference_ops/pooling/planes.h"
+#include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/map.h"
 #include "reference_ops/primitives/windows/window_fold.h"
@@ -23,13 +26,6 @@ int64_t window_size(const Node& node) {
   return size;
 }
 
-// Whatever else is open about pooling concerns single elements.
-void cover_open_elements(ErrorBudget& budget) {
-  const Node& node = budget.node();
-  if (is_global(node) || open_placement(node, read_pool_window(node, node.input(0))).empty())
-    budget.covers_unspecified();
-}
-
 template <class F>
 Tensor each(const Tensor& values, const F& formula) {
   return map<double, double>(Tensor(ElementType::kFloat64, values.shape()), formula, values);
@@ -39,7 +35,7 @@ void average_pool(ErrorBudget& budget) {
   const Node& node = budget.node();
   const int64_t terms = window_size(node);
   budget.sum_of_products({0}, {}, terms);
-  cover_open_elements(budget);
+  budget.covers_unspecified();  // the mean of no values is NaN, of which nothing is demanded
   // The sum may overflow where the mean does not.
   const double count = is_global(node) ? terms : element_count(node.integers("kernel_shape"));
   const double limit = budget.sum_overflow();
@@ -75,45 +71,70 @@ void lp_pool(ErrorBudget& budget) {
   }
 }
 
-// Windows in which several values could pass for the greatest.
-Tensor contested_windows(ErrorBudget& budget, const WindowFold& windows) {
+// Where several values could pass for the greatest, the index is that of any of them.
+void demand_index_of_a_maximum(ErrorBudget& budget) {
+  const Window window = read_pool_window(budget.node(), budget.node().input(0));
+  const WindowFold windows(window);
+  const PlaneIndices numbering(budget.node(), window);
   const Array<const double> maxima = budget.exact();
   const Array<const double> x = budget.input(0);
   const std::optional<Array<double>>& uncertainty = budget.uncertainty(0);
-  const int64_t plane = planes_of(x).length;
+  const int64_t length = planes_of(x).length;
   const int64_t positions = planes_of(maxima).length;
-  Array<double> contested(maxima.shape());
-  Ints cells;
+  Alternatives alternatives;
+  Ints indices, cells;
   for (int64_t i = 0; i < maxima.size(); ++i) {
+    const int64_t plane = i / positions;
     windows.cells(i % positions, cells);
-    const int64_t rivals = std::ranges::count_if(cells, [&](int64_t cell) {
-      const int64_t at = i / positions * plane + cell;
-      return x[at] + (uncertainty ? 2 * (*uncertainty)[at] : 0) >= maxima[i];
+    double least = maxima[i];
+    for (const int64_t cell : cells) {
+      const int64_t at = plane * length + cell;
+      if (uncertainty && x[at] == maxima[i]) least = maxima[i] - (*uncertainty)[at];
+    }
+    std::erase_if(cells, [&](int64_t cell) {
+      const int64_t at = plane * length + cell;
+      return !(x[at] + (uncertainty ? (*uncertainty)[at] : 0) >= least);
     });
-    contested[i] = rivals == 1 ? 0 : 1;
+    for (size_t k = 0; cells.size() > 1 && k < cells.size(); ++k) {
+      alternatives.pairs.emplace_back(i, indices.size());
+      indices.push_back(numbering.index(plane, cells[k]));
+    }
   }
-  return contested;
+  alternatives.values = make_vector(indices);
+  demand_one_of(budget, 1, alternatives, "the indices of its window's maxima");
 }
 
 void max_pool(ErrorBudget& budget) {
   const Node& node = budget.node();
   const Tensor& x = node.input(0);
   budget.uncertainty(0);
-  if (x.size() == 0 || !node.wants_output(0) || node.result(0).tensor().size() == 0) return;
-  cover_open_elements(budget);
+  if (x.size() == 0 || node.result(0).tensor().size() == 0) return;
+  budget.covers_unspecified();
   if (budget.met_unspecified()) {
-    budget.lift_demand(each(budget.exact(), [](double y) { return std::isnan(y); }));
+    const Tensor has_nan = each(budget.exact(), [](double y) { return std::isnan(y); });
     // Over an input of zeros, only a window without values gives anything else.
-    budget.lift_demand(budget.evaluate({{0, Tensor::zeros(x.type(), x.shape())}}));
+    const Tensor is_empty = budget.evaluate({{0, Tensor::zeros(x.type(), x.shape())}});
+    for (int output = 0; output < 2 && node.wants_output(output); ++output) {
+      budget.lift_demand(has_nan, output);
+      budget.lift_demand(is_empty, output);
+    }
   }
-  if (node.wants_output(1)) budget.lift_demand(contested_windows(budget, WindowFold(read_pool_window(node, x))), 1);
+  if (node.wants_output(1) && !budget.estimates_noise()) demand_index_of_a_maximum(budget);
+}
+
+void max_unpool(ErrorBudget& budget) {
+  budget.uncertainty(0);
+  if (budget.met_unspecified())
+    demand_some_update(budget, budget.node().input(0), plan_unpooling(budget.node()).targets);
+  budget.covers_unspecified();
 }
 
 const BoundRules kPooling([](BoundRules& rules) {
   rules.add({"AveragePool", "GlobalAveragePool"}, average_pool);
   rules.add({"LpPool", "GlobalLpPool"}, lp_pool);
   rules.add({"MaxPool", "GlobalMaxPool"}, max_pool);
-  rules.exact({"MaxUnpool", "com.microsoft.NhwcMaxPool"});
+  rules.add({"MaxUnpool"}, max_unpool);
+  rules.exact({"com.microsoft.NhwcMaxPool"});
 });
 
 }  // namespace

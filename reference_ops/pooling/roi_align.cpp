@@ -1,3 +1,4 @@
+#include <array>
 #include "reference_ops/base/memory.h"
 #include "reference_ops/base/time_limit.h"
 #include "reference_ops/core/traits.h"
@@ -13,21 +14,24 @@ namespace {
 
 using Term = WeightedSums::Term;
 
-// Calls `use(term)` for the two neighbours of each sample of a bin. A sample up to one element outside the input moves
-// to its edge; one further out is zero. Gives the number of those.
+// A sample up to one element outside the input moves to its edge. One further out is zero, and has no neighbours.
+std::optional<std::array<Term, 2>> neighbours_of(const RoiSamples& axis, int64_t bin, int64_t sample,
+                                                 ElementType type) {
+  const double unclamped = axis.coordinate(bin, sample);
+  const double stepped = step_rounded(type, unclamped);
+  if (!(stepped >= -1 && stepped <= axis.length) || axis.length == 0) return std::nullopt;
+  const double x = std::clamp(unclamped, 0.0, axis.length - 1.0);
+  const auto below = static_cast<int64_t>(x);
+  return {{{{below, 1 - (x - below)}, {std::min(below + 1, axis.length - 1), x - below}}}};
+}
+
+// Calls `use(term)` for the two neighbours of each sample of a bin. Gives the number of samples that have none.
 int64_t for_each_neighbour(const RoiSamples& axis, int64_t bin, ElementType type, FunctionRef<void(Term)> use) {
   int64_t outside = 0;
   for (int64_t sample = 0; sample < axis.per_bin; ++sample) {
-    const double unclamped = axis.coordinate(bin, sample);
-    const double stepped = step_rounded(type, unclamped);
-    if (!(stepped >= -1 && stepped <= axis.length) || axis.length == 0) {
-      ++outside;
-      continue;
-    }
-    const double x = std::clamp(unclamped, 0.0, axis.length - 1.0);
-    const auto below = static_cast<int64_t>(x);
-    use({below, 1 - (x - below)});
-    use({std::min(below + 1, axis.length - 1), x - below});
+    const std::optional neighbours = neighbours_of(axis, bin, sample, type);
+    outside += neighbours ? 0 : 1;
+    if (neighbours) std::ranges::for_each(*neighbours, use);
   }
   return outside;
 }
@@ -103,6 +107,29 @@ void maximize_bins(const RoiSamples& rows, const RoiSamples& columns, ElementTyp
   }
 }
 
+// The other reading of mode 'max'.
+void greatest_samples(const RoiSamples& rows, const RoiSamples& columns, ElementType type, const double* image,
+                      const Array<double>& maxima) {
+  std::ranges::fill(maxima, rows.per_bin > 0 && columns.per_bin > 0 ? -INFINITY : 0);
+  const int64_t bins = rows.bins * columns.bins;
+  for (int64_t i = 0; i < rows.bins * rows.per_bin; ++i) {
+    check_time();
+    const std::optional down = neighbours_of(rows, i / rows.per_bin, i % rows.per_bin, type);
+    for (int64_t k = 0; k < columns.bins * columns.per_bin; ++k) {
+      const std::optional across = neighbours_of(columns, k / columns.per_bin, k % columns.per_bin, type);
+      for (int64_t c = 0; c < maxima.dim(0); ++c) {
+        double sample = 0;
+        for (int corner = 0; down && across && corner < 4; ++corner) {
+          const Term y = (*down)[corner / 2], x = (*across)[corner % 2];
+          sample += y.weight * x.weight * image[(c * rows.length + y.source) * columns.length + x.source];
+        }
+        double& greatest = maxima[c * bins + i / rows.per_bin * columns.bins + k / columns.per_bin];
+        greatest = std::max(greatest, sample);
+      }
+    }
+  }
+}
+
 void roi_align(Node& node) {
   const Shape shape = pooled_regions_shape(node, 4, {node.integer("output_height"), node.integer("output_width")});
   const bool averages = node.choice_index("mode", {"avg", "max"}) == 0;
@@ -112,8 +139,9 @@ void roi_align(Node& node) {
   if (result.size() == 0) return node.output(result);
   // What one bin of an axis costs in tables of samples.
   check_memory(shape[2] + shape[3], 128);
-  if (!averages)
-    node.unspecified("mode 'max' gives the greatest weighted corner of a sample, as the official data does");
+  constexpr std::string_view kPoint =
+      "mode 'max' gives the greatest weighted corner of a sample, as the official data does";
+  const auto pool = averages ? average_bins : node.reading(2, kPoint) == 0 ? maximize_bins : greatest_samples;
 
   const Array<const double> x = widen<double>(node.input(0));
   const Array<const double> rois = widen<double>(node.input(1));
@@ -122,8 +150,8 @@ void roi_align(Node& node) {
     for (int64_t r = begin; r < end; ++r) {
       check_time();
       const int64_t image = image_of_region(images[r], x.dim(0));
-      (averages ? average_bins : maximize_bins)(RoiSamples(node, rois, r, 0), RoiSamples(node, rois, r, 1), rois.type(),
-                                                x.data() + image * (x.size() / x.dim(0)), pooled);
+      pool(RoiSamples(node, rois, r, 0), RoiSamples(node, rois, r, 1), rois.type(),
+           x.data() + image * (x.size() / x.dim(0)), pooled);
       write(pooled.span(), result, r * pooled.size());
     }
   });

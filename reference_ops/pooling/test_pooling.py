@@ -129,7 +129,7 @@ def test_unpooling_puts_maxima_back(side):
 def test_unpooling_notes_a_repeated_index():
     y, notes = run_with_notes("MaxUnpool", line(5, 6), line(1, 1, dtype=np.int64), kernel_shape=[2])
     assert_same(y, line(0, 6, 0))
-    assert "same index" in notes[0][2]
+    assert "last wins" in notes[0][2]
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,8 @@ struct Activation {
   double beta = 0;
   std::optional<double> clip;
 
+  Activation unclipped() const { return {kind, alpha, beta, std::nullopt}; }
+
   // In place.
   void operator()(std::span<double> values) const;
 };

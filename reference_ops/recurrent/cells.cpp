@@ -73,12 +73,14 @@ void run_lstm(Node& node) {
     require(peepholes.shape() == shape, "input 'P' has shape ", peepholes.shape(), ", but needs ", shape);
   }
   const bool coupled = node.flag("input_forget");
-  if (coupled) node.unspecified("coupled gates are taken to mean that the forget gate is 1 minus the input gate");
+  const bool forget_leads = coupled && node.reading(2, kCoupling) == 1;
 
+  bool clips_cell = true;
   std::atomic<bool> clipped_cell = false;
-  run(node, kLstmCell, [&](TimeStep& step) {
+  const auto advance = [&](TimeStep& step) {
     const int64_t n = step.hidden;
-    const Activation &f = step.activations[0], &g = step.activations[1], &h = step.activations[2];
+    const Activation &f = step.activations[0], &g = step.activations[1];
+    const Activation h = clips_cell ? step.activations[2] : step.activations[2].unclipped();
     const Array<double> recurred = step.recur(is_quantized ? quantized_state(step) : step.states[0], 0, 4);
     for (const int64_t b : step.running) {
       const Row state = TimeStep::row(step.states[0], b), cell = TimeStep::row(step.states[1], b);
@@ -94,15 +96,18 @@ void run_lstm(Node& node) {
       const Row input = open(kInput), forget = open(kForget), candidate = step.gate(b, kCandidate);
       g(candidate);
       for (int64_t j = 0; j < n; ++j) {
-        cell[j] = (coupled ? 1 - input[j] : forget[j]) * cell[j] + input[j] * candidate[j];
+        if (coupled) forget_leads ? input[j] = 1 - forget[j] : forget[j] = 1 - input[j];
+        cell[j] = forget[j] * cell[j] + input[j] * candidate[j];
       }
       if (h.clip && std::ranges::any_of(cell, [&](double c) { return std::fabs(c) > *h.clip; })) clipped_cell = true;
       std::ranges::copy(cell, state.begin());
       h(state);
       multiply_by(state, open(kOutput));
     }
-  });
-  if (clipped_cell) node.unspecified("'clip' bounds the input of every activation, the cell state's included");
+  };
+  run(node, kLstmCell, advance);
+  clips_cell = !clipped_cell || node.reading(2, kCellClipping) == 0;
+  if (!clips_cell) run(node, kLstmCell, advance);
 }
 
 const Family kRecurrent("recurrent", [](Registry& registry) {

@@ -45,6 +45,12 @@ namespace gru {
 enum Gate { kUpdate, kReset, kCandidate };
 }
 namespace lstm {
+// Open points, of two readings each.
+inline constexpr std::string_view kCoupling =
+    "coupled gates are taken to mean that the forget gate is 1 minus the input gate";
+inline constexpr std::string_view kCellClipping =
+    "'clip' bounds the input of every activation, the cell state's included";
+
 enum Gate { kInput, kOutput, kForget, kCandidate };
 inline constexpr int kPeepholeInput = 7;
 }  // namespace lstm

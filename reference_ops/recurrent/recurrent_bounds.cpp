@@ -112,8 +112,8 @@ class Step {
   }
 
   // The functions are monotonic, so the ends of the argument's range show how far the result may move.
-  Estimate activate(int which, const Estimate& a) const {
-    const Activation& f = step_.activations[which];
+  Estimate activate(int which, const Estimate& a, bool clips = true) const {
+    const Activation f = clips ? step_.activations[which] : step_.activations[which].unclipped();
     const int64_t size = a.value.size();
     const Array<double> y(Shape{3, size});
     for (int64_t k = 0; k < y.size(); ++k)
@@ -260,8 +260,10 @@ void gru_rule(ErrorBudget& budget) {
 void lstm_rule(ErrorBudget& budget) {
   using namespace lstm;
   const Node& node = budget.node();
-  // What is open about these two touches every later step.
-  if (!node.flag("input_forget") && !node.has("clip")) budget.covers_unspecified();
+  budget.covers_unspecified();
+  const bool coupled = node.flag("input_forget");
+  const bool forget_leads = reading_of(budget.readings(), kCoupling) == 1;
+  const bool clips_cell = reading_of(budget.readings(), kCellClipping) == 0;
   const bool has_peepholes = node.has_input(kPeepholeInput);
   const Array<const double> peepholes = has_peepholes ? budget.input(kPeepholeInput) : Array<const double>();
   allow_recurrence(budget, kLstmCell, [&](const Step& s, int64_t direction, States& states) {
@@ -272,8 +274,10 @@ void lstm_rule(ErrorBudget& budget) {
       if (!has_peepholes) return s.activate(0, sum(gate));
       return s.activate(0, s.add(sum(gate), s.times(s.given(&peepholes[(3 * direction + gate) * c.value.dim(1)]), c)));
     };
-    c = s.add(s.times(open(kForget), c), s.times(open(kInput), s.activate(1, sum(kCandidate))));
-    h = s.times(open(kOutput), s.activate(2, c));
+    const Estimate input = coupled && forget_leads ? s.one_minus(open(kForget)) : open(kInput);
+    const Estimate forget = coupled && !forget_leads ? s.one_minus(input) : open(kForget);
+    c = s.add(s.times(forget, c), s.times(input, s.activate(1, sum(kCandidate))));
+    h = s.times(open(kOutput), s.activate(2, c, clips_cell));
   });
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "reference_ops/base/memory.h"
+#include "reference_ops/bounds/open_order.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/instruction_set.h"
@@ -117,17 +118,21 @@ void top_k(Node& node) {
   if (x.size() > 0) check_memory(k, 4 * sizeof(int64_t));
 
   const bool largest = node.integer_or("largest", 1) != 0;
+  const bool any_order = node.integer_or("sorted", 1) == 0 && k > 1;
+  const int order = any_order ? node.reading(kAnyOrder, "the result is sorted although 'sorted' is 0") : 0;
   std::atomic<bool> met_nan = false;
   const Array<int64_t> positions(with_arithmetic(x.type(), [&]<class T>() {
-    const auto select = [&](int64_t, std::span<const T> lane, std::span<int64_t> out) {
+    const auto select = [&](int64_t number, std::span<const T> lane, std::span<int64_t> out) {
       if (select_best(lane, largest, out)) met_nan = true;
+      if (order == 0) return;
+      const Ints sorted(out.begin(), out.end());
+      std::ranges::transform(open_order(order, k, number), out.begin(), [&](int64_t i) { return sorted[i]; });
     };
     return map_lanes<int64_t, T>(Tensor(ElementType::kInt64, shape), x, lanes, select);
   }));
   node.output(0, values_at(x, lanes, positions));
   node.output(1, Tensor(positions));
   if (met_nan) node.unspecified("NaN ranks above infinity");
-  if (node.integer_or("sorted", 1) == 0 && k > 1) node.unspecified("the result is sorted although 'sorted' is 0");
 }
 
 const Family kRanking("ranking", [](Registry& registry) {

@@ -1,3 +1,5 @@
+#include "reference_ops/bounds/lone_node.h"
+#include "reference_ops/bounds/open_elements.h"
 #include "reference_ops/bounds/terms.h"
 #include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/reduction/softmax.h"
@@ -41,15 +43,67 @@ Lanes along_axis(const Node& node) {
   return {node.input(0).shape(), normalize_axis(node.integer("axis"), node.input(0).rank())};
 }
 
+// The check of a TopK whose order is open. Lanes that hold NaN are not judged.
+struct SameSelection {
+  Lanes lanes;
+  int64_t k;
+  Array<const uint64_t> keys;  // of the input
+  Array<const double> peaks;   // of its lanes
+  Ints positions;              // ours
+  bool settles_ties;           // the backend's input is exactly ours, so that the lower index must win
+
+  std::optional<std::string> operator()(const std::vector<Value>& outputs) const {
+    const auto keys_of = [&](size_t i) {
+      return i < outputs.size() && outputs[i].present() ? std::optional(value_keys(outputs[i].tensor())) : std::nullopt;
+    };
+    const std::optional values = keys_of(0), indices = keys_of(1);
+    for (int64_t lane = 0; lane < lanes.count(); ++lane) {
+      if (std::isnan(peaks[lane])) continue;
+      const std::string_view fault = fault_in(lane, values, indices);
+      if (!fault.empty()) return text("their order is open, but in row ", lane, " along the axis ", fault);
+    }
+    return std::nullopt;
+  }
+
+  std::string_view fault_in(int64_t lane, const std::optional<Array<const uint64_t>>& values,
+                            const std::optional<Array<const uint64_t>>& indices) const {
+    const auto at = [&](int64_t length, int64_t i) {
+      return (lane / lanes.inner * length + i) * lanes.inner + lane % lanes.inner;
+    };
+    std::vector<uint64_t> got_values, our_values, got_indices, our_indices;
+    for (int64_t i = 0; i < k; ++i) {
+      our_indices.push_back(positions[at(k, i)]);
+      our_values.push_back(keys[at(lanes.length, positions[at(k, i)])]);
+      got_indices.push_back(indices ? (*indices)[at(k, i)] : our_indices.back());
+      if (got_indices.back() >= static_cast<uint64_t>(lanes.length)) return "an index is out of range";
+      const uint64_t indexed = keys[at(lanes.length, static_cast<int64_t>(got_indices.back()))];
+      got_values.push_back(values ? (*values)[at(k, i)] : indexed);
+      if (indices && got_values.back() != indexed) return "a value is not the one at its index";
+    }
+    for (auto* list : {&got_values, &our_values, &got_indices, &our_indices}) std::ranges::sort(*list);
+    if (got_values != our_values) return "the values are not the top K";
+    if (std::ranges::adjacent_find(got_indices) != got_indices.end()) return "an index is repeated";
+    return settles_ties && got_indices != our_indices ? "a tie does not go to the lower index" : "";
+  }
+};
+
 void top_k(ErrorBudget& budget) {
   const Node& node = budget.node();
   const int64_t k = node.version() < 10 ? node.integer("k") : node.input_integers(1)[0];
-  rank_lanes(budget, along_axis(node), k, node.integer_or("largest", 1) != 0, 1, 0);
-  if (node.integer_or("sorted", 1) != 0 || k <= 1) return;
-  // In any order, a value is one of the k, and an index lies on the axis.
+  const Lanes lanes = along_axis(node);
+  rank_lanes(budget, lanes, k, node.integer_or("largest", 1) != 0, 1, 0);
+  if (node.integer_or("sorted", 1) != 0 || k <= 1 || budget.estimates_noise()) return;
   const Ints axes = {normalize_axis(node.integer("axis"), node.input(0).rank())};
-  budget.allow(1, real(node.input(0).dim(axes[0]) - 1.0));
-  if (!node.wants_output(0)) return;
+  const Array<const double> peaks = widen<double>(fold<double>(budget.input(0), axes, Fold::kMaximum));
+  if (!std::ranges::all_of(peaks, [](double peak) { return std::isnan(peak); })) {
+    const Kernel& kernel = Registry::built_in().find("TopK", node.version())->kernel;
+    std::vector<Value> inputs = {node.value(0)};
+    if (node.has_input(1)) inputs.push_back(node.value(1));
+    const Ints positions = to_integers(LoneNode(node.spec(), kernel, inputs, {true, true}).output(1).tensor());
+    budget.demand(SameSelection{lanes, k, value_keys(node.input(0)), peaks, positions, !budget.uncertainty(0)});
+  }
+  // In any order, a value is one of the k, and an index lies on the axis.
+  budget.allow(1, real(lanes.length - 1.0));
   const auto spread = [](double most, double least) { return most == least ? 0 : (most - least) * (1 + 0x1p-50); };
   budget.allow(0, each(spread, fold<double>(budget.exact(), axes, Fold::kMaximum),
                        fold<double>(budget.exact(), axes, Fold::kMinimum)));

@@ -1,4 +1,5 @@
 #include "reference_ops/bounds/lone_node.h"
+#include "reference_ops/bounds/open_elements.h"
 #include "reference_ops/bounds/terms.h"
 #include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/reduction/reduced_axes.h"
@@ -29,7 +30,26 @@ double limit_of(const ErrorBudget& budget) {
   return static_cast<double>(largest_integer(budget.node().input(0).type())) * (1 - 0x1p-40);
 }
 
-void sum(ErrorBudget& budget) { budget.sum_of_products({0}, {}, terms_of(budget)); }
+// The result of a node on integers, had its input been the reals `x`.
+Tensor run_on_reals(const Node& node, const Tensor& x) {
+  std::vector<Value> inputs = {converted(x, ElementType::kFloat64)};
+  if (node.has_input(1)) inputs.push_back(node.value(1));
+  const Kernel& kernel = Registry::built_in().find(node.spec().op, node.version())->kernel;
+  return LoneNode(node.spec(), kernel, inputs, {true}).output(0).tensor();
+}
+
+// Only the integers that may not fit their type are open.
+void lift_wrapped(ErrorBudget& budget) {
+  if (on_reals(budget) || !budget.met_unspecified()) return;
+  const auto may_wrap = [limit = limit_of(budget)](double size) { return !(size <= limit); };
+  budget.lift_demand(each(may_wrap, run_on_reals(budget.node(), magnitudes(budget.input(0)))));
+  budget.covers_unspecified();
+}
+
+void sum(ErrorBudget& budget) {
+  budget.sum_of_products({0}, {}, terms_of(budget));
+  lift_wrapped(budget);
+}
 
 void sum_square(ErrorBudget& budget) {
   sum(budget);
@@ -51,10 +71,7 @@ void mean(ErrorBudget& budget) {
 void allow_real(ErrorBudget& budget, FunctionRef<Tensor(Figure, const Tensor&)> error) {
   if (on_reals(budget)) return allow_both(budget, 0, [&](Figure figure) { return error(figure, budget.exact()); });
   const Node& node = budget.node();
-  std::vector<Value> inputs = {converted(node.input(0), ElementType::kFloat64)};
-  if (node.has_input(1)) inputs.push_back(node.value(1));
-  const Kernel& kernel = Registry::built_in().find(node.spec().op, node.version())->kernel;
-  const Tensor result = LoneNode(node.spec(), kernel, inputs, {true}).output(0).tensor();
+  const Tensor result = run_on_reals(node, node.input(0));
   const auto steps = [low = static_cast<double>(lowest_integer(node.input(0).type())), high = limit_of(budget)](
                          double r, double e) {
     return r > low - 1 && r + e < high ? std::trunc(r + e) - std::trunc(r - e) : kNoDemand;
@@ -129,7 +146,7 @@ void log_cum_sum_exp(ErrorBudget& budget) {
 
 // In some order, the factors above 1 all meet, and so do those below it.
 void product(ErrorBudget& budget) {
-  if (!on_reals(budget)) return;
+  if (!on_reals(budget)) return lift_wrapped(budget);
   const Tensor x = magnitudes(budget.input(0));
   const Tensor peak = budget.evaluate({{0, each([](double value) { return std::max(value, 1.0); }, x)}});
   const Tensor widest = budget.evaluate({{0, each(std::plus(), x, uncertainty_of(budget, 0))}});
@@ -145,9 +162,7 @@ void product(ErrorBudget& budget) {
 
 void extreme(ErrorBudget& budget) {
   budget.uncertainty(0);
-  if (!budget.met_unspecified()) return;
-  budget.allow(0, each([](double r) { return std::isnan(r) ? kNoDemand : 0; }, budget.exact()));
-  budget.covers_unspecified();
+  lift_results(budget, [](double r) { return std::isnan(r); });
 }
 
 const BoundRules kReduce([](BoundRules& rules) {

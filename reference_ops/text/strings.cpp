@@ -95,13 +95,14 @@ void string_split(Node& node) {
   const int64_t splits = node.integer_or("maxsplit", -1);
   Pieces pieces;
   Ints counts;
+  const bool skips_empty = !delimiter.empty() && std::ranges::any_of(x.strings(), &std::string::empty) &&
+                           node.reading(2, "an empty string splits into one empty substring") == 1;
   for (const std::string& element : x.strings()) {
     const int64_t before = std::ssize(pieces);
-    delimiter.empty() ? split_at_white_space(element, splits, pieces) : split_at(delimiter, element, splits, pieces);
+    if (!skips_empty || !element.empty())
+      delimiter.empty() ? split_at_white_space(element, splits, pieces) : split_at(delimiter, element, splits, pieces);
     counts.push_back(std::ssize(pieces) - before);
   }
-  if (!delimiter.empty() && std::ranges::any_of(x.strings(), &std::string::empty))
-    node.unspecified("an empty string splits into one empty substring");
 
   const int64_t width = counts.empty() ? 0 : std::ranges::max(counts);
   Tensor y(ElementType::kString, joined(x.shape(), {width}));
