@@ -47,7 +47,7 @@ def test_rounding_that_leans_is_not_taken_for_a_wrong_epsilon(gain):
 
 def test_the_type_is_demanded_where_the_values_are_open():
     x = np.zeros(3, np.float32)
-    assert bound_fault(x, "RandomNormalLike", x) is None
+    assert bound_fault(np.float32([0.3, -1.2, 0.8]), "RandomNormalLike", x) is None
     assert bound_fault(x.astype(np.int32), "RandomNormalLike", x)
     data, axes = np.zeros((1, 2), np.float32), np.array([], np.int64)
     assert bound_fault(data.astype(np.int32), "Squeeze", data, axes)

@@ -4,16 +4,19 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "conformance/comparison/judgement.h"
 #include "conformance/generation/coverage.h"
 #include "conformance/generation/draft_model.h"
 #include "conformance/subjects/model_building.h"
 #include "interpreter/loading/schemas.h"
+#include "reference_ops/bounds/parts.h"
 
 namespace assay {
 namespace {
 
 constexpr int kAttempts = 8;
-// A draft whose every value ONNX leaves open is drawn again more often, each time with fewer special values.
+// A draft that cannot tell a backend from one that returns zeros is drawn again more often, each time with fewer
+// special values.
 constexpr int kAttemptsForValues = 24;
 constexpr double kSpecialShare = 0.3;
 constexpr double kLeastSpecialShare = 0.05;
@@ -37,6 +40,32 @@ DrawnCase complete(Draft& draft, const CaseOrder& order, uint64_t seed) {
   drawn.golden = compute_golden(subject, drawn.settings);
   declare_outputs(*subject.model, drawn.golden.output_values());
   return drawn;
+}
+
+Value zeros_like(const Value& given) {
+  const Value value = unwrapped(given);
+  const auto zeros = [](const Tensor& x) { return Tensor::zeros(x.type(), x.shape()); };
+  if (value.kind() == ValueKind::kTensor) return zeros(value.tensor());
+  if (value.kind() == ValueKind::kMap) return Map{value.map().keys, zeros(value.map().values)};
+  if (value.kind() != ValueKind::kSequence) return value;
+  Sequence sequence = value.sequence();
+  for (Value& item : sequence.items) item = zeros_like(item);
+  return sequence;
+}
+
+// From the worst to the best.
+enum class Worth { kPassesZeros, kUnjudged, kJudged };
+
+Worth worth_of(const Golden& golden) {
+  std::vector<Value> zeros;
+  bool changes = false;
+  for (const auto& [name, value] : golden.outputs) {
+    zeros.push_back(zeros_like(value));
+    changes |= compare(zeros.back(), unwrapped(value), kEqual).has_value();
+  }
+  const Judgement of_zeros = judge_outputs(zeros, golden.bounds, {});
+  if (changes && of_zeros.is_pass()) return Worth::kPassesZeros;
+  return golden.demands_no_values() ? Worth::kUnjudged : Worth::kJudged;
 }
 
 }  // namespace
@@ -68,15 +97,17 @@ std::vector<CaseOrder> case_orders(const onnx::OpSchema& schema, const std::stri
 
 std::optional<DrawnCase> draw_case(const CaseOrder& order, uint64_t seed) {
   const OperatorForm form = form_of(*order.schema);
-  std::optional<DrawnCase> first;
+  std::optional<DrawnCase> best;
+  Worth best_worth = Worth::kPassesZeros;
   std::exception_ptr failure;
   double special_share = kSpecialShare;
-  for (int attempt = 0; attempt < (first ? kAttemptsForValues : kAttempts); ++attempt) {
+  for (int attempt = 0; attempt < (best ? kAttemptsForValues : kAttempts); ++attempt) {
     try {
       Draft draft(form, order.type, order.flavour, Random(seed, text(order.name, "/", attempt)), special_share);
       DrawnCase drawn = complete(draft, order, seed);
-      if (!drawn.golden.demands_no_values() || order.may_be_open) return drawn;
-      if (!first) first = std::move(drawn);
+      const Worth worth = worth_of(drawn.golden);
+      if (worth >= (order.may_be_open ? Worth::kUnjudged : Worth::kJudged)) return drawn;
+      if (!best || worth > best_worth) std::tie(best, best_worth) = std::pair(std::move(drawn), worth);
       special_share = std::max(special_share * 0.75, kLeastSpecialShare);
     } catch (const Draft::Skipped&) {
       continue;
@@ -86,8 +117,8 @@ std::optional<DrawnCase> draw_case(const CaseOrder& order, uint64_t seed) {
       failure = std::current_exception();
     }
   }
-  if (!first && failure) std::rethrow_exception(failure);
-  return first;
+  if (!best && failure) std::rethrow_exception(failure);
+  return best;
 }
 
 }  // namespace assay
