@@ -1,22 +1,18 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference_ops/attention/layer.h"
+#include "reference_ops/attention/score_errors.h"
 #include "reference_ops/attention/tiles.h"
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/bounds/terms.h"
-#include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/lanes/lanes.h"
 
-// The rule follows a backend that stores the scaled operands, the scores and the probabilities in the operands' type,
-// as Attention's function body does. It works out the worst and the typical error side by side, in one pass.
+// The rule works out the worst and the typical error side by side, in one pass over the tiles of the scores.
 namespace assay {
 namespace {
 
 using namespace bound_terms;
 
-// The function body works out the square root of the scale in float32, whatever the operands' type.
-constexpr double kScaleError = 4 * 0x1p-24;
 // The share of the keys' errors that is taken to pull one way: equal tokens round alike, and a query's own error
 // reaches all its keys.
 constexpr double kCoherence = 0.5;
@@ -53,33 +49,14 @@ class Lengths {
   Array<double> lengths_;
 };
 
-// One query's scores and their errors. They end as its probabilities and the errors of those.
-struct RowErrors {
-  QueryBlock query;
-  std::span<double> scores, worst, typical;
-};
-
-// What the typical error of a query's result needs of its weights.
-struct WeightSummary {
-  double score_error = kNoDemand;  // the root mean square of the scores' typical errors, under the weights
-  double concentration = 1;        // the sum of the squared weights
-  double count = 0;                // of the weights that are not zero
-  double lean = 0;                 // the relative error of a sum in which equal terms round one way
-};
-
 class AttentionErrors {
  public:
   AttentionErrors(ErrorBudget& budget, const AttentionLayer& layer)
       : layer_(layer),
         products_(layer.products),
         y_(budget.exact(), products_.queries.heads),
-        unit_(budget.unit()),
         sum_unit_(budget.sum_unit()),
-        lean_(budget.worst_order()),
-        stored_(products_.queries.tensor.type()),
-        softmax_(layer.softmax_type == ElementType::kUndefined ? products_.queries.tensor.type() : layer.softmax_type),
-        coarsest_(std::max(stored_.unit, softmax_.unit)),
-        underflow_(std::max(stored_.underflow, softmax_.underflow)),
+        rows_(budget, layer),
         query_squares_(raised_squares(layer.queries.value)),
         key_squares_(raised_squares(layer.keys.value)),
         value_squares_(raised_squares(layer.values.value)),
@@ -95,16 +72,13 @@ class AttentionErrors {
         typical(Tensor(ElementType::kFloat64, y_.tensor.shape()), y_.heads),
         shown_worst(ElementType::kFloat64, layer.shown ? products_.score_shape() : Shape{0}),
         shown_typical(ElementType::kFloat64, shown_worst.shape()) {
-    // Each term is rounded four times with its operands, and the sum's roundings add like a random walk.
-    const double of_term = square(2 * stored_.unit) + square(1.3 * sum_unit_) * depth();
-    query_variances_ = each([of_term](double size, double error) { return of_term * size + square(error); },
-                            query_squares_, layer.queries.typical());
+    query_variances_ =
+        each([of_term = rows_.term_variance()](double size, double error) { return of_term * size + square(error); },
+             query_squares_, layer.queries.typical());
     for_each_tile(products_, layer.mask, layer.shown.has_value(), [&](const Tile& tile) { follow_tile(tile); });
   }
 
  private:
-  double depth() const { return static_cast<double>(products_.queries.size); }
-
   // The tile's products of other tensors in place of the queries and keys, unscaled.
   Array<double> pairings(const Tile& tile, const Tensor& queries, const Tensor& keys) const {
     DotProductAttention other = products_;
@@ -150,118 +124,36 @@ class AttentionErrors {
 
     std::vector<WeightSummary> summaries;
     for (int64_t i = 0; i < block.rows; ++i) {
-      const RowErrors row{block.row(i), scores.span(i * width, width), errors.span(i * width, width),
+      const RowErrors row{block.row(i), tile.scored, scores.span(i * width, width), errors.span(i * width, width),
                           typicals.span(i * width, width)};
-      through_product(row, queries[i], query_errors[i], keys, key_errors);
-      summaries.push_back(follow_row(tile, row, !overflows((queries[i] + query_errors[i]) * longest_key)));
+      const RowErrors followed = layer_.shown ? row : row.part(layer_.mask.visible_keys(row.query));
+      const int64_t first = followed.keys.first - tile.scored.first;
+      rows_.through_product(followed, queries[i], query_errors[i], keys.data() + first, key_errors.data() + first);
+      row.fill_outside(followed.keys, 0);
+      summaries.push_back(follow_row(followed, !rows_.overflows((queries[i] + query_errors[i]) * longest_key)));
     }
     through_mixture(tile, scores, errors, summaries);
   }
 
-  // The product may be formed before it is scaled.
-  bool overflows(double unscaled) const {
-    return !(unscaled * std::max(1.0, std::fabs(products_.scale)) <= stored_.largest);
-  }
-
-  // The lengths of two vectors bound the sum of their products' magnitudes. `row.typical` comes as unscaled variances.
-  void through_product(const RowErrors& row, double query, double query_error, std::span<const double> keys,
-                       std::span<const double> key_errors) const {
-    const double scale = std::fabs(products_.scale);
-    const double of_terms = sum_unit_ * (depth() + 2) + 4 * stored_.unit;
-    const double of_score = 3 * stored_.unit + kScaleError;
-    const double typical_of_score = 2 * stored_.unit + kScaleError + sum_unit_ * std::sqrt(depth()) / 2;
-    // Equal terms make a sum's roundings lean one way.
-    const double of_equal_terms = lean_ * sum_unit_ * depth() / 4;
-    for (size_t j = 0; j < keys.size(); ++j) {
-      const double reach = query * keys[j], size = std::fabs(row.scores[j]);
-      const double most = scale * (of_terms * reach + query_error * (keys[j] + key_errors[j]) + query * key_errors[j]) +
-                          of_score * size;
-      const double alike = size / (scale * reach + 0x1p-1000);
-      const double usual = scale * std::sqrt(row.typical[j]) + (typical_of_score + of_equal_terms * alike) * size;
-      row.worst[j] = overflows(reach) ? kNoDemand : most;
-      row.typical[j] = usual < most && !overflows(reach) ? usual : row.worst[j];
-    }
-  }
-
-  WeightSummary follow_row(const Tile& tile, const RowErrors& row, bool in_range) {
+  // From the scaled products on. It leaves the probabilities and their errors in the row.
+  WeightSummary follow_row(const RowErrors& row, bool in_range) {
     const auto reach = [&](ScoreStage stage) {
       if (stage == layer_.shown) show(row);
     };
     reach(ScoreStage::kProduct);
-    products_.cap(row.scores);
-    if (products_.softcap != 0)
-      add_rounding(row, 8 * unit_ + 4 * stored_.unit, 4 * unit_ * std::fabs(products_.softcap));
+    rows_.through_cap(row);
     reach(ScoreStage::kCapped);
-    const bool sees_any = layer_.mask.apply(row.query, tile.scored, row.scores);
-    add_rounding(row, 2 * coarsest_, 0);
+    const bool sees_any = rows_.through_mask(row);
     reach(ScoreStage::kMasked);
 
-    const int64_t unused = tile.used.first - tile.scored.first;
-    const auto used = [&](std::span<double> all) { return all.subspan(unused, tile.used.size()); };
-    const double top = maximum(used(row.scores));
-    const bool is_open = (!sees_any && layer_.blind_queries_are_open) || is_padding(row.query) ||
-                         (sees_any && !(in_range && std::fabs(top) <= std::min(stored_.largest, softmax_.largest) / 2));
+    const RowErrors visible = row.part(layer_.mask.visible_keys(row.query));
+    const bool is_open = is_padding(row.query) || (sees_any ? !in_range || rows_.is_too_large(maximum(visible.scores))
+                                                            : layer_.blind_queries_are_open);
     const bool weighs = sees_any && !is_open;
-    WeightSummary summary{is_open ? kNoDemand : 0};
-    if (weighs) summary = through_softmax({row.query, used(row.scores), used(row.worst), used(row.typical)}, top);
-    for (const std::span<double> all : {row.scores, row.worst, row.typical}) {
-      const std::span<double> kept = used(all).first(weighs ? tile.used.size() : 0);
-      const double rest = is_open && all.data() != row.scores.data() ? kNoDemand : 0;
-      std::fill(all.begin(), kept.begin(), rest);
-      std::fill(kept.end(), all.end(), rest);
-    }
+    const WeightSummary summary = weighs ? rows_.through_softmax(visible) : WeightSummary{is_open ? kNoDemand : 0};
+    row.fill_outside(weighs ? visible.keys : KeyRange{row.keys.first, row.keys.first}, is_open ? kNoDemand : 0);
     reach(ScoreStage::kProbabilities);
     return summary;
-  }
-
-  static void add_rounding(const RowErrors& row, double relative, double absolute) {
-    for (size_t j = 0; j < row.scores.size(); ++j) {
-      const double size = std::fabs(row.scores[j]), error = size < kNoDemand ? relative * size + absolute : 0;
-      row.worst[j] += error;
-      row.typical[j] += error / 2;
-    }
-  }
-
-  // A probability is at its highest where its own score is at its highest and all others are at their lowest. With
-  // `raised` the probabilities that the highest scores would have under the exact divisor, Jensen's inequality puts
-  // that at no more than raised[j] * sum(raised). It falls by less than it can rise.
-  WeightSummary through_softmax(const RowErrors& row, double top) const {
-    const std::span<double> p = row.scores;
-    std::vector<double> raised(p.begin(), p.end());
-    const double sink = layer_.sinks.empty() ? -kNoDemand : layer_.sinks[row.query.head];
-    top = std::max(top, sink);
-    for (size_t j = 0; j < p.size(); ++j) {
-      const double of_shift = p[j] > -kNoDemand ? coarsest_ * (top - p[j]) : 0;
-      row.typical[j] += of_shift / 2 + 2 * unit_;
-      raised[j] += row.worst[j] + of_shift - top;
-    }
-    const double of_sink = std::isfinite(sink) ? coarsest_ * (2 * std::fabs(sink) + top - sink) + 2 * unit_ : 0;
-    const double sunk = softmax_with_sink(layer_, row.query.head, p);
-    const double highest = std::max(maximum(p), sunk);
-    math::exp(raised.data(), raised.data(), std::ssize(raised));
-    const double growth = sum(raised) * highest + (sunk > 0 ? sunk * math::exp(of_sink) : 0);
-
-    WeightSummary summary{sunk * square(of_sink), sum_of_squares(p)};
-    for (size_t j = 0; j < p.size(); ++j) {
-      summary.score_error += p[j] > 0 ? p[j] * square(row.typical[j]) : 0;
-      summary.count += p[j] > 0 ? 1 : 0;
-      summary.lean += j > 0 && std::fabs(p[j] - p[j - 1]) < 2 * sum_unit_ ? std::min(sum_unit_, p[j]) / 2 : 0;
-    }
-    summary.score_error = std::sqrt(summary.score_error);
-    const double relative = sum_unit_ * (summary.count + 2) + 8 * unit_ + 5 * coarsest_;
-    const double common = summary.score_error + of_divisor(summary);
-    for (size_t j = 0; j < p.size(); ++j) {
-      const double rise = raised[j] > 0 ? std::min(raised[j] * highest * growth - p[j], 1.0) + underflow_ : 0;
-      row.worst[j] = std::max(rise, 0.0) + relative * p[j];
-      const double usual = p[j] * (row.typical[j] + common) + underflow_;
-      row.typical[j] = usual < row.worst[j] && summary.score_error < 1 ? usual : row.worst[j];
-    }
-    return summary;
-  }
-
-  // The typical relative error that all of a row's probabilities share.
-  double of_divisor(const WeightSummary& row) const {
-    return sum_unit_ * std::sqrt(row.count) + lean_ * row.lean + 2 * coarsest_;
   }
 
   // Errors in the scores move a result only as far as the values differ from it, so the typical error takes their
@@ -276,12 +168,16 @@ class AttentionErrors {
       moved = mixture(tile, each(std::plus(), p, errors), layer_.values.worst());
       usually_moved = mixture(tile, p, layer_.values.typical());
     }
+    // A weight that underflows counts as one that is large enough to err as much.
+    const double least = square(rows_.underflow() / rows_.coarsest_unit());
     for (int64_t i = 0; i < block.rows; ++i) {
-      const double of_sum = sum_unit_ * (summaries[i].count + 2) + of_values, least = square(underflow_ / coarsest_);
-      for (int64_t j = i * width; j < (i + 1) * width; ++j) {
-        errors[j] += of_sum * p[j];
-        p[j] += p[j] > 0 ? least : 0;
-      }
+      vectorized([weights = p.span(i * width, width), error = errors.data() + i * width, least,
+                  of_sum = sum_unit_ * (summaries[i].count + 2) + of_values] {
+        for (size_t j = 0; j < weights.size(); ++j) {
+          error[j] += of_sum * weights[j];
+          weights[j] += weights[j] > 0 ? least : 0;
+        }
+      });
     }
     const Array<double> most = mixture(tile, errors, value_sizes_), squares = mixture(tile, p, value_squares_);
     const Array<const double> y(y_.tensor);
@@ -289,18 +185,24 @@ class AttentionErrors {
     for (int64_t i = 0; i < block.rows; ++i) {
       const WeightSummary& row = summaries[i];
       const double share = std::min(1.0, row.concentration + square(kCoherence));
-      const double of_terms =
-          share * (square(2 * coarsest_) + square(of_values)) + square(sum_unit_) * row.count * row.concentration;
-      const double of_scores = share * square(row.score_error), of_result = square(of_divisor(row));
+      const double of_terms = share * (square(2 * rows_.coarsest_unit()) + square(of_values)) +
+                              square(sum_unit_) * row.count * row.concentration;
+      const double of_scores = share * square(row.score_error), of_result = square(row.common);
       const int64_t offset = y_.offset(block.entry, block.head, block.first + i);
-      for (int64_t k = 0, at = i * size; k < size; ++k, ++at) {
-        const double result = square(y[offset + k]), limit = most[at] + moved[at];
-        const double usual = std::sqrt(of_scores * std::max(squares[at] - result, 0.0) + of_terms * squares[at] +
-                                       of_result * result + share * square(usually_moved[at]));
-        worst_out[offset + k] = row.score_error < kNoDemand ? limit : kNoDemand;
-        typical_out[offset + k] =
-            usual < limit && limit < kNoDemand && row.score_error < 1 ? usual : worst_out[offset + k];
-      }
+      const bool is_open = !(row.score_error < kNoDemand), is_linear = row.score_error < 1;
+      vectorized([=, exact = y.data() + offset, worst_row = worst_out.data() + offset,
+                  typical_row = typical_out.data() + offset, sizes = most.data() + i * size,
+                  shifts = moved.data() + i * size, usual_shifts = usually_moved.data() + i * size,
+                  mean_squares = squares.data() + i * size] {
+        for (int64_t k = 0; k < size; ++k) {
+          const double result = square(exact[k]), limit = is_open ? kNoDemand : sizes[k] + shifts[k];
+          const double usual =
+              std::sqrt(of_scores * std::max(mean_squares[k] - result, 0.0) + of_terms * mean_squares[k] +
+                        of_result * result + share * square(usual_shifts[k]));
+          worst_row[k] = limit;
+          typical_row[k] = usual < limit && limit < kNoDemand && is_linear ? usual : limit;
+        }
+      });
     }
   }
 
@@ -323,9 +225,8 @@ class AttentionErrors {
   const AttentionLayer& layer_;
   const DotProductAttention& products_;
   Heads y_;
-  double unit_, sum_unit_, lean_;
-  StorageError stored_, softmax_;
-  double coarsest_, underflow_;
+  double sum_unit_;
+  ScoreErrors rows_;
   Tensor query_squares_, key_squares_, value_squares_, value_sizes_;
   Lengths query_lengths_, key_lengths_, query_error_lengths_, key_error_lengths_;
   Tensor key_variances_, query_variances_;

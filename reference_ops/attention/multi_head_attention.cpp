@@ -263,7 +263,7 @@ AttentionLayer read_quantized_attention(const Steps& steps) {
                     reshaped(steps.input(4), column_parameter_shape(node.input(4), "weight_scale", columns)));
   const Tracked all = steps.sum({steps.product({sums}, scale), steps.input(2, "bias", {columns})});
   if (node.flag("past_present_share_buffer") && node.has_input(8)) {
-    node.unspecified("with no input for the past's length, every row of a shared buffer counts as past");
+    unsupported("with 'past_present_share_buffer', nothing says how many rows of input 'past' are used");
   }
   return attend_to_projections(steps, split_projections(node, all), {.mask = 5, .past = 8});
 }

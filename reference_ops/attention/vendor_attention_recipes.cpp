@@ -120,12 +120,15 @@ void add_padding_mask(Draft& draft, int input, const LayerSizes& n, int64_t keys
     const Shape shape = projects && !causal && seldom(draft) ? Shape{n.batch, 1, keys + 1, keys + 1}
                         : draft.vary()                       ? Shape{n.batch, n.length, keys}
                                                              : Shape{n.batch, keys};
-    return draft.input(input, draft.ordinary(kInt32, shape, 0, 1));
+    // Every query sees the first key. In a row that is masked throughout, a 16-bit type keeps no trace of the scores.
+    const Array<int64_t> flags(stored_as(draft.ordinary(kInt32, shape, 0, 1), kInt64));
+    for (int64_t i = 0; i < flags.size(); i += shape.back()) flags[i] = 1;
+    return draft.input(input, rounded(flags));
   }
   Ints list;
   for (int64_t entry = 0; entry < n.batch; ++entry) list.push_back(draft.between(1, keys));
   if (projects && draft.vary()) {
-    for (int64_t entry = 0; entry < n.batch; ++entry) list.push_back(draft.between(0, list[entry] - 1));
+    for (int64_t entry = 0; entry < n.batch; ++entry) list.push_back(causal ? 0 : draft.between(0, list[entry] - 1));
   } else if (draft.vary()) {
     for (const int64_t length : {n.length, keys}) {
       for (int64_t entry = 0; entry <= n.batch; ++entry) list.push_back(entry * length);

@@ -103,7 +103,11 @@ Tracked Steps::linear(const Tracked& x, const Tracked& weights, Weights layout) 
   Tracked result{times(x.value, weights.value).declared_as(x.value.type()), std::nullopt, true};
   if (budget_ == nullptr) return result;
 
-  const Tensor x_sizes = magnitudes(x.value), weight_sizes = magnitudes(weights.value);
+  // The weights are many, so their magnitudes stay as narrow as they are.
+  const Tensor x_sizes = magnitudes(x.value);
+  const Tensor weight_sizes = map<double, double>(
+      Tensor::like(weights.value, weights.value.shape()), [](double weight) { return std::fabs(weight); },
+      weights.value);
   Tensor shift = real(0), variance = real(0);
   const auto add = [](Tensor& total, const Tensor& term) { total = each(std::plus(), total, term); };
   if (x.errors) {
@@ -121,11 +125,14 @@ Tracked Steps::linear(const Tracked& x, const Tracked& weights, Weights layout) 
                                                                                       double moved) {
     return size > limit ? kNoDemand : (terms + 2) * (unit * size + tiny) + moved + stored(std::fabs(value) + moved);
   };
-  // Terms of mixed signs keep the partial sums small. Of like signs, their roundings may also lean one way.
-  const auto typical = [=, lean = budget_->worst_order() * terms / 4](double value, double size, double of_operands,
-                                                                      double most) {
-    const double of_sum = size > 0 ? unit * (2 * size + lean * value * value / size) : 0;
-    const double error = hypotenuse(hypotenuse(of_sum, stored(value)), std::sqrt(of_operands));
+  // Terms of mixed signs keep the partial sums small. Where they are alike, their roundings may lean one way, and so
+  // may the errors that they bring.
+  const auto typical = [=, lean = budget_->worst_order() * terms](double value, double size, double of_operands,
+                                                                  double most) {
+    const double alike = size > 0 ? value / size * (value / size) : 0;
+    const double of_sum = unit * size * (2 + lean * alike / 4);
+    const double error =
+        hypotenuse(hypotenuse(of_sum, stored(value)), std::sqrt(of_operands * (1 + lean * alike * alike)));
     return error < most && most < kNoDemand ? error : most;
   };
   const Tensor sizes = times(x_sizes, weight_sizes), most = each(worst, result.value, sizes, shift);

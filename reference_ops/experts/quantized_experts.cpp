@@ -113,6 +113,9 @@ class QuantizedProjection {
   bool has_cuda_layout() const {
     const int64_t prepacked = node_.integer_or("weights_prepacked", -1);
     require(prepacked >= -1 && prepacked <= 1, "attribute 'weights_prepacked' is ", prepacked, ", not -1, 0 or 1");
+    if (prepacked == 1 && bits_ == 8) {
+      return node_.reading(2, "prepacked codes of 8 bits are in the CUDA provider's order, not in the plain one") == 0;
+    }
     const bool fits = (bits_ == 4 || bits_ == 8) && size_.inputs % 64 == 0 && size_.outputs % 64 == 0;
     if (prepacked != -1 || !fits) return prepacked == 1;
     return node_.reading(2, "without 'weights_prepacked', the codes are in plain order, not in the CUDA provider's") ==

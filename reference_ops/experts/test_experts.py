@@ -252,3 +252,10 @@ def test_bad_input_is_refused_with_its_cause(op, inputs, settings, message):
     given, _, attributes = draw(op, 0, gpu=False)
     with pytest.raises(AssayError, match=message):
         run(op, *positional(INPUTS[op], given | inputs), **attributes | settings)
+
+
+def test_equal_errors_of_the_first_projection_add_up_in_the_second():
+    x, first, second = (np.full(shape, 0.1, np.float32) for shape in [(4, 1024), (1, 16, 1024), (1, 1024, 16)])
+    hidden = np.cumsum(x[0] * first[0, 0])[-1]
+    y = np.full(x.shape, np.cumsum(hidden * second[0, 0])[-1])
+    assert within_bound(y, "MoE", x, x[:, :1], first, None, second, **VENDOR)

@@ -77,7 +77,10 @@ void simplified(Draft& draft) {
 }
 
 void skip_layers(Draft& draft) {
-  const Shape shape = fill_input(draft, draft.shape(2, 3));
+  Shape shape = draft.shape(2, 3);
+  // Under so small an epsilon, a row of one value has no stable result.
+  if (shape.back() == 1) shape.back() = 5;
+  fill_input(draft, shape);
   Shape skip = shape;
   if (shape.size() == 3 && draft.vary()) skip = draft.vary() ? Shape{1, shape[1], shape[2]} : Shape{shape[1], shape[2]};
   const double spread = draft.pick({2.0, 0.03125});
