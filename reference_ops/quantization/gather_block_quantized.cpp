@@ -84,7 +84,7 @@ Tensor slices_at(const Node& node, const Table& table, const Ints& positions) {
   }
   const Tensor codes = gathered(node.input(0), positions, table.shape.back());
   const auto parameter = [&](const Tensor& source) {
-    const Tensor part = gathered(source, blocks, scales.dim(-1));
+    Tensor part = gathered(source, blocks, scales.dim(-1));
     if (axis == table.quantize_axis) return part;
     return repeated_in_blocks(part, table.quantize_axis, table.block_size, codes.dim(table.quantize_axis));
   };

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/recipes/draft.h"
 
