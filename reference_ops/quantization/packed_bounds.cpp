@@ -38,15 +38,18 @@ ElementType type_of(AccuracyLevel level) {
 }
 
 // How far each element of the left operand may move, in any conversion that the level admits.
-Tensor widest_conversion(const Tensor& left, AccuracyLevel level, int64_t block_size) {
+Tensor conversion_error(const Tensor& left, AccuracyLevel level, int64_t int8_block, Figure figure) {
   if (level <= AccuracyLevel::kFloat32) return real(0);
   const ElementType type = type_of(level);
-  const auto rounding = [unit = rounding_unit(type), least = ulp(type, 0) / 2, limit = info(type).largest](double a) {
-    return std::fabs(a) > limit ? kNoDemand : std::max(unit * std::fabs(a), least);
+  const auto rounding = [unit = rounding_unit(type), least = ulp(type, 0) / 2, limit = info(type).largest,
+                         share = figure.share()](double a) {
+    return std::fabs(a) > limit ? kNoDemand : share * std::max(unit * std::fabs(a), least);
   };
   if (level != AccuracyLevel::kInt8) return each(rounding, left);
-  return with_int8_steps(left, std::max(block_size, kLeastInt8Block),
-                         [=](double a, double step) { return std::max(step / 2, rounding(a)); });
+  // A value under half a step becomes zero, and so loses no more than itself.
+  return with_int8_steps(left, int8_block, [=](double a, double step) {
+    return std::fabs(a) < step / 2 ? std::fabs(a) : std::max(figure.share() * step / 2, rounding(a));
+  });
 }
 
 // How it moves in the conversion that the level names.
@@ -94,20 +97,19 @@ class Analysis {
         product_(product),
         left_(left),
         exact_(exact),
+        moved_(moved),
         level_(level),
         u_(budget.sum_unit()),
         steps_(left.dim(-1) + 4.0),
         root_(std::sqrt(steps_)),
         stored_(std::max(narrow_unit(left.type()), narrow_unit(type_of(level)))),
-        is_coarse_(stored_ > 0 || moved),
-        shift_(widest_conversion(left, level, product.weights.block_size)) {
-    if (moved) shift_ = each(std::plus(), shift_, *moved);
-  }
+        is_coarse_(stored_ > 0 || moved) {}
 
   ProductError bound() const {
     const double relative = u_ * steps_ + 2 * stored_;
-    const Tensor worst = times(each([=](double a, double by) { return relative * std::fabs(a) + by; }, left_, shift_),
-                               Form::kMagnitudes);
+    const Tensor worst =
+        times(each([=](double a, double by) { return relative * std::fabs(a) + by; }, left_, shifts(Figure{false})),
+              Form::kMagnitudes);
     const Tensor apart = zero_point_terms(product_.weights, left_, exact_.shape());
     // Small weights lose their low bits in float16.
     const Tensor lost = level_ == AccuracyLevel::kFloat16
@@ -145,9 +147,18 @@ class Analysis {
     return product(Tensor(kFloat64, exact_.shape()), rows);
   }
 
+  // Of each element of the left operand. Noise is that of the usual backend, whose blocks are those of the weights.
+  Tensor shifts(Figure figure) const {
+    const int64_t block = std::max(product_.weights.block_size, budget_.estimates_noise() ? 1 : kLeastInt8Block);
+    const Tensor converted = conversion_error(left_, level_, block, figure);
+    if (!moved_) return converted;
+    return each([share = figure.share()](double by, double moved) { return by + share * moved; }, converted, *moved_);
+  }
+
   // From the left operand's shifts, and from errors whose variance is `share` of each term's square.
   Tensor variances(double share) const {
-    return times(each([=](double a, double by) { return share * a * a + by * by / 3; }, left_, shift_), Form::kSquares);
+    const auto variance = [=](double a, double by) { return share * a * a + by * by; };
+    return times(each(variance, left_, shifts(Figure{true})), Form::kSquares);
   }
 
   Tensor typical(const Tensor& worst, double relative) const {
@@ -175,11 +186,11 @@ class Analysis {
   const ErrorBudget& budget_;
   const LowBitProduct& product_;
   const Tensor &left_, &exact_;
+  const std::optional<Array<double>>& moved_;
   AccuracyLevel level_;
   double u_, steps_, root_;
   double stored_;   // the rounding of a weight, where that is to a 16-bit type
   bool is_coarse_;  // more than the sum's roundings may be lost
-  Tensor shift_;    // how far each element of the left operand may move
 };
 
 void allow_product(ErrorBudget& budget, const LowBitProduct& product, AccuracyLevel level, int bias_input) {

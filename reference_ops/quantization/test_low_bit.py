@@ -103,6 +103,14 @@ def test_the_bound_follows_the_accuracy_level():
     assert node.fault(node.exact(a * (np.arange(512) < 511)), a, accuracy_level=4)
 
 
+def test_an_outlier_does_not_excuse_more_than_the_loss_of_its_neighbours():
+    rng = np.random.default_rng(0)
+    node, a = Projection(rng, 128, 64), rng.normal(size=(4, 128)).astype(np.float32)
+    a[:, 0], node.inputs[0][:, 0, 0], node.weights[:, :2] = 3000, 0x88, 0
+    assert node.fault(node.exact(in_blocks(a, 127, block=128)), a, accuracy_level=4) is None
+    assert node.fault(node.exact(a) * 4, a, accuracy_level=4)
+
+
 def test_int8_may_lose_every_small_value_beside_an_outlier():
     rng = np.random.default_rng(0)
     node, a = Projection(rng, 256, 64), np.full((4, 256), 0.003, np.float32)
