@@ -1,4 +1,6 @@
 import numpy as np
+import pytest
+from golden_command import contents, save_model
 from harness import assay, cases_in, parse, write_case
 
 import onnx_assay
@@ -115,3 +117,119 @@ def test_bounds_that_take_forever_cost_their_case_alone(tmp_path):
     write_case(tmp_path / "endless", parse(source), [np.float32(1)], [np.float32(1)], compare="bound")
     assay("test", tmp_path / "endless", "--timeout", 0.05, "--out", tmp_path / "out", status=1)
     assert "cannot derive bounds" in cases_in(tmp_path / "out")["endless"]["message"]
+
+
+def verdict(source, feeds, *outputs, **options):
+    model = parse(source, header=', "ai.onnx.ml": 1').SerializeToString()
+    return onnx_assay.check_against_bounds(model, feeds, list(outputs), **{"strict": True, **options})
+
+
+def sum_in_order(terms, dtype=np.float32):
+    return np.cumsum(terms, axis=-1, dtype=dtype)[..., -1]
+
+
+@pytest.mark.parametrize("order", ["forward", "backward", "sorted"])
+@pytest.mark.parametrize("inputs", ["random", "constant", "padded"])
+def test_any_order_of_summation_passes(order, inputs):
+    source = "g (float[8,2048] x, float[2048,8] w) => (float[8,8] y) { p = MatMul(x, w) y = Neg(p) }"
+    x, w = np.random.default_rng(1).normal(size=(2, 8, 2048)).astype(np.float32)
+    if inputs != "random":
+        x, w = np.full_like(x, 0.1) * (np.arange(2048) < (2048 if inputs == "constant" else 700)), np.full_like(w, 0.7)
+    terms = x[:, None, :] * w
+    terms = {"forward": terms, "backward": terms[..., ::-1], "sorted": np.sort(terms)}[order]
+    feeds = {"x": x, "w": w.T.copy()}
+    assert verdict(source, feeds, -sum_in_order(terms)) is None
+    assert verdict(source, feeds, -sum_in_order(terms) * np.float32(1.002))
+
+
+def test_a_16_bit_accumulator_passes_where_it_is_declared():
+    source = "g (float16[16,64] x) => (float16[16,16] y) { t = Transpose(x) p = MatMul(x, t) y = Neg(p) }"
+    x = X.astype(np.float16)
+    y = -sum_in_order(x[:, None, :] * x, np.float16)
+    assert verdict(source, {"x": x}, y, accumulator="float16") is None
+    assert verdict(source, {"x": x}, y)
+
+
+def test_a_value_just_below_a_kink_may_come_out_above_it():
+    source = (
+        "g (float16[256,256] x, float16[256,256] b) => (float16[256,256] y) { p = Mul(x, x) d = Sub(p, b) y = Relu(d) }"
+    )
+    x = np.random.default_rng(2).uniform(1, 2, (256, 256)).astype(np.float16)
+    b = x * x
+    wide = np.maximum(x.astype(np.float32) ** 2 - b, 0).astype(np.float16)
+    for y in (wide, np.zeros_like(x)):
+        assert verdict(source, {"x": x, "b": b}, y) is None
+
+
+def test_a_loop_whose_roundings_all_go_one_way():
+    source = """g (float[4] x) => (float[4] y) <int64 n = {2000}, float tiny = {2e-8}> {
+      y = Loop(n, , x) <body = b (int64 i, bool on, float[4] v) => (bool again, float[4] w) {
+        again = Identity(on) w = Add(v, tiny)
+      }>
+    }"""
+    x = np.ones(4, np.float32)
+    assert verdict(source, {"x": x}, x) is None
+    assert verdict(source, {"x": x}, x + np.float32(4e-5)) is None
+    assert verdict(source, {"x": x}, x + np.float32(1e-3))
+
+
+def test_a_branch_that_rounding_decides_frees_only_what_it_changes():
+    source = """g (float[16,64] x, float a) => (float[16,64] y, float[16,64] z) <float three = {3}> {
+      third = Div(a, three) back = Mul(third, three) same = Less(back, a)
+      y = If(same) <then_branch = t () => (float[16,64] p) { p = Neg(x) },
+                    else_branch = e () => (float[16,64] q) { q = Identity(x) }>
+      z = Exp(x)
+    }"""
+    feeds = {"x": X, "a": np.float32(0.7)}
+    assert verdict(source, feeds, X, np.exp(X)) is None
+    assert verdict(source, feeds, -X, np.exp(X)) is None
+    assert verdict(source, feeds, X, np.exp(X) * np.float32(1.001))
+
+
+def test_sizes_that_are_worked_out_in_floating_point_stay_exact():
+    source = """g (float[16,64] x) => (float[8,32] y) <float two = {2}, int64[2] zero = {0, 0}> {
+      s = Shape(x) f = Cast<to = 1>(s) h = Div(f, two) w = Floor(h) ends = Cast<to = 7>(w)
+      part = Slice(x, zero, ends) y = Exp(part)
+    }"""
+    assert verdict(source, {"x": X}, np.exp(X[:8, :32])) is None
+    assert "shape" in verdict(source, {"x": X}, np.exp(X[:7, :32]))
+
+
+def test_a_mask_stops_what_is_open():
+    source = """g (float[16,64] x, float[64] keep) => (float[16,64] y) {
+      noise = RandomNormalLike(x) masked = Mul(noise, keep) y = Add(x, masked)
+    }"""
+    feeds = {"x": X, "keep": np.float32(np.arange(64) < 8)}
+    assert verdict(source, feeds, X + feeds["keep"]) is None
+    assert verdict(source, feeds, X + np.roll(feeds["keep"], 1))
+
+
+def test_nothing_demanded_is_no_pass():
+    source = "g (float[16,64] x) => (float[16,64] y) { noise = RandomNormalLike(x) y = Add(x, noise) }"
+    assert "unjudged" in verdict(source, {"x": X}, X)
+    with pytest.warns(onnx_assay.UnjudgedWarning):
+        assert verdict(source, {"x": X}, X, strict=False) is None
+
+
+def test_zeros_that_an_overflow_leaves_earn_no_pass():
+    source = """g (float16[2,64] x) => (float16[2,1] y) <int64[1] axes = {1}> {
+      square = Mul(x, x) total = ReduceL1(square) root = Sqrt(total)
+      sizes = Abs(x) scaled = Div(sizes, root) y = ReduceMax(scaled, axes)
+    }"""
+    x = (X[:2] * 300).astype(np.float16)
+    wide = np.abs(x).max(1, keepdims=True) / np.linalg.norm(x.astype(np.float64))
+    assert verdict(source, {"x": x}, wide.astype(np.float16)) is None
+    assert "unjudged" in verdict(source, {"x": x}, np.zeros((2, 1), np.float16))
+
+
+def test_the_bounds_have_the_same_bits_everywhere(tmp_path):
+    source = """g (float[64,512] x, float[512,512] w) => (int8[64,512] q, float[64,512] y)
+    <float s = {0.5}, int8 z = {0}> {
+      p = MatMul(x, w) y = Relu(p) q = QuantizeLinear(p, s, z)
+    }"""
+    model = save_model(tmp_path / "m.onnx", source)
+    made = []
+    for isa in onnx_assay.instruction_sets():
+        assay("golden", model, "--threads", len(made) + 1, "--out", tmp_path / isa, env={"ASSAY_ISA": isa})
+        made.append(contents(tmp_path / isa))
+    assert all(files == made[0] for files in made)

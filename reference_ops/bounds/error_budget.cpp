@@ -195,15 +195,16 @@ void ErrorBudget::estimate_sum_noise(const std::vector<int>& factors, const std:
   // A mean weighs its terms, and the kernel does not square that weight.
   const Tensor count = ones.empty() ? make_scalar(ElementType::kFloat64, terms) : Tensor(evaluate(ones, output));
   const auto deviation = [u = sum_unit_, limit = sum_overflow(), k = terms + 2, terms, order = worst_order()](
-                             double r, double q, double weights) {
+                             double r, double of_squares, double weights) {
+    const double q = of_squares * (weights / std::max(terms, 1.0));
     // One after the other, the roundings of the partial sums add like a random walk. Sorted terms make those sums
     // larger.
     const double walk = std::sqrt(k * (q / 2 + r * r / 3) / 6 + 0.01 * order * order * k * k * q);
     // Equal terms all round one way. `likeness` is 1 if all are equal, and the share of such terms among zeros; but
     // terms of one sign that merely vary give a third or more too.
-    const double likeness = r * r / (q * weights + 0x1p-1022);
+    const double likeness = std::min(1.0, r * r / (q * terms + 0x1p-1022));
     const double alike = std::fabs(r) * terms * likeness * std::max(order, likeness * likeness) / 8;
-    return std::sqrt(k * q) > limit ? kInfinity : u * (walk + alike);
+    return std::sqrt(k * of_squares) > limit ? kInfinity : u * (walk + alike);
   };
   const Array<const double> sums = exact(output);
   add_to_worst(output,

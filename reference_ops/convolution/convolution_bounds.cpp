@@ -31,7 +31,7 @@ int64_t most_overlapping(const Node& node, const Shape& kernel) {
 
 void conv(ErrorBudget& budget) {
   budget.sum_of_products({0, 1}, {2}, filter_size(budget.node().input(1)));
-  if (!budget.estimates_noise()) allow_winograd(budget);
+  allow_winograd(budget);
 }
 
 void conv_transpose(ErrorBudget& budget) {

@@ -7,6 +7,7 @@
 #include "reference_ops/convolution/conv.h"
 #include "reference_ops/primitives/lanes/lanes.h"
 #include "reference_ops/primitives/matrices/convolve.h"
+#include "reference_ops/primitives/parallel.h"
 #include "reference_ops/primitives/windows/window_fold.h"
 
 namespace assay {
@@ -28,6 +29,14 @@ constexpr double kChannelsPerTransform = 64;
 constexpr double kWorstOverTypical = 12;
 // How many times an input's size its transform may be.
 constexpr double kGrowth = 256;
+
+// For whole models. On white noise, F(4x4, 3x3) errs some three times as much as a direct sum in the worst of the usual
+// orders, and more with few terms; a model's margin covers the rest.
+constexpr double kNoiseGain = 2.2;
+constexpr double kNoiseGainOfTransforms = 72;
+// An element beside larger ones errs by this share of the mean in its plane, even if its own window holds only zeros.
+constexpr double kSpilledShare = 0.75;
+constexpr int64_t kRoughnessSamples = 1 << 14;
 
 int64_t filtered_axes(const Window& window) {
   return std::ranges::count_if(window.axes, [](const Window::Axis& axis) { return axis.kernel > 1; });
@@ -71,6 +80,35 @@ Tensor gains_of(const Tensor& filters, int64_t axes) {
   return each(gain, total_of_squares(total(filters, {1}), {2}), total_of_squares(filters, {1, 2}));
 }
 
+// 1 for white noise and 0 for a constant: how much of the input differs between neighbours along the last axis.
+double roughness(const Array<const double>& x) {
+  double differences = 0;
+  double squares = 0;
+  const int64_t stride = x.size() / kRoughnessSamples | 1;
+  for (int64_t i = 0; i + 1 < x.size(); i += stride) {
+    if (!std::isfinite(x[i] - x[i + 1])) continue;
+    differences += (x[i] - x[i + 1]) * (x[i] - x[i + 1]);
+    squares += x[i] * x[i] + x[i + 1] * x[i + 1];
+  }
+  return squares > 0 && squares < HUGE_VAL ? std::min(1.0, differences / squares) : 1;
+}
+
+// The transforms magnify the errors of what varies within a tile, and spread them over it.
+void widen_noise(ErrorBudget& budget, int64_t terms) {
+  const Array<double>& noise = budget.allowed();
+  const double gain = std::max(1.0, (kNoiseGain + kNoiseGainOfTransforms / std::max<int64_t>(terms, 27)) *
+                                        std::sqrt(roughness(budget.input(0))));
+  const int64_t plane = element_count(noise.shape(), 2, noise.rank());
+  parallel_for(noise.size() / plane, plane, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const std::span<double> deviations = noise.span(i * plane, plane);
+      double total = 0;
+      for (const double deviation : deviations) total += deviation < kNoDemand ? deviation : 0;
+      for (double& deviation : deviations) deviation = gain * std::max(deviation, kSpilledShare * total / plane);
+    }
+  });
+}
+
 }  // namespace
 
 void allow_winograd(ErrorBudget& budget) {
@@ -78,6 +116,7 @@ void allow_winograd(ErrorBudget& budget) {
   const Tensor w = budget.input(1);
   const auto [window, groups, shape] = conv_geometry(node, node.input(0), w, nullptr);
   if (!suits_winograd(window) || node.input(0).size() == 0 || element_count(shape) == 0) return;
+  if (budget.estimates_noise()) return widen_noise(budget, w.size() / w.dim(0));
 
   const Shape ones(window.axes.size(), 1);
   const Tensor filters = w.reshaped({w.dim(0), w.dim(1), element_count(window.kernel_shape())});

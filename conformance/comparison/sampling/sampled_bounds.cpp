@@ -14,11 +14,11 @@ namespace {
 // The chances that an honest backend whose errors are just as estimated fails a model: by one element, and by the mean
 // square of a tensor. They go through Chernoff's bound, which overstates them some ten times.
 constexpr double kElementChance = 1e-5;
-constexpr double kMeanSquareChance = 1e-4;
+constexpr double kMeanSquareChance = 1e-3;
 // How many times the estimate an honest backend's errors may be. The estimate is for the least accurate of the usual
 // methods, but an error that is the same for equal values is up to 1.3 times its share of the noise.
 constexpr double kElementMargin = 2;
-constexpr double kMeanSquareMargin = 1.3;
+constexpr double kMeanSquareMargin = 1.25;
 // Two values at a step may fall the same way in a backend, and never did in our runs. Below 2, so that an integer that
 // may be off by one may not be off by two.
 constexpr double kReachMargin = 1.9;

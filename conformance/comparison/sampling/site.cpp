@@ -88,7 +88,8 @@ Site::Site(const Node& node, const std::vector<Allowance>& allowances, const Fac
   for (int i = 0; i < node.output_count(); ++i)
     outputs_.push_back(node.wants_output(i) ? describe_output(node, i, allowances[i]) : Output());
   const Traits& traits = traits_of(node.spec());
-  is_quantizer_ = traits.quantizes && node.wants_output(0) && is_integer(node.result(0).element_type());
+  is_quantizer_ =
+      traits.quantizes && !traits.weights.empty() && node.wants_output(0) && is_integer(node.result(0).element_type());
   const bool is_kink = traits.kinked || traits.kink_at_zero || !traits.selects.empty();
   for (int i = 0; i < node.input_count() && (is_step_ || (is_kink && !facts.is_buried)); ++i) {
     if (!node.has_input(i) || !is_tensor(node.value(i))) continue;

@@ -71,7 +71,7 @@ class Site {
 
   Facts facts_;
   bool is_step_;
-  bool is_quantizer_ = false;
+  bool is_quantizer_ = false;  // with a fixed scale
   bool has_nonfinite_input_ = false;
   std::optional<ElementType> overflowing_type_;
   std::vector<Output> outputs_;
