@@ -12,7 +12,7 @@ Tensor flags_from_ends(const Ints& list, int64_t batch, int64_t keys) {
   const int64_t count = std::ssize(list);
   require(count == batch || count == 2 * batch || count == 3 * batch + 2, "a mask of ", count,
           " lengths does not fit a batch of ", batch);
-  const Array<int64_t> flags(Shape{batch, 1, 1, keys});
+  Array<int64_t> flags(Shape{batch, 1, 1, keys});
   for (int64_t entry = 0; entry < batch; ++entry) {
     const int64_t start = count == 2 * batch ? list[batch + entry] : 0;
     for (int64_t key = 0; key < keys; ++key) flags[entry * keys + key] = key >= start && key < list[entry] ? 1 : 0;
@@ -26,7 +26,7 @@ Tensor visibility_flags(const Tensor& mask, const Shape& scores, int64_t past_le
   if (mask.rank() == 1) return flags_from_ends(to_integers(mask), batch, keys);
   const bool fits_batch = mask.rank() > 0 && (mask.dim(0) == batch || mask.dim(0) == 1);
   if (fits_batch && mask.rank() == 2) {
-    const Tensor flags = mask.reshaped({mask.dim(0), 1, 1, mask.dim(1)});
+    Tensor flags = mask.reshaped({mask.dim(0), 1, 1, mask.dim(1)});
     if (mask.dim(1) == keys) return flags;
     // One flag for all keys shifts every score alike.
     if (mask.dim(1) == 1) return make_scalar(ElementType::kInt64, int64_t{1});

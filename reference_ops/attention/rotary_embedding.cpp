@@ -64,7 +64,7 @@ Ints vendor_positions(const Node& node, const Shape& tokens) {
 
 // The tables may have a column for each pair of the head, though only some pairs turn.
 Tracked vendor_table(const Steps& steps, int i, int64_t pairs, int64_t head_size) {
-  const Tracked table = steps.input(i);
+  Tracked table = steps.input(i);
   require(table.value.rank() == 2 && (table.value.dim(1) == pairs || table.value.dim(1) == head_size / 2), "input ", i,
           " has shape ", table.value.shape(), ", but must be a matrix of ", pairs, " columns");
   if (table.value.dim(1) == pairs) return table;

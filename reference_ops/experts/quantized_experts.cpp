@@ -182,9 +182,9 @@ class QuantizedProjection {
 
   // Without blocks, they are packed along the outputs.
   Tensor zero_points_of(int64_t expert) const {
-    const Tensor packed = expert_part(*zero_points_, expert);
+    Tensor packed = expert_part(*zero_points_, expert);
     if (has_blocks_) return packed;
-    const Array<double> zero_points(Shape{size_.outputs, 1});
+    Array<double> zero_points(Shape{size_.outputs, 1});
     for (int64_t line = 0; line < size_.outputs; ++line)
       zero_points[line] = packed_code(packed.bytes(), line, static_cast<int>(bits_));
     return zero_points;

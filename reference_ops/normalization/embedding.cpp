@@ -74,7 +74,7 @@ LayerNorm read_embeddings(const Steps& steps, const std::optional<Tensor>& posit
 // The number of words in each sequence; zeros where there is no mask.
 Tensor mask_index(const Node& node) {
   const Shape& tokens = node.input(kWordIds).shape();
-  const Array<int64_t> words(ElementType::kInt32, {tokens[0]}), first_zeros(ElementType::kInt32, {tokens[0]});
+  Array<int64_t> words(ElementType::kInt32, {tokens[0]}), first_zeros(ElementType::kInt32, {tokens[0]});
   if (!node.has_input(kTokenMask)) return words;
   require(node.input(kTokenMask).shape() == tokens, "input 'mask' has shape ", node.input(kTokenMask).shape(),
           " where ", tokens, " is expected");
