@@ -56,14 +56,18 @@ def test_it_passes_under_double_precision(suite, tmp_path):
     assay("test", suite, "--precision", "double", "--out", tmp_path)
 
 
-def test_a_case_that_could_demand_values_does(suite):
-    def is_open(case):
-        bounds = [read_tensor(path) for path in case.glob("*/bound_*")]
-        return len(bounds) == len(list(case.glob("*/output_*"))) and all(b.size and np.isinf(b).all() for b in bounds)
+def test_wrong_zeros_fail(suite):
+    def tensors(case, kind):
+        paths = sorted(case.glob(f"*/{kind}_*"), key=lambda path: int(path.stem.rpartition("_")[2]))
+        return [read_tensor(path) for path in paths]
 
-    ops = ("Dropout", "Gemm", "LSTM", "ReduceL2", "RoiAlign", "TopK", "Upsample")
-    still_open = [case.name for op in ops for case in (suite / op).iterdir() if is_open(case)]
-    assert still_open and all(re.search(r"_varied[234]$", name) for name in still_open), still_open
+    ops = ("Bernoulli", "Dropout", "Gemm", "LSTM", "Multinomial", "RandomNormalLike", "ReduceProd", "TopK", "Upsample")
+    for case in [case for op in ops for case in (suite / op).glob("*_float*")]:
+        model, outputs = onnx.load(case / "model.onnx"), tensors(case, "output")
+        feeds = dict(zip([value.name for value in model.graph.input], tensors(case, "input"), strict=True))
+        if any((output != 0).any() for output in outputs):
+            zeros = [np.zeros_like(output) for output in outputs]
+            assert onnx_assay.check_against_bounds(model.SerializeToString(), feeds, zeros), case.name
 
 
 def test_nothing_is_replaced_without_force(suite):

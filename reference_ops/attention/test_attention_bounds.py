@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 from one_node import bound_fault, run_onnxruntime
 
@@ -90,3 +91,13 @@ def test_the_state_after_a_long_delta_rule_is_still_judged():
     assert fault(state) is None
     assert fault(state * 0)
     assert fault(state * np.nan)
+
+
+def test_flex_attention_with_a_body_may_round():
+    q, k, v = np.random.default_rng(0).normal(size=(3, 1, 2, 19, 8)).astype(np.float32)
+    body = onnx.parser.parse_graph("square (float[1,2,19,19] p) => (float[1,2,19,19] y) { y = Mul(p, p) }")
+    weights = np.exp(q @ k.swapaxes(2, 3) / np.sqrt(np.float32(8)))
+    honest = (weights / weights.sum(-1, keepdims=True)) ** 2 @ v
+    settings = {"domain": "ai.onnx.preview", "prob_mod": body}
+    assert bound_fault(honest, "FlexAttention", q, k, v, **settings) is None
+    assert bound_fault(honest * np.float32(1.001), "FlexAttention", q, k, v, **settings)

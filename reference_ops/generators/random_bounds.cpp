@@ -167,13 +167,14 @@ void multinomial(ErrorBudget& budget) {
 struct Dropping {
   Array<const double> x;
   double ratio;
+  ElementType ratio_type;
 
   bool is_scaled(double y, double value) const {
     const ElementType type = x.type();
     const double exact = value / (1 - ratio);
     if (!std::isfinite(exact)) return std::isnan(exact) ? std::isnan(y) : y == exact;
     // The input, the ratio, the scale and the product may each be rounded to a 16-bit type.
-    const double unit = std::clamp(rounding_unit(type), 0x1p-24, 0x1p-8);
+    const double unit = std::clamp(std::max(rounding_unit(type), rounding_unit(ratio_type)), 0x1p-24, 0x1p-8);
     const double error = (unit * (3 + 1 / (1 - ratio)) * std::fabs(value) + 0x1p-126) / (1 - ratio) + ulp(type, exact);
     return std::fabs(y - exact) <= error || (!std::isfinite(y) && std::fabs(exact) + error > info(type).largest) ||
            y == std::copysign(std::min(std::fabs(exact), info(type).largest), exact);
@@ -210,7 +211,9 @@ struct Dropping {
 void dropout(ErrorBudget& budget) {
   const double ratio = dropout_ratio(budget.node());
   if (ratio > 0) {
-    if (free_draws(budget)) budget.demand(Dropping{widen<double>(rounded(budget.node().input(0))), ratio});
+    const Node& node = budget.node();
+    const ElementType ratio_type = node.has_input(1) ? node.input(1).type() : ElementType::kFloat32;
+    if (free_draws(budget)) budget.demand(Dropping{widen<double>(rounded(node.input(0))), ratio, ratio_type});
     return;
   }
   for (int i = 0; i < budget.node().input_count(); ++i) budget.uncertainty(i);

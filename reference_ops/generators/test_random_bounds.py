@@ -82,3 +82,9 @@ def test_dropout_in_training(rng, dtype, outputs):
         assert fault(scaled * other, other)
     assert fault(x * mask, mask) and fault(x + np.nan, mask)
     assert outputs == 1 or fault(scaled * mask, np.roll(mask, 1))
+
+
+def test_dropout_may_scale_in_the_type_of_its_ratio(rng):
+    x, ratio = rng.normal(size=400).astype(np.float32), np.float16(0.25)
+    y = x * (np.float16(1) / (1 - ratio)) * (rng.uniform(size=400) >= ratio)
+    assert bound_fault(y, "Dropout", x, ratio, np.True_) is None

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "interpreter/common/status.h"
+#include "interpreter/loading/schemas.h"
 #include "reference_ops/base/random.h"
 #include "reference_ops/base/time_limit.h"
 #include "reference_ops/bounds/storage_rounding.h"
@@ -19,7 +20,9 @@ constexpr double kDeepGraph = 40;
 // For an operator that has neither a rule nor a body, in rounding units of the result's largest magnitude.
 constexpr double kUnitsWithoutRule = 4;
 
+// Its results come from the nodes of its body. An operator with a rule, such as FlexAttention, computes by itself too.
 bool has_body(const NodeSpec& spec) {
+  if (spec.version != 0 && BoundRules::find(qualified_name(spec.domain, spec.op)) != nullptr) return false;
   return spec.version == 0 || std::ranges::any_of(spec.attributes, [](const auto& attribute) {
            return std::holds_alternative<std::shared_ptr<const Subgraph>>(attribute.second);
          });
