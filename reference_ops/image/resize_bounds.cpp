@@ -93,6 +93,9 @@ void resize(ErrorBudget& budget) {
     if (!std::ranges::all_of(budget.input(0), is_finite)) resampled = count_up(rank);
   }
   allow_interpolation(budget, filter, make_scalar(ElementType::kFloat64, displacement), resampled);
+  // Antialiasing filters go an axis at a time, and may saturate an integer's overshoot after each.
+  if (is_integer(type) && rule.mode == Mode::kCubic && rule.antialias && axes > 1)
+    budget.lift_demand(make_scalar(ElementType::kFloat64, 1.0));
 }
 
 const BoundRules kResize([](BoundRules& rules) { rules.add({"Resize", "Upsample"}, resize); });
