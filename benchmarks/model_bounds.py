@@ -21,7 +21,7 @@ TORCH = f"python:{ROOT}/benchmarks/torch_backend.py"
 BACKENDS = {
     "onnxruntime, plain": ["onnxruntime", "--backend-option", "optimization_level=disable"],
     "optimized": ["onnxruntime"],
-    "OpenVINO": [f"python:{ROOT}/ci/backends/openvino_backend.py"],
+    "OpenVINO": ["openvino"],
     "PyTorch": [TORCH],
     "Winograd": [TORCH, "--backend-option", "winograd=4"],
 }

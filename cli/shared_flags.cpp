@@ -4,6 +4,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "cli/terminal.h"
+#include "conformance/backends/launch.h"
 #include "conformance/reports/site.h"
 #include "reference_ops/base/memory.h"
 #include "reference_ops/primitives/parallel.h"
@@ -79,10 +80,7 @@ void add_subject_flags(Flags& flags, SubjectOptions& subject) {
   flags.option("--data-set", subject.data_set, "K", "Which of a case's data sets to use; 0 by default.").at_least(0);
 }
 
-void add_backend_flags(Flags& flags, BackendOptions& backend) {
-  backend.interrupted = was_interrupted;
-  flags.option("--backend", backend.backend, "B",
-               "reference, onnxruntime, onnx.reference, python:MODULE, worker:COMMAND or exec:COMMAND.");
+void add_python_flags(Flags& flags, BackendOptions& backend) {
   flags.each("--backend-option", "KEY=VALUE",
              "For onnxruntime: provider, optimization_level or a configuration entry. For a Python module: device, or "
              "a keyword for prepare().",
@@ -91,9 +89,16 @@ void add_backend_flags(Flags& flags, BackendOptions& backend) {
                backend.settings[std::string(absl::StripAsciiWhitespace(key))] = absl::StripAsciiWhitespace(value);
              });
   flags.option("--python", backend.python, "PATH", "The Python interpreter that has the backend.");
+}
+
+void add_backend_flags(Flags& flags, BackendOptions& backend) {
+  backend.interrupted = was_interrupted;
+  flags.option("--backend", backend.backend, "B", text(kBackendForms, "."));
+  add_python_flags(flags, backend);
   flags
-      .option("--timeout", backend.timeout_seconds, "S",
-              "Seconds that the backend has for one model; 300 by default, 0 for no limit.")
+      .option(
+          "--timeout", backend.timeout_seconds, "S",
+          text("Seconds that the backend has for one model; ", backend.timeout_seconds, " by default, 0 for no limit."))
       .at_least(0);
 }
 

@@ -16,6 +16,9 @@ void add_night_flag(Flags& flags, std::string& night);
 void add_input_flags(Flags& flags, SubjectOptions& subject);
 // Those, and --data-set.
 void add_subject_flags(Flags& flags, SubjectOptions& subject);
+// --python and --backend-option.
+void add_python_flags(Flags& flags, BackendOptions& backend);
+// Those, --backend and --timeout.
 void add_backend_flags(Flags& flags, BackendOptions& backend);
 void add_manifest_flags(Flags& flags, ManifestOptions& options);
 void add_judge_flags(Flags& flags, JudgeOptions& judge);

@@ -8,17 +8,22 @@ namespace {
 Command::Action define(Flags& flags) {
   static InterpreterFlags interpreter;
   static std::string command;
+  static BackendOptions tool{.backend = ""};
   static std::filesystem::path scratch;
   interpreter.add_to(flags);
   flags.option("--exec", command, "COMMAND", "Serve by running this command, not the interpreter.");
+  flags.option("--transform", tool.backend, "TOOL", "Serve by interpreting what this tool makes of each model.");
+  add_python_flags(flags, tool);
   flags.option("--scratch", scratch, "DIR", "A folder for the command's files.");
 
   return [] {
     LoadOptions load;
     RunOptions run;
     interpreter.apply(load, run);
-    require(command.empty() == scratch.empty(), "--exec and --scratch go together");
-    throw_if_error(command.empty() ? serve_reference(load, run) : serve_command(command, scratch));
+    require((command.empty() && tool.backend.empty()) == scratch.empty(), "--scratch goes with --exec and --transform");
+    throw_if_error(!tool.backend.empty() ? serve_transform(tool, scratch)
+                   : command.empty()     ? serve_reference(load, run)
+                                         : serve_command(command, scratch));
     return kAllWell;
   };
 }

@@ -37,8 +37,10 @@ bool can_be_started(const std::string& program) {
 // {inputs} and {outputs} stand for a word each file; the other placeholders may be part of a word.
 std::vector<std::string> fill_in(const std::vector<std::string>& words, const fs::path& model, const fs::path& scratch,
                                  const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) {
-  std::vector<std::pair<std::string, std::string>> places = {
-      {"{model}", model}, {"{input_dir}", scratch / "in"}, {"{output_dir}", scratch / "out"}};
+  std::vector<std::pair<std::string, std::string>> places = {{"{model}", model},
+                                                             {"{output}", outputs.empty() ? "" : outputs.front()},
+                                                             {"{input_dir}", scratch / "in"},
+                                                             {"{output_dir}", scratch / "out"}};
   for (size_t i = 0; i < inputs.size(); ++i) places.emplace_back(text("{input_", i, "}"), inputs[i]);
   for (size_t i = 0; i < outputs.size(); ++i) places.emplace_back(text("{output_", i, "}"), outputs[i]);
   std::vector<std::string> filled;
@@ -74,10 +76,10 @@ ExecBackend::ExecBackend(const std::string& command) : words_(split_command(comm
   invalid("the command has no {model} placeholder");
 }
 
-Reply ExecBackend::run(const Request& request, const fs::path& scratch) const {
+Reply ExecBackend::execute(const Request& request, const fs::path& scratch,
+                           const std::vector<std::string>& outputs) const {
   const fs::path model = request.model_path.empty() ? scratch / "model.onnx" : request.model_path;
   std::vector<std::string> inputs;
-  std::vector<std::string> outputs;
   const absl::Status laid_out = guarded([&] {
     fs::remove_all(scratch);
     fs::create_directories(scratch / "in");
@@ -89,8 +91,6 @@ Reply ExecBackend::run(const Request& request, const fs::path& scratch) const {
     }
   });
   if (!laid_out.ok()) throw ScratchFault{std::string(laid_out.message())};
-  while (outputs.size() < request.outputs.size())
-    outputs.push_back(scratch / "out" / text("output_", outputs.size(), ".pb"));
 
   const int status = Process(fill_in(words_, model, scratch, inputs, outputs), -1, -1, false).wait();
   if (is_disk_full(scratch)) throw ScratchFault{text(scratch.native(), ": No space left on device")};
@@ -102,6 +102,27 @@ Reply ExecBackend::run(const Request& request, const fs::path& scratch) const {
             .message = text("the command ", describe_exit(status)),
             .blames_model = WEXITSTATUS(status) < kFirstShellStatus || WEXITSTATUS(status) == kMinusOneStatus};
   }
+  return {};
+}
+
+Reply ExecBackend::transform(const Request& request, const fs::path& scratch) const {
+  // The command gets a copy where it can, since some tools write beside their input or over it.
+  Request copy{request.model_path, request.model_bytes};
+  if (!copy.model_path.empty()) {
+    std::string bytes = value_or_throw(read_file(copy.model_path));
+    const bool may_have_external_data = bytes.find("location") != std::string::npos;
+    if (!may_have_external_data) copy = {{}, std::move(bytes)};
+  }
+  Reply reply = execute(copy, scratch, {transformed_model(scratch)});
+  if (reply.outcome != Outcome::kPass || fs::exists(transformed_model(scratch))) return reply;
+  return {.outcome = Outcome::kError, .message = "the command succeeded, but wrote no model", .blames_model = false};
+}
+
+Reply ExecBackend::run(const Request& request, const fs::path& scratch) const {
+  std::vector<std::string> outputs;
+  while (outputs.size() < request.outputs.size())
+    outputs.push_back(scratch / "out" / text("output_", outputs.size(), ".pb"));
+  if (Reply reply = execute(request, scratch, outputs); reply.outcome != Outcome::kPass) return reply;
   const absl::StatusOr<std::vector<Value>> written = guarded([&] { return read_outputs(outputs, request); });
   if (written.ok()) return {.outputs = *written};
   return {.outcome = Outcome::kError, .message = std::string(written.status().message()), .blames_model = false};

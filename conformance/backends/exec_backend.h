@@ -17,7 +17,16 @@ class ExecBackend {
   std::string name() const { return std::filesystem::path(words_.front()).filename(); }
   Reply run(const Request& request, const std::filesystem::path& scratch) const;
 
+  // For a command that writes a model to {output}. After a pass, that is `transformed_model(scratch)`.
+  Reply transform(const Request& request, const std::filesystem::path& scratch) const;
+  static std::filesystem::path transformed_model(const std::filesystem::path& scratch) {
+    return scratch / "out" / "transformed.onnx";
+  }
+
  private:
+  Reply execute(const Request& request, const std::filesystem::path& scratch,
+                const std::vector<std::string>& outputs) const;
+
   std::vector<std::string> words_;
 };
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "absl/strings/strip.h"
+#include "conformance/backends/adapters.h"
 #include "conformance/backends/refusals.h"
 #include "conformance/installation.h"
 #include "conformance/json.h"
@@ -17,7 +18,31 @@ constexpr std::string_view kPythonWorker =
 #include "backends/python_worker.py.inc"
     ;
 
+std::string python_of(const BackendOptions& options) {
+  return options.python.empty() ? default_python() : options.python;
+}
+
+// `source` is that of a module which is built in.
+std::vector<std::string> python_worker(const BackendOptions& options, std::string_view source) {
+  const Json setup = {
+      {"options", options.settings}, {"refusal", kRefusalPattern}, {"bug", kPythonBugPattern}, {"source", source}};
+  return {python_of(options), "-u", "-c", std::string(kPythonWorker), options.backend, to_line(setup)};
+}
+
 }  // namespace
+
+bool is_python_transform(std::string_view tool) {
+  return tool.starts_with("python:") || !transform_source(tool).empty();
+}
+
+std::optional<BackendOptions> without_optimizer(BackendOptions options) {
+  if (options.backend != "onnxruntime") return std::nullopt;
+  std::erase_if(options.settings, [](const auto& setting) {
+    return setting.first == "optimization" || setting.first == "graph_optimization_level";
+  });
+  options.settings["optimization_level"] = "disable";
+  return options;
+}
 
 void check_backend(const BackendOptions& options) {
   at_place(text("backend '", options.backend, "' did not start"), [&] { worker_command(options, {}); });
@@ -38,18 +63,24 @@ std::string digest_of_backend(const BackendOptions& options) {
 
 std::vector<std::string> worker_command(const BackendOptions& options, const std::filesystem::path& scratch) {
   std::string_view backend = options.backend;
-  if (backend == "onnxruntime" || backend == "onnx.reference" || backend.starts_with("python:")) {
-    const Json setup = {{"options", options.settings}, {"refusal", kRefusalPattern}, {"bug", kPythonBugPattern}};
-    return {options.python.empty() ? default_python() : options.python,
-            "-u",
-            "-c",
-            std::string(kPythonWorker),
-            options.backend,
-            to_line(setup)};
+  if (backend == "onnxruntime" || backend == "onnx.reference" || backend.starts_with("python:") ||
+      !adapter_source(backend).empty())
+    return python_worker(options, adapter_source(backend));
+  if (absl::ConsumePrefix(&backend, kModelWriterPrefix)) return python_worker(options, transform_source(backend));
+  const bool transforms = absl::ConsumePrefix(&backend, "transform:");
+  if (transforms && is_python_transform(backend)) {
+    std::vector<std::string> command = {
+        assay_program(), "worker", text("--transform=", backend), "--scratch", scratch, "--python", python_of(options)};
+    for (const auto& [key, value] : options.settings) command.push_back(text("--backend-option=", key, "=", value));
+    return command;
   }
   require(options.settings.empty(), "--backend-option is for onnxruntime and python:MODULE; ",
           backend == "reference" ? "the reference is the default backend, and has flags of its own"
                                  : "a command takes its options as arguments");
+  if (transforms) {
+    split_command(backend);  // throws if it is malformed
+    return {assay_program(), "worker", text("--transform=", backend), "--scratch", scratch};
+  }
   if (backend == "reference") {
     std::vector<std::string> command = {assay_program(), "worker"};
     command.insert(command.end(), options.reference_flags.begin(), options.reference_flags.end());
@@ -58,7 +89,7 @@ std::vector<std::string> worker_command(const BackendOptions& options, const std
   if (absl::ConsumePrefix(&backend, "worker:")) return split_command(backend);
   if (absl::ConsumePrefix(&backend, "exec:"))
     return {assay_program(), "worker", text("--exec=", backend), "--scratch", scratch};
-  invalid("it is not reference, onnxruntime, onnx.reference, python:MODULE, worker:COMMAND or exec:COMMAND");
+  invalid("it is not ", kBackendForms);
 }
 
 }  // namespace assay

@@ -1,7 +1,7 @@
 """The worker for backends that live in Python. It needs only onnx and numpy, beside the backend itself.
 
 It is started as `python -c SOURCE BACKEND SETUP`, and speaks the protocol of docs/workers.md on descriptor 3.
-SETUP is JSON, with the backend's `options` and the patterns of refusals.h.
+SETUP is JSON, with the backend's `options`, the patterns of refusals.h, and any built-in adapter's `source`.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ import os
 import re
 import sys
 import traceback
+import types
 import unittest
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -233,19 +234,62 @@ def typed(word: str) -> Any:
         return word
 
 
-class PythonModule:
-    """Any module with the `prepare` of `onnx.backend`, by its name or its file's."""
+def load_module(name: str, source: str) -> Any:
+    """By its name or its file's, unless its source is given."""
+    if source:
+        module = sys.modules[f"assay_{name}"] = types.ModuleType(f"assay_{name}")
+        exec(compile(source, f"<{name} adapter>", "exec"), module.__dict__)
+        return module
+    if name.endswith(".py"):
+        folder, name = os.path.split(os.path.abspath(name.removesuffix(".py")))
+        sys.path.insert(0, folder)
+    return importlib.import_module(name)
 
-    def __init__(self, name: str, options: dict[str, str]) -> None:
-        if name.endswith(".py"):
-            folder, name = os.path.split(os.path.abspath(name.removesuffix(".py")))
-            sys.path.insert(0, folder)
-        self.module = importlib.import_module(name)
+
+def version_of(module: Any) -> str:
+    package = sys.modules[module.__name__.partition(".")[0]]
+    return str(getattr(module, "__version__", getattr(package, "__version__", "")))
+
+
+class ModelWriter:
+    """A function from model to model, as MODULE.FUNCTION. The one output of each run is the bytes of its result."""
+
+    def __init__(self, name: str, options: dict[str, str], source: str) -> None:
+        module_name, _, function_name = name.rpartition(".")
+        if not source and not module_name:
+            sys.exit(f"write '{name}' as MODULE.FUNCTION or FILE.py.FUNCTION")
+        module = load_module(module_name or name, source)
+        self.function = getattr(module, function_name)
+        if source:
+            module = importlib.import_module("onnx" if name == "version_converter" else name)
+        self.name = name if source else f"{module.__name__}.{function_name}"
+        self.version = version_of(module)
+        self.keywords = {key: typed(value) for key, value in options.items()}
+        try:
+            inspect.signature(self.function).bind(None, **self.keywords)
+        except TypeError as error:
+            sys.exit(f"{function_name}(): {error}")
+
+    def prepare(self, model: str | bytes) -> Prepared:
+        given = load_model(model)
+        result = self.function(given, **self.keywords)
+        with handling_outputs():
+            # Some tools give a report beside the model, and some change it in place.
+            result = result[0] if isinstance(result, tuple) else given if result is None else result
+            data = result if isinstance(result, bytes) else result.SerializeToString()
+        return lambda inputs: [np.frombuffer(data, np.uint8)]
+
+
+class PythonModule:
+    """Any module with the `prepare` of `onnx.backend`."""
+
+    def __init__(self, name: str, options: dict[str, str], source: str) -> None:
+        self.module = load_module(name, source)
+        name = self.module.__name__
         if not hasattr(self.module, "prepare"):
             raise AttributeError(f"module '{name}' has no prepare()")
         self.name = str(getattr(self.module, "BACKEND_NAME", name))
-        package = sys.modules[name.partition(".")[0]]
-        self.version = str(getattr(self.module, "__version__", getattr(package, "__version__", "")))
+        self.version = version_of(self.module)
         self.device = options.get("device", "CPU")
         supports_device = getattr(self.module, "supports_device", lambda device: True)
         if "device" in options and not supports_device(self.device):
@@ -351,13 +395,18 @@ def send(channel: IO[bytes], header: dict[str, Any], blobs: list[bytes]) -> None
     channel.flush()
 
 
+def open_backend(name: str, options: dict[str, str], source: str) -> Any:
+    if name in ("onnxruntime", "onnx.reference"):
+        return OnnxRuntime(options) if name == "onnxruntime" else OnnxReference(options)
+    kind = ModelWriter if name.startswith("model-writer:") else PythonModule
+    return kind(name.removeprefix("model-writer:").removeprefix("python:"), options, source)
+
+
 def main(name: str, setup: dict[str, Any]) -> None:
     faulthandler.enable()
     os.set_inheritable(3, False)
     incoming, outgoing = os.fdopen(3, "rb"), os.fdopen(os.dup(3), "wb")
-    built_in = {"onnxruntime": OnnxRuntime, "onnx.reference": OnnxReference}
-    options = setup["options"]
-    backend: Any = built_in[name](options) if name in built_in else PythonModule(name.partition(":")[2], options)
+    backend = open_backend(name, setup["options"], setup["source"])
     runner, own_id = Runner(backend), os.getpid()
     warnings = getattr(backend, "warnings", [])
     send(outgoing, {"protocol": 1, "name": backend.name, "version": backend.version, "warnings": warnings}, [])

@@ -7,6 +7,7 @@
 
 #include "conformance/backends/exec_backend.h"
 #include "conformance/backends/protocol.h"
+#include "conformance/backends/transform_backend.h"
 #include "conformance/installation.h"
 #include "interpreter/common/status.h"
 #include "support/process.h"
@@ -94,6 +95,13 @@ absl::Status serve_command(const std::string& command, const std::filesystem::pa
   return guarded([&] {
     const ExecBackend backend(command);
     serve({backend.name(), ""}, [&](const Request& request) { return backend.run(request, scratch / "case"); });
+  });
+}
+
+absl::Status serve_transform(const BackendOptions& tool, const std::filesystem::path& scratch) {
+  return guarded([&] {
+    TransformBackend backend(tool);
+    serve(backend.greeting(), [&](const Request& request) { return backend.run(request, scratch / "case"); });
   });
 }
 

@@ -10,7 +10,7 @@
 namespace assay {
 
 struct BackendOptions {
-  // reference, onnxruntime, onnx.reference, python:MODULE, worker:COMMAND or exec:COMMAND
+  // One of launch.h's kBackendForms.
   std::string backend = "reference";
   std::string python;                           // the interpreter that has the backend
   std::map<std::string, std::string> settings;  // --backend-option

@@ -1,4 +1,4 @@
-"""OpenVINO's CPU plugin as an `onnx.backend`: `assay test --backend python:ci/backends/openvino_backend.py`."""
+"""OpenVINO's CPU plugin as an `onnx.backend`: `assay test --backend openvino`."""
 
 from typing import Any
 

@@ -1,0 +1,35 @@
+"""OpenCV's dnn module as an `onnx.backend`: `assay test --backend opencv`."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+import onnx
+
+BACKEND_NAME = "opencv"
+__version__ = cv2.__version__
+
+
+class Prepared:
+    def __init__(self, model: onnx.ModelProto) -> None:
+        for value in [*model.graph.input, *model.graph.output]:
+            element_type = value.type.tensor_type.elem_type
+            if not 0 < element_type < onnx.TensorProto.COMPLEX64 or element_type == onnx.TensorProto.STRING:
+                raise NotImplementedError("OpenCV's Python API takes and gives only tensors of numpy's real types")
+        constants = {tensor.name for tensor in model.graph.initializer}
+        self.inputs = [value.name for value in model.graph.input if value.name not in constants]
+        self.outputs = [value.name for value in model.graph.output]
+        self.net = cv2.dnn.readNetFromONNX(np.frombuffer(model.SerializeToString(), np.uint8))
+
+    def run(self, inputs: list[Any]) -> list[Any]:
+        for name, value in zip(self.inputs, inputs, strict=False):
+            # Or the last axis of a 3-D array would become an image's channels.
+            self.net.setInput(cv2.Mat(value, wrap_channels=False), name)
+        outputs = self.net.forward(self.outputs)
+        if any(output is None for output in outputs):
+            raise NotImplementedError("OpenCV's Python API cannot give an empty tensor")
+        return [np.array(output) for output in outputs]
+
+
+def prepare(model: onnx.ModelProto, device: str = "CPU") -> Prepared:
+    return Prepared(model)
