@@ -1,5 +1,7 @@
 #include "conformance/diagnosis/reduce.h"
 
+#include <climits>
+
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "conformance/comparison/model_bounds.h"
@@ -9,10 +11,15 @@ namespace assay::cli {
 namespace {
 
 Command::Action define(Flags& flags) {
-  static ReduceOptions options{.subject = {.seed = 0}, .backend = {.backend = ""}, .out = "reduced"};
+  static ReduceOptions options;
   static std::string accumulator = "float32";
+  static std::optional<uint64_t> data_set;
+  options.subject.seed = 0;
+  options.backend.backend.clear();
+  options.out = "reduced";
   flags.option("source", options.subject.path, "MODEL|CASE", "A model file, or a case's folder.").required();
-  add_subject_flags(flags, options.subject);
+  add_input_flags(flags, options.subject);
+  flags.option("--data-set", data_set, "K", "Use only this one of a case's data sets; all of them by default.");
   add_backend_flags(flags, options.backend);
   add_accumulator_flag(flags, accumulator);
   flags
@@ -25,13 +32,17 @@ Command::Action define(Flags& flags) {
   return [] {
     require(!options.backend.backend.empty(), "--backend is required");
     catch_interrupts();
+    options.is_one_data_set = data_set.has_value();
+    options.subject.data_set = static_cast<int>(std::min<uint64_t>(data_set.value_or(0), INT_MAX));
     options.search.bounds = bound_settings_for(accumulator);
     const auto [reduction, input_elements] = value_or_throw(reduce_failure(options));
-    const int nodes = reduction.node_count();
+    const int nodes = reduction.specimen.node_count();
     print_line(text("Reduced to ", nodes, nodes == 1 ? " node" : " nodes", " and ", input_elements,
                     " input elements in ", reduction.trials, " trials",
-                    reduction.was_stopped ? ", until it was stopped" : "", ": ", to_string(reduction.outcome), ": ",
-                    reduction.message));
+                    reduction.was_stopped ? ", until it was stopped" : "", ": ", to_string(reduction.outcome()), ": ",
+                    reduction.message()));
+    if (!reduction.specimen.earlier.empty())
+      print_line(text("The fault needs ", reduction.specimen.set_count(), " data sets on one prepared model."));
     print_line(text("The case is ", options.out.native(), "; its report.md is ready to paste."));
     return kAllWell;
   };

@@ -37,7 +37,7 @@ constexpr Report kReports[] = {
     {R"(summary\.md)", R"(# (?:PASS: \d|FAIL: ).*\n\n.*, .*\n)"},
     {R"(summary\.md)", R"(# (?:PASS|FAIL): .*\n\n## Backends \(\d+\)\n)"},
     {R"(summary\.md)", R"(# .* among \d+ entries\n\n)"},
-    {R"(report\.md)", R"(The failure:\n\n    )"},
+    {R"(report\.md)", R"((?:# .*\n\n)?The failure:\n\n    )"},
     {R"(model\.txt)", R"(<\n   ir_version: |The model is too large to show as text)"},
 };
 

@@ -4,114 +4,255 @@
 
 #include <chrono>
 
+#include "absl/strings/match.h"
 #include "conformance/backends/reference_limit.h"
+#include "conformance/diagnosis/declarations.h"
 #include "conformance/diagnosis/diff.h"
+#include "conformance/diagnosis/failure_cause.h"
 #include "conformance/diagnosis/model_edits.h"
 #include "conformance/diagnosis/shrink_steps.h"
-#include "conformance/diagnosis/trial.h"
 #include "interpreter/common/status.h"
-#include "manifests/audit/causes.h"
+#include "interpreter/loading/onnx_checker.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "support/digest.h"
 
 namespace assay {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+using Step = bool (*)(const Subject&, Accept);
+
+// An error of this many times its bound is no matter of rounding, and is not traded for one that might be.
+constexpr double kPlainError = 8;
 
 struct Stopped {};
+
+// Where the last data set has shrunk along an axis, so does an earlier one that had the same size there.
+Value shrunk_alike(const Value& earlier, const Value& last_before, const Value& last_now) {
+  for (const Value* value : {&earlier, &last_before, &last_now}) {
+    if (value->kind() != ValueKind::kTensor || value->tensor().rank() != earlier.tensor().rank()) return earlier;
+  }
+  Tensor tensor = earlier.tensor();
+  for (int64_t axis = 0; axis < tensor.rank(); ++axis) {
+    const int64_t size = last_now.tensor().dim(axis);
+    if (tensor.dim(axis) == last_before.tensor().dim(axis) && size < tensor.dim(axis))
+      tensor = slice_axis(tensor, axis, 0, size);
+  }
+  return tensor;
+}
 
 class Reducer {
  public:
   // A trial that hangs may not outlast the budget, so the worker is told of it for as long as the search lasts.
-  Reducer(Subject subject, Worker& worker, const ReductionSettings& settings)
+  Reducer(Specimen specimen, Worker& worker, const ReductionSettings& settings)
       : settings_(settings),
         worker_(worker),
         interrupted_(worker.exchange_interrupted([this] { return must_stop(); })),
-        best_(std::move(subject)) {}
+        best_{std::move(specimen)} {}
   Reducer(const Reducer&) = delete;
   Reducer& operator=(const Reducer&) = delete;
   ~Reducer() { worker_.exchange_interrupted(std::move(interrupted_)); }
 
   std::optional<Reduction> reduce() {
-    const std::optional<Reply> whole = try_on_backend(best_, worker_, settings_.bounds);
-    if (!whole) {
-      const TimeLimit limit = reference_limit(worker_.options());
-      all_values(best_, best_.load({}));  // throws what the reference has against it
-    }
-    failure_ = whole.value_or(Reply());
-    require(failure_.outcome != Outcome::kNotRun, "the run was interrupted");
-    has_failure_ = failure_.outcome != Outcome::kPass;
+    try_whole();
     try {
-      if (failure_.outcome == Outcome::kPass || failure_.outcome == Outcome::kMismatch) start_from_faulty_node();
-      if (failure_.outcome == Outcome::kPass) return std::nullopt;
-      for (bool progress = true; progress;) {
-        progress = false;
-        for (const auto step : {drop_nodes, open_bodies, shrink_shapes, drop_optional_parts, simplify_values}) {
-          // A step may read its subject after it has been replaced.
-          while (step(Subject(best_), [this](Subject candidate) { return accept(std::move(candidate)); }))
-            progress = true;
-        }
-      }
+      const bool may_hide_fault = !has_failure_ || best_.outcome() == Outcome::kMismatch;
+      if (may_hide_fault && !settings_.is_hunting) start_from_faulty_node();
+      if (!has_failure_) return std::nullopt;
+      start_from_suspects();
+      drop_all_that_can_go();
+      best_.has_fewest_nodes = true;
+      if (settings_.should_finish && !settings_.should_finish(best_)) return best_;
+      while (simplify()) drop_all_that_can_go();
     } catch (const Stopped&) {
       require(has_failure_, "the run was interrupted");
-      was_stopped_ = true;
+      best_.was_stopped = true;
     }
-    return Reduction{best_, failure_.outcome, failure_.message, trials_, was_stopped_};
+    return best_;
   }
 
  private:
+  const Subject& subject() const { return best_.specimen.subject; }
+
   // There must be a failure to show before the clock may stop the search.
   bool must_stop() const {
     return (interrupted_ && interrupted_()) ||
            (has_failure_ && Clock::now() - started_ > std::chrono::duration<double>(settings_.budget_seconds));
   }
 
-  // A wrong value is found faster, and even if it never reaches an output, by judging each node.
-  void start_from_faulty_node() {
-    const Subject whole = best_;
-    if (whole.model->graph().node_size() < 2) return;
-    const absl::StatusOr<Diff> diff = guarded([&] { return diff_on_backend(whole, worker_, settings_.bounds); });
-    if (must_stop()) throw Stopped();
-    if (!diff.ok()) return;
-    const Outcome before = std::exchange(failure_.outcome, Outcome::kMismatch);
-    for (const Fault& fault : diff->faults) {
-      if (accept(extract_nodes(whole, fault.positions, diff->values))) return;
-    }
-    failure_.outcome = before;
+  ReferenceRun run_reference(const Specimen& specimen) const {
+    const TimeLimit limit = reference_limit(worker_.options());
+    return ReferenceRun(specimen);
   }
 
-  bool accept(Subject candidate) {
+  // As it was given, but for outputs that have no declared shape.
+  void try_whole() {
+    Specimen& whole = best_.specimen;
+    reference_ = run_reference(whole);
+    declarations_ = Declarations(whole, *reference_);
+    if (std::ranges::any_of(subject().outline.outputs, [](const ValueInfo& output) {
+          return output.type.kind == ValueKind::kAbsent ||
+                 (output.type.kind == ValueKind::kTensor && !output.type.shape);
+        }))
+      declarations_.without_annotations().declare_results(whole, *reference_);
+    passes_checker_ = !checker_objection(*subject().model);
+    best_.failure = try_specimen(whole, *reference_, worker_, settings_.bounds);
+    require(best_.outcome() != Outcome::kNotRun, "the run was interrupted");
+    has_failure_ = is_failure(best_.outcome());
+    if (has_failure_) end_with_failure();
+  }
+
+  void end_with_failure() {
+    best_.specimen.end_with(best_.failure.data_set);
+    reference_->values.resize(best_.specimen.set_count());
+    cause_ = failure_cause(best_.specimen, best_.failure);
+  }
+
+  // A wrong value is found faster, and even if it never reaches an output, by judging each node.
+  void start_from_faulty_node() {
+    const Specimen whole = best_.specimen;
+    if (whole.node_count() < 2) return;
+    for (size_t set = has_failure_ ? whole.set_count() - 1 : 0; set < whole.set_count(); ++set) {
+      Subject one = whole.subject;
+      one.feeds = whole.feeds(set);
+      const absl::StatusOr<Diff> diff = guarded([&] { return diff_on_backend(one, worker_, settings_.bounds); });
+      if (must_stop()) throw Stopped();
+      if (!diff.ok()) continue;
+      for (const Fault& fault : diff->faults) {
+        if (accept({extract_nodes(one, fault.positions, diff->values)}, declarations_)) return;
+      }
+    }
+  }
+
+  // The nodes that lead to the wrong output, or one that the backend's message names.
+  void start_from_suspects() {
+    const Subject whole = subject();
+    const Feeds values = reference_->values.back();
+    const auto& nodes = whole.model->graph().node();
+    if (best_.outcome() == Outcome::kMismatch) {
+      const std::string& output = whole.outline.outputs.at(best_.failure.judgement.output).name;
+      if (const std::vector<int> positions = nodes_behind(whole, output); !positions.empty())
+        accept_edit(extract_nodes(whole, positions, values, {output}));
+      return;
+    }
+    const std::string message = best_.message();
+    for (int position = 0; position < nodes.size() && nodes.size() > 1; ++position) {
+      if (absl::StrContains(message, nodes[position].op_type()) &&
+          accept_edit(extract_nodes(whole, {position}, values)))
+        return;
+    }
+  }
+
+  bool repeat(std::initializer_list<Step> steps) {
+    bool progress = false;
+    for (const Step step : steps) {
+      // A step may read its subject after it has been replaced.
+      while (step(Subject(subject()), [this](Subject candidate) { return accept_edit(std::move(candidate)); }))
+        progress = true;
+    }
+    return progress;
+  }
+
+  void drop_all_that_can_go() {
+    keeps_symptom_ = false;
+    for (bool progress = true; progress;) {
+      progress = drop_data_set();
+      progress |= repeat({drop_nodes, open_bodies, bypass_nodes, fold_nodes});
+      progress |= drop_declarations();
+      // Each trial of a hang takes the whole time limit.
+      if (!progress && settings_.is_hunting && best_.outcome() != Outcome::kTimeout) progress = repeat({use_stand_ins});
+    }
+  }
+
+  bool simplify() {
+    keeps_symptom_ = true;
+    return repeat({shrink_shapes, drop_optional_parts, simplify_values});
+  }
+
+  bool drop_data_set() {
+    const size_t count = best_.specimen.earlier.size();
+    if (count > 1 && accept({editable_copy(subject())}, declarations_)) return true;
+    for (size_t set = 0; set < count; ++set) {
+      Specimen fewer{editable_copy(subject()), best_.specimen.earlier};
+      fewer.earlier.erase(fewer.earlier.begin() + static_cast<ptrdiff_t>(set));
+      if (accept(std::move(fewer), declarations_)) return true;
+    }
+    return false;
+  }
+
+  bool drop_declarations() {
+    const auto accepts = [&](const Declarations& declarations) {
+      return accept({editable_copy(subject()), best_.specimen.earlier}, declarations);
+    };
+    return (declarations_.has_symbols() && accepts({})) ||
+           (declarations_.has_annotations() && accepts(declarations_.without_annotations()));
+  }
+
+  // The steps see the last data set alone. The earlier ones get their own values of whatever has become an input.
+  bool accept_edit(Subject edited) {
+    Specimen candidate{std::move(edited)};
+    const Feeds& last = reference_->values.back();
+    for (size_t set = 0; set + 1 < reference_->values.size(); ++set) {
+      Feeds& feeds = candidate.earlier.emplace_back(candidate.subject.feeds);
+      for (auto& [name, value] : feeds) {
+        const auto own = reference_->values[set].find(name);
+        if (own != reference_->values[set].end()) value = shrunk_alike(own->second, last.at(name), value);
+      }
+    }
+    return accept(std::move(candidate), declarations_);
+  }
+
+  bool accept(Specimen candidate, const Declarations& declarations) {
     if (must_stop()) throw Stopped();
-    tidy_up(candidate);
-    if (!tried_.insert(sha256(encode(make_request(*candidate.model, {}, candidate.feeds)))).second ||
-        !is_as_valid(candidate))
+    tidy_up(candidate.subject);
+    for (Feeds& feeds : candidate.earlier)
+      std::erase_if(feeds, [&](const auto& feed) { return !candidate.subject.feeds.contains(feed.first); });
+    declarations.declare_inputs(candidate);
+    if (candidate.subject.outline.outputs.empty() || !is_new(candidate, declarations)) return false;
+
+    absl::StatusOr<ReferenceRun> reference = guarded([&] { return run_reference(candidate); });
+    if (!reference.ok()) return false;
+    declarations.declare_results(candidate, *reference);
+    // A bug report is no good if its model breaks a rule that the original kept, and new infinities lead to other bugs.
+    if (reference->bends_rules > reference_->bends_rules || reference->is_degenerate > reference_->is_degenerate ||
+        (passes_checker_ && checker_objection(*candidate.subject.model)))
       return false;
-    const absl::StatusOr<std::optional<Reply>> tried =
-        guarded([&] { return try_on_backend(candidate, worker_, settings_.bounds); });
+
+    absl::StatusOr<SpecimenTrial> tried =
+        guarded([&] { return try_specimen(candidate, *reference, worker_, settings_.bounds); });
     // The stop may come while the backend runs, or while it restarts.
-    if (!tried.ok() && must_stop()) throw Stopped();
-    const std::optional<Reply> reply = value_or_throw(tried);
-    if (!reply) return false;
-    if (reply->outcome == Outcome::kNotRun) throw Stopped();
-    ++trials_;
-    if (reply->outcome != failure_.outcome ||
-        (reply->outcome != Outcome::kMismatch && message_shape(reply->message) != message_shape(failure_.message)))
-      return false;
-    best_ = std::move(candidate);
-    failure_ = *reply;
+    if (tried.ok() ? tried->outcome() == Outcome::kNotRun : must_stop()) throw Stopped();
+    SpecimenTrial trial = value_or_throw(std::move(tried));
+    ++best_.trials;
+    if (!is_same_failure(candidate, trial)) return false;
+    best_.specimen = std::move(candidate);
+    best_.failure = std::move(trial);
+    reference_ = *std::move(reference);
+    declarations_ = Declarations(declarations);
     has_failure_ = true;
+    end_with_failure();
     return true;
   }
 
-  // A bug report is no good if the model bends a rule that the original kept.
-  bool is_as_valid(const Subject& candidate) const {
-    const auto runs_strictly = [](const Subject& subject) {
-      return guarded([&] {
-               return value_or_throw(subject.load({.strict = true}).run(subject.feeds, {.time_limit_seconds = 10}));
-             })
-          .ok();
-    };
-    return runs_strictly(candidate) || !runs_strictly(best_);
+  bool is_new(const Specimen& candidate, const Declarations& declarations) {
+    std::string identity = text(declarations.has_annotations(), declarations.has_symbols());
+    for (size_t set = 0; set < candidate.set_count(); ++set)
+      identity += sha256(encode(make_request(*candidate.subject.model, {}, candidate.feeds(set))));
+    return tried_.insert(identity).second;
+  }
+
+  bool is_same_failure(const Specimen& candidate, const SpecimenTrial& trial) const {
+    const bool is_mismatch = trial.outcome() == Outcome::kMismatch;
+    if (!has_failure_) return is_mismatch;
+    if (trial.outcome() != best_.outcome()) {
+      return is_mismatch && settings_.is_hunting && best_.outcome() == Outcome::kError &&
+             candidate.node_count() < best_.specimen.node_count() && trial.judgement.worst_ratio >= kPlainError;
+    }
+    if (is_mismatch && best_.failure.judgement.worst_ratio >= kPlainError && trial.judgement.worst_ratio > 0 &&
+        trial.judgement.worst_ratio < kPlainError)
+      return false;
+    // A wrong value or shape may look quite different a few nodes later.
+    return (is_mismatch && !keeps_symptom_) || failure_cause(candidate, trial) == cause_;
   }
 
   const ReductionSettings& settings_;
@@ -119,19 +260,21 @@ class Reducer {
   bool has_failure_ = false;
   Worker& worker_;
   std::function<bool()> interrupted_;  // the caller's
-  Subject best_;
-  Reply failure_;
+  Reduction best_;
+  // These four belong to the best so far.
+  std::optional<ReferenceRun> reference_;
+  Declarations declarations_;
+  std::string cause_;
+  bool passes_checker_ = false;
+  bool keeps_symptom_ = false;
   std::set<std::string> tried_;
-  int64_t trials_ = 0;
-  bool was_stopped_ = false;
 };
 
 }  // namespace
 
-int Reduction::node_count() const { return subject.model->graph().node_size(); }
-
-std::optional<Reduction> reduce_on_backend(const Subject& subject, Worker& worker, const ReductionSettings& settings) {
-  return Reducer(editable_copy(subject), worker, settings).reduce();
+std::optional<Reduction> reduce_on_backend(const Specimen& specimen, Worker& worker,
+                                           const ReductionSettings& settings) {
+  return Reducer({editable_copy(specimen.subject), specimen.earlier}, worker, settings).reduce();
 }
 
 }  // namespace assay

@@ -17,16 +17,16 @@ TEST(Reduction, DrawnCasesAreTriedAndReducedOnOneRunningWorker) {
   setenv("FAULTS", R"({"Add": "last_element"})", 1);
   Worker worker({.backend = "python:testing/faulty_backend.py"});
   Subject healthy = drawn("Sub");
-  EXPECT_FALSE(reduce_on_backend(healthy, worker, {}).has_value());
+  EXPECT_FALSE(reduce_on_backend({healthy}, worker, {}).has_value());
 
   const Subject faulty = drawn("Add");
-  const Reduction reduction = reduce_on_backend(faulty, worker, {}).value();
-  EXPECT_EQ(reduction.outcome, Outcome::kMismatch);
-  EXPECT_EQ(reduction.subject.feeds.at("A").tensor().size(), 1);
+  const Reduction reduction = reduce_on_backend({faulty}, worker, {}).value();
+  EXPECT_EQ(reduction.outcome(), Outcome::kMismatch);
+  EXPECT_EQ(reduction.specimen.subject.feeds.at("A").tensor().size(), 1);
   EXPECT_GE(faulty.feeds.at("A").tensor().size(), 400);
 
   // A spent budget stops that search alone.
-  EXPECT_TRUE(reduce_on_backend(faulty, worker, {.budget_seconds = 0}).value().was_stopped);
+  EXPECT_TRUE(reduce_on_backend({faulty}, worker, {.budget_seconds = 0}).value().was_stopped);
   EXPECT_EQ(try_on_backend(healthy, worker, {}).value().outcome, Outcome::kPass);
 }
 

@@ -11,8 +11,19 @@ using Accept = FunctionRef<bool(Subject)>;
 bool drop_nodes(const Subject& subject, Accept accept);
 // A function call or a control-flow node gives way to its body.
 bool open_bodies(const Subject& subject, Accept accept);
+// The readers of a node read one of its inputs instead, which removes an idle node from the middle of a chain.
+bool bypass_nodes(const Subject& subject, Accept accept);
+// A node of constants, or one that computes a shape, gives way to its result.
+bool fold_nodes(const Subject& subject, Accept accept);
+// A node that only has to be there, whatever its operator, becomes a negation.
+bool use_stand_ins(const Subject& subject, Accept accept);
 bool drop_optional_parts(const Subject& subject, Accept accept);
 bool shrink_shapes(const Subject& subject, Accept accept);
+// It makes no zero, and no 1 in a constant: optimizers treat those specially, and so have other bugs for them.
 bool simplify_values(const Subject& subject, Accept accept);
+
+bool is_stand_in(std::string_view op);
+// The positions of the nodes that a value depends on, in the order of execution.
+std::vector<int> nodes_behind(const Subject& subject, const std::string& value);
 
 }  // namespace assay

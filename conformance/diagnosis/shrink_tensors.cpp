@@ -72,18 +72,23 @@ std::vector<std::vector<Axis>> choices_among(const std::vector<Axis>& axes) {
   return choices;
 }
 
-// Of the same type. Zeros stay, so that these steps cannot undo each other.
-std::vector<Tensor> simpler_forms(const Tensor& tensor) {
+// Of the same type, from the simplest on. Zeros stay and none is added. The same goes for the ones of a constant.
+std::vector<Tensor> simpler_forms(const Tensor& tensor, bool is_constant) {
   const auto mapped = [&](auto formula) {
     return map<double, double>(Tensor(tensor.type(), tensor.shape()), formula, tensor);
   };
-  std::vector<Tensor> forms = {Tensor::zeros(tensor.type(), tensor.shape()),
-                               mapped([](double x) { return x == 0 ? 0 : 1; })};
-  if (is_floating(tensor.type())) {
-    for (const double steps : {1.0, 4.0, 64.0})
-      forms.push_back(mapped([steps](double x) { return std::nearbyint(x * steps) / steps; }));
-  } else {
-    forms.push_back(mapped([](double x) { return std::fabs(x) > 1 ? std::trunc(x / 2) : x; }));
+  std::vector<Tensor> forms;
+  if (!is_constant) forms.push_back(mapped([](double x) { return x == 0 ? 0 : 1; }));
+  if (!is_floating(tensor.type())) {
+    forms.push_back(mapped([=](double x) { return std::fabs(x) > (is_constant ? 3 : 1) ? std::trunc(x / 2) : x; }));
+    return forms;
+  }
+  for (const double steps : {1.0, 4.0, 64.0}) {
+    forms.push_back(mapped([=](double x) {
+      if (x == 0 || std::fabs(x) == 1 || !std::isfinite(x * steps)) return x;
+      const double size = std::max(std::nearbyint(std::fabs(x) * steps), 1.0) / steps;
+      return std::copysign(is_constant && size == 1 ? 1 + 1 / steps : size, x);
+    }));
   }
   return forms;
 }
@@ -122,8 +127,7 @@ bool shrink_shapes(const Subject& subject, Accept accept) {
 bool simplify_values(const Subject& subject, Accept accept) {
   for (const auto& [name, tensor] : tensors_of(subject)) {
     if (!is_numeric(tensor.type())) continue;
-    for (const Tensor& form : simpler_forms(tensor)) {
-      // The forms run from simplest to least simple.
+    for (const Tensor& form : simpler_forms(tensor, !subject.feeds.contains(name) || tensor.rank() == 0)) {
       if (std::equal(form.bytes(), form.bytes(form.size()), tensor.bytes())) break;
       if (accept(with_tensors(subject, {{name, form}}))) return true;
     }

@@ -1,31 +1,72 @@
 #include "conformance/diagnosis/trial.h"
 
 #include "conformance/backends/reference_limit.h"
-#include "conformance/comparison/judgement.h"
 #include "conformance/subjects/model_building.h"
 #include "interpreter/common/status.h"
 
 namespace assay {
+namespace {
+
+bool has_same_bits(const Value& a, const Value& b) {
+  if (a.kind() != ValueKind::kTensor || b.kind() != ValueKind::kTensor || !is_numeric(a.element_type())) return false;
+  const Tensor& x = a.tensor();
+  const Tensor& y = b.tensor();
+  return !compare_layout(x, y) && std::equal(x.bytes(), x.bytes(x.size()), y.bytes(), y.bytes(y.size()));
+}
+
+}  // namespace
+
+SpecimenTrial try_specimen(const Specimen& specimen, Worker& worker, DataSetJudge judge) {
+  PreparedModel model(worker, *specimen.subject.model, {}, static_cast<int64_t>(specimen.set_count()));
+  SpecimenTrial trial;
+  for (size_t set = 0; set < specimen.set_count() && trial.outcome() == Outcome::kPass; ++set) {
+    trial.data_set = set;
+    trial.reply = model.run(specimen.feeds(set));
+    if (trial.outcome() != Outcome::kPass) break;
+    trial.judgement = judge(set, trial.reply.outputs);
+    trial.was_judged |= trial.judgement.mismatch || trial.judgement.is_pass();
+    if (!trial.judgement.mismatch) continue;
+    trial.reply.outcome = Outcome::kMismatch;
+    trial.reply.message = trial.judgement.mismatch->message;
+  }
+  return trial;
+}
+
+SpecimenTrial try_specimen(const Specimen& specimen, const ReferenceRun& reference, Worker& worker,
+                           const BoundSettings& settings) {
+  const std::vector<ValueInfo>& declared = specimen.subject.outline.outputs;
+  bool is_unbounded = false;
+  SpecimenTrial trial = try_specimen(specimen, worker, [&](size_t set, const std::vector<Value>& outputs) {
+    const auto is_ours = [&](const Value& got, const ValueInfo& output) {
+      return has_same_bits(got, reference.values[set].at(output.name));
+    };
+    // Bounds cost many runs.
+    if (std::ranges::equal(outputs, declared, is_ours)) return Judgement();
+    const absl::StatusOr<ModelBounds> bounds = guarded([&] {
+      const TimeLimit limit = reference_limit(worker.options());
+      return bound_model(*specimen.subject.model, reference.model, specimen.feeds(set), settings);
+    });
+    require(bounds.ok() || !worker.options().is_interrupted(), "the run was interrupted");
+    is_unbounded |= !bounds.ok();
+    return bounds.ok() ? judge_outputs(outputs, *bounds, declared) : Judgement();
+  });
+  if (is_unbounded && trial.outcome() == Outcome::kPass) trial.reply.outcome = Outcome::kUnjudged;
+  for (const ValueInfo& output : declared) trial.expected.push_back(reference.values[trial.data_set].at(output.name));
+  return trial;
+}
 
 std::optional<Reply> try_on_backend(Subject& subject, Worker& worker, const BoundSettings& settings) {
-  const absl::StatusOr<ModelBounds> bounds = guarded([&] {
+  Specimen specimen{subject};
+  const absl::StatusOr<ReferenceRun> reference = guarded([&] {
     const TimeLimit limit = reference_limit(worker.options());
-    return bound_model(*subject.model, subject.load({}), subject.feeds, settings);
+    return ReferenceRun(specimen);
   });
-  if (!bounds.ok() || bounds->outputs().empty()) return std::nullopt;
+  if (!reference.ok() || reference->model.outputs().empty()) return std::nullopt;
   std::vector<Value> outputs;
-  for (const BoundedOutput& output : bounds->outputs()) outputs.push_back(output.exact);
+  for (const ValueInfo& output : reference->model.outputs()) outputs.push_back(reference->values[0].at(output.name));
   declare_outputs(*subject.model, outputs);
-  subject.outline = outline_of(*subject.model);
-
-  Reply reply = worker.run(make_request(*subject.model, {}, subject.feeds));
-  if (reply.outcome != Outcome::kPass) return reply;
-  if (const std::optional<Mismatch> mismatch =
-          judge_outputs(reply.outputs, *bounds, subject.outline.outputs).mismatch) {
-    reply.outcome = Outcome::kMismatch;
-    reply.message = mismatch->message;
-  }
-  return reply;
+  specimen.subject.outline = subject.outline = outline_of(*subject.model);
+  return try_specimen(specimen, *reference, worker, settings).reply;
 }
 
 }  // namespace assay

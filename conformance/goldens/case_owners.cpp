@@ -20,9 +20,9 @@ bool is_computed(const std::string& path) {
   return RE2::FullMatch(path, *kComputed);
 }
 
-// `reduce` adds the last two to a case without recording them.
+// `reduce` adds the last three to a case without recording them.
 bool is_known_by_content(const std::string& path) {
-  return path == kProvenanceFile || path == "report.md" || path == "model.txt";
+  return path == kProvenanceFile || path == "report.md" || path == "model.txt" || path == "reproduce.py";
 }
 
 }  // namespace

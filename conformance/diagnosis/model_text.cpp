@@ -1,0 +1,72 @@
+#include "conformance/diagnosis/model_text.h"
+
+#include <onnx/defs/parser.h>
+#include <onnx/defs/printer.h>
+
+#include <sstream>
+
+#include "interpreter/formats/tensor_proto.h"
+#include "reference_ops/primitives/convert.h"
+
+namespace assay {
+namespace {
+
+constexpr size_t kLargestModelShown = 100 << 10;
+
+template <class F>
+void for_each_tensor(onnx::GraphProto& graph, const F& visit) {
+  for (onnx::TensorProto& tensor : *graph.mutable_initializer()) visit(tensor);
+  for (onnx::NodeProto& node : *graph.mutable_node()) {
+    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_t()) visit(*attribute.mutable_t());
+      if (attribute.has_g()) for_each_tensor(*attribute.mutable_g(), visit);
+    }
+  }
+}
+
+// The printer shows the raw bytes of only a few types, but the typed fields of all.
+void unpack(onnx::TensorProto& proto) {
+  if (!proto.has_raw_data()) return;
+  const Tensor tensor = tensor_from_proto(proto);
+  const ElementType type = tensor.type();
+  const bool is_half = type == ElementType::kFloat16 || type == ElementType::kBfloat16;
+  const bool is_packed = std::ssize(proto.raw_data()) != tensor.byte_size();
+  if ((is_floating(type) && !is_half) || !is_numeric(type) || is_packed || type == ElementType::kInt64) return;
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    if (type == ElementType::kUint32 || type == ElementType::kUint64) {
+      proto.add_uint64_data(element<uint64_t>(tensor, i));
+    } else {
+      proto.add_int32_data(is_half ? *reinterpret_cast<const uint16_t*>(tensor.bytes(i))
+                                   : static_cast<int32_t>(element<int64_t>(tensor, i)));
+    }
+  }
+  proto.clear_raw_data();
+}
+
+std::string print(const onnx::ModelProto& model, int digits) {
+  std::ostringstream out;
+  out.precision(digits);
+  out << model << "\n";
+  return out.str();
+}
+
+}  // namespace
+
+ModelText ModelText::of(const onnx::ModelProto& model) {
+  if (model.ByteSizeLong() > kLargestModelShown) return {"The model is too large to show as text.\n"};
+  onnx::ModelProto unpacked = model;
+  for_each_tensor(*unpacked.mutable_graph(), unpack);
+  const std::string exact = print(unpacked, 17);
+  for (const int digits : {6, 9, 17}) {
+    const std::string source = print(unpacked, digits);
+    onnx::ModelProto parsed;
+    try {
+      if (onnx::OnnxParser::Parse(parsed, source.c_str()).IsOK() && print(parsed, 17) == exact) return {source, true};
+    } catch (const std::exception&) {
+      break;  // it throws on a number that is out of range
+    }
+  }
+  return {print(unpacked, 9)};
+}
+
+}  // namespace assay
