@@ -2,6 +2,7 @@
 
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
+#include "conformance/generation/graphs/graph_suite.h"
 #include "interpreter/common/status.h"
 #include "reference_ops/primitives/parallel.h"
 
@@ -11,6 +12,8 @@ namespace {
 Command::Action define(Flags& flags) {
   static GenerateOptions options;
   static int threads = 0;
+  static int graphs = 0;
+  flags.option("--graphs", graphs, "N", "Write N cases of several nodes in place of the one-node cases.").at_least(1);
   flags.option("--op", options.ops, "NAME",
                "Only this operator, or this domain, such as com.microsoft; all by default.");
   flags.option("--seed", options.seed, "N", "Changes the values, not the names; 0 by default.");
@@ -26,6 +29,12 @@ Command::Action define(Flags& flags) {
     set_thread_count(threads);
     catch_interrupts();
     options.interrupted = was_interrupted;
+    if (graphs > 0) {
+      const GeneratedGraphs generated = value_or_throw(generate_graphs(options, graphs));
+      print_line(text("Wrote ", generated.graphs, " graphs to ", options.out.native(), ", with ", generated.nodes,
+                      " nodes of ", generated.operators, " operators."));
+      return kAllWell;
+    }
     const Generated generated = value_or_throw(generate_suite(options));
     for (const std::string& line : generated.left_out) print_line(text("left out ", line));
     print_line(text("Wrote ", generated.cases, " cases to ", options.out.native(), ", for ", generated.covered_pairs,
@@ -34,7 +43,7 @@ Command::Action define(Flags& flags) {
   };
 }
 
-const Command kGenerate("generate", "Write seeded one-node cases for every operator version and type.",
+const Command kGenerate("generate", "Write seeded cases: for every operator version and type, or graphs.",
                         "assay generate --op Conv --op Resize --out generated", define);
 
 }  // namespace

@@ -67,6 +67,21 @@ OperatorForm form_of(const onnx::OpSchema& schema) {
   return form;
 }
 
+void write_attributes(const Draft& draft, const onnx::OpSchema& schema, onnx::NodeProto& node) {
+  for (const auto& [key, value] : draft.attributes()) {
+    Proto& attribute = *node.add_attribute();
+    attribute.set_name(key);
+    write_attribute(value, schema.attributes().at(key).type, attribute);
+  }
+  for (const auto& [key, source] : draft.graphs()) {
+    Proto& attribute = *node.add_attribute();
+    attribute.set_name(key);
+    attribute.set_type(Proto::GRAPH);
+    const auto status = onnx::OnnxParser::Parse(*attribute.mutable_g(), source.c_str());
+    require(status.IsOK(), "graph '", key, "': ", status.ErrorMessage());
+  }
+}
+
 std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const onnx::OpSchema& schema,
                                                  const std::string& name, Feeds& feeds) {
   auto model = std::make_shared<onnx::ModelProto>();
@@ -107,18 +122,7 @@ std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const onnx:
     node.add_output(std::ranges::count(node.input(), output) > 0 ? output + "_out" : output);
     graph.add_output()->set_name(node.output(i));
   }
-  for (const auto& [key, value] : draft.attributes()) {
-    Proto& attribute = *node.add_attribute();
-    attribute.set_name(key);
-    write_attribute(value, schema.attributes().at(key).type, attribute);
-  }
-  for (const auto& [key, source] : draft.graphs()) {
-    Proto& attribute = *node.add_attribute();
-    attribute.set_name(key);
-    attribute.set_type(Proto::GRAPH);
-    const auto status = onnx::OnnxParser::Parse(*attribute.mutable_g(), source.c_str());
-    require(status.IsOK(), "graph '", key, "': ", status.ErrorMessage());
-  }
+  write_attributes(draft, schema, node);
   return model;
 }
 

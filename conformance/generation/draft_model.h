@@ -4,12 +4,15 @@
 #include "reference_ops/recipes/draft.h"
 
 namespace onnx {
+class NodeProto;
 class OpSchema;
-}
+}  // namespace onnx
 
 namespace assay {
 
 OperatorForm form_of(const onnx::OpSchema& schema);
+
+void write_attributes(const Draft& draft, const onnx::OpSchema& schema, onnx::NodeProto& node);
 
 // The draft as a one-node model at its operator version's own opset, with its outputs not yet declared.
 std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const onnx::OpSchema& schema,

@@ -7,9 +7,11 @@
 #include "conformance/comparison/judgement.h"
 #include "conformance/generation/coverage.h"
 #include "conformance/generation/draft_model.h"
+#include "conformance/generation/symbolic_case.h"
 #include "conformance/subjects/model_building.h"
 #include "interpreter/loading/schemas.h"
 #include "reference_ops/bounds/parts.h"
+#include "reference_ops/core/traits.h"
 
 namespace assay {
 namespace {
@@ -31,14 +33,31 @@ std::string type_label(const std::string& spelling) {
               parse_schema_type(spelling).second);
 }
 
+const Traits& traits_for(const onnx::OpSchema& schema) { return traits_of(schema.domain(), schema.Name()); }
+
+// Gives whether the draft has any weights.
+bool make_weights_constant(Draft& draft, const Traits& traits) {
+  bool has_weights = false;
+  for (int i = 0; i < std::ssize(draft.inputs()); ++i) {
+    if (!traits.weights.has(i) || draft.inputs()[i].value.kind() != ValueKind::kTensor) continue;
+    draft.constant(i, draft.inputs()[i].value);
+    has_weights = true;
+  }
+  return has_weights;
+}
+
 DrawnCase complete(Draft& draft, const CaseOrder& order, uint64_t seed) {
   Recipes::find(qualified_name(order.schema->domain(), order.schema->Name()))(draft);
+  if (order.staging == Staging::kWeights && !make_weights_constant(draft, traits_for(*order.schema))) Draft::skip();
+  if (order.staging == Staging::kSymbolic) make_weights_constant(draft, traits_for(*order.schema));
   DrawnCase drawn{.subject = {order.name}, .settings = {.seed = seed, .load = {.strict = true}}};
   Subject& subject = drawn.subject;
   subject.model = draft_to_model(draft, *order.schema, order.name, subject.feeds);
   subject.outline = outline_of(*subject.model);
   drawn.golden = compute_golden(subject, drawn.settings);
   declare_outputs(*subject.model, drawn.golden.output_values());
+  if (order.staging == Staging::kSymbolic && !add_data_sets(drawn, draft, order, Random(draft.random().bits())))
+    Draft::skip();
   return drawn;
 }
 
@@ -70,6 +89,12 @@ Worth worth_of(const Golden& golden) {
 
 }  // namespace
 
+std::vector<Golden> DrawnCase::goldens() const {
+  std::vector<Golden> all = {golden};
+  all.insert(all.end(), later_goldens.begin(), later_goldens.end());
+  return all;
+}
+
 std::string suite_name(const onnx::OpSchema& schema) {
   return is_vendors(schema) ? qualified_name(schema.domain(), schema.Name()) : schema.Name();
 }
@@ -92,6 +117,14 @@ std::vector<CaseOrder> case_orders(const onnx::OpSchema& schema, const std::stri
   }
   for (int more = 1; is_main && more < kVariedForMainType; ++more)
     add(static_cast<int>(Flavour::kVaried), rounds + more, true);
+  const auto add_staged = [&](Staging staging, std::string_view kind, int number) {
+    orders.push_back(
+        {&schema, type, Flavour::kVaried, text(stem, kind, number > 1 ? text(number) : ""), false, staging});
+  };
+  for (int round = 1; round <= rounds; ++round) {
+    if (!traits_for(schema).weights.empty()) add_staged(Staging::kWeights, "weights", round);
+    if (!schema.inputs().empty() && (is_main || round > 1)) add_staged(Staging::kSymbolic, "symbolic", round);
+  }
   return orders;
 }
 

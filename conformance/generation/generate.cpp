@@ -4,13 +4,11 @@
 
 #include "conformance/generation/coverage.h"
 #include "conformance/generation/drawn_case.h"
+#include "conformance/generation/write_cases.h"
 #include "conformance/goldens/case_files.h"
 #include "interpreter/common/status.h"
 #include "interpreter/loading/schemas.h"
 #include "reference_ops/base/memory.h"
-#include "reference_ops/primitives/parallel.h"
-#include "support/folder_lock.h"
-#include "support/unfinished_suite.h"
 
 namespace assay {
 namespace {
@@ -22,27 +20,16 @@ struct Job {
   bool written = false;
 };
 
-std::filesystem::path folder_of(const CaseOrder& order, const GenerateOptions& options) {
-  return options.out / suite_name(*order.schema) / order.name;
-}
-
 FileSet files_for(Job& job, uint64_t seed) {
   try {
     const std::optional<DrawnCase> drawn = draw_case(job.order, seed);
-    return drawn ? case_files(drawn->subject, {drawn->golden}, drawn->settings) : FileSet();
+    return drawn ? case_files(drawn->subject, drawn->goldens(), drawn->settings) : FileSet();
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
     job.failure = error.what();
     return {};
   }
-}
-
-void write_case(Job& job, const GenerateOptions& options) {
-  if (options.interrupted && options.interrupted()) over_limit("interrupted: run it again with --force to finish");
-  const FileSet files = files_for(job, options.seed);
-  job.written = !files.empty();
-  if (job.written) write_case_folder(folder_of(job.order, options), files, options.force);
 }
 
 // By its own name, by its qualified name, or by its domain.
@@ -96,19 +83,14 @@ Generated generate(const GenerateOptions& options) {
       ++generated.pairs;
     }
   }
-  const FolderLock lock(options.out);
-  std::set<std::string> ops;
-  for (const onnx::OpSchema* schema : schemas) ops.insert(suite_name(*schema));
-  for (const std::string& op : ops) restore_displaced_cases(options.out / op);
-  for (const Job& job : jobs) check_may_write(folder_of(job.order, options), options.force);
-  std::set<std::string> parts;
-  for (const Job& job : jobs) parts.insert(text(suite_name(*job.order.schema), "/", job.order.name));
-  UnfinishedSuite suite(options.out, parts);
-
-  parallel_for(std::ssize(jobs), 1 << 16, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) write_case(jobs[i], options);
+  std::vector<std::filesystem::path> folders;
+  folders.reserve(jobs.size());
+  for (const Job& job : jobs) folders.emplace_back(text(suite_name(*job.order.schema), "/", job.order.name));
+  write_cases(options, folders, [&](int64_t i) {
+    FileSet files = files_for(jobs[i], options.seed);
+    jobs[i].written = !files.empty();
+    return files;
   });
-  suite.finish();
   std::set<int64_t> covered;
   for (const Job& job : jobs) {
     generated.cases += job.written ? 1 : 0;

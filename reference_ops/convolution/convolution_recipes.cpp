@@ -8,6 +8,11 @@ namespace {
 
 struct Channels {
   explicit Channels(Draft& draft) : groups(draft.pick({1, 1, 2, 3})), inputs(draft.size()), maps(draft.between(1, 5)) {
+    if (draft.fitted()) {
+      const int64_t channels = draft.fitted()->dim(1);
+      if (channels % groups != 0) groups = draft.vary() ? channels : 1;
+      inputs = channels / groups;
+    }
     if (groups > 1) draft.set("group", groups);
   }
 

@@ -4,8 +4,16 @@
 
 namespace assay {
 
-int64_t draw_spatial_rank(Draft& draft) { return draft.is(Flavour::kLowRank) ? 1 : draft.pick({2, 2, 1, 3}); }
-int64_t draw_batch(Draft& draft) { return draft.is(Flavour::kEmpty) ? 0 : draft.between(1, 2); }
+int64_t draw_spatial_rank(Draft& draft) {
+  if (!draft.fitted()) return draft.is(Flavour::kLowRank) ? 1 : draft.pick({2, 2, 1, 3});
+  if (draft.fitted()->rank() < 3 || draft.fitted()->size() == 0) Draft::skip();
+  return draft.fitted()->rank() - 2;
+}
+
+int64_t draw_batch(Draft& draft) {
+  if (draft.fitted() && draft.fitted()->rank() > 0) return draft.fitted()->dim(0);
+  return draft.is(Flavour::kEmpty) ? 0 : draft.between(1, 2);
+}
 
 Window draw_window(Draft& draft, int64_t rank, bool padded, bool dilated) {
   const bool strided = draft.vary();
@@ -15,9 +23,12 @@ Window draw_window(Draft& draft, int64_t rank, bool padded, bool dilated) {
     Window::Axis axis{.kernel = draft.pick({2, 3, 3, 1})};
     axis.stride = strided ? draft.between(1, 3) : 1;
     axis.dilation = dilated ? draft.between(1, 2) : 1;
+    const bool is_fitted = draft.fitted() && draft.fitted()->rank() == rank + 2;
+    while (is_fitted && axis.kernel > 1 && extent(axis) > draft.fitted()->dim(i + 2)) --axis.kernel;
     axis.pad_begin = padded ? draft.between(0, axis.kernel - 1) : 0;
     axis.pad_end = padded ? draft.between(0, axis.kernel - 1) : 0;
     axis.input = extent(axis) + draft.between(0, 3) + (draft.is(Flavour::kLarge) ? 33 / (rank * rank) : 0);
+    if (is_fitted) axis.input = draft.fitted()->dim(i + 2);
     axis.output = (axis.input + axis.pad_begin + axis.pad_end - extent(axis)) / axis.stride + 1;
     window.axes.push_back(axis);
   }

@@ -22,10 +22,20 @@ void fill_factor(Draft& draft, int input, const Shape& shape) {
   draft.input(input, draft.ordinary(type, shape, -high, high));
 }
 
+// The rows and columns of the first factor, and the columns of the second.
+Shape product_sizes(Draft& draft) {
+  Shape size = sizes(draft, 3);
+  if (draft.fitted() && draft.fitted()->rank() > 0) size[1] = draft.fitted()->dim(-1);
+  if (draft.fitted() && draft.fitted()->rank() > 1) size[0] = draft.fitted()->dim(-2);
+  return size;
+}
+
 void mat_mul(Draft& draft) {
-  const Shape size = sizes(draft, 3);
+  const Shape size = product_sizes(draft);
   Shape batch(draft.pick({0, 1, 2}));
   for (int64_t& dim : batch) dim = draft.between(1, 3);
+  if (draft.fitted() && draft.fitted()->rank() > 2 && !batch.empty())
+    batch.assign(draft.fitted()->shape().begin(), draft.fitted()->shape().end() - 2);
   for (const int input : {0, 1}) {
     const bool is_vector = draft.is(Flavour::kLowRank) || (draft.vary() && draft.vary());
     fill_factor(draft, input,
@@ -46,7 +56,7 @@ void grouped_mat_mul(Draft& draft) {
 }
 
 void gemm(Draft& draft) {
-  const Shape size = sizes(draft, 3);
+  Shape size = product_sizes(draft);
   // The axes of A' before its last.
   Shape rows = {size[0]};
   if (draft.version() >= 29) {
@@ -54,8 +64,9 @@ void gemm(Draft& draft) {
     rows.resize(rank - 1, draft.between(1, 3));
   }
   for (const int input : {0, 1}) {
-    Shape shape = input == 0 ? joined(rows, {size[1]}) : Shape{size[1], size[2]};
     const bool transposed = draft.vary();
+    if (transposed && input == 0 && draft.fitted() && !rows.empty()) std::swap(rows.back(), size[1]);
+    Shape shape = input == 0 ? joined(rows, {size[1]}) : Shape{size[1], size[2]};
     if (transposed) draft.set(input == 0 ? "transA" : "transB", 1);
     if (transposed && shape.size() > 1) std::swap(shape.end()[-1], shape.end()[-2]);
     fill_factor(draft, input, shape);

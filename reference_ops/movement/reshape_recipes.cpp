@@ -92,9 +92,15 @@ void reverse_sequence(Draft& draft) {
 }
 
 void expand(Draft& draft) {
-  const Shape full = draft.shape();
+  Shape full = draft.shape();
   Shape from = draft.broadcastable(full);
-  if (draft.is(Flavour::kPlain)) from[1] = 1;
+  if (draft.fitted()) {
+    from = full;
+    if (draft.vary()) full.insert(full.begin(), 1);
+    for (int64_t& dim : full) dim = dim == 1 ? draft.size() : dim;
+  } else if (draft.is(Flavour::kPlain)) {
+    from[1] = 1;
+  }
   draft.fill(0, from);
   draft.set("shape", draft.broadcastable(full));
 }

@@ -53,6 +53,31 @@ Tensor special_values(ElementType type) {
 
 }  // namespace
 
+Tensor draw_tensor(Random& random, ElementType type, const Shape& shape, double low, double high) {
+  if (type == ElementType::kString) {
+    Tensor strings(type, shape);
+    for (std::string& element : strings.mutable_strings())
+      element = std::array{"a", "B", "cat", "", "two words", "\u00e9t\u00e9"}[random.integer(0, 5)];
+    return strings;
+  }
+  if (info(type).kind == TypeKind::kComplex) {
+    const ElementType part = type == ElementType::kComplex64 ? ElementType::kFloat32 : ElementType::kFloat64;
+    return as_complex(draw_tensor(random, part, joined(shape, {2}), low, high));
+  }
+  const double top = is_floating(type) ? info(type).largest : static_cast<double>(largest_integer(type));
+  const double bottom = type == ElementType::kFloat8E8M0 ? 0x1p-6
+                        : is_floating(type)              ? -top
+                                                         : static_cast<double>(lowest_integer(type));
+  low = std::clamp(is_floating(type) ? low : std::ceil(low), bottom, top);
+  high = std::clamp(high, low, top);
+  const Array<double> elements(type, shape);
+  for (double& element : elements) {
+    element = is_floating(type) ? random.real(low, high)
+                                : std::min(std::floor(random.real(low, std::floor(high) + 1)), std::floor(high));
+  }
+  return rounded(elements);
+}
+
 Recipes::Recipes(void (*add_recipes)(Recipes&)) { add_recipes(*this); }
 
 void Recipes::add(std::initializer_list<std::string_view> ops, const Recipe& recipe) {
@@ -122,6 +147,8 @@ const OperatorForm::Type& Draft::bound_type(int position, bool is_output) {
        std::initializer_list<std::string_view>{first, "tensor(float)", "tensor(int64)"}) {
     if (type == nullptr && is(Flavour::kPlain)) type = find_type(parameter, usual);
   }
+  if (type == nullptr && fitted_ && !is_output && random_.chance(0.8))
+    type = find_type(parameter, text("tensor(", info(fitted_->type()).onnx_name, ")"));
   if (type == nullptr) type = &parameter.types[between(0, std::ssize(parameter.types) - 1)];
   return *type;
 }
@@ -131,6 +158,14 @@ ValueKind Draft::kind(int input) { return bound_type(input, false).kind; }
 ElementType Draft::output_type(int output) { return bound_type(output, true).element; }
 
 Shape Draft::shape(int64_t min_rank, int64_t max_rank) {
+  if (fitted_ && !gave_fitted_shape_) {
+    gave_fitted_shape_ = true;
+    // 4 is the highest rank that is drawn by default, and no limit of the operator's.
+    const bool has_no_limit = max_rank >= 4 && min_rank < max_rank;
+    if (fitted_->rank() < min_rank || (fitted_->rank() > max_rank && !has_no_limit)) skip();
+    if (fitted_->size() == 0 && !is(Flavour::kEmpty)) skip();
+    return fitted_->shape();
+  }
   int64_t rank = is(Flavour::kLowRank) ? min_rank
                  : is(Flavour::kPlain) ? std::clamp<int64_t>(3, min_rank, max_rank)
                                        : between(min_rank, max_rank);
@@ -161,28 +196,7 @@ Shape Draft::broadcastable(const Shape& full) {
 }
 
 Tensor Draft::ordinary(ElementType type, const Shape& shape, double low, double high) {
-  if (type == ElementType::kString) {
-    Tensor strings(type, shape);
-    for (std::string& element : strings.mutable_strings())
-      element = std::array{"a", "B", "cat", "", "two words", "\u00e9t\u00e9"}[between(0, 5)];
-    return strings;
-  }
-  if (info(type).kind == TypeKind::kComplex) {
-    const ElementType part = type == ElementType::kComplex64 ? ElementType::kFloat32 : ElementType::kFloat64;
-    return as_complex(ordinary(part, joined(shape, {2}), low, high));
-  }
-  const double top = is_floating(type) ? info(type).largest : static_cast<double>(largest_integer(type));
-  const double bottom = type == ElementType::kFloat8E8M0 ? 0x1p-6
-                        : is_floating(type)              ? -top
-                                                         : static_cast<double>(lowest_integer(type));
-  low = std::clamp(is_floating(type) ? low : std::ceil(low), bottom, top);
-  high = std::clamp(high, low, top);
-  const Array<double> elements(type, shape);
-  for (double& element : elements) {
-    element = is_floating(type) ? random_.real(low, high)
-                                : std::min(std::floor(random_.real(low, std::floor(high) + 1)), std::floor(high));
-  }
-  return rounded(elements);
+  return draw_tensor(random_, type, shape, low, high);
 }
 
 Tensor Draft::values(ElementType type, const Shape& shape, double low, double high) {

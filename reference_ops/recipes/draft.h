@@ -24,6 +24,9 @@ enum class Flavour {
 
 constexpr int kFlavourCount = static_cast<int>(Flavour::kSpecial) + 1;
 
+// Random elements of any type, within the part of [low, high] that the type has.
+Tensor draw_tensor(Random& random, ElementType type, const Shape& shape, double low, double high);
+
 // A one-node case as a recipe fills it in, for one version of an operator and one type of its first input.
 // A draft that the interpreter refuses, or runs with a deviation, is drawn again a few times and then left out.
 class Draft {
@@ -35,6 +38,12 @@ class Draft {
 
   // `special_share` of the elements that `values` draws in a special case are special.
   Draft(const OperatorForm& form, const std::string& first_type, Flavour flavour, Random random, double special_share);
+
+  // For a node of a graph, which is to read a value that exists. The first call of `shape` then gives that value's
+  // shape, and inputs tend to its type. A recipe that makes up its first input's shape in another way should follow
+  // `fitted`; if it does not, its operator joins a graph only where the shapes happen to suit.
+  void fit_to(const Tensor& value) { fitted_ = value; }
+  const std::optional<Tensor>& fitted() const { return fitted_; }
 
   const std::string& op() const;
   int version() const;
@@ -76,7 +85,7 @@ class Draft {
   // A shape that broadcasts to `full`; `full` itself in a plain case.
   Shape broadcastable(const Shape& full);
 
-  // Random elements of any type, within the part of [low, high] that the type has.
+  // As `draw_tensor`.
   Tensor ordinary(ElementType type, const Shape& shape, double low = -4, double high = 4);
   // The same, with special values mixed in if the flavour is special.
   Tensor values(ElementType type, const Shape& shape, double low = -4, double high = 4);
@@ -124,6 +133,8 @@ class Draft {
   Flavour flavour_;
   Random random_;
   double special_share_;
+  std::optional<Tensor> fitted_;
+  bool gave_fitted_shape_ = false;
   std::map<std::string, const OperatorForm::Type*> bound_types_;  // by type parameter
   std::vector<Input> inputs_;
   std::map<std::string, Attribute> attributes_;

@@ -1,0 +1,91 @@
+#include "conformance/generation/graphs/catalog.h"
+
+#include <onnx/defs/parser.h>
+
+#include <mutex>
+
+#include "absl/strings/str_split.h"
+#include "conformance/generation/draft_model.h"
+#include "interpreter/loading/functions.h"
+
+namespace assay {
+namespace {
+
+constexpr int kMostRepeats = 10;
+
+std::vector<onnx::GraphProto> parse_idioms() {
+  onnx::OnnxParser parser(
+#include "generation/graphs/idioms.txt.inc"
+  );
+  std::vector<onnx::GraphProto> graphs;
+  while (!parser.EndOfInput()) {
+    const auto status = parser.Parse(graphs.emplace_back());
+    require(status.IsOK(), "idioms.txt: ", status.ErrorMessage());
+  }
+  return graphs;
+}
+
+std::map<std::string, int> count_mentions() {
+  std::map<std::string, int> mentions;
+  for (const onnx::GraphProto& idiom : idioms()) {
+    for (const onnx::NodeProto& node : idiom.node()) {
+      for (const std::string& name : alternatives_of(node)) ++mentions[name];
+    }
+  }
+  return mentions;
+}
+
+}  // namespace
+
+bool Operator::takes_data(int input) const {
+  return !traits->shapes.has(input) && !traits->lengths.has(input) && !traits->positions.has(input) &&
+         std::ranges::count(traits->indices, input, &IndexInput::input) == 0;
+}
+
+bool Operator::takes_first(const std::string& type) const {
+  return std::ranges::binary_search(form.first().types, type, {}, &OperatorForm::Type::spelling);
+}
+
+Catalog::Catalog(int opset) {
+  std::map<std::string, int> mentions = count_mentions();
+  for (const onnx::OpSchema* schema : all_schemas(false)) {
+    const std::string& name = schema->Name();
+    if (!schema->domain().empty() || schema->deprecated() || find_schema("", name, opset) != schema) continue;
+    const Traits& traits = traits_of(name);
+    if (traits.random.always()) continue;
+    const Operator* op = &(operators_[name] = {schema, form_of(*schema), &traits, &Recipes::find(name)});
+    all_.push_back(op);
+    const auto join = [&](const char* group, bool belongs) {
+      Operators& members = groups_[group];
+      if (belongs) members.insert(members.end(), std::min(1 + mentions[name], kMostRepeats), op);
+    };
+    join("Operator", !op->form.inputs.empty());
+    join("Elementwise", traits.elementwise);
+    join("Mover", traits.copies.has(0) && !traits.elementwise);
+    join("Weighted", !traits.weights.empty() && !traits.quantizes && !traits.dequantizes);
+    join("Function", has_function_body(*schema));
+  }
+}
+
+const Catalog& Catalog::at(int opset) {
+  static std::mutex mutex;
+  static std::map<int, std::unique_ptr<Catalog>> catalogs;
+  const std::lock_guard lock(mutex);
+  std::unique_ptr<Catalog>& catalog = catalogs[opset];
+  if (!catalog) catalog.reset(new Catalog(opset));
+  return *catalog;
+}
+
+const Operator* Catalog::find(std::string_view name) const {
+  const auto found = operators_.find(name);
+  return found == operators_.end() ? nullptr : &found->second;
+}
+
+const std::vector<onnx::GraphProto>& idioms() {
+  static const std::vector<onnx::GraphProto> kIdioms = parse_idioms();
+  return kIdioms;
+}
+
+std::vector<std::string> alternatives_of(const onnx::NodeProto& node) { return absl::StrSplit(node.op_type(), '_'); }
+
+}  // namespace assay

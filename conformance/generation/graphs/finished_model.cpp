@@ -1,0 +1,115 @@
+#include "conformance/generation/graphs/finished_model.h"
+
+#include <onnx/checker.h>
+#include <onnx/shape_inference/implementation.h>
+
+#include "interpreter/formats/tensor_proto.h"
+#include "interpreter/formats/type_proto.h"
+#include "interpreter/loading/node_order.h"
+
+namespace assay {
+namespace {
+
+using Origin = GraphValue::Origin;
+using Names = std::set<std::string_view>;
+
+void declare(const std::string& name, const ValueType& type, onnx::ValueInfoProto& proto) {
+  proto.set_name(name);
+  type_to_proto(type, *proto.mutable_type());
+}
+
+ValueType computed_type(const GraphValue& value, const GraphStyle& style) {
+  ValueType type = value.declared_type();
+  if (style.symbolic && type.shape) std::ranges::fill(*type.shape, Dimension());
+  return type;
+}
+
+// Some exporters write every constant as a node.
+const Operator* operator_for_constants(GrowingGraph& graph) {
+  const Operators& all = graph.catalog().all();
+  const auto found = std::ranges::find_if(all, [](const Operator* op) { return op->traits->constant; });
+  return graph.random().chance(0.12) ? *found : nullptr;
+}
+
+void add_sources(GrowingGraph& graph, const Names& read, DrawnGraph& drawn) {
+  onnx::GraphProto& proto = *drawn.subject.model->mutable_graph();
+  const Operator* constant = operator_for_constants(graph);
+  Symbols symbols;
+  drawn.feeds.resize(graph.style().data_sets);
+  for (const GraphValue& value : graph.values()) {
+    if (!read.contains(value.name)) continue;
+    if (value.origin == Origin::kInput) {
+      declare(value.name, common_type(value.sets, &symbols), *proto.add_input());
+      for (size_t set = 0; set < value.sets.size(); ++set) drawn.feeds[set][value.name] = value.sets[set];
+    } else if (value.is_constant() && constant != nullptr && proto.node_size() + graph.node_count() < kMostNodes &&
+               graph.allows(*constant, type_spelling(value.type()))) {
+      onnx::NodeProto& node = *proto.add_node();
+      node.set_op_type(constant->form.name);
+      node.add_output(value.name);
+      onnx::AttributeProto& attribute = *node.add_attribute();
+      attribute.set_name("value");
+      attribute.set_type(onnx::AttributeProto::TENSOR);
+      tensor_to_proto(value.tensor(), *attribute.mutable_t());
+    } else if (value.is_constant()) {
+      onnx::TensorProto& initializer = *proto.add_initializer();
+      tensor_to_proto(value.tensor(), initializer);
+      initializer.set_name(value.name);
+    }
+  }
+}
+
+// Gives whether any output is worth judging.
+bool add_nodes(GrowingGraph& graph, const Names& read, onnx::GraphProto& proto) {
+  Random& random = graph.random();
+  bool is_worth_judging = false;
+  for (const onnx::NodeProto& node : graph.nodes()) {
+    *proto.add_node() = node;
+    bool is_used = std::ranges::any_of(node.output(), [&](const std::string& name) { return read.contains(name); });
+    for (const std::string& name : node.output()) {
+      if (name.empty()) continue;
+      const GraphValue& value = *graph.find(name);
+      // A node's further outputs are at times left unused.
+      const bool is_output =
+          read.contains(name) ? value.is_shown || random.chance(0.02) : !is_used || random.chance(0.7);
+      declare(name, computed_type(value, graph.style()), is_output ? *proto.add_output() : *proto.add_value_info());
+      is_used |= is_output;
+      is_worth_judging |= is_output && !value.is_dull && value.is_tame;
+    }
+  }
+  return is_worth_judging;
+}
+
+bool passes_checker(onnx::ModelProto model) {
+  try {
+    onnx::checker::check_model(model);
+    onnx::shape_inference::InferShapes(model, onnx::OpSchemaRegistry::Instance(),
+                                       onnx::ShapeInferenceOptions(/*check_type_val=*/true, /*strict_mode_val=*/1));
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+std::optional<DrawnGraph> finish_model(GrowingGraph& graph, const std::string& name) {
+  Names read;
+  for (const onnx::NodeProto& node : graph.nodes()) {
+    for (const std::string_view input : names_read(node)) read.insert(input);
+  }
+  read.erase("");
+  DrawnGraph drawn{.subject = {.name = name, .model = empty_model(graph.style().opset)}};
+  onnx::ModelProto& model = *drawn.subject.model;
+  model.set_producer_name("onnx-assay");
+  model.mutable_graph()->set_name(name);
+  add_sources(graph, read, drawn);
+  if (!add_nodes(graph, read, *model.mutable_graph()) || model.graph().input().empty() || !passes_checker(model))
+    return std::nullopt;
+  // Some tools infer no shapes of their own, and rewrite less without them.
+  if (graph.style().symbolic || graph.random().chance(0.6)) model.mutable_graph()->clear_value_info();
+  drawn.subject.outline = outline_of(model);
+  drawn.subject.feeds = drawn.feeds[0];
+  return drawn;
+}
+
+}  // namespace assay

@@ -1,0 +1,213 @@
+#include "conformance/generation/graphs/pattern.h"
+
+#include "conformance/generation/graphs/drafted_node.h"
+#include "conformance/generation/graphs/idiom_values.h"
+#include "conformance/generation/graphs/near_miss.h"
+#include "interpreter/formats/type_proto.h"
+#include "interpreter/loading/node_order.h"
+#include "reference_ops/primitives/convert.h"
+
+namespace assay {
+namespace {
+
+constexpr double kChangedShare = 0.6;
+constexpr int kAttempts = 3;
+
+Tensor attribute_as_tensor(const onnx::AttributeProto& attribute, ElementType real_type) {
+  if (attribute.has_f()) return make_scalar<double>(real_type, attribute.f());
+  if (attribute.has_i()) return make_scalar<int64_t>(ElementType::kInt64, attribute.i());
+  if (attribute.floats_size() == 0) return make_vector({attribute.ints().begin(), attribute.ints().end()});
+  return make_tensor<double>(real_type, {attribute.floats_size()},
+                             {attribute.floats().begin(), attribute.floats().end()});
+}
+
+// Copies a pattern's nodes into the graph.
+class Copier {
+ public:
+  // `idiom` is null for a function body, whose every value is an input or is computed.
+  Copier(GrowingGraph& graph, IdiomValues* idiom)
+      : graph_(graph), random_(graph.random()), idiom_(idiom), folds_(random_.chance(0.65)) {}
+
+  void bind(const std::string& name, const GraphValue* value) { bound_[name] = value; }
+
+  const GraphValue* copy_pattern(const NodeList& nodes, const std::string& output) {
+    if (nodes.empty()) return nullptr;
+    const int64_t place = random_.integer(0, nodes.size() - 1);
+    if (random_.chance(kChangedShare)) to_change_ = &nodes[static_cast<int>(place)];
+    const GraphValue* result = copy_nodes(nodes) ? read(output) : nullptr;
+    return result != nullptr && result->origin == GraphValue::Origin::kComputed ? result : nullptr;
+  }
+
+ private:
+  const GraphValue* read(const std::string& name) {
+    const auto known = bound_.find(name);
+    if (known != bound_.end()) return known->second;
+    return bound_[name] = idiom_ != nullptr ? idiom_->make(name) : nullptr;
+  }
+
+  bool copy_nodes(const NodeList& nodes) {
+    return std::ranges::all_of(nodes, [&](const onnx::NodeProto& node) { return copy_node(node); });
+  }
+
+  bool copy_node(const onnx::NodeProto& source) {
+    is_change_due_ |= &source == to_change_;
+    std::vector<const GraphValue*> inputs;
+    for (const std::string& name : source.input()) {
+      inputs.push_back(name.empty() ? nullptr : read(name));
+      if (!name.empty() && inputs.back() == nullptr) return false;
+    }
+    if (source.domain() == "any" || source.domain() == "drawn") {
+      const GraphValue* result = add_drafted_node(graph_, choices_for(source), inputs[0]);
+      return result != nullptr && bind_output(source.output(0), *result);
+    }
+    const Operators choices = choices_for(source);
+    if (choices.empty()) return false;
+    const Operator& op = *any_of(random_, choices);
+    onnx::NodeProto node;
+    node.set_op_type(op.form.name);
+    for (const GraphValue* input : inputs) node.add_input(input != nullptr ? input->name : "");
+    *node.mutable_output() = source.output();
+    for (const onnx::AttributeProto& attribute : source.attribute()) {
+      if (!copy_attribute(attribute, op, node)) return false;
+    }
+    const bool folds = folds_ || op.traits->constant;
+    if (!(is_change_due_ && add_changed(node, folds)) && !graph_.add_node(node, folds)) return false;
+    for (int i = 0; i < std::min(source.output_size(), node.output_size()); ++i) {
+      if (!node.output(i).empty() && !bind_output(source.output(i), *graph_.find(node.output(i)))) return false;
+    }
+    return true;
+  }
+
+  // If no change to this node is valid, the next node is tried.
+  bool add_changed(onnx::NodeProto& node, bool folds) {
+    if (std::ranges::any_of(node.attribute(), &onnx::AttributeProto::has_g)) return false;
+    const GrowingGraph::Mark before = graph_.mark();
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      onnx::NodeProto changed = node;
+      if (change_one_thing(graph_, changed) && graph_.add_node(changed, folds)) {
+        node = std::move(changed);
+        is_change_due_ = false;
+        return true;
+      }
+      graph_.roll_back(before);
+    }
+    return false;
+  }
+
+  bool bind_output(const std::string& name, const GraphValue& value) {
+    bind(name, &value);
+    return idiom_ == nullptr || idiom_->fits(name, value);
+  }
+
+  Operators choices_for(const onnx::NodeProto& source) const {
+    if (source.domain() == "any") return graph_.catalog().group(source.op_type());
+    Operators choices;
+    for (const std::string& name : alternatives_of(source)) {
+      if (const Operator* op = graph_.catalog().find(name)) choices.push_back(op);
+    }
+    return choices;
+  }
+
+  // An idiom gives as an attribute what some versions take as an input.
+  bool copy_attribute(const onnx::AttributeProto& attribute, const Operator& op, onnx::NodeProto& node) {
+    if (op.form.attributes.contains(attribute.name())) {
+      onnx::AttributeProto& copy = *node.add_attribute() = attribute;
+      if (idiom_ != nullptr && attribute.name() == "to")
+        copy.set_i(static_cast<int64_t>(idiom_->actual_type(element_type_from_number(attribute.i()))));
+      return !attribute.has_g() || copy_subgraph(attribute.g(), node, *copy.mutable_g());
+    }
+    const auto input = std::ranges::find(op.form.inputs, attribute.name(), &OperatorForm::Parameter::name);
+    if (input == op.form.inputs.end()) return idiom_ != nullptr;
+    const bool has_first_type = input->type_name == op.form.first().type_name;
+    const ElementType real_type = has_first_type ? graph_.find(node.input(0))->type() : ElementType::kFloat32;
+    const int position = static_cast<int>(input - op.form.inputs.begin());
+    while (node.input_size() <= position) node.add_input();
+    node.set_input(position, graph_.add_constant(attribute_as_tensor(attribute, real_type)).name);
+    return true;
+  }
+
+  // A body is grown on the values of its node's inputs, which stand in for those of an iteration.
+  bool copy_subgraph(const onnx::GraphProto& source, const onnx::NodeProto& holder, onnx::GraphProto& body) {
+    if (idiom_ == nullptr) return false;
+    const GrowingGraph::Mark before = graph_.mark();
+    body.Clear();
+    body.set_name(source.name());
+    std::vector<const GraphValue*> inputs;
+    for (int i = 0; i < source.input_size(); ++i) {
+      inputs.push_back(&graph_.add_value(GraphValue::Origin::kBodyInput, graph_.find(holder.input(i))->sets));
+      bind(source.input(i).name(), inputs.back());
+      declare(*inputs.back(), *body.add_input());
+    }
+    const bool folded = std::exchange(folds_, false);
+    const bool is_copied = copy_nodes(source.node());
+    folds_ = folded;
+    for (int i = 0; is_copied && i < source.output_size(); ++i) {
+      const GraphValue* output = read(source.output(i).name());
+      if (output == nullptr || !output->is_tensor()) return false;
+      // The outputs that are carried round follow the inputs, less the iteration number.
+      const GraphValue* carried = i + 1 < std::ssize(inputs) ? inputs[i + 1] : output;
+      if (carried->type() != output->type() || carried->tensor().shape() != output->tensor().shape()) return false;
+      declare(*output, *body.add_output());
+    }
+    graph_.move_to_subgraph(before, body);
+    return is_copied;
+  }
+
+  static void declare(const GraphValue& value, onnx::ValueInfoProto& proto) {
+    proto.set_name(value.name);
+    type_to_proto(value.declared_type(), *proto.mutable_type());
+  }
+
+  GrowingGraph& graph_;
+  Random& random_;
+  IdiomValues* idiom_;
+  bool folds_;  // as an exporter does that knows the shapes
+  std::map<std::string, const GraphValue*> bound_;
+  const onnx::NodeProto* to_change_ = nullptr;
+  bool is_change_due_ = false;
+};
+
+const GraphValue* copy_idiom(GrowingGraph& graph, const onnx::GraphProto& idiom, const GraphValue* anchor) {
+  IdiomValues values(graph, idiom, anchor);
+  Copier copier(graph, &values);
+  const std::string& first = idiom.input(0).name();
+  if (anchor != nullptr && !values.fits(first, *anchor)) return nullptr;
+  copier.bind(first, anchor != nullptr ? anchor : &values.make_root());
+  return copier.copy_pattern(idiom.node(), idiom.output(0).name());
+}
+
+const GraphValue* copy_function(GrowingGraph& graph, const Operator& op, const GraphValue* anchor) {
+  const std::optional<onnx::NodeProto> call = draft_node(graph, op, anchor);
+  const std::shared_ptr<onnx::FunctionProto> function = call ? graph.function_of(*call) : nullptr;
+  if (!function) return nullptr;
+  Copier copier(graph, nullptr);
+  for (int i = 0; i < std::min(call->input_size(), function->input_size()); ++i)
+    copier.bind(function->input(i), graph.find(call->input(i)));
+  return copier.copy_pattern(function->node(), function->output(0));
+}
+
+const GraphValue* first_that_fits(GrowingGraph& graph, int attempts, FunctionRef<const GraphValue*()> add) {
+  const GrowingGraph::Mark before = graph.mark();
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    if (const GraphValue* result = add()) return result;
+    graph.roll_back(before);
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+const GraphValue* add_idiom(GrowingGraph& graph, const GraphValue* anchor) {
+  if (anchor != nullptr && !(anchor->is_tensor() && is_numeric(anchor->type()))) return nullptr;
+  return first_that_fits(graph, 2 * kAttempts, [&] {
+    return copy_idiom(graph, idioms()[graph.random().integer(0, std::ssize(idioms()) - 1)], anchor);
+  });
+}
+
+const GraphValue* add_function_body(GrowingGraph& graph, const GraphValue* anchor) {
+  const Operators& functions = graph.catalog().group("Function");
+  return first_that_fits(graph, functions.empty() ? 0 : kAttempts,
+                         [&] { return copy_function(graph, *any_of(graph.random(), functions), anchor); });
+}
+
+}  // namespace assay
