@@ -25,7 +25,8 @@ BACKENDS = {
     "PyTorch": [TORCH],
     "Winograd": [TORCH, "--backend-option", "winograd=4"],
 }
-SCALES = [5e-6, 1e-5, 2e-5, 5e-5, 1e-4, 1e-3, 5e-3, 0.01, 0.015, 0.03, 0.05, 0.1, 0.2, 0.5]
+PLACES = [0.4, 0.5, 0.6]
+SCALES = [1e-5, 1.5e-5, 2e-5, 3e-5, 1e-4, 5e-3, 0.01, 0.015, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0]
 
 
 def read_feeds(folder: Path) -> Feeds:
@@ -80,10 +81,10 @@ def verdict(golden: Path, backend: list[str]) -> dict[str, Any]:
     return dict(case)
 
 
-def least_failing_scale(golden: Path) -> object:
+def least_failing_scale(golden: Path, place: float) -> object:
     def passes(scale: float) -> bool:
         backend = [f"python:{ROOT}/benchmarks/scaling_backend.py", "--backend-option", f"scale={scale}"]
-        outcome = verdict(golden, backend)["outcome"]
+        outcome = verdict(golden, [*backend, "--backend-option", f"place={place}"])["outcome"]
         assert outcome in ("pass", "mismatch"), outcome
         return bool(outcome == "pass")
 
@@ -94,7 +95,7 @@ def least_failing_scale(golden: Path) -> object:
 
 
 def main() -> None:
-    print_heading("Model", *BACKENDS, "Scale caught on the first input")
+    print_heading("Model", *BACKENDS, "Least scale caught in three middle nodes")
     alarms = []
     for case in map(Path, sys.argv[1:]):
         with tempfile.TemporaryDirectory() as scratch:
@@ -102,10 +103,11 @@ def main() -> None:
             golden = make_golden(case, sets, Path(scratch) / "all")
             results = {name: verdict(golden, backend) for name, backend in BACKENDS.items()}
             alarms += [
-                f"{case.name}, {name}: {r['message']}" for name, r in results.items() if r["outcome"] == "mismatch"
+                f"{case.name}, {name}: {r['message']}" for name, r in results.items() if r["outcome"] not in ("pass", "refused")
             ]
-            scale = least_failing_scale(make_golden(case, sets[:1], Path(scratch) / "first"))
-            print_row(case.name, *(result["outcome"] for result in results.values()), scale)
+            first = make_golden(case, sets[:1], Path(scratch) / "first")
+            scales = ", ".join(str(least_failing_scale(first, place)) for place in PLACES)
+            print_row(case.name, *(result["outcome"] for result in results.values()), scales)
     print("", *alarms, sep="\n")
 
 

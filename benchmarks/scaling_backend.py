@@ -1,4 +1,4 @@
-"""onnxruntime with a planted fault: the result of the middle convolution or matrix product is scaled by 1 + `scale`."""
+"""onnxruntime with a planted fault: the convolution or product at `place`, from 0 to 1, is scaled by 1 + `scale`."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ import onnxruntime
 BACKEND_NAME = "scaled onnxruntime"
 
 
-def scale_node(model: onnx.ModelProto, scale: float, place: float = 0.5) -> None:
+def scale_node(model: onnx.ModelProto, scale: float, place: float) -> None:
     """The product is taken in float64, so that a 16-bit type does not round the factor away."""
     graph = model.graph
     heavy = [i for i, node in enumerate(graph.node) if node.op_type.endswith(("Conv", "MatMul", "MatMulInteger"))]
@@ -35,6 +35,6 @@ class Prepared:
         return list(self.session.run(None, dict(zip(names, inputs, strict=True))))
 
 
-def prepare(model: onnx.ModelProto, device: str = "CPU", scale: float | str = 0) -> Prepared:
-    scale_node(model, float(scale))
+def prepare(model: onnx.ModelProto, device: str = "CPU", scale: float | str = 0, place: float | str = 0.5) -> Prepared:
+    scale_node(model, float(scale), float(place))
     return Prepared(model)

@@ -109,9 +109,12 @@ Array<double> Golden::element_tolerance(size_t output) const {
 }
 
 double Golden::smallest_caught_error() const {
-  double least = HUGE_VAL;
-  for (const BoundedOutput& bound : bounds.outputs()) least = std::min(least, assay::smallest_caught_error(bound));
-  return least;
+  double least = 0;
+  for (const BoundedOutput& bound : bounds.outputs()) {
+    const double own = assay::smallest_caught_error(bound);
+    if (own < HUGE_VAL) least = std::max(least, own);
+  }
+  return least > 0 ? least : HUGE_VAL;
 }
 
 std::vector<double> Golden::rounding_drift() const {

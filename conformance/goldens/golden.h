@@ -37,7 +37,7 @@ struct Golden {
   Array<double> element_tolerance(size_t output) const;
   // The share of the output elements that carry a demand.
   double judged() const { return demand_of(bounds).judged(); }
-  // About the least relative error of a floating output that fails; infinite if there is none.
+  // About the least relative error that fails in every floating output; infinite if there is none.
   double smallest_caught_error() const;
   // For each output, how far rounding moves the stored value from the exact one, at most.
   std::vector<double> rounding_drift() const;

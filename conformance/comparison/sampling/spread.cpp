@@ -71,7 +71,7 @@ bool Spread::is_two_valued(int64_t i) const {
 }
 
 // For standardized errors with correlation matrix C, it is trace(C)^2 / trace(C^2); and the dot product of two runs'
-// errors has the mean square trace(C^2).
+// errors has the variance trace(C^2).
 double Spread::degrees_of_freedom() const {
   if (samples_.size() < 2) return 1;
   std::vector<std::vector<double>> rows(samples_.size());
@@ -83,13 +83,21 @@ double Spread::degrees_of_freedom() const {
   const auto dot = [&](size_t a, size_t b) {
     return std::inner_product(rows[a].begin(), rows[a].end(), rows[b].begin(), 0.0);
   };
+  const auto count = static_cast<double>(rows.size());
   double own = 0;
-  double mixed = 0;
+  double mean = 0;
+  double mean_square = 0;
   for (size_t a = 0; a < rows.size(); ++a) {
-    own += dot(a, a) / rows.size();
-    for (size_t b = 0; b < a; ++b) mixed += dot(a, b) * dot(a, b) * 2 / (rows.size() * (rows.size() - 1));
+    own += dot(a, a) / count;
+    for (size_t b = 0; b < a; ++b) {
+      const double product = dot(a, b);
+      mean += product * 2 / (count * (count - 1));
+      mean_square += product * product * 2 / (count * (count - 1));
+    }
   }
-  return std::max(1.0, mixed > 0 ? std::min<double>(own * own / mixed, rows[0].size()) : 1);
+  // What all runs have in common, such as the centre's own quantization error, is no matter of chance.
+  const double variance = rows.size() == kSampledRuns ? mean_square - mean * mean : mean_square;
+  return std::max(1.0, variance > 0 ? std::min<double>(own * own / variance, rows[0].size()) : 1);
 }
 
 // By bisection on Chernoff's bound for the tail of the F distribution.

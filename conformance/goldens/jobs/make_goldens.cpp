@@ -59,7 +59,7 @@ std::string describe_demand(const Golden& golden, GoldenFormat format) {
   std::string line = demand.judged() == 1 ? "judges every output element"
                                           : absl::StrFormat("judges %d of %d output elements (%.1f%%)", demand.demanded,
                                                             demand.elements, std::floor(1000 * demand.judged()) / 10);
-  if (const double least = golden.smallest_caught_error(); least < 1)
+  if (const double least = golden.smallest_caught_error(); least < HUGE_VAL)
     line += absl::StrFormat(", and catches a relative error of about %.1e", least);
   if (golden.bounds.readings.size() == 1) return line;
   line += text("; any of ", golden.bounds.readings.size(), " readings passes");
