@@ -103,7 +103,9 @@ def main() -> None:
             golden = make_golden(case, sets, Path(scratch) / "all")
             results = {name: verdict(golden, backend) for name, backend in BACKENDS.items()}
             alarms += [
-                f"{case.name}, {name}: {r['message']}" for name, r in results.items() if r["outcome"] not in ("pass", "refused")
+                f"{case.name}, {name}: {r['message']}"
+                for name, r in results.items()
+                if r["outcome"] not in ("pass", "refused")
             ]
             first = make_golden(case, sets[:1], Path(scratch) / "first")
             scales = ", ".join(str(least_failing_scale(first, place)) for place in PLACES)

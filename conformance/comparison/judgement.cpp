@@ -12,7 +12,8 @@ namespace {
 
 Demand demand_of(const Reading& reading, size_t output) {
   Demand demand = demand_of(reading.outputs[output]);
-  if (reading.check && reading.outputs[output].allowance.kind != Allowance::Kind::kAnything)
+  const auto covers = [&](const Reading::Check& check) { return std::ranges::count(check.places, output) > 0; };
+  if (std::ranges::any_of(reading.checks, covers) && reading.outputs[output].allowance.kind != Allowance::Kind::kAnything)
     demand.demanded = demand.elements;
   return demand;
 }
@@ -32,12 +33,17 @@ Judgement judge_reading(const std::vector<Value>& got, const Reading& reading) {
     judgement.output = i;
     judgement.excess = std::move(verdict.excess);
   }
-  if (judgement.mismatch || !reading.check || !has_layouts) return judgement;
-  std::vector<Value> plain(got.size());
-  std::ranges::transform(got, plain.begin(), unwrapped);
-  if (std::optional<std::string> fault = reading.check(plain)) {
+  if (judgement.mismatch || !has_layouts) return judgement;
+  for (const auto& [check, places] : reading.checks) {
+    std::vector<Value> shown;
+    shown.reserve(places.size());
+    for (const int place : places) shown.push_back(place < 0 ? Value() : unwrapped(got[place]));
+    const auto first = std::ranges::find_if(shown, &Value::present);
+    std::optional<std::string> fault = first == shown.end() ? std::nullopt : check(shown);
+    if (!fault) continue;
     judgement.mismatch = Mismatch{*std::move(fault)};
-    judgement.output = std::ranges::find_if(got, &Value::present) - got.begin();
+    judgement.output = places[first - shown.begin()];
+    break;
   }
   return judgement;
 }

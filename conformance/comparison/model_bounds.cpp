@@ -2,7 +2,9 @@
 
 #include <onnx/onnx_pb.h>
 
+#include <algorithm>
 #include <deque>
+#include <numeric>
 
 #include "conformance/comparison/bounded.h"
 #include "conformance/comparison/sampling/sampled_bounds.h"
@@ -83,22 +85,42 @@ std::optional<int> only_node(const onnx::GraphProto& graph) {
   return only && std::ranges::all_of(graph.output(), is_its_output) ? only : std::nullopt;
 }
 
+// Where each of a node's outputs stands among the graph's.
+std::vector<int> places_of_outputs(const onnx::GraphProto& graph, const onnx::NodeProto& node) {
+  std::vector<int> places;
+  for (const std::string& name : node.output()) {
+    const auto found = std::ranges::find(graph.output(), name, &onnx::ValueInfoProto::name);
+    places.push_back(found == graph.output().end() ? -1 : static_cast<int>(found - graph.output().begin()));
+  }
+  return places;
+}
+
 // Lists a node's bounds in the order of the graph's outputs.
 void reorder(const onnx::GraphProto& graph, const onnx::NodeProto& node, Reading& reading) {
-  std::vector<size_t> places;
   std::vector<BoundedOutput> outputs;
-  for (const auto& output : graph.output()) {
-    places.push_back(std::ranges::find(node.output(), output.name()) - node.output().begin());
-    outputs.push_back(reading.outputs[places.back()]);
-  }
+  for (const auto& output : graph.output())
+    outputs.push_back(reading.outputs[std::ranges::find(node.output(), output.name()) - node.output().begin()]);
   reading.outputs = std::move(outputs);
-  if (!reading.check) return;
-  reading.check = [places, count = node.output_size(),
-                   check = std::move(reading.check)](const std::vector<Value>& got) {
-    std::vector<Value> of_node(count);
-    for (size_t i = 0; i < places.size(); ++i) of_node[places[i]] = got[i];
-    return check(of_node);
-  };
+  for (Reading::Check& check : reading.checks) check.places = places_of_outputs(graph, node);
+}
+
+// A random node whose inputs are known exactly, and whose draws are outputs, is judged as it would be alone.
+std::vector<Reading::Check> checks_of_draws(const onnx::GraphProto& graph, const Survey& survey, const BoundSettings& settings) {
+  std::vector<Reading::Check> checks;
+  for (const auto& [position, spec, inputs, wanted] : survey.draws) {
+    const onnx::NodeProto& node = graph.node(position);
+    const std::vector<int> places = places_of_outputs(graph, node);
+    const auto is_given = [&](const std::string& name) {
+      return std::ranges::none_of(graph.node(), [&](const onnx::NodeProto& other) {
+        return !name.empty() && std::ranges::count(other.output(), name) > 0 && !traits_of(other.domain(), other.op_type()).constant;
+      });
+    };
+    bool is_known = std::ranges::max(places) >= 0;
+    for (int i = 0; i < node.input_size() && is_known; ++i) is_known = traits_of(*spec).shape_only.has(i) || is_given(node.input(i));
+    if (!is_known) continue;
+    if (OutputCheck check = derive_bounds(*spec, inputs, wanted, settings).check) checks.push_back({std::move(check), places});
+  }
+  return checks;
 }
 
 std::optional<ModelBounds> derive_model(const onnx::GraphProto& graph, const Model& model, const Feeds& feeds,
@@ -136,12 +158,16 @@ ModelBounds bound_node(const NodeSpec& spec, const std::vector<BoundedInput>& in
   ModelBounds bounds{.derived = true};
   explore_readings(settings, kMostCombinations, bounds, [&](const BoundSettings& chosen) -> Found {
     NodeBounds node = derive_bounds(spec, inputs, wanted, chosen);
-    return {Reading{std::move(node.outputs), std::move(node.check)}, std::move(node.points)};
+    Reading reading{std::move(node.outputs)};
+    std::vector<int> places(wanted.size());
+    std::iota(places.begin(), places.end(), 0);
+    if (node.check) reading.checks.push_back({std::move(node.check), std::move(places)});
+    return {std::move(reading), std::move(node.points)};
   });
   // A reading that changes nothing by itself may in a combination, so these are dropped only now.
   for (size_t i = bounds.readings.size(); i-- > 1;) {
     const auto is_same = [&](const Reading& earlier) {
-      return !earlier.check && std::ranges::equal(earlier.outputs, bounds.readings[i].outputs, is_same_bound);
+      return earlier.checks.empty() && std::ranges::equal(earlier.outputs, bounds.readings[i].outputs, is_same_bound);
     };
     if (std::any_of(bounds.readings.begin(), bounds.readings.begin() + i, is_same))
       bounds.readings.erase(bounds.readings.begin() + i);
@@ -157,7 +183,9 @@ ModelBounds bound_model(const onnx::ModelProto& proto, const Model& model, const
   Survey survey(proto, model, feeds);
   ModelBounds bounds = sample_model(survey, settings, computed);
   const std::vector<bool> moved = moved_outputs(proto);
+  const std::vector<Reading::Check> checks = checks_of_draws(proto.graph(), survey, settings);
   for (Reading& reading : bounds.readings) {
+    reading.checks = checks;
     for (size_t i = 0; i < moved.size(); ++i) reading.outputs[i].signed_zeros = moved[i];
   }
   if (plain != nullptr) *plain = std::move(survey.result);

@@ -10,7 +10,12 @@ namespace assay {
 // The outputs that one way of reading ONNX's open points leads to.
 struct Reading {
   std::vector<BoundedOutput> outputs;
-  OutputCheck check;  // may be empty
+  // A demand beside the bounds, on the outputs at `places`. A negative place stands for a value that is not shown.
+  struct Check {
+    OutputCheck check;
+    std::vector<int> places;
+  };
+  std::vector<Check> checks;
 };
 
 // What a correct backend may give for the outputs of a model or a node: all of one reading's.

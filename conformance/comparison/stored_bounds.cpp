@@ -54,7 +54,7 @@ BoundedOutput unpack_output(Items& items) {
 }  // namespace
 
 std::optional<Value> pack_bounds(const ModelBounds& bounds) {
-  if (bounds.derived) return std::nullopt;
+  if (bounds.derived || !bounds.readings.front().checks.empty()) return std::nullopt;
   std::vector<std::string> texts;
   for (const Note& note : bounds.overflows) texts.insert(texts.end(), {note.node, note.message});
   texts.insert(texts.end(), bounds.choices.begin(), bounds.choices.end());

@@ -233,3 +233,10 @@ def test_the_bounds_have_the_same_bits_everywhere(tmp_path):
         assay("golden", model, "--threads", len(made) + 1, "--out", tmp_path / isa, env={"ASSAY_ISA": isa})
         made.append(contents(tmp_path / isa))
     assert all(files == made[0] for files in made)
+
+
+def test_draws_that_are_outputs_are_judged_by_their_distribution():
+    source = "g (float[16,64] x) => (float[16,64] y, float[16,64] noise) { y = Exp(x) noise = RandomNormalLike(y) }"
+    assert verdict(source, {"x": X}, np.exp(X), X) is None
+    for lazy in (0 * X, np.nan * X, 2 * X):
+        assert "'noise'" in verdict(source, {"x": X}, np.exp(X), lazy)

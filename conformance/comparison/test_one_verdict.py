@@ -76,6 +76,9 @@ def test_the_share_that_is_judged_is_recorded(tmp_path):
 def test_golden_names_the_first_overflow(tmp_path):
     said = golden(FIXTURES.parent / "tolerance/overflow_half_norm.onnxtxt", "--out", tmp_path)
     assert "the first overflow is at node 2 (Mul" in said
+    x, y = (stored(tmp_path / "overflow_half_norm", stem).astype(float) for stem in ("input_0", "output_0"))
+    np.testing.assert_allclose(y, x / np.sqrt(np.mean(x * x, -1, keepdims=True)), rtol=1e-3)
+    assay("test", tmp_path / "overflow_half_norm", "--strict", "--out", tmp_path / "run")
 
 
 def test_the_c_harness_has_the_mean_square_test(tmp_path):

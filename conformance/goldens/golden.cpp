@@ -80,6 +80,17 @@ Tolerance plain_tolerance_of(const Tensor& stored, const BoundedOutput& bound) {
   return is_inexact && tolerance.rtol + tolerance.atol == 0 ? Tolerance() : tolerance;
 }
 
+// The zeros and NaN that an overflow leaves would tell other runners nothing, and let a lazy backend pass them.
+void avoid_blank_outputs(Golden& golden) {
+  const std::vector<Reading>& readings = golden.bounds.readings;
+  const auto kept = std::ranges::find_if(readings, [&](const Reading& reading) {
+    return overflowed_outputs(golden.bounds, reading) == Overflowed::kNotWholly;
+  });
+  if (kept == readings.begin() || kept == readings.end()) return;
+  for (size_t k = 0; k < golden.outputs.size(); ++k) golden.outputs[k].second = rounded(kept->outputs[k].exact);
+  golden.notes.push_back({NoteKind::kUnspecified, "", "the overflow leaves only zeros or NaN, so the stored outputs are those of a backend that avoids it"});
+}
+
 }  // namespace
 
 void GoldenSettings::throw_if_interrupted() const {
@@ -179,6 +190,7 @@ Golden compute_golden(const Subject& subject, const GoldenSettings& settings) {
     }
     golden.notes = std::move(result.notes);
     golden.notes.insert(golden.notes.end(), golden.bounds.overflows.begin(), golden.bounds.overflows.end());
+    if (options.precision == Precision::kDeclared) avoid_blank_outputs(golden);
     if (golden.bounds.readings.size() > 1) golden.bounds = centred_on(golden.output_values(), std::move(golden.bounds));
     return golden;
   });

@@ -63,6 +63,8 @@ Survey::Survey(const onnx::ModelProto& proto, const Model& model, const Feeds& f
   RunOptions options;
   options.observer = [&](int position, const Node& node) {
     visits.push_back({position, &node.spec(), has_long_sums(node)});
+    if (traits_of(node.spec()).random.holds(node) && has_bound_rule(node.spec()))
+      draws.push_back({position, &node.spec(), inputs_of(node), wanted_outputs(node)});
   };
   options.intercept = [&](Node& node, const Kernel& kernel) {
     ++steps;

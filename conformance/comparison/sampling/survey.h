@@ -3,6 +3,7 @@
 #include <set>
 
 #include "interpreter/model.h"
+#include "reference_ops/bounds/derive.h"
 
 namespace assay {
 
@@ -22,6 +23,15 @@ struct Survey {
   // The nodes whose results reach the outputs only through long sums. Those mix many errors, so that it no longer
   // matters which single element crossed a step or a kink.
   std::set<const NodeSpec*> buried;
+
+  struct Draw {
+    int position;
+    const NodeSpec* spec;
+    std::vector<BoundedInput> inputs;
+    std::vector<bool> wanted;
+  };
+  // The main graph's random nodes.
+  std::vector<Draw> draws;
 };
 
 // Whether a node's outputs are its inputs' values or shapes, or constants, whatever the inputs.

@@ -63,10 +63,8 @@ std::string describe_demand(const Golden& golden, GoldenFormat format) {
     line += absl::StrFormat(", and catches a relative error of about %.1e", least);
   if (golden.bounds.readings.size() == 1) return line;
   line += text("; any of ", golden.bounds.readings.size(), " readings passes");
-  return golden.bounds.overflows.empty()
-             ? line
-             : text(line, "; the first overflow is at ", golden.bounds.overflows.front().node,
-                    ", and --precision double stores the outputs of a backend that avoids it");
+  if (golden.bounds.overflows.empty()) return line;
+  return text(line, "; the first overflow is at ", golden.bounds.overflows.front().node);
 }
 
 class Maker {
