@@ -13,7 +13,8 @@ namespace {
 Demand demand_of(const Reading& reading, size_t output) {
   Demand demand = demand_of(reading.outputs[output]);
   const auto covers = [&](const Reading::Check& check) { return std::ranges::count(check.places, output) > 0; };
-  if (std::ranges::any_of(reading.checks, covers) && reading.outputs[output].allowance.kind != Allowance::Kind::kAnything)
+  if (std::ranges::any_of(reading.checks, covers) &&
+      reading.outputs[output].allowance.kind != Allowance::Kind::kAnything)
     demand.demanded = demand.elements;
   return demand;
 }

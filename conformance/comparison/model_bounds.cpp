@@ -105,20 +105,24 @@ void reorder(const onnx::GraphProto& graph, const onnx::NodeProto& node, Reading
 }
 
 // A random node whose inputs are known exactly, and whose draws are outputs, is judged as it would be alone.
-std::vector<Reading::Check> checks_of_draws(const onnx::GraphProto& graph, const Survey& survey, const BoundSettings& settings) {
+std::vector<Reading::Check> checks_of_draws(const onnx::GraphProto& graph, const Survey& survey,
+                                            const BoundSettings& settings) {
   std::vector<Reading::Check> checks;
   for (const auto& [position, spec, inputs, wanted] : survey.draws) {
     const onnx::NodeProto& node = graph.node(position);
     const std::vector<int> places = places_of_outputs(graph, node);
     const auto is_given = [&](const std::string& name) {
       return std::ranges::none_of(graph.node(), [&](const onnx::NodeProto& other) {
-        return !name.empty() && std::ranges::count(other.output(), name) > 0 && !traits_of(other.domain(), other.op_type()).constant;
+        return !name.empty() && std::ranges::count(other.output(), name) > 0 &&
+               !traits_of(other.domain(), other.op_type()).constant;
       });
     };
     bool is_known = std::ranges::max(places) >= 0;
-    for (int i = 0; i < node.input_size() && is_known; ++i) is_known = traits_of(*spec).shape_only.has(i) || is_given(node.input(i));
+    for (int i = 0; i < node.input_size() && is_known; ++i)
+      is_known = traits_of(*spec).shape_only.has(i) || is_given(node.input(i));
     if (!is_known) continue;
-    if (OutputCheck check = derive_bounds(*spec, inputs, wanted, settings).check) checks.push_back({std::move(check), places});
+    if (OutputCheck check = derive_bounds(*spec, inputs, wanted, settings).check)
+      checks.push_back({std::move(check), places});
   }
   return checks;
 }

@@ -88,7 +88,9 @@ void avoid_blank_outputs(Golden& golden) {
   });
   if (kept == readings.begin() || kept == readings.end()) return;
   for (size_t k = 0; k < golden.outputs.size(); ++k) golden.outputs[k].second = rounded(kept->outputs[k].exact);
-  golden.notes.push_back({NoteKind::kUnspecified, "", "the overflow leaves only zeros or NaN, so the stored outputs are those of a backend that avoids it"});
+  golden.notes.push_back(
+      {NoteKind::kUnspecified, "",
+       "the overflow leaves only zeros or NaN, so the stored outputs are those of a backend that avoids it"});
 }
 
 }  // namespace
