@@ -3,6 +3,7 @@
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "conformance/comparison/model_bounds.h"
+#include "conformance/diagnosis/diff_text.h"
 #include "interpreter/common/status.h"
 
 namespace assay::cli {
@@ -11,29 +12,31 @@ namespace {
 Command::Action define(Flags& flags) {
   static DiffOptions options{.backend = {.backend = ""}};
   static std::string accumulator = "float32";
+  static int data_set = -1;
+  static InterpreterFlags interpreter;
   flags.option("source", options.subject.path, "MODEL|CASE", "A model file, or a case's folder.").required();
-  add_subject_flags(flags, options.subject);
+  add_input_flags(flags, options.subject);
+  flags.option("--data-set", data_set, "K", "Which of a case's data sets to use; all of them by default.").at_least(0);
   add_backend_flags(flags, options.backend);
   flags.option("--dump", options.dump, "DIR",
                "A folder of .pb or .npy files named after the model's values, in place of a backend.");
+  flags.option("--against", options.against, "OTHER",
+               "An optimized, converted or quantized form of the model, in place of a backend.");
   add_accumulator_flag(flags, accumulator);
+  interpreter.add_memory_flag(flags);
   add_out_flag(flags, options.out);
 
   return [] {
-    require(options.dump.empty() != options.backend.backend.empty(), "give either --backend or --dump");
-    require(options.dump.empty() || options.backend.settings.empty(), "--backend-option needs --backend");
+    const std::array given = {!options.backend.backend.empty(), !options.dump.empty(), !options.against.empty()};
+    require(std::ranges::count(given, true) == 1, "give either --backend or --dump or --against");
+    require(given[0] || options.backend.settings.empty(), "--backend-option needs --backend");
+    interpreter.apply_memory_limit();
+    options.subject.data_set = std::max(data_set, 0);
+    options.every_data_set = data_set < 0;
     options.bounds = bound_settings_for(accumulator);
     const Diff diff = value_or_throw(run_diff(options));
-    const auto name_of = [&](int position) {
-      return std::ranges::find(diff.nodes, position, &NodeError::position)->node;
-    };
     print_line(diff.verdict);
-    for (const Fault& fault : diff.faults)
-      print_line(text("  ", name_of(fault.positions.front()), ": ", fault.message, fault.pattern.empty() ? "" : "; ",
-                      fault.pattern));
-    if (diff.first_nonfinite)
-      print_line(text("NaN or infinity first appears at ", name_of(*diff.first_nonfinite),
-                      diff.reference_nonfinite_too ? ", as in the reference" : ""));
+    for (const std::string& line : details_of(diff)) print_line(line);
     print_line(text("The report is ", (options.out / "index.html").native()));
     return diff.is_clean() ? kAllWell : kFinding;
   };

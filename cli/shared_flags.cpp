@@ -145,14 +145,22 @@ void InterpreterFlags::add_to(Flags& flags) {
       .one_of({"declared", "double"});
   flags.flag("--strict-models", strict_models, "Refuse a model that bends a rule.");
   flags.option("--threads", threads, "N", "Threads for the kernels; one for each core by default.").at_least(0);
+  add_memory_flag(flags);
+  flags.option("--max-depth", max_depth, "N", "How deep subgraphs and functions may nest; 100 by default.").at_least(0);
+}
+
+void InterpreterFlags::add_memory_flag(Flags& flags) {
   flags.option("--max-memory", max_memory, "SIZE",
                "The most that tensors may hold, such as 16G; the machine's memory by default.");
-  flags.option("--max-depth", max_depth, "N", "How deep subgraphs and functions may nest; 100 by default.").at_least(0);
+}
+
+void InterpreterFlags::apply_memory_limit() const {
+  if (!max_memory.empty()) set_memory_limit(parse_size(max_memory));
 }
 
 void InterpreterFlags::apply(LoadOptions& load, RunOptions& run) const {
   set_thread_count(threads);
-  if (!max_memory.empty()) set_memory_limit(parse_size(max_memory));
+  apply_memory_limit();
   load.strict = strict_models;
   load.max_depth = max_depth;
   run.precision = precision == "double" ? Precision::kDouble : Precision::kDeclared;

@@ -28,6 +28,9 @@ void add_compare_flags(Flags& flags, CompareOptions& compare);
 // How our own interpreter runs.
 struct InterpreterFlags {
   void add_to(Flags& flags);
+  // For a command that has only --max-memory.
+  void add_memory_flag(Flags& flags);
+  void apply_memory_limit() const;
   // Sets the process-wide ones, and fills in the rest.
   void apply(LoadOptions& load, RunOptions& run) const;
   // Those that differ from their defaults, to hand on to a worker.

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "conformance/diagnosis/diff.h"
+#include "conformance/diagnosis/findings.h"
+#include "conformance/subjects/subject.h"
 
 namespace assay {
 

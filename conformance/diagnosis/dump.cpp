@@ -4,19 +4,23 @@
 
 #include <set>
 
+#include "conformance/diagnosis/diff_record.h"
 #include "interpreter/common/status.h"
 #include "interpreter/value_files.h"
 #include "support/files.h"
 
 namespace assay {
+namespace {
 
-Feeds read_dump(const std::filesystem::path& folder, const std::vector<std::string>& names) {
+using Files = std::map<std::string, std::filesystem::path>;
+
+Files find_files(const std::filesystem::path& folder, const std::vector<std::string>& names) {
   require(std::filesystem::is_directory(folder), folder.native(), ": there is no such folder");
   const std::set<std::string> known(names.begin(), names.end());
   std::multimap<std::string, std::string> by_file_name;
   for (const std::string& name : names) by_file_name.emplace(plain_file_name(name), name);
 
-  Feeds values;
+  Files files;
   for (const std::filesystem::path& file :
        std::set<std::filesystem::path>(std::filesystem::recursive_directory_iterator(folder), {})) {
     if (file.extension() != ".pb" && file.extension() != ".npy") continue;
@@ -31,12 +35,39 @@ Feeds read_dump(const std::filesystem::path& folder, const std::vector<std::stri
               std::prev(last)->second, "'");
       name = first->second;
     }
-    require(values.emplace(name, value_or_throw(read_value(file, ValueKind::kTensor))).second, file.native(),
-            ": another file holds '", name, "' too");
+    require(files.emplace(name, file).second, file.native(), ": another file holds '", name, "' too");
   }
-  require(!values.empty(), folder.native(),
+  require(!files.empty(), folder.native(),
           ": no .pb or .npy file in it is named after a value that the model computes");
+  return files;
+}
+
+Feeds read_files(const Files& files, const std::vector<std::string>& names) {
+  Feeds values;
+  for (const std::string& name : names) {
+    if (files.contains(name)) values[name] = value_or_throw(read_value(files.at(name), ValueKind::kTensor));
+  }
   return values;
+}
+
+}  // namespace
+
+Diff diff_on_dump(const Subject& subject, const std::filesystem::path& folder, const BoundSettings& settings) {
+  std::vector<std::string> names;
+  for (const onnx::NodeProto& node : subject.model->graph().node())
+    names.insert(names.end(), node.output().begin(), node.output().end());
+  std::erase(names, "");
+  const Files files = find_files(folder, names);
+  const BatchedRun run(subject, [&](const std::vector<std::string>& wanted) { return read_files(files, wanted); });
+  const NodeJudge judge(run, settings);
+  DiffRecord record(run);
+  run.for_each_batch([&](const Batch& batch) {
+    const auto is_dumped = [&](const std::string& name) { return files.contains(name); };
+    const Feeds shown = read_files(files, run.values_to_judge(batch.positions, is_dumped));
+    record.add(batch, shown, judge.judge(batch.positions, shown));
+  });
+  record.look_at_precision();
+  return record.finish(folder);
 }
 
 }  // namespace assay

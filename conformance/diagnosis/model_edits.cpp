@@ -4,15 +4,31 @@
 #include <onnx/inliner/inliner.h>
 #include <onnx/shape_inference/implementation.h>
 
+#include <fstream>
+
+#include "conformance/goldens/external_files.h"
 #include "interpreter/common/status.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "interpreter/formats/type_proto.h"
 #include "interpreter/loading/node_order.h"
 #include "interpreter/loading/schemas.h"
 #include "reference_ops/core/traits.h"
+#include "support/scratch_folder.h"
 
 namespace assay {
 namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t kMostBytesReadIn = int64_t{256} << 20;
+
+// The deleter of a staged model. Through it, each model that refers to a scratch folder keeps that folder alive.
+struct Stage {
+  void operator()(onnx::ModelProto*) {}
+
+  std::shared_ptr<onnx::ModelProto> model;
+  std::shared_ptr<const ScratchFolder> folder;
+};
 
 void read_in(onnx::TensorProto& tensor, const std::filesystem::path& folder) {
   if (tensor.data_location() != onnx::TensorProto::EXTERNAL) return;
@@ -48,14 +64,99 @@ void remove_where(Field& field, const F& is_unwanted) {
   field.erase(std::remove_if(field.begin(), field.end(), is_unwanted), field.end());
 }
 
+int64_t external_weight_bytes(const onnx::GraphProto& graph) {
+  int64_t bytes = 0;
+  for (const onnx::TensorProto& tensor : graph.initializer()) {
+    if (tensor.data_location() != onnx::TensorProto::EXTERNAL) continue;
+    const int64_t count = element_count(Shape(tensor.dims().begin(), tensor.dims().end()));
+    bytes += std::min(count, kMostBytesReadIn + 1) * info(element_type_from_number(tensor.data_type())).bytes;
+  }
+  return bytes;
+}
+
+void put_on_stage(Subject& subject, const std::shared_ptr<const ScratchFolder>& folder) {
+  subject.model = std::shared_ptr<onnx::ModelProto>(subject.model.get(), Stage{subject.model, folder});
+  subject.model_path = folder->path() / "staged_model.onnx";
+}
+
+// Gives a model that was made from `source` the external data that it refers to.
+void bring_data(Subject& made, const Subject& source) {
+  const bool is_small = external_weight_bytes(made.model->graph()) <= kMostBytesReadIn;
+  if (is_small) read_in(*made.model, source.folder());
+  // A part reaches the backend in the same way as the whole, or it would word a failure differently.
+  if (const Stage* stage = std::get_deleter<Stage>(source.model)) return put_on_stage(made, stage->folder);
+  if (is_small) return;
+  made.model_path = source.model_path;
+  made = staged(made);
+}
+
+// The nodes at `positions`, with nothing declared.
+Subject bare_part(const Subject& subject, const std::vector<int>& positions) {
+  const onnx::GraphProto& whole = subject.model->graph();
+  Subject part{subject.name, {}, std::make_shared<onnx::ModelProto>()};
+  part.model->set_ir_version(subject.model->ir_version());
+  *part.model->mutable_opset_import() = subject.model->opset_import();
+  *part.model->mutable_functions() = subject.model->functions();
+  onnx::GraphProto& graph = *part.model->mutable_graph();
+  graph.set_name(whole.name().empty() ? "part" : whole.name());
+  for (const int position : positions) *graph.add_node() = whole.node(position);
+  return part;
+}
+
 }  // namespace
+
+Subject staged(const Subject& subject) {
+  if (std::get_deleter<Stage>(subject.model) != nullptr) return subject;
+  const auto folder = std::make_shared<const ScratchFolder>();
+  // Runtimes refuse a link to external data, so it has to be a copy.
+  for (const auto& [name, source] : external_files(subject)) {
+    fs::create_directories((folder->path() / name).parent_path());
+    fs::copy_file(source, folder->path() / name);
+  }
+  Subject result = subject;
+  put_on_stage(result, folder);
+  return result;
+}
+
+fs::path file_for_backend(const Subject& subject) {
+  if (std::get_deleter<Stage>(subject.model) == nullptr) return {};
+  std::ofstream file(subject.model_path, std::ios::binary);
+  require(subject.model->SerializeToOstream(&file) && file.flush().good(), "cannot write ",
+          subject.model_path.native());
+  return subject.model_path;
+}
 
 Subject editable_copy(const Subject& subject) {
   Subject copy{subject.name, {}, std::make_shared<onnx::ModelProto>(*subject.model), subject.outline, subject.feeds};
-  read_in(*copy.model, subject.folder());
-  if (copy.model->ByteSizeLong() > INT_MAX)
-    over_limit("with its external data the model is over 2 GiB, too large to edit");
+  bring_data(copy, subject);
   return copy;
+}
+
+std::vector<std::string> names_read_from_outside(const onnx::GraphProto& graph, const std::vector<int>& positions) {
+  std::set<std::string_view> known;
+  for (const int position : positions)
+    known.insert(graph.node(position).output().begin(), graph.node(position).output().end());
+  std::vector<std::string> names;
+  for (const int position : positions) {
+    for (const std::string_view name : names_read(graph.node(position))) {
+      if (!name.empty() && known.insert(name).second) names.emplace_back(name);
+    }
+  }
+  return names;
+}
+
+Subject fed_part(const Subject& subject, const std::vector<int>& positions,
+                 FunctionRef<Value(const std::string&)> value_of, const std::vector<std::string>& outputs) {
+  Subject part = bare_part(subject, positions);
+  part.model_path = subject.model_path;
+  onnx::GraphProto& graph = *part.model->mutable_graph();
+  for (const std::string& name : names_read_from_outside(subject.model->graph(), positions)) {
+    onnx::ValueInfoProto& input = *graph.add_input();
+    input.set_name(name);
+    type_to_proto(type_of(part.feeds[name] = value_of(name)), *input.mutable_type());
+  }
+  for (const std::string& name : outputs) graph.add_output()->set_name(name);
+  return part;
 }
 
 void tidy_up(Subject& subject) {
@@ -92,18 +193,13 @@ void tidy_up(Subject& subject) {
 Subject extract_nodes(const Subject& subject, const std::vector<int>& positions, const Feeds& values,
                       const std::vector<std::string>& outputs) {
   const onnx::GraphProto& whole = subject.model->graph();
-  Subject part{subject.name, {}, std::make_shared<onnx::ModelProto>()};
-  part.model->set_ir_version(subject.model->ir_version());
-  *part.model->mutable_opset_import() = subject.model->opset_import();
-  *part.model->mutable_functions() = subject.model->functions();
+  Subject part = bare_part(subject, positions);
   onnx::GraphProto& graph = *part.model->mutable_graph();
-  graph.set_name(whole.name().empty() ? "part" : whole.name());
 
   std::set<std::string_view> defined;
   std::set<std::string_view> read;
   for (const int position : positions) {
     const onnx::NodeProto& node = whole.node(position);
-    *graph.add_node() = node;
     defined.insert(node.output().begin(), node.output().end());
     for (const std::string_view name : names_read(node)) read.insert(name);
   }
@@ -112,7 +208,7 @@ Subject extract_nodes(const Subject& subject, const std::vector<int>& positions,
     if (read.contains(tensor.name()) && !subject.feeds.contains(tensor.name()) && defined.insert(tensor.name()).second)
       *graph.add_initializer() = tensor;
   }
-  read_in(*part.model, subject.folder());
+  bring_data(part, subject);
   for (const std::string_view name : read) {
     if (defined.contains(name)) continue;
     require(values.contains(name), "there is no value for '", name, "'");

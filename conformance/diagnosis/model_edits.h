@@ -6,11 +6,25 @@
 
 #include "conformance/subjects/subject.h"
 
-// Ways to cut a model down or open it up. Each gives a subject that has no file.
+// Ways to cut a model down or open it up. External data is read into the result, unless there is a lot of it: then the
+// result is staged.
 namespace assay {
 
-// A copy that can be edited, with its external data read in.
+// The same model in a scratch folder with a copy of its external data, so that a backend can be handed edits of it by
+// path. The folder lasts as long as any model that was made from the result.
+Subject staged(const Subject& subject);
+
+// Writes a staged model as it is now, and gives its path. Empty for any other model, which travels in the request.
+std::filesystem::path file_for_backend(const Subject& subject);
+
 Subject editable_copy(const Subject& subject);
+
+// What the nodes at `positions` read, and none of them gives.
+std::vector<std::string> names_read_from_outside(const onnx::GraphProto& graph, const std::vector<int>& positions);
+
+// The nodes at `positions` for our own interpreter. All that they read is fed, so that no weight is copied.
+Subject fed_part(const Subject& subject, const std::vector<int>& positions,
+                 FunctionRef<Value(const std::string&)> value_of, const std::vector<std::string>& outputs);
 
 // Declares each fed input with the type and shape of its value and each output with neither, and drops what no node
 // reads. To be called after any edit.

@@ -1,61 +1,55 @@
 #pragma once
 
-#include <set>
-
 #include "conformance/comparison/judgement.h"
-#include "conformance/diagnosis/diff.h"
-#include "reference_ops/bounds/lone_node.h"
+#include "conformance/diagnosis/batched_run.h"
+#include "conformance/diagnosis/findings.h"
 
 namespace assay {
 
-// Holds the reference's run of a model, and judges a backend's values against it node by node.
+struct NodeVerdict {
+  std::vector<int> group;  // the nodes that were judged together, ending with this one; empty if none were
+  double local = 0;        // the largest error over its bound
+  double noise = 0;
+  std::optional<Fault> fault;
+  bool read_spoilt_value = false;  // its result is right, but does not follow from an input as that was shown
+};
+
+// Judges nodes on the values that a backend showed. Where an input is not shown, the nodes back to the values that are
+// shown are judged as one group.
 class NodeJudge {
  public:
-  NodeJudge(const Subject& subject, const BoundSettings& settings);
+  NodeJudge(const BatchedRun& run, const BoundSettings& settings) : run_(run), settings_(settings) {}
 
-  const Model& model() const { return model_; }
+  const BatchedRun& run() const { return run_; }
   const BoundSettings& settings() const { return settings_; }
-  const Feeds& reference() const { return reference_; }
-  // Positions of the nodes that compute something, in the order of execution.
-  const std::vector<int>& order() const { return order_; }
-  // What those nodes give, in the same order.
-  std::vector<std::string> computed_names() const;
 
-  // Where `shown` lacks a node's input, the nodes back to the values that it has are judged as one group.
-  Diff judge(const Feeds& shown) const;
-  // The node whose error is largest beside that of an honest kernel, whether or not it is within its bound.
-  int least_accurate(const Diff& diff, const Feeds& shown) const;
+  // `positions` are in the order of execution.
+  std::vector<NodeVerdict> judge(const std::vector<int>& positions, const Feeds& shown) const;
+  // For a form that is lossy on purpose: only a result that is mostly noise is a fault.
+  std::vector<NodeVerdict> measure(const std::vector<int>& positions, const Feeds& shown) const;
 
  private:
-  struct Judged {
-    std::vector<int> positions;
+  struct Bounded {
+    std::vector<int> group;
     std::vector<std::string> outputs;
     ModelBounds bounds;
 
     Judgement judge(const Feeds& shown) const;
   };
 
-  Judged bound_node(int position, const Feeds& shown, const Feeds& values) const;
+  std::vector<NodeVerdict> for_each_shown(const std::vector<int>& positions, const Feeds& shown,
+                                          FunctionRef<NodeVerdict(int)> verdict_on) const;
+  // `shown` decides the group, and `inputs` has its values.
+  Bounded bound_node(int position, const Feeds& shown, const Feeds& inputs) const;
+  NodeVerdict judge_node(int position, const Feeds& shown, const Feeds& inputs) const;
+  NodeVerdict measure_node(int position, const Feeds& shown) const;
+  bool reads_narrow_result(const std::vector<int>& group, const Feeds& shown) const;
   // Whether a node only seems faulty, since an input of it was spoilt on its way out of the backend and not within.
   // `sound` is `shown` without the values found wrong so far.
-  bool read_sound_values(const Fault& fault, const Feeds& shown, const Feeds& sound, const Feeds& values) const;
-  // `values`, with each 16-bit result as precise as a backend may have kept it between nodes.
-  Feeds kept_wider(Feeds values) const;
-  // Empty for a node that has no rule.
-  std::unique_ptr<LoneNode> run_alone(int position, const Feeds& values) const;
+  bool read_sound_values(int position, const Feeds& shown, const Feeds& sound) const;
 
-  const Subject& subject_;
+  const BatchedRun& run_;
   BoundSettings settings_;
-  Model model_;
-  Feeds reference_;
-  std::vector<int> order_;
-  std::map<int, const NodeSpec*> specs_;
-  std::map<std::string, int, std::less<>> producers_;
-  // The values that a backend may hold more precisely than it shows: not inputs, weights or copies of them.
-  std::set<std::string> computed_;
 };
-
-// A node's name, or failing that its first output's.
-std::string node_name(const onnx::ModelProto& model, int position);
 
 }  // namespace assay

@@ -1,112 +1,126 @@
 #include "conformance/diagnosis/probe.h"
 
-#include "conformance/backends/reference_limit.h"
+#include <deque>
+
+#include "absl/cleanup/cleanup.h"
 #include "conformance/diagnosis/model_edits.h"
 #include "interpreter/formats/type_proto.h"
 
 namespace assay {
 namespace {
 
-// Each costs a bisection, and one faulty fusion usually strikes at every place where it applies.
-constexpr size_t kMostHiddenFaults = 3;
-constexpr size_t kMostTriedSingly = 12;
-
-// The least n in (low, high] for which `holds`, which does for `high`.
-size_t bisect(size_t low, size_t high, FunctionRef<bool(size_t)> holds) {
-  while (high - low > 1) {
-    const size_t middle = (low + high) / 2;
-    (holds(middle) ? high : low) = middle;
-  }
-  return high;
-}
+// For one batch. What is still in doubt after these counts as missing.
+constexpr int kMostAttempts = 24;
 
 }  // namespace
 
-Probe::Probe(const Subject& subject, const NodeJudge& judge, Worker& worker)
-    : original_(subject.model), subject_(editable_copy(subject)), judge_(judge), worker_(worker) {
-  for (const std::string& name : judge.computed_names()) {
-    const bool is_output = std::ranges::count(subject.outline.outputs, name, &ValueInfo::name) > 0;
-    if (!is_output && judge.reference().at(name).element_type() != ElementType::kUndefined) candidates_.push_back(name);
+Reply run_exposing(const Subject& subject, const std::vector<ValueInfo>& exposed, const std::vector<Feeds>& earlier,
+                   Worker& worker) {
+  // A copy of the model would double the memory of its weights.
+  auto& outputs = *subject.model->mutable_graph()->mutable_output();
+  const absl::Cleanup restore = [&, own = outputs.size()] { outputs.DeleteSubrange(own, outputs.size() - own); };
+  for (ValueInfo value : exposed) {
+    onnx::ValueInfoProto& output = *outputs.Add();
+    output.set_name(value.name);
+    output.set_doc_string("intermediate");
+    value.type.shape.reset();
+    if (value.type.kind != ValueKind::kAbsent) type_to_proto(value.type, *output.mutable_type());
   }
+  PreparedModel model(worker, *subject.model, file_for_backend(subject), std::ssize(earlier) + 1);
+  for (const Feeds& feeds : earlier) model.run(feeds);
+  Reply reply = model.run(subject.feeds);
+  require(reply.outcome != Outcome::kNotRun, "the run was interrupted");
+  if (reply.outcome == Outcome::kPass && std::ssize(reply.outputs) != outputs.size())
+    return {Outcome::kError, text("it gave ", reply.outputs.size(), " outputs, not ", outputs.size())};
+  return reply;
 }
 
-Feeds Probe::run(const std::vector<std::string>& exposed) {
-  auto& outputs = *subject_.model->mutable_graph()->mutable_output();
-  outputs.erase(outputs.begin() + std::ssize(subject_.outline.outputs), outputs.end());
-  for (const std::string& name : exposed) {
-    ValueType type = type_of(judge_.reference().at(name));
-    type.shape.reset();
-    outputs.Add()->set_name(name);
-    type_to_proto(type, *outputs.rbegin()->mutable_type());
+bool is_shown_as(const Value& value, const ValueType& type) {
+  if (type.kind == ValueKind::kAbsent) return value.kind() != ValueKind::kOptional;
+  if (type.kind != ValueKind::kTensor) return type.kind == ValueKind::kOptional || value.kind() == type.kind;
+  if (value.kind() != ValueKind::kTensor || value.element_type() != type.element_type) return false;
+  // Some backends have no scalars or vectors, and give them as matrices.
+  return type.shape->size() > 1 || value.tensor().rank() == std::ssize(*type.shape);
+}
+
+bool Probe::can_show(const std::string& name) const {
+  const BatchedRun::ValueFacts& facts = *run_.facts(name);
+  if (facts.is_output) return true;
+  // An empty container does not know its own type.
+  const bool has_type = facts.type.kind == ValueKind::kTensor ||
+                        (facts.type.inner && facts.type.inner->element_type != ElementType::kUndefined);
+  return has_type && !missing_.contains(name) && (shows_settled_values_ || !facts.settled);
+}
+
+std::optional<Feeds> Probe::try_to_show(const std::vector<std::string>& names) {
+  std::vector<ValueInfo> exposed;
+  for (const std::string& name : names) {
+    if (can_show(name) && !run_.facts(name)->is_output) exposed.push_back({name, run_.facts(name)->type});
   }
-  Reply reply = worker_.run(make_request(*subject_.model, {}, subject_.feeds));
-  require(reply.outcome == Outcome::kPass, worker_.greeting().name, " did not run the model",
-          exposed.empty() ? "" : " with its values exposed", " (", to_string(reply.outcome), ": ", reply.message,
-          "); `assay reduce` finds the node");
-  require(std::ssize(reply.outputs) == outputs.size(), worker_.greeting().name, " gave ", reply.outputs.size(),
-          " outputs, not ", outputs.size());
+  Reply reply = run_exposing(subject_, exposed, earlier_, worker_);
+  has_hung_ |= reply.outcome == Outcome::kTimeout;
+  if (reply.outcome != Outcome::kPass) return std::nullopt;
   Feeds shown;
-  for (int i = 0; i < outputs.size(); ++i) shown[outputs[i].name()] = std::move(reply.outputs[i]);
+  auto value = reply.outputs.begin();
+  for (const ValueInfo& output : subject_.outline.outputs) shown[output.name] = *value++;
+  for (const auto& [name, type] : exposed) {
+    if (is_shown_as(*value, type)) {
+      shown[name] = *value;
+    } else {
+      missing_.insert(name);
+    }
+    ++value;
+  }
   return shown;
 }
 
-std::vector<std::string> Probe::all_but(const std::vector<std::string>& hidden) const {
-  const std::set<std::string_view> lookup(hidden.begin(), hidden.end());
-  std::vector<std::string> exposed;
-  std::ranges::copy_if(candidates_, std::back_inserter(exposed),
-                       [&](const std::string& name) { return !lookup.contains(name); });
-  return exposed;
-}
-
-std::vector<Value> Probe::outputs_in(const Feeds& shown) const {
-  std::vector<Value> outputs;
-  for (const ValueInfo& output : subject_.outline.outputs) outputs.push_back(shown.at(output.name));
-  return outputs;
-}
-
-const ModelBounds& Probe::bounds() {
-  const TimeLimit limit = reference_limit(worker_.options());
-  if (!bounds_) bounds_ = bound_model(*original_, judge_.model(), subject_.feeds, judge_.settings());
-  return *bounds_;
-}
-
-Judgement Probe::judge_plain_run() { return judge_outputs(outputs_in(run({})), bounds(), subject_.outline.outputs); }
-
-std::vector<Fault> Probe::find_hidden_faults(const Feeds& probed) {
-  const std::vector<Value> before = outputs_in(probed);
-  std::optional<ModelBounds> around_before;
-  // Exposure changes how a backend rounds, so the outputs may differ by as much as rounding moves them.
-  const auto shows_fault = [&](const std::vector<std::string>& hidden) {
-    const std::vector<Value> outputs = outputs_in(run(all_but(hidden)));
-    if (!compare_outputs(outputs, before, {}, kEqual)) return false;
-    if (!around_before) around_before = centred_on(before, bounds());
-    return judge_outputs(outputs, *around_before, {}).mismatch.has_value();
-  };
-
-  std::vector<Fault> faults;
-  std::vector<std::string> suspects = candidates_;
-  for (size_t round = 0; round < kMostHiddenFaults && !suspects.empty() && shows_fault(suspects); ++round) {
-    const auto range = [&](size_t from, size_t to) {
-      return std::vector(suspects.begin() + from, suspects.begin() + to);
-    };
-    const size_t end = bisect(0, suspects.size(), [&](size_t n) { return shows_fault(range(0, n)); });
-    std::vector<std::string> hidden =
-        range(end - bisect(0, end, [&](size_t n) { return shows_fault(range(end - n, end)); }), end);
-    for (size_t i = hidden.size() - 1; hidden.size() <= kMostTriedSingly && i-- > 1;) {
-      std::vector<std::string> fewer = hidden;
-      fewer.erase(fewer.begin() + i);
-      if (shows_fault(fewer)) hidden = fewer;
-    }
-    std::erase_if(suspects, [&](const std::string& name) { return std::ranges::count(hidden, name) > 0; });
-
-    // If the group's own output is sound, it only rounded differently, and a later step made much of that.
-    for (Fault& fault : judge_.judge(run(all_but(hidden))).faults) {
-      if (fault.positions.size() == 1) continue;
-      fault.only_when_hidden = true;
-      faults.push_back(std::move(fault));
-    }
+// What a backend cannot show mostly goes by the type or by the operator.
+std::vector<std::vector<std::string>> Probe::split(const std::vector<std::string>& names) const {
+  std::map<std::string, std::vector<std::string>> by_type;
+  std::map<std::string, std::vector<std::string>> by_operator;
+  for (const std::string& name : names) {
+    by_type[text(run_.facts(name)->type.element_type)].push_back(name);
+    by_operator[run_.node(run_.facts(name)->producer).op_type()].push_back(name);
   }
-  return faults;
+  std::vector<std::vector<std::string>> parts;
+  for (auto& [key, part] : by_type.size() > 1 ? by_type : by_operator) parts.push_back(std::move(part));
+  if (parts.size() > 1) return parts;
+  const auto middle = names.begin() + std::ssize(names) / 2;
+  return {{names.begin(), middle}, {middle, names.end()}};
+}
+
+Feeds Probe::show_most(const std::vector<std::string>& names) {
+  std::optional<Feeds> shown = try_to_show(names);
+  const auto is_settled = [&](const std::string& name) { return run_.facts(name)->settled && can_show(name); };
+  // A backend that works out shapes and constants beforehand may have no tensors for them.
+  if (!shown && std::ranges::any_of(names, is_settled)) {
+    shows_settled_values_ = false;
+    shown = try_to_show(names);
+  }
+  if (shown) return *std::move(shown);
+
+  std::vector<std::string> accepted;
+  std::deque<std::vector<std::string>> doubtful;
+  const auto doubt = [&](std::vector<std::string> failed) {
+    std::erase_if(failed, [&](const std::string& name) { return !can_show(name) || run_.facts(name)->is_output; });
+    if (failed.size() < 2) return missing_.insert(failed.begin(), failed.end());
+    for (std::vector<std::string>& part : split(failed)) doubtful.push_back(std::move(part));
+  };
+  doubt(names);
+  for (int attempt = 0; attempt < kMostAttempts && !doubtful.empty() && !has_hung_; ++attempt) {
+    std::vector<std::string> more = accepted;
+    more.insert(more.end(), doubtful.front().begin(), doubtful.front().end());
+    if (std::optional<Feeds> values = try_to_show(more)) {
+      shown = std::move(values);
+      accepted = std::move(more);
+    } else {
+      doubt(doubtful.front());
+    }
+    doubtful.pop_front();
+  }
+  for (const std::vector<std::string>& part : doubtful) missing_.insert(part.begin(), part.end());
+  if (!shown) shown = try_to_show({});
+  return std::move(shown).value_or(Feeds());
 }
 
 }  // namespace assay

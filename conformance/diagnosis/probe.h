@@ -1,37 +1,42 @@
 #pragma once
 
-#include "conformance/diagnosis/node_judge.h"
+#include "conformance/backends/worker.h"
+#include "conformance/diagnosis/batched_run.h"
 
 namespace assay {
 
-// Runs a model on a backend with chosen intermediate values made outputs.
+// Runs a model on a backend with more outputs than it declares, after the runs of `earlier` on the same prepared model.
+// A value whose type is not known is declared without one.
+Reply run_exposing(const Subject& subject, const std::vector<ValueInfo>& exposed, const std::vector<Feeds>& earlier,
+                   Worker& worker);
+
+// Gets intermediate values out of a backend, and learns which of them it cannot show.
 class Probe {
  public:
-  Probe(const Subject& subject, const NodeJudge& judge, Worker& worker);
+  Probe(const BatchedRun& run, const Subject& subject, std::vector<Feeds> earlier, Worker& worker)
+      : run_(run), subject_(subject), earlier_(std::move(earlier)), worker_(worker) {}
 
-  // The values that can be exposed and are not outputs already, in the order of execution.
-  const std::vector<std::string>& candidates() const { return candidates_; }
+  // As far as is known.
+  bool can_show(const std::string& name) const;
 
-  // Gives the model's outputs and the exposed values. Throws if the backend fails.
-  Feeds run(const std::vector<std::string>& exposed);
-
-  // Finds the faults that exposing everything switches off, given what that run showed.
-  std::vector<Fault> find_hidden_faults(const Feeds& probed);
-
-  // The verdict of `assay test` on the outputs of the model as it is.
-  Judgement judge_plain_run();
+  // The model's outputs, and those of the values that the backend shows. Empty if it fails.
+  std::optional<Feeds> try_to_show(const std::vector<std::string>& names);
+  // The same, but where it fails, it is asked for fewer values until it does not.
+  Feeds show_most(const std::vector<std::string>& names);
 
  private:
-  std::vector<Value> outputs_in(const Feeds& shown) const;
-  const ModelBounds& bounds();
-  std::vector<std::string> all_but(const std::vector<std::string>& hidden) const;
+  std::vector<std::vector<std::string>> split(const std::vector<std::string>& names) const;
 
-  std::shared_ptr<const onnx::ModelProto> original_;
-  Subject subject_;
-  const NodeJudge& judge_;
+  const BatchedRun& run_;
+  const Subject& subject_;
+  std::vector<Feeds> earlier_;
   Worker& worker_;
-  std::vector<std::string> candidates_;
-  std::optional<ModelBounds> bounds_;
+  std::set<std::string> missing_;
+  bool shows_settled_values_ = true;
+  bool has_hung_ = false;
 };
+
+// Whether a backend gave an intermediate value as the model defines it, and not as a placeholder or in its own form.
+bool is_shown_as(const Value& value, const ValueType& type);
 
 }  // namespace assay

@@ -24,7 +24,7 @@ Tensors tensors_of(const Subject& subject) {
     if (value.kind() == ValueKind::kTensor) tensors[name] = value.tensor();
   }
   for (const auto& proto : subject.model->graph().initializer())
-    tensors.emplace(proto.name(), tensor_from_proto(proto, {subject.model}));
+    tensors.emplace(proto.name(), tensor_from_proto(proto, {subject.model, subject.folder()}));
   return tensors;
 }
 

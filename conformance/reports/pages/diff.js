@@ -1,14 +1,58 @@
 // The page of one model's node-by-node comparison.
 const faulty = new Set(data.faults.flatMap((fault) => fault.nodes));
+const byName = new Map(data.nodes.map((node) => [node.node, node]));
 const short = (value) => typeof value === "number" ? Number(value.toPrecision(3)).toString() : value;
+const percent = (share) => typeof share === "number" ? `${short(100 * share)}%` : share;
+const size = (value) => typeof value === "number" ? value : Infinity;
+const labelled = (node) => `${node} (${byName.get(node).op})`;
+const CAUSES = {
+  range: "Its result exceeds the range.", rounding: "Its rounding is magnified.",
+  reader: "It reads a value that must stay wide.",
+};
 
-// On a scale of powers of ten, from `low` to `high`.
-function errorChart(key, label, tone, low, high) {
-  const height = (value) => typeof value === "number" ? Math.min(high, Math.max(low, Math.log10(value))) : high;
-  const points = data.nodes.map((node, x) => ({node, x})).filter(({node}) => node.judged).map(({node, x}) => ({
-    x, y: height(node[key]), title: `${node.node} (${node.op}): ${short(node[key])}`, tone: faulty.has(node.node) ? "bad" : ""}));
+const members = new Map();
+for (const node of data.nodes.filter((node) => node.judged_with)) {
+  if (!members.has(node.judged_with)) members.set(node.judged_with, []);
+  members.get(node.judged_with).push(node.op);
+}
+
+// On a scale of powers of ten, from `low` to `high`. Nodes without an error would turn the line into a comb.
+function errorChart(title, explanation, key, label, tone, low, high) {
+  const matters = (node) => faulty.has(node.node) || (!node.exact && size(node[key]) > 0);
+  const points = data.nodes.flatMap((node, x) => node.judged && !node.judged_with && matters(node) ? [{
+    x, y: Math.min(high, Math.max(low, Math.log10(size(node[key])))),
+    title: `${labelled(node.node)}: ${short(node[key])}`, tone: faulty.has(node.node) ? "bad" : ""}] : []);
+  if (!points.length) return;
   const powers = Array.from({length: (high - low) / 2 + 1}, (_, i) => low + 2 * i);
-  return chart([{label, tone, points}], data.nodes.map((_, i) => [i, `node ${i}`]), powers.map((p) => [p, p ? `1e${p}` : "1"]));
+  const figure = chart([{label, tone, points, scattered: key === "local"}], data.nodes.map((_, i) => [i, `node ${i}`]),
+    powers.map((p) => [p, p ? `1e${p}` : "1"]));
+  section(title, el("p", {class: "dim"}, explanation), figure);
+}
+
+function faultRow(fault, i) {
+  const others = fault.nodes.length - 1;
+  return fold(
+    [badge(fault.op, "bad"), name(fault.node),
+      dim(others > 0 && `with ${others} other node${others > 1 ? "s" : ""}. `, fault.pattern)],
+    () => facts([
+      ["Nodes", others > 0 && pre(fault.nodes.map(labelled).join("\n"))],
+      ["Fused", fault.only_when_fused && "The fault vanishes when the values between these nodes are exposed."],
+      ["Wrong value", fault.output && name(fault.output)],
+      [fault.output ? "Difference" : "Failure", fault.message],
+      [`Attributes of ${fault.op}`, pre(fault.attributes.join("\n"))],
+      ["Pattern", (fault.pattern || fault.error_map) && [fault.pattern, errorMap(fault.error_map)]],
+      ["Worst elements", fault.worst.length > 0 && table(["Index", "Got", "Expected", "Times its bound"],
+        fault.worst.map((e) => [`[${e.index.join(", ")}]`, `${e.got}`, `${e.expected}`, short(e.times_bound)]))],
+    ]), i < 3);
+}
+
+function nodeRow(node) {
+  const [word, tone] = faulty.has(node.node) ? ["fault", "bad"] : !node.judged ? ["not judged", "plain"] :
+    [data.lossy ? "measured" : "sound", "good"];
+  const group = members.has(node.node) ? ` with ${members.get(node.node).join(", ")}` : "";
+  const errors = node.judged_with ? `, judged with ${node.judged_with}` :
+    `${data.lossy ? "" : `, local ${short(node.local)}`}, accumulated ${short(node.accumulated)}`;
+  return el("div", {class: "controls"}, badge(word, tone), name(node.node), dim(node.op, group, node.judged && errors));
 }
 
 if (data.first_nonfinite) {
@@ -16,25 +60,29 @@ if (data.first_nonfinite) {
   page.append(el("p", {}, badge("NaN or infinity", shared ? "warn" : "bad"), " first appears at ", name(node),
     ` (${op})${shared ? ", as it does in the reference" : ""}.`));
 }
-if (data.faults.length) {
-  section(`Faults (${data.faults.length})`, paged(data.faults, (fault, i) => fold(
-    [badge(fault.op, "bad"), name(fault.nodes.join(" + ")), dim(fault.pattern)],
-    () => facts([
-      ["Fused", fault.only_when_fused && "The fault vanishes when the values between these nodes are exposed."],
-      ["Output", `${fault.output}: ${fault.message}`],
-      ["Attributes", pre(fault.attributes.join("\n"))],
-      ["Pattern", [fault.pattern, errorMap(fault.error_map)]],
-      ["Worst elements", fault.worst.length > 0 && table(["Index", "Got", "Expected", "Times its bound"],
-        fault.worst.map((e) => [`[${e.index.join(", ")}]`, `${e.got}`, `${e.expected}`, short(e.times_bound)]))],
-    ]), i < 3)));
+page.append(...data.notes.map((note) => el("p", {class: "dim"}, `${note}.`)));
+if (data.faults.length) section(`Faults (${data.faults.length})`, paged(data.faults, faultRow));
+if (data.model_fault) {
+  const {nodes, error, remaining_error: remaining} = data.model_fault;
+  section(`Nodes to keep in float32 (${nodes.length})`,
+    el("p", {class: "dim"}, `Keeping them brings the error in the outputs from ${percent(error)} to ${percent(remaining)}.`),
+    table(["Node", "Operator", "Why"], nodes.map(({node, op, cause}) => [name(node), op, CAUSES[cause]])),
+    fold("As a list for a float16 converter", () => pre(JSON.stringify(data.keep_in_float32))));
 }
-if (data.nodes.length) {
-  section("Local error", el("p", {class: "dim"}, "Each node on the backend's own inputs. Above 1 is more than rounding explains."),
-    errorChart("local", "largest error over its bound", "info", -4, 6));
-  section("Accumulated error", el("p", {class: "dim"}, "Against the reference's run of the whole model, inherited error included."),
-    errorChart("accumulated", "largest error over the largest magnitude", "other", -10, 0));
+if (data.lossy && data.noise.length) {
+  section("Noise that each layer adds",
+    el("p", {class: "dim"}, "Each layer on the other model's own inputs, the noisiest first. Every 6 dB is one bit."),
+    table(["Node", "Operator", "Signal-to-noise ratio"],
+      data.noise.map(({node, op, snr_db: ratio}) => [name(node), op, `${short(ratio)} dB`])));
 }
-section("All nodes", searchable(data.nodes, (node) => `${node.node} ${node.op}`, {operator: (node) => node.op},
-  (node) => el("div", {class: "controls"}, badge(faulty.has(node.node) ? "fault" : node.judged ? "sound" : "not judged",
-    faulty.has(node.node) ? "bad" : node.judged ? "good" : "plain"), name(node.node),
-  dim(node.op, node.judged && `, local ${short(node.local)}, accumulated ${short(node.accumulated)}`))));
+if (!data.lossy) {
+  errorChart("Local error", "Each node on the inputs that it really had. Above 1 is more than rounding explains.",
+    "local", "largest error over its bound", "info", -4, 6);
+}
+errorChart("Accumulated error", "Against the reference's run of the whole model, inherited error included.",
+  "accumulated", "largest error over the largest magnitude", "other", -10, 0);
+
+const urgency = (node) => faulty.has(node.node) ? 3 : node.exact ? 0 : node.judged_with ? 1 : 2;
+const ranked = [...data.nodes].sort((a, b) => urgency(b) - urgency(a) || size(b.local) - size(a.local) || 0);
+section("All nodes, the largest local error first",
+  searchable(ranked, (node) => `${node.node} ${node.op}`, {operator: (node) => node.op}, nodeRow));

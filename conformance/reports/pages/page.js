@@ -105,7 +105,7 @@ function errorMap(map) {
       "green within it, grey equal."));
 }
 
-// Series are {label, tone, points: [{x, y, title, tone}]}; ticks are [value, label].
+// Series are {label, tone, points: [{x, y, title, tone}]}, joined by a line unless `scattered`; ticks are [value, label].
 function chart(series, xTicks, yTicks) {
   const [width, height, left, right, top, bottom] = [1120, 230, 64, 50, 12, 26];
   const scale = (ticks, from, to) => (value) =>
@@ -120,9 +120,9 @@ function chart(series, xTicks, yTicks) {
         svg("text", {x: left - 8, y: y(value) + 4, "text-anchor": "end"}, label)]),
       xTicks.filter((_, i) => i % every === 0).map(([value, label]) =>
         svg("text", {x: x(value), y: height - 6, "text-anchor": "middle"}, label)),
-      series.map(({tone, points}) => [
-        svg("polyline", {class: `series ${tone}`, points: points.map((p) => `${x(p.x)},${y(p.y)}`).join(" ")}),
-        points.filter((p) => p.tone || points.length < 400).map((p) => svg("circle",
+      series.map(({tone, points, scattered}) => [
+        !scattered && svg("polyline", {class: `series ${tone}`, points: points.map((p) => `${x(p.x)},${y(p.y)}`).join(" ")}),
+        points.filter((p) => p.tone || scattered || points.length < 400).map((p) => svg("circle",
           {class: `mark ${p.tone || tone}`, cx: x(p.x), cy: y(p.y), r: p.tone ? 5 : 2.5}, svg("title", {}, p.title)))])),
     el("div", {class: "controls"}, series.map(({label, tone}) => badge(label, tone))));
 }

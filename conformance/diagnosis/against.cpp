@@ -1,0 +1,147 @@
+#include "conformance/diagnosis/against.h"
+
+#include "conformance/diagnosis/diff_record.h"
+#include "conformance/diagnosis/value_errors.h"
+#include "conformance/diagnosis/value_matching.h"
+#include "interpreter/formats/message_file.h"
+#include "interpreter/loading/node_order.h"
+#include "reference_ops/primitives/convert.h"
+
+namespace assay {
+namespace {
+
+// How many nodes a difference may last that a later node takes back.
+constexpr size_t kLongestDetour = 64;
+
+Subject open_other(const std::filesystem::path& path) {
+  Subject other{path.stem(), std::filesystem::is_directory(path) ? Case::open(case_folder_at(path)).model_path : path};
+  other.model = read_model_proto(other.model_path);
+  other.outline = outline_of(*other.model);
+  return other;
+}
+
+Feeds feeds_for(const Subject& other, const Subject& first) {
+  const std::vector<ValueInfo>& wanted = other.outline.required_inputs;
+  const std::vector<ValueInfo>& ours = first.outline.required_inputs;
+  const std::vector<size_t> places = pair_up(wanted, ours);
+  Feeds feeds;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    require(places[i] < ours.size(), other.model_path.native(), ": its input '", wanted[i].name,
+            "' is not an input of ", first.model_path.native());
+    if (!first.feeds.contains(ours[places[i]].name)) continue;
+    Value& value = feeds[wanted[i].name] = first.feeds.at(ours[places[i]].name);
+    const ValueType& type = wanted[i].type;
+    if (is_numeric_tensor(value) && type.kind == ValueKind::kTensor && is_numeric(type.element_type))
+      value = converted(value.tensor(), type.element_type);
+  }
+  for (const ValueInfo& input : other.outline.inputs) {
+    if (first.feeds.contains(input.name)) feeds.emplace(input.name, first.feeds.at(input.name));
+  }
+  return feeds;
+}
+
+class Comparison {
+ public:
+  Comparison(const BatchedRun& first, const BatchedRun& other, const BoundSettings& settings)
+      : run_(first), matching_(first, other), judge_(first, settings) {}
+
+  Diff diagnose(const std::string& other_name) const {
+    DiffRecord record(run_);
+    double output_noise = 0;
+    run_.for_each_batch([&](const Batch& batch) {
+      Feeds shown = matching_.values(
+          run_.values_to_judge(batch.positions, [&](const std::string& name) { return matching_.has_match(name); }));
+      std::vector<NodeVerdict> verdicts = judge(batch.positions, shown);
+      hide_detours(batch.positions, shown, verdicts);
+      record.add(batch, shown, std::move(verdicts));
+      for (const auto& [name, value] : batch.values) {
+        if (run_.facts(name)->is_output) output_noise = std::max(output_noise, relative_noise(shown.at(name), value));
+      }
+    });
+    Diff diff = record.finish(other_name);
+    diff.is_lossy = matching_.is_lossy();
+    diff.output_noise = output_noise;
+    if (diff.missing_values > 0) {
+      diff.notes.push_back(text("The other model has no counterpart of ", diff.missing_values,
+                                " of the values, so the nodes around those are judged in groups"));
+    }
+    return diff;
+  }
+
+ private:
+  std::vector<NodeVerdict> judge(const std::vector<int>& positions, const Feeds& shown) const {
+    return matching_.is_lossy() ? judge_.measure(positions, shown) : judge_.judge(positions, shown);
+  }
+
+  // The nodes on the paths from the `faulty` ones to the node at `end`, which is not among them.
+  std::vector<int> paths_to(int end, const std::set<int>& faulty) const {
+    const auto is_out_of_reach = [&](const std::string& name) {
+      return run_.facts(name)->is_output || run_.rank(run_.facts(name)->producer) + kLongestDetour < run_.rank(end);
+    };
+    std::set<int> between;
+    for (const int position : run_.group_of({end}, is_out_of_reach)) {
+      const auto is_affected = [&](std::string_view name) {
+        return run_.facts(name) != nullptr && between.contains(run_.facts(name)->producer);
+      };
+      if (faulty.contains(position) || std::ranges::any_of(names_read(run_.node(position)), is_affected))
+        between.insert(position);
+    }
+    between.erase(end);
+    return run_.in_order(between);
+  }
+
+  // A tool may move a factor from one node to a later one, and keep the names. If a later difference takes an earlier
+  // one back, the values between them are no counterparts.
+  void hide_detours(const std::vector<int>& positions, Feeds& shown, std::vector<NodeVerdict>& verdicts) const {
+    std::set<int> faulty;
+    for (size_t i = 0; i < positions.size(); ++i) {
+      if (!verdicts[i].fault && !verdicts[i].read_spoilt_value) continue;
+      const std::vector<int> between = paths_to(positions[i], faulty);
+      if (verdicts[i].fault) faulty.insert(positions[i]);
+      if (between.empty()) continue;
+      Feeds fewer = shown;
+      for (const std::string& name : run_.outputs_of(between)) fewer.erase(name);
+      NodeVerdict together = judge({positions[i]}, fewer).front();
+      if (together.fault || together.group.empty()) continue;
+      // Every other reader has to take the difference back too.
+      std::set<int> readers;
+      for (const std::string& name : run_.outputs_of(between))
+        readers.insert(run_.facts(name)->readers.begin(), run_.facts(name)->readers.end());
+      const size_t start = run_.rank(positions.front());
+      std::erase_if(readers, [&](int position) { return run_.rank(position) - start >= positions.size(); });
+      const std::vector<int> again = run_.in_order(readers);
+      std::vector<NodeVerdict> others = judge(again, fewer);
+      for (size_t k = 0; k < again.size(); ++k) verdicts[run_.rank(again[k]) - start] = std::move(others[k]);
+      for (const int position : between) verdicts[run_.rank(position) - start] = {};
+      verdicts[i] = std::move(together);
+      for (const int position : between) faulty.erase(position);
+      faulty.erase(positions[i]);
+      shown = std::move(fewer);
+    }
+  }
+
+  const BatchedRun& run_;
+  ValueMatching matching_;
+  NodeJudge judge_;
+};
+
+}  // namespace
+
+Diff diff_against(const Subject& subject, const std::vector<NamedFeeds>& sets, const std::filesystem::path& other,
+                  const BoundSettings& settings) {
+  Subject ours = subject;
+  Subject theirs = open_other(other);
+  // Says which operators we lack, where there is no backend to stand in for them.
+  ours.load({});
+  theirs.load({});
+  const auto nothing = [](const std::vector<std::string>&) { return Feeds(); };
+  return diff_each_set(sets, [&](size_t set) {
+    ours.feeds = sets[set].feeds;
+    theirs.feeds = feeds_for(theirs, ours);
+    const BatchedRun first(ours, nothing);
+    const BatchedRun second(theirs, nothing);
+    return Comparison(first, second, settings).diagnose(other);
+  });
+}
+
+}  // namespace assay

@@ -1,0 +1,98 @@
+#include "conformance/diagnosis/diff_text.h"
+
+#include <cmath>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+
+namespace assay {
+namespace {
+
+constexpr size_t kNamedInVerdict = 5;
+constexpr size_t kMostLines = 10;
+
+std::string describe(const NodeError& node) { return text(node.node, " (", node.op, ")"); }
+std::string counted(size_t count, std::string_view noun) { return text(count, " ", noun, count == 1 ? "" : "s"); }
+std::string percent(double share) { return absl::StrFormat("%.3g%%", 100 * share); }
+std::string in_decibels(double noise) { return absl::StrFormat("%.1f dB", decibels(noise)); }
+
+std::string describe(const Fault& fault, const Diff& diff) {
+  const auto append = [&](std::string* out, int position) { *out += describe(diff.node_at(position)); };
+  const std::string nodes =
+      fault.positions.size() <= kNamedInVerdict
+          ? absl::StrJoin(fault.positions, " + ", append)
+          : text(describe(diff.node_at(fault.named)), " with ", fault.positions.size() - 1, " other nodes");
+  return text(nodes, fault.only_when_hidden ? " when fused" : "");
+}
+
+void add_damage(const Diff& diff, std::vector<std::string>& lines) {
+  const std::vector<PrecisionDamage::Culprit>& culprits = diff.damage->culprits;
+  if (culprits.empty()) return;
+  lines.push_back(text("Keeping ", counted(culprits.size(), "node"), " in float32 brings the error from ",
+                       percent(diff.damage->error), " to ", percent(diff.damage->remaining_error),
+                       "; diff.json lists them under keep_in_float32:"));
+  constexpr std::array kCauses = {"its result exceeds the range", "its rounding is magnified",
+                                  "it reads a value that must stay wide"};
+  for (size_t i = 0; i < std::min(culprits.size(), kMostLines); ++i) {
+    lines.push_back(
+        text("  ", describe(diff.node_at(culprits[i].position)), ": ", kCauses[static_cast<int>(culprits[i].cause)]));
+  }
+  if (culprits.size() > kMostLines) lines.push_back(text("  and ", culprits.size() - kMostLines, " more"));
+}
+
+}  // namespace
+
+double decibels(double relative_noise) { return 0.0 - 20 * std::log10(relative_noise); }
+
+std::vector<const NodeError*> noisiest_first(const Diff& diff) {
+  std::vector<const NodeError*> nodes;
+  for (const NodeError& node : diff.nodes) {
+    if (node.noise > 0) nodes.push_back(&node);
+  }
+  std::ranges::stable_sort(nodes, std::greater(), &NodeError::noise);
+  return nodes;
+}
+
+std::string verdict_of(const Diff& diff) {
+  const size_t judged = std::ranges::count(diff.nodes, true, &NodeError::judged);
+  const std::string scope =
+      text(judged == diff.nodes.size() ? "" : text(judged, " judged of "), counted(diff.nodes.size(), "node"),
+           diff.data_set.empty() ? "" : " on ", diff.data_set);
+  if (!diff.faults.empty()) {
+    std::vector<std::string> names;
+    for (size_t i = 0; i < std::min(diff.faults.size(), kNamedInVerdict); ++i)
+      names.push_back(describe(diff.faults[i], diff));
+    if (diff.faults.size() > names.size()) names.emplace_back("...");
+    return text(counted(diff.faults.size(), "fault"), " in ", scope, ": ", absl::StrJoin(names, ", "));
+  }
+  if (judged == 0) return text("Unjudged: no node could be judged (", scope, ")");
+  if (diff.damage) {
+    return text("The model is at fault, not the backend: ", diff.damage->type, " puts an error of ",
+                percent(diff.damage->error), " into its outputs (", scope, ")");
+  }
+  if (diff.is_lossy && diff.output_noise > 0)
+    return text("Lossy: the outputs' signal-to-noise ratio is ", in_decibels(*diff.output_noise), " (", scope, ")");
+  return text("No fault: every difference is rounding (", scope, ")");
+}
+
+std::vector<std::string> details_of(const Diff& diff) {
+  std::vector<std::string> lines;
+  for (const Fault& fault : diff.faults) {
+    const bool names_output = fault.positions.size() > 1 && !fault.output.empty();
+    lines.push_back(text("  ", diff.node_at(fault.named).node, names_output ? text(", in '", fault.output, "'") : "",
+                         ": ", fault.message, fault.pattern.empty() ? "" : "; ", fault.pattern));
+  }
+  if (diff.damage) add_damage(diff, lines);
+  const std::vector<const NodeError*> noisy = diff.is_lossy ? noisiest_first(diff) : std::vector<const NodeError*>();
+  if (!noisy.empty()) lines.emplace_back("The layers that add the most noise, with their signal-to-noise ratios:");
+  for (size_t i = 0; i < std::min(noisy.size(), kMostLines); ++i)
+    lines.push_back(absl::StrFormat("%10s  %s", in_decibels(noisy[i]->noise), describe(*noisy[i])));
+  if (diff.first_nonfinite) {
+    lines.push_back(text("NaN or infinity first appears at ", diff.node_at(*diff.first_nonfinite).node,
+                         diff.reference_nonfinite_too ? ", as in the reference" : ""));
+  }
+  lines.insert(lines.end(), diff.notes.begin(), diff.notes.end());
+  return lines;
+}
+
+}  // namespace assay

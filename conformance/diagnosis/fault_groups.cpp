@@ -1,0 +1,155 @@
+#include "conformance/diagnosis/fault_groups.h"
+
+#include <onnx/defs/parser.h>
+
+#include "conformance/diagnosis/model_edits.h"
+#include "conformance/diagnosis/probe.h"
+#include "conformance/diagnosis/search.h"
+#include "interpreter/common/status.h"
+#include "interpreter/formats/type_proto.h"
+#include "interpreter/loading/node_order.h"
+#include "manifests/audit/causes.h"
+
+namespace assay {
+namespace {
+
+constexpr int kMostTrials = 60;
+// How many steps from a faulty node its accomplices are looked for.
+constexpr int kFarthestAccomplice = 3;
+
+// Shapes, and the names of dimensions, decide what a backend optimizes. So a part declares what the model does.
+void declare_as_in(const BatchedRun& run, Subject& part, bool has_varying_inputs) {
+  const onnx::GraphProto& whole = run.subject().model->graph();
+  std::map<std::string_view, const onnx::ValueInfoProto*> declared;
+  for (const auto* list : {&whole.value_info(), &whole.input(), &whole.output()}) {
+    for (const onnx::ValueInfoProto& value : *list) declared[value.name()] = &value;
+  }
+  onnx::GraphProto& graph = *part.model->mutable_graph();
+  for (onnx::ValueInfoProto& input : *graph.mutable_input()) {
+    if (declared.contains(input.name()) && declared[input.name()]->has_type()) {
+      input = *declared[input.name()];
+    } else if (has_varying_inputs && input.type().has_tensor_type()) {
+      for (auto& size : *input.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim()) size.Clear();
+    }
+    declared.erase(input.name());
+  }
+  for (onnx::ValueInfoProto& output : *graph.mutable_output()) {
+    ValueType type = run.facts(output.name())->type;
+    type.shape.reset();
+    if (type.kind != ValueKind::kAbsent) type_to_proto(type, *output.mutable_type());
+    if (declared.contains(output.name())) output = *declared[output.name()];
+    declared.erase(output.name());
+  }
+  for (const onnx::NodeProto& node : graph.node()) {
+    for (const std::string& name : node.output()) {
+      if (declared.contains(name)) *graph.add_value_info() = *declared[name];
+    }
+  }
+}
+
+bool is_same_failure(const Reply& a, const Reply& b) {
+  return a.outcome == b.outcome && message_shape(a.message) == message_shape(b.message);
+}
+
+bool fails_on_any_model(const Reply& failure, Worker& worker) {
+  Subject trivial{.model = std::make_shared<onnx::ModelProto>()};
+  onnx::OnnxParser::Parse(*trivial.model, R"(<ir_version: 7, opset_import: ["": 13]>
+                                    g (float[1,1] x) => (float[1,1] y) { y = Identity(x) })");
+  trivial.feeds = {{"x", Tensor::zeros(ElementType::kFloat32, {1, 1})}};
+  return is_same_failure(run_exposing(staged(trivial), {}, {}, worker), failure);
+}
+
+Reply run_part(const BatchedRun& run, const Subject& subject, const std::vector<int>& positions,
+               const std::vector<Feeds>& earlier, Worker& worker) {
+  const std::vector<std::string> read = names_read_from_outside(subject.model->graph(), positions);
+  Subject part = extract_nodes(subject, positions, run.values(read));
+  declare_as_in(run, part, !earlier.empty());
+  RunOptions options;
+  for (const auto& [name, value] : part.feeds) options.outputs.push_back(name);
+  std::vector<Feeds> before;
+  for (const Feeds& feeds : earlier) {
+    const std::vector<Value> values = value_or_throw(run.model().run(feeds, options)).outputs;
+    before.emplace_back();
+    for (size_t i = 0; i < options.outputs.size(); ++i) before.back()[options.outputs[i]] = values[i];
+  }
+  return run_exposing(part, {}, before, worker);
+}
+
+void add_neighbours(const BatchedRun& run, std::set<int>& group) {
+  for (const int position : std::set(group)) {
+    for (const std::string_view name : names_read(run.node(position))) {
+      if (run.facts(name) != nullptr) group.insert(run.facts(name)->producer);
+    }
+    for (const std::string& name : run.outputs_of({position}))
+      group.insert(run.facts(name)->readers.begin(), run.facts(name)->readers.end());
+  }
+}
+
+}  // namespace
+
+Fault find_failing_group(const BatchedRun& run, const Subject& subject, const std::vector<Feeds>& earlier,
+                         const Reply& failure, Worker& worker) {
+  require(!run.order().empty() && !fails_on_any_model(failure, worker), worker.greeting().name,
+          " did not run the model (", to_string(failure.outcome), ": ", failure.message,
+          "), and fails in the same way on a model of one Identity node");
+  Reply last = failure;
+  const auto fails = [&](const std::vector<int>& positions) {
+    const absl::StatusOr<Reply> reply = guarded([&] { return run_part(run, subject, positions, earlier, worker); });
+    require(!worker.options().is_interrupted(), "the run was interrupted");
+    if (!reply.ok() || !is_same_failure(*reply, failure)) return false;
+    last = *reply;
+    return true;
+  };
+  // Each trial that hangs takes the whole timeout.
+  const std::vector<int> group =
+      smallest_part<int>(run.order(), failure.outcome == Outcome::kTimeout ? 0 : kMostTrials, fails);
+  return {.positions = group,
+          .named = run.heaviest(group),
+          .outcome = failure.outcome,
+          .message = text(to_string(failure.outcome), ": ", last.message)};
+}
+
+void add_accomplices(Fault& fault, const NodeJudge& judge, const Subject& subject, const Feeds& shown, Worker& worker) {
+  const BatchedRun& run = judge.run();
+  const auto with_faulty_nodes = [&](const std::vector<int>& others) {
+    std::set<int> group(others.begin(), others.end());
+    group.insert(fault.positions.begin(), fault.positions.end());
+    return run.in_order(group);
+  };
+  const auto is_wrong = [&](const std::vector<int>& positions) {
+    std::vector<std::string> read = names_read_from_outside(subject.model->graph(), positions);
+    std::erase_if(read, [&](const std::string& name) { return shown.contains(name); });
+    Feeds values = shown;
+    values.merge(run.values(read));
+    std::vector<std::string> outputs = run.outputs_of(positions);
+    std::erase_if(outputs, [&](const std::string& name) { return !shown.contains(name); });
+    Subject part = extract_nodes(subject, positions, values, outputs);
+    declare_as_in(run, part, false);
+    const Reply reply = run_exposing(part, {}, {}, worker);
+    if (reply.outcome != Outcome::kPass) return false;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!run.facts(outputs[i])->is_output && !is_shown_as(reply.outputs[i], run.facts(outputs[i])->type))
+        return false;
+      values[outputs[i]] = reply.outputs[i];
+    }
+    return judge.judge({fault.positions.back()}, values).front().fault.has_value();
+  };
+  const auto shows_fault = [&](const std::vector<int>& others) {
+    return guarded([&] { return is_wrong(with_faulty_nodes(others)); }).value_or(false);
+  };
+
+  if (fault.positions.size() == run.order().size() || shows_fault({})) return;
+  std::set<int> near(fault.positions.begin(), fault.positions.end());
+  for (int distance = 0; distance < kFarthestAccomplice; ++distance) {
+    add_neighbours(run, near);
+    std::vector<int> others = run.in_order(near);
+    std::erase_if(others, [&](int position) { return std::ranges::count(fault.positions, position) > 0; });
+    if (!shows_fault(others)) continue;
+    fault.positions = with_faulty_nodes(smallest_part<int>(others, kMostTrials, shows_fault));
+    fault.named = run.heaviest(fault.positions);
+    return;
+  }
+  fault.message += "; it shows only within the whole model, so other nodes may have a part in it";
+}
+
+}  // namespace assay

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "conformance/backends/worker.h"
+#include "conformance/diagnosis/node_judge.h"
+
+// Finds the nodes that a fault needs, by running parts of the model on the backend.
+namespace assay {
+
+// The smallest group of nodes on which the backend fails as it did on the whole model. `subject` is the one that the
+// backend was handed, and `earlier` the runs before the failure. Throws if the backend fails so on any model.
+Fault find_failing_group(const BatchedRun& run, const Subject& subject, const std::vector<Feeds>& earlier,
+                         const Reply& failure, Worker& worker);
+
+// Adds the neighbours without which the backend computes the faulty nodes correctly.
+void add_accomplices(Fault& fault, const NodeJudge& judge, const Subject& subject, const Feeds& shown, Worker& worker);
+
+}  // namespace assay

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <set>
+
+#include "conformance/subjects/subject.h"
+
+// A foreign node is one that our interpreter cannot run. Its outputs are taken from the backend.
+namespace assay {
+
+// Gives those of the named values that it has.
+using ValueSource = FunctionRef<Feeds(const std::vector<std::string>&)>;
+
+// The positions of the nodes that are, or hold, an operator that we have no kernel for.
+std::set<int> nodes_without_kernel(const Subject& subject);
+
+// The model less those nodes, with their outputs as inputs. Empty if the source lacks one that is needed.
+std::optional<Subject> without_nodes(const Subject& subject, const std::set<int>& positions, ValueSource source);
+
+}  // namespace assay

@@ -1,0 +1,84 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+from harness import assay, parse, refusal
+
+LAYERS = """g (float[16,32] x) => (float[16,32] y) {
+  [first] a = MatMul(x, w1)  [bend1] b = Tanh(a)
+  [second] c = MatMul(b, w2)  [bend2] d = Relu(c)
+  [third] e = MatMul(d, w3)  [last] y = Add(e, b)
+}"""
+RANDOM = np.random.default_rng(0)
+WEIGHTS = {name: RANDOM.normal(0, 0.2, (32, 32)).astype(np.float32) for name in ("w1", "w2", "w3")}
+
+
+def save(path, source=LAYERS, renamed=False, **changed):
+    model = parse(source, header=', "com.microsoft": 1')
+    for name, array in (WEIGHTS | changed).items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(array), name))
+    for node in model.graph.node if renamed else []:
+        for names in (node.input, node.output):
+            names[:] = [f"other_{name}" if name in "abcde" else name for name in names]
+    onnx.save(model, path)
+    return path
+
+
+def against(folder, status, *arguments, **keywords):
+    other = save(folder / "other.onnx", *arguments, **keywords)
+    assay("diff", save(folder / "plain.onnx"), "--against", other, "--out", folder / "out", status=status)
+    return json.loads((folder / "out/diff.json").read_text())
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+def test_only_the_node_that_adds_a_difference_is_blamed(tmp_path, renamed):
+    assert against(tmp_path, 0, renamed=renamed)["missing_values"] == 0
+    report = against(tmp_path, 1, renamed=renamed, w2=WEIGHTS["w2"] * np.float32(1.001))
+    assert [fault["nodes"] for fault in report["faults"]] == [["second"]]
+
+
+def test_a_fused_group_is_named_by_its_heavy_node(tmp_path):
+    fused = LAYERS.replace(
+        "c = MatMul(b, w2)  [bend2] d = Relu(c)", 'd = com.microsoft.FusedGemm<activation = "Relu">(b, w2)'
+    )
+    assert all(node["judged"] for node in against(tmp_path, 0, fused)["nodes"])
+    [fault] = against(tmp_path, 1, fused, w2=WEIGHTS["w2"] * np.float32(1.001))["faults"]
+    assert (fault["node"], fault["nodes"]) == ("second", ["second", "bend2"])
+
+
+def test_a_factor_that_a_later_node_takes_back_is_no_fault(tmp_path):
+    against(tmp_path, 0, w2=WEIGHTS["w2"] * 2, w3=WEIGHTS["w3"] / 2)
+    report = against(tmp_path, 1, w2=WEIGHTS["w2"] * 2, w3=WEIGHTS["w3"] / 3)
+    assert [fault["node"] for fault in report["faults"]] == ["second", "third"]
+
+
+def quantized(levels):
+    source, weights = LAYERS, {}
+    for name, count in levels.items():
+        step = np.float32(np.abs(WEIGHTS[name]).max() / count)
+        weights |= {name: np.round(WEIGHTS[name] / step).astype(np.int8), f"{name}_step": step}
+        source = source.replace(f" {name})", f" {name}_real)")
+        source = source.replace("{\n", f"{{\n{name}_real = DequantizeLinear({name}, {name}_step)\n")
+    return source, weights
+
+
+def test_a_lossy_form_has_its_layers_ranked_by_their_noise(tmp_path):
+    source, weights = quantized({"w1": 127, "w2": 7, "w3": 31})
+    report = against(tmp_path, 0, source, **weights)
+    assert report["lossy"] and [layer["node"] for layer in report["noise"]] == ["second", "third", "first"]
+    # On inputs that have nothing to do with them, a product is about as noisy as its weights.
+    error = weights["w2"] * weights["w2_step"] - WEIGHTS["w2"]
+    expected = 20 * np.log10(np.linalg.norm(WEIGHTS["w2"]) / np.linalg.norm(error))
+    assert report["noise"][0]["snr_db"] == pytest.approx(expected, abs=1)
+
+
+def test_a_lossy_layer_that_has_lost_its_signal_is_a_fault(tmp_path):
+    source, weights = quantized({"w2": 127})
+    weights["w2"] = weights["w2"].T.copy()
+    assert [fault["node"] for fault in against(tmp_path, 1, source, **weights)["faults"]] == ["second"]
+
+
+def test_a_model_with_other_inputs_is_refused(tmp_path):
+    other = save(tmp_path / "other.onnx", LAYERS.replace("x) =>", "x, float z) =>"))
+    assert "'z'" in refusal("diff", save(tmp_path / "plain.onnx"), "--against", other, "--out", tmp_path / "out")

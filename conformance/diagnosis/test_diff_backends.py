@@ -1,0 +1,166 @@
+"""`diff` on backends that hide values, throw, fuse or remember, and on models that are large or hold unknown nodes."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+from harness import FAULTY, ROOT, assay, parse, refusal, write_case
+
+CHAIN = """g (float[2,8] x) => (float[4,4] y) <int64[1] two = {2}> {
+  [matmul] a = MatMul(x, w)
+  [relu] b = Relu(a)
+  [shape] s = Shape(b)
+  [sum] t = ReduceSum(s)
+  [less] u = Sub(t, two)
+  [half] v = Div(u, two)
+  [both] size = Concat<axis = 0>(v, v)
+  [tanh] c = Tanh(b)
+  [reshape] y = Reshape(c, size)
+}"""
+WRAPPER = """
+import sys
+import onnx
+sys.path.insert(0, {testing!r})
+import faulty_backend
+
+class Prepared:
+    def __init__(self, model):
+        self.names = [output.name for output in model.graph.output]
+        self.ops = [node.op_type for node in model.graph.node]
+        self.model, self.first = model, None
+        {on_prepare}
+        self.inner = faulty_backend.prepare(model)
+
+    def run(self, inputs):
+        values = self.inner.run(inputs)
+        self.first = self.first or values
+        return {result}
+
+def prepare(model, device="CPU"):
+    return Prepared(model)
+"""
+
+
+def backend(folder, on_prepare="pass", result="values"):
+    source = WRAPPER.format(testing=str(ROOT / "testing"), on_prepare=on_prepare, result=result)
+    (folder / "wrapped.py").write_text(source)
+    return f"python:{folder}/wrapped.py"
+
+
+def diff(source, out, *flags, status, faults=None):
+    assay("diff", source, *flags, "--out", out / "out", status=status, env={"FAULTS": json.dumps(faults or {})})
+    return json.loads((out / "out/diff.json").read_text())
+
+
+@pytest.fixture
+def chain(tmp_path):
+    model = parse(CHAIN)
+    weights = np.random.default_rng(0).normal(size=(8, 8)).astype(np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    onnx.save(model, tmp_path / "chain.onnx")
+    return tmp_path / "chain.onnx"
+
+
+@pytest.mark.parametrize(
+    "hiding",
+    [
+        {"result": "[None if name == 'a' else value for name, value in zip(self.names, values)]"},
+        {"on_prepare": "assert not {'a', 's', 'size'} & set(self.names)"},
+    ],
+)
+def test_a_value_that_cannot_be_shown_is_missing_and_not_wrong(chain, tmp_path, hiding):
+    flags = ["--backend", backend(tmp_path, **hiding)]
+    report = diff(chain, tmp_path, *flags, status=0)
+    assert report["missing_values"] > 0 and all(node["judged"] for node in report["nodes"])
+    [fault] = diff(chain, tmp_path, *flags, status=1, faults={"matmul": "scaled"})["faults"]
+    assert (fault["node"], fault["nodes"], fault["output"]) == ("matmul", ["matmul", "relu"], "b")
+
+
+@pytest.mark.parametrize("kind", ["error", "crash"])
+def test_the_node_at_which_a_backend_fails_is_named(chain, tmp_path, kind):
+    [fault] = diff(chain, tmp_path, "--backend", FAULTY, status=1, faults={"tanh": kind})["faults"]
+    assert (fault["nodes"], fault["outcome"]) == (["tanh"], kind)
+
+
+def test_a_failure_that_needs_two_distant_nodes_names_just_those(chain, tmp_path):
+    flags = ["--backend", backend(tmp_path, "assert not {'MatMul', 'Tanh'} <= set(self.ops)")]
+    assert [fault["nodes"] for fault in diff(chain, tmp_path, *flags, status=1)["faults"]] == [["matmul", "tanh"]]
+
+
+def test_a_backend_that_runs_nothing_blames_no_node(chain, tmp_path):
+    assert "Identity" in refusal("diff", chain, "--backend", "exec:false {model}", "--out", tmp_path / "out")
+
+
+def test_a_wrong_value_that_needs_two_nodes_is_not_pinned_on_one(chain, tmp_path):
+    result = "[v + 1 if n == 'a' and 'Relu' in self.ops else v for n, v in zip(self.names, values)]"
+    [fault] = diff(chain, tmp_path, "--backend", backend(tmp_path, result=result), status=1)["faults"]
+    assert fault["nodes"] == ["matmul", "relu"]
+
+
+def test_a_stale_answer_to_the_second_data_set_is_found(tmp_path):
+    model = parse("g (float[3] x) => (float[3] y) { a = Neg(x) y = Abs(a) }")
+    for number, x in enumerate(np.float32([[1, 2, 3], [4, 5, 6]])):
+        write_case(tmp_path / "case", model, [x], [x], number)
+    flags = ["--backend", backend(tmp_path, result="self.first")]
+    report = diff(tmp_path / "case", tmp_path, *flags, status=1)
+    assert (report["data_set"], [fault["node"] for fault in report["faults"]]) == ("test_data_set_1", ["a"])
+    diff(tmp_path / "case", tmp_path, *flags, "--data-set", 1, status=0)
+
+
+def test_a_node_without_a_kernel_is_left_out_and_the_rest_is_judged(tmp_path):
+    source = "g (float[2,8] x) => (float[2,8] y) { a = Exp(x) b = private.Twist(a) y = Tanh(b) }"
+    onnx.save(parse(source, header=', "private": 1'), tmp_path / "m.onnx")
+    flags = [
+        "--backend",
+        backend(tmp_path, "for n in model.graph.node: n.op_type, n.domain = n.op_type.replace('Twist', 'Sin'), ''"),
+    ]
+    report = diff(tmp_path / "m.onnx", tmp_path, *flags, status=0)
+    assert [node["judged"] for node in report["nodes"]] == [True, False, True]
+    report = diff(tmp_path / "m.onnx", tmp_path, *flags, status=1, faults={"Tanh": "scaled"})
+    assert [fault["node"] for fault in report["faults"]] == ["y"]
+
+
+def test_values_that_exceed_the_memory_limit_are_taken_in_batches(tmp_path):
+    steps = " ".join(f"[n{i}] v{i + 1} = {'Sin' if i % 2 else 'Cos'}(v{i})" for i in range(80))
+    model = parse(f"g (float[256,256] x) => (float[256,256] v80) {{ v0 = Add(x, w) {steps} }}")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((256, 256), np.float32), "w"))
+    onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True)
+    flags = ["--backend", FAULTY, "--max-memory", "20M"]
+    report = diff(tmp_path / "m.onnx", tmp_path, *flags, status=1, faults={"n3": "scaled", "n60": "scaled"})
+    assert [fault["nodes"] for fault in report["faults"]] == [["n3"], ["n60"]]
+    assert all(node["judged"] for node in report["nodes"])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "g (float16[4096] a, float16[4096] b) => (int32[4096] y) { q = Div(a, b) y = Cast<to = 6>(q) }",
+        "g (float16[4096] x) => (float16[4096] y) <float16 a = {17891}, float16 b = {18056}> { s = Add(a, b) y = Mul(x, s) }",
+    ],
+)
+def test_extra_precision_is_no_fault(tmp_path, source):
+    onnx.save(parse(source), tmp_path / "m.onnx")
+    assert diff(tmp_path / "m.onnx", tmp_path, "--backend", "onnxruntime", status=0)["model_fault"] is None
+
+
+def test_an_overflow_is_the_models_fault_and_a_mask_is_not(tmp_path):
+    source = """g (float16[8,4] x) => (float16[8,4] y) <float gain = {900}, float[4] lowest = {0, 0, 0, -1e30}> {
+      mask = Cast<to = 10>(lowest)  masked = Add(x, mask)  shares = Softmax(masked)
+      g = Cast<to = 10>(gain)  large = Mul(shares, g)  squares = Mul(large, large)
+      mean = ReduceMean(squares)  root = Sqrt(mean)  y = Div(large, root)
+    }"""
+    onnx.save(parse(source), tmp_path / "m.onnx")
+    report = diff(tmp_path / "m.onnx", tmp_path, "--backend", "onnxruntime", status=0)
+    assert report["verdict"].startswith("The model is at fault") and report["faults"] == []
+    assert report["keep_in_float32"] == ["squares", "mean", "root"]
+    assert report["first_nonfinite"]["node"] == "squares"
+
+
+def test_a_rounding_that_is_magnified_is_named(tmp_path):
+    source = """g (float16[64] x) => (float16[64] y) <float far = {3000}> {
+      offset = Cast<to = 10>(far)  a = Tanh(x)  high = Add(a, offset)  low = Sub(high, offset)  y = Sin(low)
+    }"""
+    onnx.save(parse(source), tmp_path / "m.onnx")
+    report = diff(tmp_path / "m.onnx", tmp_path, "--backend", "reference", status=0)
+    assert report["keep_in_float32"] == ["high", "low"] and report["model_fault"]["remaining_error"] < 0.01

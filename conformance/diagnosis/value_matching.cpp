@@ -1,0 +1,195 @@
+#include "conformance/diagnosis/value_matching.h"
+
+#include <onnx/onnx_pb.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "conformance/diagnosis/value_errors.h"
+#include "reference_ops/base/random.h"
+#include "reference_ops/core/traits.h"
+#include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/map.h"
+
+namespace assay {
+namespace {
+
+constexpr int64_t kSamples = 256;
+// Fewer elements may be alike by chance.
+constexpr int64_t kFewestElements = 4;
+// Unrelated values are about 1 apart, or 0.7 if they are all positive.
+constexpr double kFarthestMatch = 0.4;
+// A match may be this many times as far as the nearest value: a copy is as near, and a quantized copy nearly so.
+constexpr double kTie = 1.5;
+// Below this, distances are rounding and say nothing.
+constexpr double kRounding = 1e-7;
+
+std::set<ElementType> narrow_types(const BatchedRun& run) {
+  std::set<ElementType> types;
+  for (const auto& [name, value] : run.given()) types.insert(value.element_type());
+  for (const std::string& name : run.outputs_of(run.order())) types.insert(run.facts(name)->type.element_type);
+  const bool has_float32 = types.contains(ElementType::kFloat32);
+  std::erase_if(types, [&](ElementType type) {
+    if (type == ElementType::kFloat32) return false;
+    return !(is_floating(type) || is_integer(type)) || info(type).bits > 16;
+  });
+  // Float32 is narrow only beside a model that is wholly in float64.
+  if (has_float32 && types.size() > 1) types.erase(ElementType::kFloat32);
+  return types;
+}
+
+Shape shape_of(const ValueType& type) {
+  Shape shape;
+  for (const Dimension& dimension : *type.shape) shape.push_back(dimension.size);
+  return shape;
+}
+
+bool is_real_tensor(const ValueType& type) { return type.kind == ValueKind::kTensor && is_floating(type.element_type); }
+
+double distance(const std::vector<double>& a, const std::vector<double>& b) {
+  double apart = 0;
+  double size = 0;
+  for (size_t i = 0; i < a.size(); ++i) {
+    apart += (a[i] - b[i]) * (a[i] - b[i]);
+    size += std::max(a[i] * a[i], b[i] * b[i]);
+  }
+  return std::max(std::sqrt(apart / size), kRounding);
+}
+
+}  // namespace
+
+std::vector<size_t> pair_up(const std::vector<ValueInfo>& wanted, const std::vector<ValueInfo>& list) {
+  std::vector<size_t> places;
+  for (const ValueInfo& value : wanted)
+    places.push_back(std::ranges::find(list, value.name, &ValueInfo::name) - list.begin());
+  if (std::ranges::count(places, list.size()) > 0 && wanted.size() == list.size())
+    std::iota(places.begin(), places.end(), 0);
+  return places;
+}
+
+ValueMatching::ValueMatching(const BatchedRun& first, const BatchedRun& other)
+    : first_(first), other_(other), is_lossy_(narrow_types(first) != narrow_types(other)) {
+  if (is_lossy_) find_scales();
+  match_outputs();
+  match_names();
+  match_contents(sketches_of(first, false), sketches_of(other, true));
+}
+
+// Every operator that gives codes takes their scale and zero point side by side, after those of its operands.
+void ValueMatching::find_scales() {
+  const auto scalar = [&](const std::string& name) -> const Tensor* {
+    const auto found = other_.given().find(name);
+    const bool is_scalar =
+        found != other_.given().end() && is_numeric_tensor(found->second) && found->second.tensor().size() == 1;
+    return is_scalar ? &found->second.tensor() : nullptr;
+  };
+  for (const int position : other_.order()) {
+    const onnx::NodeProto& node = other_.node(position);
+    if (node.input().empty() || node.output().empty() || node.output(0).empty()) continue;
+    const ElementType type = other_.facts(node.output(0))->type.element_type;
+    if (!is_integer(type) || info(type).bits > 16) continue;
+    if (scales_.contains(node.input(0))) scales_[node.output(0)] = scales_[node.input(0)];
+    for (int i = 2; i < node.input_size(); ++i) {
+      const Tensor* step = scalar(node.input(i - 1));
+      const Tensor* zero_point = scalar(node.input(i));
+      if (step != nullptr && zero_point != nullptr && is_floating(step->type()) && zero_point->type() == type)
+        scales_[node.output(0)] = {element<double>(*step), element<double>(*zero_point)};
+    }
+  }
+}
+
+std::vector<ValueMatching::Sketch> ValueMatching::sketches_of(const BatchedRun& run, bool decodes) const {
+  std::vector<Sketch> sketches;
+  run.for_each_batch([&](const Batch& batch) {
+    for (const std::string& name : run.outputs_of(batch.positions)) {
+      const BatchedRun::ValueFacts& facts = *run.facts(name);
+      const bool has_codes = decodes && scales_.contains(name) && facts.type.kind == ValueKind::kTensor;
+      if (facts.settled || !(has_codes || is_real_tensor(facts.type))) continue;
+      const Tensor& tensor = batch.values.at(name).tensor();
+      if (tensor.size() < kFewestElements) continue;
+      const Scale scale = has_codes ? scales_.at(name) : Scale{1, 0};
+      Sketch sketch{name, tensor.size()};
+      Random places(0, "sketch");
+      for (int64_t i = 0; i < std::min(kSamples, tensor.size()); ++i) {
+        const auto at = tensor.size() <= kSamples ? i : static_cast<int64_t>(places.bits() % tensor.size());
+        const double x = (element<double>(tensor, at) - scale.zero_point) * scale.step;
+        // A mask's huge values would drown the rest.
+        sketch.samples.push_back(std::fabs(x) < 9000 ? x : std::isnan(x) || x < 0 ? 0 : std::min(x, 1e100));
+      }
+      if (std::ranges::min(sketch.samples) < std::ranges::max(sketch.samples)) sketches.push_back(std::move(sketch));
+    }
+  });
+  return sketches;
+}
+
+void ValueMatching::match_outputs() {
+  const std::vector<ValueInfo>& ours = first_.subject().outline.outputs;
+  const std::vector<ValueInfo>& theirs = other_.subject().outline.outputs;
+  const std::vector<size_t> places = pair_up(ours, theirs);
+  for (size_t i = 0; i < ours.size(); ++i) {
+    require(places[i] < theirs.size(), other_.subject().model_path.native(), ": it has no output '", ours[i].name, "'");
+    matches_[ours[i].name] = theirs[places[i]].name;
+  }
+}
+
+void ValueMatching::match_names() {
+  for (const std::string& name : first_.outputs_of(first_.order())) {
+    const ValueType& ours = first_.facts(name)->type;
+    if (other_.facts(name) == nullptr || ours.kind != ValueKind::kTensor) continue;
+    const ValueType& theirs = other_.facts(name)->type;
+    if (theirs.kind != ValueKind::kTensor || shape_of(ours) != shape_of(theirs)) continue;
+    if (ours.element_type == theirs.element_type || (is_real_tensor(ours) && is_real_tensor(theirs)))
+      matches_.emplace(name, name);
+  }
+}
+
+// Two values match if each is the other's nearest. That also replaces a namesake which is another value, as where a
+// quantizer has given a convolution's result the name of the activation that it removed.
+void ValueMatching::match_contents(const std::vector<Sketch>& ours, const std::vector<Sketch>& theirs) {
+  std::map<int64_t, std::vector<size_t>> by_size;
+  for (size_t j = 0; j < theirs.size(); ++j) by_size[theirs[j].size].push_back(j);
+  std::vector<double> nearest_to_theirs(theirs.size(), HUGE_VAL);
+  struct Nearest {
+    double distance = HUGE_VAL;
+    size_t place = 0;
+    double namesake = HUGE_VAL;
+  };
+  std::vector<Nearest> nearest(ours.size());
+  for (size_t i = 0; i < ours.size(); ++i) {
+    for (const size_t j : by_size[ours[i].size]) {
+      const double apart = distance(ours[i].samples, theirs[j].samples);
+      nearest_to_theirs[j] = std::min(nearest_to_theirs[j], apart);
+      if (ours[i].name == theirs[j].name) nearest[i].namesake = apart;
+      if (apart < nearest[i].distance) nearest[i] = {apart, j, nearest[i].namesake};
+    }
+  }
+  for (size_t i = 0; i < ours.size(); ++i) {
+    const auto& [apart, j, namesake] = nearest[i];
+    if (apart > kFarthestMatch || apart > kTie * nearest_to_theirs[j] || first_.facts(ours[i].name)->is_output)
+      continue;
+    if (!has_match(ours[i].name) || namesake > 2 * kTie * apart) matches_[ours[i].name] = theirs[j].name;
+  }
+}
+
+Feeds ValueMatching::values(const std::vector<std::string>& names) const {
+  std::vector<std::string> wanted;
+  wanted.reserve(names.size());
+  for (const std::string& name : names) wanted.push_back(matches_.at(name));
+  const Feeds theirs = other_.values(wanted);
+  Feeds values;
+  for (size_t i = 0; i < names.size(); ++i) {
+    Value& value = values[names[i]] = theirs.at(wanted[i]);
+    const BatchedRun::ValueFacts* facts = first_.facts(names[i]);
+    if (facts == nullptr || !is_real_tensor(facts->type) || !is_numeric_tensor(value)) continue;
+    Tensor tensor = value.tensor();
+    if (const auto scale = scales_.find(wanted[i]); scale != scales_.end()) {
+      const auto decode = [scale = scale->second](double code) { return (code - scale.zero_point) * scale.step; };
+      tensor = map<double, double>(Tensor(facts->type.element_type, tensor.shape()), decode, tensor);
+    }
+    if (is_floating(tensor.type())) tensor = converted(tensor, facts->type.element_type);
+    value = facts->is_output ? tensor : tensor.reshaped(shape_of(facts->type));
+  }
+  return values;
+}
+
+}  // namespace assay
