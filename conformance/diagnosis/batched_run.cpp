@@ -171,7 +171,7 @@ int BatchedRun::heaviest(const std::vector<int>& positions) const {
     }
     const Traits& traits = traits_of(node(position).domain(), node(position).op_type());
     const bool is_light = traits.elementwise || traits.converts || traits.quantizes || traits.dequantizes;
-    return std::tuple(!is_exact(position), !is_light, weights, bytes);
+    return std::tuple(!is_exact(position), traits.copies.empty(), !is_light, weights, bytes);
   });
 }
 

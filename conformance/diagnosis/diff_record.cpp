@@ -58,6 +58,7 @@ void DiffRecord::add_fault(Fault fault, const Feeds& shown) {
   for (const std::string& name : names_read_from_outside(run_.subject().model->graph(), fault.positions)) {
     if (shown.contains(name)) diff_.values.emplace(name, shown.at(name));
   }
+  for (const int position : fault.positions) diff_.nodes[run_.rank(position)].judged = true;
   blamed_.insert(fault.positions.begin(), fault.positions.end());
   // Groups overlap where a value that is not shown has several readers.
   const auto is_same = [&](const Fault& known) { return known.named == fault.named; };

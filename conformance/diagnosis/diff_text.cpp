@@ -78,7 +78,8 @@ std::string verdict_of(const Diff& diff) {
 std::vector<std::string> details_of(const Diff& diff) {
   std::vector<std::string> lines;
   for (const Fault& fault : diff.faults) {
-    const bool names_output = fault.positions.size() > 1 && !fault.output.empty();
+    const bool names_output =
+        fault.positions.size() > 1 && !fault.output.empty() && fault.output != diff.node_at(fault.named).node;
     lines.push_back(text("  ", diff.node_at(fault.named).node, names_output ? text(", in '", fault.output, "'") : "",
                          ": ", fault.message, fault.pattern.empty() ? "" : "; ", fault.pattern));
   }

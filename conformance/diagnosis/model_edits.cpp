@@ -76,7 +76,7 @@ int64_t external_weight_bytes(const onnx::GraphProto& graph) {
 
 void put_on_stage(Subject& subject, const std::shared_ptr<const ScratchFolder>& folder) {
   subject.model = std::shared_ptr<onnx::ModelProto>(subject.model.get(), Stage{subject.model, folder});
-  subject.model_path = folder->path() / "staged_model.onnx";
+  subject.model_path = folder->path() / "model.onnx";
 }
 
 // Gives a model that was made from `source` the external data that it refers to.
@@ -110,6 +110,7 @@ Subject staged(const Subject& subject) {
   const auto folder = std::make_shared<const ScratchFolder>();
   // Runtimes refuse a link to external data, so it has to be a copy.
   for (const auto& [name, source] : external_files(subject)) {
+    require(name != "model.onnx", subject.model_path.native(), ": its external data may not be named model.onnx");
     fs::create_directories((folder->path() / name).parent_path());
     fs::copy_file(source, folder->path() / name);
   }

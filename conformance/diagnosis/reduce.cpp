@@ -3,6 +3,7 @@
 #include <onnx/onnx_pb.h>
 
 #include "conformance/diagnosis/bug_report.h"
+#include "conformance/goldens/external_files.h"
 #include "interpreter/common/status.h"
 
 namespace assay {
@@ -45,7 +46,8 @@ Reduced reduce_and_write(const ReduceOptions& options) {
   const Dependence dependence = reduction->was_stopped
                                     ? Dependence()
                                     : DependenceProbe(worker, bounds).of(reduction->specimen, reduction->outcome());
-  write_case_folder(folder, bug_report_files(*reduction, dependence, worker, bounds), replace);
+  write_case_folder(folder, bug_report_files(*reduction, dependence, worker, bounds), replace,
+                    external_files(reduction->specimen.subject));
   return {*reduction, count_input_elements(reduction->specimen.subject)};
 }
 

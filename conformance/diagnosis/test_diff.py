@@ -141,10 +141,10 @@ def test_a_trial_that_hangs_does_not_outlast_the_budget(network):
 
 
 def test_a_node_of_which_nothing_is_demanded_is_not_called_judged(tmp_path):
-    source = "g (float[3] x) => (float[3] y) { noise = RandomNormalLike(x) y = Add(x, noise) }"
+    source = "g (float[3] x) => (int32[3] y) { z = Sub(x, x) nan = Div(z, z) open = Cast<to = 6>(nan) y = Sign(open) }"
     onnx.save(parse(source), tmp_path / "noisy.onnx")
     report = diff(tmp_path / "noisy.onnx", {}, "--backend", "onnxruntime")
-    assert [node["judged"] for node in report["nodes"]] == [False, True]
+    assert [node["judged"] for node in report["nodes"]] == [True, True, False, True]
 
 
 def test_a_copy_of_a_weight_hides_no_precision(tmp_path):

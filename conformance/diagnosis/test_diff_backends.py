@@ -136,7 +136,8 @@ def test_values_that_exceed_the_memory_limit_are_taken_in_batches(tmp_path):
     "source",
     [
         "g (float16[4096] a, float16[4096] b) => (int32[4096] y) { q = Div(a, b) y = Cast<to = 6>(q) }",
-        "g (float16[4096] x) => (float16[4096] y) <float16 a = {17891}, float16 b = {18056}> { s = Add(a, b) y = Mul(x, s) }",
+        """g (float16[4096] x) => (float16[4096] y) <float16 a = {17891}, float16 b = {18056}>
+        { s = Add(a, b) y = Mul(x, s) }""",
     ],
 )
 def test_extra_precision_is_no_fault(tmp_path, source):

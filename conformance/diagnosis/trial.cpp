@@ -1,6 +1,7 @@
 #include "conformance/diagnosis/trial.h"
 
 #include "conformance/backends/reference_limit.h"
+#include "conformance/diagnosis/model_edits.h"
 #include "conformance/subjects/model_building.h"
 #include "interpreter/common/status.h"
 
@@ -17,7 +18,8 @@ bool has_same_bits(const Value& a, const Value& b) {
 }  // namespace
 
 SpecimenTrial try_specimen(const Specimen& specimen, Worker& worker, DataSetJudge judge) {
-  PreparedModel model(worker, *specimen.subject.model, {}, static_cast<int64_t>(specimen.set_count()));
+  PreparedModel model(worker, *specimen.subject.model, file_for_backend(specimen.subject),
+                      static_cast<int64_t>(specimen.set_count()));
   SpecimenTrial trial;
   for (size_t set = 0; set < specimen.set_count() && trial.outcome() == Outcome::kPass; ++set) {
     trial.data_set = set;

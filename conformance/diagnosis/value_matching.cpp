@@ -19,8 +19,8 @@ constexpr int64_t kSamples = 256;
 constexpr int64_t kFewestElements = 4;
 // Unrelated values are about 1 apart, or 0.7 if they are all positive.
 constexpr double kFarthestMatch = 0.4;
-// A match may be this many times as far as the nearest value: a copy is as near, and a quantized copy nearly so.
-constexpr double kTie = 1.5;
+// A namesake is another value if it is this many times as far as the nearest one.
+constexpr double kFarthestNamesake = 3;
 // Below this, distances are rounding and say nothing.
 constexpr double kRounding = 1e-7;
 
@@ -165,9 +165,8 @@ void ValueMatching::match_contents(const std::vector<Sketch>& ours, const std::v
   }
   for (size_t i = 0; i < ours.size(); ++i) {
     const auto& [apart, j, namesake] = nearest[i];
-    if (apart > kFarthestMatch || apart > kTie * nearest_to_theirs[j] || first_.facts(ours[i].name)->is_output)
-      continue;
-    if (!has_match(ours[i].name) || namesake > 2 * kTie * apart) matches_[ours[i].name] = theirs[j].name;
+    if (apart > kFarthestMatch || apart > nearest_to_theirs[j] || first_.facts(ours[i].name)->is_output) continue;
+    if (!has_match(ours[i].name) || namesake > kFarthestNamesake * apart) matches_[ours[i].name] = theirs[j].name;
   }
 }
 

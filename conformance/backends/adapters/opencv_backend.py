@@ -19,6 +19,7 @@ class Prepared:
         constants = {tensor.name for tensor in model.graph.initializer}
         self.inputs = [value.name for value in model.graph.input if value.name not in constants]
         self.outputs = [value.name for value in model.graph.output]
+        self.required = [value.doc_string != "intermediate" for value in model.graph.output]
         self.net = cv2.dnn.readNetFromONNX(np.frombuffer(model.SerializeToString(), np.uint8))
 
     def run(self, inputs: list[Any]) -> list[Any]:
@@ -26,9 +27,10 @@ class Prepared:
             # Or the last axis of a 3-D array would become an image's channels.
             self.net.setInput(cv2.Mat(value, wrap_channels=False), name)
         outputs = self.net.forward(self.outputs)
-        if any(output is None for output in outputs):
+        # It gives None for an intermediate value that it has fused away, too.
+        if any(output is None and required for output, required in zip(outputs, self.required, strict=False)):
             raise NotImplementedError("OpenCV's Python API cannot give an empty tensor")
-        return [np.array(output) for output in outputs]
+        return [None if output is None else np.array(output) for output in outputs]
 
 
 def prepare(model: onnx.ModelProto, device: str = "CPU") -> Prepared:
