@@ -63,7 +63,7 @@ class BackendDiff {
     if (!runs) record_.add_fault(find_failing_group(run_, handed_, earlier_, plain_, worker_), {});
     if (runs || plain_.outcome != Outcome::kTimeout) run_.for_each_batch([&](const Batch& batch) { judge(batch); });
     if (!record_.has_faults()) judge_whole_model();
-    if (!record_.has_faults()) in_time(worker_, [&] { record_.look_at_precision(); });
+    in_time(worker_, [&] { record_.look_at_precision(plain_.outputs); });
     if (!earlier_.empty()) record_.add_note("The backend's result depends on the data sets that it ran before");
     const Greeting& backend = worker_.greeting();
     Diff diff = record_.finish(text(backend.name, " ", backend.version, options_note(worker_.options().settings)));
@@ -88,7 +88,7 @@ class BackendDiff {
     const Feeds shown = runs ? probe_.show_most(names) : probe_.try_to_show(names).value_or(Feeds());
     std::vector<NodeVerdict> verdicts = in_time(worker_, [&] { return judge_.judge(batch.positions, shown); });
     for (NodeVerdict& verdict : verdicts) {
-      if (verdict.fault && earlier_.empty()) add_accomplices(*verdict.fault, judge_, handed_, shown, worker_);
+      if (verdict.fault && earlier_.empty()) add_accomplices(verdict, judge_, handed_, shown, worker_);
     }
     record_.add(batch, shown, std::move(verdicts));
     if (runs && !shown.empty()) find_hidden_faults(batch, outputs_in(shown));

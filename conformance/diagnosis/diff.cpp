@@ -56,7 +56,8 @@ absl::StatusOr<Diff> run_diff(const DiffOptions& options) {
     diff.verdict = verdict_of(diff);
     const std::string json = diff_json(diff, subject);
     const std::string title = text(subject.name, options.against.empty() ? " on " : " against ", diff.backend);
-    const std::string page = render_page(PageKind::kDiff, title, diff.verdict, diff.is_clean() && !diff.damage, json);
+    const std::string page =
+        render_page(PageKind::kDiff, title, diff.verdict, diff.is_clean() && !diff.has_damaged_outputs(), json);
     throw_if_error(write_own_files({{options.out / "diff.json", json}, {options.out / "index.html", page}}));
     return diff;
   });

@@ -46,6 +46,7 @@ Json damage_to_json(const PrecisionDamage& damage, const onnx::ModelProto& model
   Json json = {{"type", text(damage.type)},
                {"error", number(damage.error)},
                {"remaining_error", number(damage.remaining_error)},
+               {"escaped", damage.is_escaped},
                {"nodes", Json::array()}};
   for (const auto& [position, cause] : damage.culprits) {
     json["nodes"].push_back({{"node", node_name(model, position)},

@@ -65,7 +65,9 @@ void DiffRecord::add_fault(Fault fault, const Feeds& shown) {
   if (std::ranges::none_of(diff_.faults, is_same)) diff_.faults.push_back(std::move(fault));
 }
 
-void DiffRecord::look_at_precision() { diff_.damage = find_precision_damage(run_); }
+void DiffRecord::look_at_precision(const std::vector<Value>& backends_outputs) {
+  diff_.damage = find_precision_damage(run_, backends_outputs);
+}
 
 // An infinity that the reference has too, and that does no harm, is a mask.
 void DiffRecord::find_first_nonfinite() {

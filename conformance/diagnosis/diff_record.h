@@ -14,7 +14,7 @@ class DiffRecord {
   void add_fault(Fault fault, const Feeds& shown);
   void add_note(std::string note) { diff_.notes.push_back(std::move(note)); }
   // Finds out whether the model's own 16-bit types spoil its outputs.
-  void look_at_precision();
+  void look_at_precision(const std::vector<Value>& backends_outputs);
 
   bool has_faults() const { return !diff_.faults.empty(); }
   bool is_blamed(int position) const { return blamed_.contains(position); }

@@ -66,6 +66,10 @@ std::string verdict_of(const Diff& diff) {
     return text(counted(diff.faults.size(), "fault"), " in ", scope, ": ", absl::StrJoin(names, ", "));
   }
   if (judged == 0) return text("Unjudged: no node could be judged (", scope, ")");
+  if (diff.damage && diff.damage->is_escaped) {
+    return text("No fault, but the model relies on this backend's extra precision: plain ", diff.damage->type,
+                " puts an error of ", percent(diff.damage->error), " into its outputs (", scope, ")");
+  }
   if (diff.damage) {
     return text("The model is at fault, not the backend: ", diff.damage->type, " puts an error of ",
                 percent(diff.damage->error), " into its outputs (", scope, ")");

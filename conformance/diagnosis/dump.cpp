@@ -66,7 +66,7 @@ Diff diff_on_dump(const Subject& subject, const std::filesystem::path& folder, c
     const Feeds shown = read_files(files, run.values_to_judge(batch.positions, is_dumped));
     record.add(batch, shown, judge.judge(batch.positions, shown));
   });
-  record.look_at_precision();
+  record.look_at_precision({});
   return record.finish(folder);
 }
 

@@ -13,9 +13,9 @@
 namespace assay {
 namespace {
 
-constexpr int kMostTrials = 60;
+constexpr int kMostTrials = 160;
 // How many steps from a faulty node its accomplices are looked for.
-constexpr int kFarthestAccomplice = 3;
+constexpr int kFarthestAccomplice = 5;
 
 // Shapes, and the names of dimensions, decide what a backend optimizes. So a part declares what the model does.
 void declare_as_in(const BatchedRun& run, Subject& part, bool has_varying_inputs) {
@@ -109,8 +109,11 @@ Fault find_failing_group(const BatchedRun& run, const Subject& subject, const st
           .message = text(to_string(failure.outcome), ": ", last.message)};
 }
 
-void add_accomplices(Fault& fault, const NodeJudge& judge, const Subject& subject, const Feeds& shown, Worker& worker) {
+void add_accomplices(NodeVerdict& verdict, const NodeJudge& judge, const Subject& subject, const Feeds& shown,
+                     Worker& worker) {
   const BatchedRun& run = judge.run();
+  Fault& fault = *verdict.fault;
+  const int last = fault.positions.back();
   const auto with_faulty_nodes = [&](const std::vector<int>& others) {
     std::set<int> group(others.begin(), others.end());
     group.insert(fault.positions.begin(), fault.positions.end());
@@ -118,8 +121,10 @@ void add_accomplices(Fault& fault, const NodeJudge& judge, const Subject& subjec
   };
   const auto is_wrong = [&](const std::vector<int>& positions) {
     std::vector<std::string> read = names_read_from_outside(subject.model->graph(), positions);
-    std::erase_if(read, [&](const std::string& name) { return shown.contains(name); });
-    Feeds values = shown;
+    Feeds values;
+    std::erase_if(read, [&](const std::string& name) {
+      return shown.contains(name) && values.emplace(name, shown.at(name)).second;
+    });
     values.merge(run.values(read));
     std::vector<std::string> outputs = run.outputs_of(positions);
     std::erase_if(outputs, [&](const std::string& name) { return !shown.contains(name); });
@@ -132,7 +137,7 @@ void add_accomplices(Fault& fault, const NodeJudge& judge, const Subject& subjec
         return false;
       values[outputs[i]] = reply.outputs[i];
     }
-    return judge.judge({fault.positions.back()}, values).front().fault.has_value();
+    return judge.judge({last}, values).front().fault.has_value();
   };
   const auto shows_fault = [&](const std::vector<int>& others) {
     return guarded([&] { return is_wrong(with_faulty_nodes(others)); }).value_or(false);
@@ -147,6 +152,12 @@ void add_accomplices(Fault& fault, const NodeJudge& judge, const Subject& subjec
     if (!shows_fault(others)) continue;
     fault.positions = with_faulty_nodes(smallest_part<int>(others, kMostTrials, shows_fault));
     fault.named = run.heaviest(fault.positions);
+    std::vector<int> inner = fault.positions;
+    std::erase(inner, last);
+    Feeds around = shown;
+    for (const std::string& name : run.outputs_of(inner)) around.erase(name);
+    NodeVerdict together = judge.judge({last}, around).front();
+    if (!together.fault && !together.group.empty()) verdict = std::move(together);
     return;
   }
   fault.message += "; it shows only within the whole model, so other nodes may have a part in it";

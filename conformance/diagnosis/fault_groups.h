@@ -11,7 +11,9 @@ namespace assay {
 Fault find_failing_group(const BatchedRun& run, const Subject& subject, const std::vector<Feeds>& earlier,
                          const Reply& failure, Worker& worker);
 
-// Adds the neighbours without which the backend computes the faulty nodes correctly.
-void add_accomplices(Fault& fault, const NodeJudge& judge, const Subject& subject, const Feeds& shown, Worker& worker);
+// Adds to a fault the neighbours without which the backend computes its nodes correctly. If they are right as a group,
+// the backend has fused them and worked out the values between them only for show, and the fault is withdrawn.
+void add_accomplices(NodeVerdict& verdict, const NodeJudge& judge, const Subject& subject, const Feeds& shown,
+                     Worker& worker);
 
 }  // namespace assay

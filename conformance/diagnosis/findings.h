@@ -42,7 +42,7 @@ struct Fault {
   std::optional<ErrorMap> map;
 };
 
-// What a model's own 16-bit types do to its outputs, on any correct backend.
+// What a model's own 16-bit types do to its outputs.
 struct PrecisionDamage {
   enum class Cause { kRange, kRounding, kReadsWideValue };
   struct Culprit {
@@ -54,6 +54,7 @@ struct PrecisionDamage {
   // The outputs' relative errors against a run in double precision, before and after the culprits are kept wide.
   double error = 0;
   double remaining_error = 0;
+  bool is_escaped = false;        // by this backend, which keeps values in wider types than the model declares
   std::vector<Culprit> culprits;  // in the order of execution
 };
 
@@ -75,6 +76,7 @@ struct Diff {
 
   // Whether a node was judged, and none is faulty.
   bool is_clean() const { return faults.empty() && std::ranges::any_of(nodes, &NodeError::judged); }
+  bool has_damaged_outputs() const { return damage && !damage->is_escaped; }
   const NodeError& node_at(int position) const { return *std::ranges::find(nodes, position, &NodeError::position); }
 };
 

@@ -36,16 +36,16 @@ std::unique_ptr<LoneNode> run_alone(const BatchedRun& run, int position, const F
 
 }  // namespace
 
-Feeds kept_wider(const BatchedRun& run, const std::vector<int>& positions, Feeds shown) {
-  for (const int position : positions) {
+Feeds kept_wider(const BatchedRun& run, Feeds shown) {
+  for (const int position : run.order()) {
     const auto& outputs = run.node(position).output();
-    const auto needs_run = [&](const std::string& name) {
-      return !name.empty() && (!shown.contains(name) || is_narrow(shown.at(name)));
+    const auto has_narrow_value = [&](const std::string& name) {
+      return !name.empty() && shown.contains(name) && is_narrow(shown.at(name));
     };
     const std::unique_ptr<LoneNode> alone =
-        std::ranges::any_of(outputs, needs_run) ? run_alone(run, position, shown) : nullptr;
+        std::ranges::any_of(outputs, has_narrow_value) ? run_alone(run, position, shown) : nullptr;
     for (int i = 0; alone && i < outputs.size(); ++i) {
-      if (!needs_run(outputs[i]) || shown.emplace(outputs[i], alone->output(i)).second) continue;
+      if (!has_narrow_value(outputs[i])) continue;
       const Tensor narrow = shown.at(outputs[i]).tensor();
       // A backend may skip a conversion.
       const Value& ours = traits_of(alone->node().spec()).converts ? alone->node().value(0) : alone->output(i);

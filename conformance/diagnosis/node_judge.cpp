@@ -130,6 +130,20 @@ bool NodeJudge::reads_narrow_result(const std::vector<int>& group, const Feeds& 
   });
 }
 
+std::optional<Feeds> NodeJudge::without_overflows(int position, const Feeds& shown) const {
+  std::set<std::string> overflowed;
+  run_.group_of({position}, [&](const std::string& name) {
+    if (!shown.contains(name)) return false;
+    if (!is_narrow(shown.at(name)) || !extremes_of(shown.at(name)).has_infinity) return true;
+    overflowed.insert(name);
+    return false;
+  });
+  if (overflowed.empty()) return std::nullopt;
+  Feeds finite = shown;
+  for (const std::string& name : overflowed) finite.erase(name);
+  return finite;
+}
+
 bool NodeJudge::read_sound_values(int position, const Feeds& shown, const Feeds& sound) const {
   const auto is_wrong = [&](std::string_view name) { return shown.contains(name) && !sound.contains(name); };
   if (std::ranges::none_of(names_read(run_.node(position)), is_wrong)) return false;
@@ -150,16 +164,16 @@ std::vector<NodeVerdict> NodeJudge::judge(const std::vector<int>& positions, con
   std::optional<Feeds> wider;
   for (size_t i = 0; i < positions.size(); ++i) {
     NodeVerdict& verdict = verdicts[i];
-    if (verdict.fault && reads_narrow_result(verdict.group, shown)) {
-      if (!wider) {
-        std::set<int> producers(positions.begin(), positions.end());
-        for (const auto& [name, value] : shown) {
-          if (run_.facts(name) != nullptr) producers.insert(run_.facts(name)->producer);
-        }
-        wider = kept_wider(run_, run_.in_order(producers), shown);
-      }
-      const absl::StatusOr<NodeVerdict> again = guarded([&] { return judge_node(positions[i], shown, *wider); });
+    const auto try_again = [&](const Feeds& structure, const Feeds& inputs) {
+      const absl::StatusOr<NodeVerdict> again = guarded([&] { return judge_node(positions[i], structure, inputs); });
       if (again.ok() && !again->fault) verdict = *again;
+    };
+    if (verdict.fault && reads_narrow_result(verdict.group, shown)) {
+      if (!wider) wider = kept_wider(run_, shown);
+      try_again(shown, *wider);
+      // An infinity says too little of the wider value behind it, so that value counts as missing.
+      if (const auto finite = verdict.fault ? without_overflows(positions[i], shown) : std::nullopt)
+        try_again(*finite, *finite);
     }
     if (!verdict.fault) continue;
     if (guarded([&] { return read_sound_values(positions[i], shown, sound); }).value_or(false)) {

@@ -44,6 +44,8 @@ class NodeJudge {
   NodeVerdict judge_node(int position, const Feeds& shown, const Feeds& inputs) const;
   NodeVerdict measure_node(int position, const Feeds& shown) const;
   bool reads_narrow_result(const std::vector<int>& group, const Feeds& shown) const;
+  // `shown` less the overflowed 16-bit values that lead up to a node. Empty if there are none.
+  std::optional<Feeds> without_overflows(int position, const Feeds& shown) const;
   // Whether a node only seems faulty, since an input of it was spoilt on its way out of the backend and not within.
   // `sound` is `shown` without the values found wrong so far.
   bool read_sound_values(int position, const Feeds& shown, const Feeds& sound) const;

@@ -107,9 +107,10 @@ class DamageSearch {
     overflowing_ = tracker.harmful();
   }
 
-  std::optional<PrecisionDamage> search(ElementType type) {
+  std::optional<PrecisionDamage> search(ElementType type, const std::vector<Value>& backends) {
     PrecisionDamage damage{type, error_of(run_.outputs())};
     if (damage.error <= harmful_error(type)) return std::nullopt;
+    damage.is_escaped = !backends.empty() && error_of(backends) <= harmful_error(type);
     std::erase_if(narrow_, [&](int position) { return overflowing_.contains(position); });
     const Positions imprecise = find_imprecise(harmful_error(type) / 2);
     std::erase_if(narrow_, [&](int position) { return imprecise.contains(position); });
@@ -193,7 +194,7 @@ class DamageSearch {
 
 }  // namespace
 
-std::optional<PrecisionDamage> find_precision_damage(const BatchedRun& run) {
+std::optional<PrecisionDamage> find_precision_damage(const BatchedRun& run, const std::vector<Value>& outputs) {
   std::vector<int> narrow;
   ElementType coarsest = ElementType::kFloat16;
   for (const std::string& name : run.outputs_of(run.order())) {
@@ -205,7 +206,7 @@ std::optional<PrecisionDamage> find_precision_damage(const BatchedRun& run) {
   }
   if (narrow.empty()) return std::nullopt;
   // A model that makes no sense in double precision has nothing to be compared with.
-  const auto damage = guarded([&] { return DamageSearch(run, narrow).search(coarsest); });
+  const auto damage = guarded([&] { return DamageSearch(run, narrow).search(coarsest, outputs); });
   if (absl::IsResourceExhausted(damage.status())) throw_if_error(damage.status());
   return damage.ok() ? *damage : std::nullopt;
 }

@@ -152,10 +152,12 @@ def test_an_overflow_is_the_models_fault_and_a_mask_is_not(tmp_path):
       mean = ReduceMean(squares)  root = Sqrt(mean)  y = Div(large, root)
     }"""
     onnx.save(parse(source), tmp_path / "m.onnx")
-    report = diff(tmp_path / "m.onnx", tmp_path, "--backend", "onnxruntime", status=0)
-    assert report["verdict"].startswith("The model is at fault") and report["faults"] == []
-    assert report["keep_in_float32"] == ["squares", "mean", "root"]
-    assert report["first_nonfinite"]["node"] == "squares"
+    # onnxruntime computes these nodes in float32.
+    for name, verdict in (("reference", "The model is at fault"), ("onnxruntime", "No fault, but")):
+        report = diff(tmp_path / "m.onnx", tmp_path, "--backend", name, status=0)
+        assert report["verdict"].startswith(verdict)
+        assert report["keep_in_float32"] == ["squares", "mean", "root"]
+        assert report["first_nonfinite"]["node"] == "squares"
 
 
 def test_a_rounding_that_is_magnified_is_named(tmp_path):
@@ -165,3 +167,11 @@ def test_a_rounding_that_is_magnified_is_named(tmp_path):
     onnx.save(parse(source), tmp_path / "m.onnx")
     report = diff(tmp_path / "m.onnx", tmp_path, "--backend", "reference", status=0)
     assert report["keep_in_float32"] == ["high", "low"] and report["model_fault"]["remaining_error"] < 0.01
+
+
+def test_values_that_are_worked_out_only_for_show_blame_nobody(tmp_path):
+    source = "g (float[512] x) => (float[512] y) <float[1] far = {100}> { high = Add(x, far) y = Sub(high, far) }"
+    onnx.save(parse(source), tmp_path / "m.onnx")
+    # It sees that the two nodes cancel, but still computes the first if it is asked for that.
+    result = "[inputs[0] if n == 'y' and 'Add' in self.ops else v for n, v in zip(self.names, values)]"
+    diff(tmp_path / "m.onnx", tmp_path, "--backend", backend(tmp_path, result=result), status=0)

@@ -42,7 +42,12 @@ void hyperbolic(ErrorBudget& budget) {
 
 void erf(ErrorBudget& budget) {
   budget.elementwise(4, 4);
-  if (is_floating(budget.node().input(0).type())) return;
+  if (is_floating(budget.node().input(0).type())) {
+    // Abramowitz and Stegun's 1 - p(x)^-16 magnifies the rounding of p 16 times, and its four squarings as much again.
+    const double share = 32 * budget.unit();
+    if (!budget.estimates_noise()) allow_each(budget, [=](double, double r) { return share * (1 - std::fabs(r)); });
+    return;
+  }
   // Truncation gives 1 only once the real value has been rounded to it.
   allow_each(budget, [](double x, double) { return std::fabs(x) > 3 ? 1 : 0; });
   budget.covers_unspecified();

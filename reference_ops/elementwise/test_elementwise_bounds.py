@@ -137,3 +137,17 @@ def test_geglu_may_round_its_gate_but_not_take_the_other_form(dtype, form, other
     gate = run_function_body("Gelu", a.astype(np.float32), approximate=form).astype(dtype)
     assert bound_fault(gate * b, "GeGLU", a, b, approximate=form, opset=29) is None
     assert bound_fault(run("GeGLU", a, b, approximate=other, opset=29), "GeGLU", a, b, approximate=form, opset=29)
+
+
+def test_erf_may_follow_abramowitz_and_stegun_but_no_coarser_formula():
+    x = draw(np.float32, low=-3, high=3)
+    polynomial = np.zeros_like(x)
+    for factor in np.float32([0.0000430638, 0.0002765672, 0.0001520143, 0.0092705272, 0.0422820123, 0.0705230784]):
+        polynomial = (polynomial + factor) * np.abs(x)
+    power = polynomial + 1
+    for _ in range(4):
+        power *= power
+    assert bound_fault("Erf", [x], [np.copysign(1 - 1 / power, x)]) is None
+    t = 1 / (1 + 0.47047 * np.abs(x))
+    three_terms = 1 - t * (0.3480242 + t * (-0.0958798 + t * 0.7478556)) * np.exp(-x * x)
+    assert bound_fault("Erf", [x], [np.copysign(three_terms, x)]) is not None
