@@ -167,11 +167,17 @@ int BatchedRun::heaviest(const std::vector<int>& positions) const {
     for (const std::string& name : node(position).input()) {
       const ValueFacts* known = facts(name);
       const int64_t size = known != nullptr ? known->bytes : given_.contains(name) ? bytes_of(given_.at(name)) : 0;
-      (known != nullptr && !known->settled ? bytes : weights) += size;
+      if (known != nullptr && !known->settled) {
+        bytes = std::max(bytes, size);
+      } else if (size > 8) {
+        weights += size;
+      }
     }
     const Traits& traits = traits_of(node(position).domain(), node(position).op_type());
     const bool is_light = traits.elementwise || traits.converts || traits.quantizes || traits.dequantizes;
-    return std::tuple(!is_exact(position), traits.copies.empty(), !is_light, weights, bytes);
+    // Of equals, a function of one operand tells more than arithmetic does.
+    return std::tuple(!is_exact(position), traits.copies.empty(), !is_light, weights, bytes,
+                      -node(position).input_size());
   });
 }
 

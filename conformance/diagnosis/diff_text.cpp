@@ -9,6 +9,8 @@ namespace assay {
 namespace {
 
 constexpr size_t kNamedInVerdict = 5;
+constexpr size_t kNamedInGroup = 3;
+constexpr size_t kLongestNames = 200;
 constexpr size_t kMostLines = 10;
 
 std::string describe(const NodeError& node) { return text(node.node, " (", node.op, ")"); }
@@ -19,7 +21,7 @@ std::string in_decibels(double noise) { return absl::StrFormat("%.1f dB", decibe
 std::string describe(const Fault& fault, const Diff& diff) {
   const auto append = [&](std::string* out, int position) { *out += describe(diff.node_at(position)); };
   const std::string nodes =
-      fault.positions.size() <= kNamedInVerdict
+      fault.positions.size() <= kNamedInGroup
           ? absl::StrJoin(fault.positions, " + ", append)
           : text(describe(diff.node_at(fault.named)), " with ", fault.positions.size() - 1, " other nodes");
   return text(nodes, fault.only_when_hidden ? " when fused" : "");
@@ -60,8 +62,12 @@ std::string verdict_of(const Diff& diff) {
            diff.data_set.empty() ? "" : " on ", diff.data_set);
   if (!diff.faults.empty()) {
     std::vector<std::string> names;
-    for (size_t i = 0; i < std::min(diff.faults.size(), kNamedInVerdict); ++i)
+    for (size_t i = 0; i < std::min(diff.faults.size(), kNamedInVerdict); ++i) {
       names.push_back(describe(diff.faults[i], diff));
+      if (i == 0 || absl::StrJoin(names, ", ").size() <= kLongestNames) continue;
+      names.pop_back();
+      break;
+    }
     if (diff.faults.size() > names.size()) names.emplace_back("...");
     return text(counted(diff.faults.size(), "fault"), " in ", scope, ": ", absl::StrJoin(names, ", "));
   }
@@ -86,6 +92,9 @@ std::vector<std::string> details_of(const Diff& diff) {
         fault.positions.size() > 1 && !fault.output.empty() && fault.output != diff.node_at(fault.named).node;
     lines.push_back(text("  ", diff.node_at(fault.named).node, names_output ? text(", in '", fault.output, "'") : "",
                          ": ", fault.message, fault.pattern.empty() ? "" : "; ", fault.pattern));
+    if (fault.positions.size() <= kNamedInGroup || fault.positions.size() > 2 * kMostLines) continue;
+    const auto append = [&](std::string* out, int position) { *out += diff.node_at(position).node; };
+    lines.push_back(text("    The group is ", absl::StrJoin(fault.positions, ", ", append)));
   }
   if (diff.damage) add_damage(diff, lines);
   const std::vector<const NodeError*> noisy = diff.is_lossy ? noisiest_first(diff) : std::vector<const NodeError*>();

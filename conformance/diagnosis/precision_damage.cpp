@@ -10,6 +10,7 @@
 #include "reference_ops/bounds/lone_node.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/map.h"
 
 namespace assay {
 namespace {
@@ -24,6 +25,9 @@ constexpr int64_t kFewestRuns = 48;
 constexpr int64_t kMostRuns = 1000;
 constexpr int64_t kBytesOfAllRuns = int64_t{1} << 30;
 
+// For each element: the reciprocal of a huge norm is tiny beside its neighbours, yet must not become zero.
+constexpr Tolerance kRightAgain{.rtol = 0.05, .atol = 1e-7};
+
 // A healthy deep model's error is some ten times smaller.
 double harmful_error(ElementType type) { return type == ElementType::kFloat16 ? 0.05 : 0.2; }
 
@@ -33,6 +37,14 @@ void run_wide(Node& node, const Kernel& kernel) {
   if (!traits_of(node.spec()).converts || !node.wants_output(0) || !is_narrow(node.result(0))) return;
   if (!is_numeric_tensor(node.value(0))) return;
   node.output(0, stored_as(node.input(0), ElementType::kFloat64).declared_as(node.result(0).element_type()));
+}
+
+// Unrounded, but infinite wherever its declared type would be.
+Value with_overflow(const Tensor& x) {
+  const auto overflow = [type = x.type()](double value) {
+    return std::fabs(value) > info(type).largest ? round_to(type, value) : value;
+  };
+  return map<double, double>(Tensor(x.type(), ElementType::kFloat64, x.shape()), overflow, x);
 }
 
 // Follows each overflow beside a run in double precision, until its infinities are gone or have become NaN. It is
@@ -78,12 +90,12 @@ class OverflowTracker {
       if (inherited.empty() && range.largest <= largest) continue;
       Positions causes = inherited;
       if (range.largest > largest / kHeadroom) causes.insert(position);
-      const Value value = rounded(overflowed.result(i));
+      const Value value = may_overflow ? with_overflow(overflowed.result(i).tensor()) : overflowed.result(i);
       const Extremes left = extremes_of(value);
       const std::string& name = run_.node(position).output(i);
       if (left.has_infinity && !left.has_nan && !run_.facts(name)->is_output) {
         overflowed_[name] = {value, std::move(causes)};
-      } else if (relative_noise(value, wide.result(i)) > harmful_error(ElementType::kFloat16) / 2) {
+      } else if (compare(rounded(value), rounded(wide.result(i)), kRightAgain)) {
         harmful_.merge(causes);
       }
     }
@@ -123,8 +135,11 @@ class DamageSearch {
     for (const auto& [position, cause] : causes) {
       listed.insert(position);
       // A converter narrows a value again on its way to a node that is not listed.
-      for (const std::string& name : run_.outputs_of({position}))
-        listed.insert(run_.facts(name)->readers.begin(), run_.facts(name)->readers.end());
+      for (const std::string& name : run_.outputs_of({position})) {
+        std::ranges::copy_if(run_.facts(name)->readers, std::inserter(listed, listed.end()), [&](int reader) {
+          return run_.spec(reader) == nullptr || !traits_of(*run_.spec(reader)).shape_only.has(0);
+        });
+      }
     }
     for (const int position : run_.in_order(listed))
       damage.culprits.push_back({position, causes.contains(position) ? causes[position] : Cause::kReadsWideValue});

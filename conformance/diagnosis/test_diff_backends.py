@@ -175,3 +175,15 @@ def test_values_that_are_worked_out_only_for_show_blame_nobody(tmp_path):
     # It sees that the two nodes cancel, but still computes the first if it is asked for that.
     result = "[inputs[0] if n == 'y' and 'Add' in self.ops else v for n, v in zip(self.names, values)]"
     diff(tmp_path / "m.onnx", tmp_path, "--backend", backend(tmp_path, result=result), status=0)
+
+
+def test_an_overflow_in_one_row_of_a_norm_is_found_by_its_range(tmp_path):
+    source = """g (float16[4,2] x) => (float16[4,2] y) <float unit = {1}> {
+      one = Cast<to = 10>(unit)  squares = Mul(x, x)  mean = ReduceMean<axes = [1]>(squares)
+      root = Sqrt(mean)  inverse = Div(one, root)  y = Mul(x, inverse)
+    }"""
+    onnx.save(parse(source, opset=17), tmp_path / "m.onnx")
+    np.save(tmp_path / "x.npy", np.float16([[9000, 1], [1, 2], [2, 1], [1, 1]]))
+    report = diff(tmp_path / "m.onnx", tmp_path, "--backend", "reference", "--input", f"x={tmp_path}/x.npy", status=0)
+    causes = [(node["node"], node["cause"]) for node in report["model_fault"]["nodes"]]
+    assert causes == [("squares", "range"), ("mean", "range"), ("root", "reader")]

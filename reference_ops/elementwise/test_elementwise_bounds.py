@@ -147,7 +147,7 @@ def test_erf_may_follow_abramowitz_and_stegun_but_no_coarser_formula():
     power = polynomial + 1
     for _ in range(4):
         power *= power
-    assert bound_fault("Erf", [x], [np.copysign(1 - 1 / power, x)]) is None
+    assert bound_fault(np.copysign(1 - 1 / power, x), "Erf", x) is None
     t = 1 / (1 + 0.47047 * np.abs(x))
     three_terms = 1 - t * (0.3480242 + t * (-0.0958798 + t * 0.7478556)) * np.exp(-x * x)
-    assert bound_fault("Erf", [x], [np.copysign(three_terms, x)]) is not None
+    assert bound_fault(np.copysign(three_terms, x), "Erf", x) is not None

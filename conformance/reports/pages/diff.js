@@ -16,9 +16,10 @@ for (const node of data.nodes.filter((node) => node.judged_with)) {
   members.get(node.judged_with).push(node.op);
 }
 
-// On a scale of powers of ten, from `low` to `high`. Nodes without an error would turn the line into a comb.
+// On a scale of powers of ten, from `low` to `high`. Exact nodes, and scores that a mask dwarfs,
+// would turn the line into a comb.
 function errorChart(title, explanation, key, label, tone, low, high) {
-  const matters = (node) => faulty.has(node.node) || (!node.exact && size(node[key]) > 0);
+  const matters = (node) => faulty.has(node.node) || (!node.exact && size(node[key]) > 10 ** low);
   const points = data.nodes.flatMap((node, x) => node.judged && !node.judged_with && matters(node) ? [{
     x, y: Math.min(high, Math.max(low, Math.log10(size(node[key])))),
     title: `${labelled(node.node)}: ${short(node[key])}`, tone: faulty.has(node.node) ? "bad" : ""}] : []);
@@ -82,7 +83,7 @@ if (!data.lossy) {
 errorChart("Accumulated error", "Against the reference's run of the whole model, inherited error included.",
   "accumulated", "largest error over the largest magnitude", "other", -10, 0);
 
-const urgency = (node) => faulty.has(node.node) ? 3 : node.exact ? 0 : node.judged_with ? 1 : 2;
-const ranked = [...data.nodes].sort((a, b) => urgency(b) - urgency(a) || size(b.local) - size(a.local) || 0);
-section("All nodes, the largest local error first",
+const urgency = (node) => faulty.has(node.node) ? 4 : node.exact ? 0 : !node.judged ? 3 : node.judged_with ? 1 : 2;
+const ranked = [...data.nodes].sort((a, b) => urgency(b) - urgency(a));
+section("All nodes, with those that only move values last",
   searchable(ranked, (node) => `${node.node} ${node.op}`, {operator: (node) => node.op}, nodeRow));
