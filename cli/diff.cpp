@@ -2,6 +2,7 @@
 
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
+#include "cli/verdict_folder.h"
 #include "conformance/comparison/model_bounds.h"
 #include "conformance/diagnosis/diff_text.h"
 #include "interpreter/common/status.h"
@@ -24,9 +25,10 @@ Command::Action define(Flags& flags) {
                "An optimized, converted or quantized form of the model, in place of a backend.");
   add_accumulator_flag(flags, accumulator);
   interpreter.add_memory_flag(flags);
-  add_out_flag(flags, options.out);
+  const auto clear_verdict = add_verdict_folder_flag(flags, options.out, "diff.json");
 
-  return [] {
+  return [clear_verdict] {
+    clear_verdict();
     const std::array given = {!options.backend.backend.empty(), !options.dump.empty(), !options.against.empty()};
     require(std::ranges::count(given, true) == 1, "give either --backend or --dump or --against");
     require(given[0] || options.backend.settings.empty(), "--backend-option needs --backend");

@@ -28,9 +28,18 @@ int64_t parse_size(const std::string& given) {
   double number = 0;
   const bool known_unit =
       power != std::string_view::npos && (unit.size() <= 1 || unit.substr(1) == "B" || unit.substr(1) == "IB");
-  require(absl::SimpleAtod(size.substr(0, unit_at), &number) && known_unit, "--max-memory ", given,
-          ": write a size such as 512M or 16G");
+  require(absl::SimpleAtod(size.substr(0, unit_at), &number) && known_unit, "write a size such as 512M or 16G");
   return static_cast<int64_t>(std::min(number * static_cast<double>(int64_t{1} << (10 * power)), 0x1p62));
+}
+
+// The limit of one rule chooses that rule, since any other would pass over it.
+void add_limit_flag(Flags& flags, const std::string& name, const std::string& help, const std::string& rule,
+                    CompareOptions& compare, double& limit) {
+  flags.each(name, "N", help, [rule, &compare, &limit](const std::string& given) {
+    require(absl::SimpleAtod(given, &limit) && limit >= 0, "'", given, "' is not a number of at least 0");
+    require(compare.rule.empty() || compare.rule == rule, "it has no effect when comparing by ", compare.rule);
+    compare.rule = rule;
+  });
 }
 
 }  // namespace
@@ -133,11 +142,10 @@ void add_compare_flags(Flags& flags, CompareOptions& compare) {
   add_accumulator_flag(flags, compare.accumulator);
   flags.option("--rtol", compare.rtol, "X", "Replaces each case's relative tolerance.").at_least(0);
   flags.option("--atol", compare.atol, "X", "Replaces each case's absolute tolerance.").at_least(0);
-  flags.option("--max-ulp", compare.max_ulp, "N", "The limit of --compare ulp; 4 by default.").at_least(0);
-  flags
-      .option("--rms-epsilons", compare.rms_epsilons, "N",
-              "The limit of --compare rms, in epsilons of the type; 80 by default.")
-      .at_least(0);
+  // After --compare, since flags are taken in this order.
+  add_limit_flag(flags, "--max-ulp", "Compare by ulp, with this limit; 4 by default.", "ulp", compare, compare.max_ulp);
+  add_limit_flag(flags, "--rms-epsilons", "Compare by rms, with this limit in epsilons of the type; 80 by default.",
+                 "rms", compare, compare.rms_epsilons);
 }
 
 void InterpreterFlags::add_to(Flags& flags) {
@@ -150,8 +158,11 @@ void InterpreterFlags::add_to(Flags& flags) {
 }
 
 void InterpreterFlags::add_memory_flag(Flags& flags) {
-  flags.option("--max-memory", max_memory, "SIZE",
-               "The most that tensors may hold, such as 16G; the machine's memory by default.");
+  flags.each("--max-memory", "SIZE", "The most that tensors may hold, such as 16G; the machine's memory by default.",
+             [this](const std::string& given) {
+               parse_size(given);  // so that a slip is a usage error
+               max_memory = given;
+             });
 }
 
 void InterpreterFlags::apply_memory_limit() const {

@@ -224,3 +224,13 @@ def test_an_edited_json_golden_is_refreshed_with_its_edits(project):
     (out / "ai.onnx.Neg/test.json").write_text(json.dumps(filled))
     assay("golden", out, "--format", "json", "--out", out, "--force")
     assert load(out / "ai.onnx.Neg/test.json")["cases"][1]["outputs"]["y"]["data"]["values"] == [-2]
+
+
+def test_a_list_of_the_first_release_is_kept_unless_it_is_the_same(project):
+    attempt(project, COMMANDS["manifest convert"], "out")
+    file = project / "out/skips.yaml"
+    file.write_text(file.read_text().rpartition("# Written by assay")[0])
+    before = file.read_text()
+    assert [attempt(project, COMMANDS["manifest convert"], "out").returncode for _ in range(2)] == [0, 0]
+    assert "would be replaced" in attempt(project, COMMANDS["manifest init"], "out").stderr
+    assert file.read_text() == before

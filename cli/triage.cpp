@@ -1,5 +1,6 @@
 #include "cli/evidence_flags.h"
 #include "cli/terminal.h"
+#include "cli/verdict_folder.h"
 #include "conformance/diagnosis/triage_run.h"
 #include "interpreter/common/status.h"
 
@@ -35,9 +36,10 @@ Command::Action define(Flags& flags) {
   add_manifest_flags(flags, options.triage.manifest);
   flags.flag("--write", options.triage.write, "Remove stale and duplicate entries, and narrow broad ones.");
   flags.flag("--remove-dead", options.triage.remove_dead, "Remove entries that match nothing too.");
-  add_out_flag(flags, options.out);
+  const auto clear_verdict = add_verdict_folder_flag(flags, options.out, "triage.json");
 
-  return [] {
+  return [clear_verdict] {
+    clear_verdict();
     settle_evidence_flags(options.evidence);
     const Triage triage = value_or_throw(run_triage(options));
     print_triage(triage);

@@ -34,7 +34,8 @@ function(assay_add_cases)
       endif()
       add_test(NAME ${arg_PREFIX}${name}
                COMMAND ${ASSAY_PROGRAM} test ${folder} ${flags} --out ${CMAKE_CURRENT_BINARY_DIR}/assay-out/${arg_PREFIX}${name})
-      set_tests_properties(${arg_PREFIX}${name} PROPERTIES SKIP_REGULAR_EXPRESSION "(^|\n)FAIL: no case was judged \\(")
+      set_tests_properties(${arg_PREFIX}${name} PROPERTIES
+                           SKIP_REGULAR_EXPRESSION "(^|\n)(FAIL|UNJUDGED): no case was judged \\(")
     endforeach()
   endforeach()
 endfunction()

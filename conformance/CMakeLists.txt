@@ -12,4 +12,5 @@ set_source_files_properties(installation.cpp PROPERTIES COMPILE_DEFINITIONS
   "ASSAY_VERSION=\"${PROJECT_VERSION}\";ASSAY_DEFAULT_PYTHON=\"${ASSAY_DEFAULT_PYTHON}\"")
 file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} reports/pages/*)
 file(GLOB adapters CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} backends/adapters/*.py)
-assay_embed(conformance backends/python_worker.py generation/graphs/idioms.txt ${adapters} goldens/formats/checks.c suites/export_suite.py ${pages})
+assay_embed(conformance backends/python_worker.py generation/graphs/idioms.txt ${adapters} goldens/formats/checks.c
+            runs/list_loaded_files.py suites/export_suite.py ${pages})

@@ -1,5 +1,6 @@
 """What the pytest plugin sees that pytest's own report leaves out."""
 
+import re
 import subprocess
 import sys
 
@@ -76,5 +77,18 @@ def test_a_session_that_was_cut_short_or_judged_nothing_fails(tmp_path):
 
 def test_subtests_are_not_taken_for_lost_tests(tmp_path):
     source = "import unittest\nclass A(unittest.TestCase):\n def test_a(self):\n" + 3 * "  with self.subTest(): pass\n"
-    run_pytest(tmp_path, source, *PLUGIN, status=0)
-    assay("classify", tmp_path / "junit.xml", "--out", tmp_path / "out")
+    for flags in (PLUGIN, []):
+        run_pytest(tmp_path, source, *flags, status=0)
+        assay("classify", tmp_path / "junit.xml", "--out", tmp_path / "out")
+    junit = tmp_path / "junit.xml"
+    junit.write_text(re.sub('classname=".*?"', 'classname="OnnxBackendNodeModelTest"', junit.read_text()))
+    assert "header counts" in assay("classify", junit, "--out", tmp_path / "out", status=1)
+
+
+def test_a_choice_of_tests_does_not_become_the_baseline(tmp_path):
+    source, out = "def test_a(): pass\ndef test_b(): pass\n", tmp_path / "out"
+    for flags in ([], ["-k", "test_a"]):
+        run_pytest(tmp_path, source, *PLUGIN, *flags, status=0)
+        assay("classify", tmp_path / "junit.xml", "--out", out)
+    run_pytest(tmp_path, "def test_a(): pass", *PLUGIN, status=0)
+    assert "vanished test_b" in assay("classify", tmp_path / "junit.xml", "--baseline", out, "--out", out, status=1)

@@ -1,33 +1,41 @@
 #include "support/digest.h"
 
-#include <openssl/evp.h>
+// OpenSSL's newer interface starts its providers, which takes longer than a run of a small model.
+#define OPENSSL_API_COMPAT 10101
 #include <openssl/sha.h>
 
 #include <cerrno>
 #include <fstream>
-#include <memory>
 
 #include "absl/strings/escaping.h"
 
 namespace assay {
 
-std::string sha256(std::string_view bytes) {
+namespace {
+
+std::string finish(SHA256_CTX& state) {
   unsigned char digest[SHA256_DIGEST_LENGTH];
-  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest);
+  SHA256_Final(digest, &state);
   return absl::BytesToHexString({reinterpret_cast<const char*>(digest), sizeof(digest)});
 }
 
+}  // namespace
+
+std::string sha256(std::string_view bytes) {
+  SHA256_CTX state;
+  SHA256_Init(&state);
+  SHA256_Update(&state, bytes.data(), bytes.size());
+  return finish(state);
+}
+
 absl::StatusOr<std::string> sha256_of_file(const std::filesystem::path& path) {
-  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> state(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  if (!state || EVP_DigestInit(state.get(), EVP_sha256()) != 1) return absl::InternalError("SHA-256 is not available");
+  SHA256_CTX state;
+  SHA256_Init(&state);
   std::ifstream file(path, std::ios::binary);
   std::string piece(1 << 16, '\0');
-  while (file.read(piece.data(), std::ssize(piece)).gcount() > 0)
-    EVP_DigestUpdate(state.get(), piece.data(), file.gcount());
+  while (file.read(piece.data(), std::ssize(piece)).gcount() > 0) SHA256_Update(&state, piece.data(), file.gcount());
   if (!file.eof()) return absl::ErrnoToStatus(errno, path.string() + ": cannot read");
-  piece.resize(SHA256_DIGEST_LENGTH);
-  EVP_DigestFinal(state.get(), reinterpret_cast<unsigned char*>(piece.data()), nullptr);
-  return absl::BytesToHexString(piece);
+  return finish(state);
 }
 
 }  // namespace assay

@@ -1,9 +1,9 @@
 #include "support/own_files.h"
 
+#include <fnmatch.h>
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <list>
 
 #include "absl/strings/str_cat.h"
 #include "support/digest.h"
@@ -22,38 +22,31 @@ struct Report {
   const char* opening;
 };
 
-// Both are regular expressions. Keep the openings of earlier releases.
+// A glob and a regular expression. Keep the openings of earlier releases.
 constexpr Report kReports[] = {
-    {R"(.*\.json)", R"(\{\n(?: .*\n)*? "assay_version": ")"},
-    {R"(journal\.jsonl)", R"re(\{"format":\d+,"(?:results|run)":)re"},
-    {R"(report\.json)", R"(\{\n "date": ".*",\n "failed": \[)"},
-    {R"(site\.json)", R"(\{\n "backends": \[\n  \{\n(?:   .*\n)*?   "failures": \[)"},
-    {R"(suite_diff\.json)", R"(\{\n "added": \[(?:\n  ".*)*\s*(?:\],\n "changed": \[|$))"},
-    {R"(trend\.json)", R"(\[\n \{\n  "date": ".*",\n  "failed": \d+,\n)"},
-    {R"(triage\.json)", R"(\{\n "format": \d+,\n "file": .*\n "dialect": )"},
-    {R"(junit\.xml)", R"(<\?xml version="1.0"\?>\n<testsuites tests="\d+" failures="\d+" errors="\d+" skipped="\d+">\n)"
-                      R"( <testsuite name="[^"]*" timestamp="[^"]*" tests=)"},
-    {R"(index\.html)", R"(<!doctype html>\n(?s:.*)</head>\n<body>\n<header class="\w+">\n<p class="subject">)"},
-    {R"(summary\.md)", R"(# (?:PASS: \d|FAIL: ).*\n\n.*, .*\n)"},
-    {R"(summary\.md)", R"(# (?:PASS|FAIL): .*\n\n## Backends \(\d+\)\n)"},
-    {R"(summary\.md)", R"(# .* among \d+ entries\n\n)"},
-    {R"(report\.md)", R"((?:# .*\n\n)?The failure:\n\n    )"},
-    {R"(model\.txt)", R"(<\n   ir_version: |The model is too large to show as text)"},
+    {"*.json", R"(\{\n(?: .*\n)*? "assay_version": ")"},
+    {"journal.jsonl", R"re(\{"format":\d+,"(?:results|run)":)re"},
+    {"report.json", R"(\{\n "date": ".*",\n "failed": \[)"},
+    {"site.json", R"(\{\n "backends": \[\n  \{\n(?:   .*\n)*?   "failures": \[)"},
+    {"suite_diff.json", R"(\{\n "added": \[(?:\n  ".*)*\s*(?:\],\n "changed": \[|$))"},
+    {"trend.json", R"(\[\n \{\n  "date": ".*",\n  "failed": \d+,\n)"},
+    {"triage.json", R"(\{\n "format": \d+,\n "file": .*\n "dialect": )"},
+    {"junit.xml", R"(<\?xml version="1.0"\?>\n<testsuites tests="\d+" failures="\d+" errors="\d+" skipped="\d+">\n)"
+                  R"( <testsuite name="[^"]*" timestamp="[^"]*" tests=)"},
+    {"index.html", R"(<!doctype html>\n(?s:.*)</head>\n<body>\n<header class="\w+">\n<p class="subject">)"},
+    {"summary.md", R"(# (?:PASS: \d|FAIL: |UNJUDGED: ).*\n\n.*, .*\n)"},
+    {"summary.md", R"(# (?:PASS|FAIL|UNJUDGED): .*\n\n## Backends \(\d+\)\n)"},
+    {"summary.md", R"(# .* among \d+ entries\n\n)"},
+    {"report.md", R"((?:# .*\n\n)?The failure:\n\n    )"},
+    {"model.txt", R"(<\n   ir_version: |The model is too large to show as text)"},
 };
 
 bool is_report(const std::string& name, std::string opening) {
   // A checkout on Windows may have changed the line ends.
   std::erase(opening, '\r');
-  static const auto* const kPatterns = [] {
-    auto* patterns = new std::list<std::pair<RE2, RE2>>;
-    for (const Report& report : kReports) {
-      patterns->emplace_back(std::piecewise_construct, std::tuple(report.name, RE2::Latin1),
-                             std::tuple(absl::StrCat("^(?:", report.opening, ")"), RE2::Latin1));
-    }
-    return patterns;
-  }();
-  return std::ranges::any_of(*kPatterns, [&](const auto& report) {
-    return RE2::FullMatch(name, report.first) && RE2::PartialMatch(opening, report.second);
+  return std::ranges::any_of(kReports, [&](const Report& report) {
+    return fnmatch(report.name, name.c_str(), 0) == 0 &&
+           RE2::PartialMatch(opening, RE2(absl::StrCat("^(?:", report.opening, ")"), RE2::Latin1));
   });
 }
 

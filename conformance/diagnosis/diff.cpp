@@ -7,6 +7,7 @@
 #include "conformance/diagnosis/diff_json.h"
 #include "conformance/diagnosis/diff_text.h"
 #include "conformance/diagnosis/dump.h"
+#include "conformance/reports/earlier_verdict.h"
 #include "conformance/reports/page.h"
 #include "interpreter/common/status.h"
 #include "support/folder_lock.h"
@@ -47,10 +48,8 @@ absl::StatusOr<Diff> run_diff(const DiffOptions& options) {
     // A dump was made from particular inputs, which no seed of ours can be assumed to give.
     if (options.dump.empty()) source.seed = source.seed.value_or(0);
     const FolderLock lock(options.out);
+    remove_earlier_verdict(options.out, "diff.json");
     throw_if_error(check_may_replace(options.out, {"diff.json", "index.html"}));
-    // An earlier verdict must not pass for this one's.
-    if (is_own_file(options.out / "diff.json")) remove_own_file(options.out / "index.html");
-    remove_own_file(options.out / "diff.json");
     const Subject subject = Subject::open(source);
     Diff diff = diff_of(subject, options);
     diff.verdict = verdict_of(diff);

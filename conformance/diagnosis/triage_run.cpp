@@ -1,6 +1,7 @@
 #include "conformance/diagnosis/triage_run.h"
 
 #include "absl/strings/str_join.h"
+#include "conformance/reports/earlier_verdict.h"
 #include "conformance/reports/markdown_table.h"
 #include "interpreter/common/status.h"
 #include "support/folder_lock.h"
@@ -40,11 +41,8 @@ std::string triage_headline(const Triage& triage) {
 absl::StatusOr<Triage> run_triage(const TriageRunOptions& options) {
   return guarded([&] {
     const FolderLock lock(options.out);
+    remove_earlier_verdict(options.out, "triage.json");
     throw_if_error(check_may_replace(options.out, {"triage.json", "summary.md", "index.html"}));
-    // An earlier verdict must not pass for this one's.
-    for (const char* name : {"summary.md", "index.html", "triage.json"}) {
-      if (is_own_file(options.out / "triage.json")) remove_own_file(options.out / name);
-    }
     // The run obeys the list's tolerances, and leaves out what it says would hang.
     EvidenceOptions source = options.evidence;
     source.suite.judge = {{options.manifest}, options.triage.manifest};

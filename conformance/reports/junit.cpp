@@ -39,6 +39,8 @@ class Suite {
     mark.append_attribute("message") = xml_text(message);
   }
 
+  bool has_failure() const { return failures_ > 0; }
+
   void write_counts(pugi::xml_node to) const {
     to.append_attribute("tests") = tests_;
     to.append_attribute("failures") = failures_;
@@ -75,7 +77,7 @@ std::string junit_xml(const Results& results) {
   }
   for (const std::string& name : results.vanished)
     suite.mark(suite.add_case(name, "", 0), true, "vanished", "it is in the baseline, but not in this run");
-  if (!results.is_complete() || results.judged_nothing())
+  if (!results.is_complete() || (results.judged_nothing() && !results.findings().empty() && !suite.has_failure()))
     suite.mark(suite.add_case(std::string(kUnfinishedTest), "", 0), true, "incomplete", results.headline());
   suite.write_counts(root);
   suite.write_counts(element);

@@ -36,11 +36,12 @@ std::string html_text(std::string_view raw) {
 
 std::string render_page(PageKind kind, std::string_view title, std::string_view verdict, bool is_good,
                         std::string_view data) {
+  const std::string_view tone = !is_good ? "bad" : verdict.starts_with("UNJUDGED") ? "warn" : "good";
   // One pass, so that a placeholder in users' text is not filled in. With no "<", the data cannot end its element.
   return absl::StrReplaceAll(kTemplate,
                              {{"{{ title }}", html_text(title)},
                               {"{{ verdict }}", html_text(verdict)},
-                              {"{{ tone }}", is_good ? "good" : "bad"},
+                              {"{{ tone }}", tone},
                               {"{{ style }}", kStyle},
                               {"{{ script }}", absl::StrCat(kSharedScript, kScripts[static_cast<size_t>(kind)])},
                               {"{{ data }}", absl::StrReplaceAll(data, {{"<", "\\u003c"}})}});

@@ -1,5 +1,7 @@
 #include "conformance/reports/run_reports.h"
 
+#include <re2/re2.h>
+
 #include "conformance/json.h"
 #include "conformance/reports/junit.h"
 #include "conformance/reports/markdown_table.h"
@@ -8,6 +10,7 @@
 #include "conformance/results/stored_runs.h"
 #include "interpreter/common/status.h"
 #include "manifests/audit/causes.h"
+#include "support/files.h"
 #include "support/own_files.h"
 
 namespace assay {
@@ -42,14 +45,35 @@ std::string summary_markdown(const Results& results, const std::vector<Cause>& c
               changed.render(), grouped.render());
 }
 
+// By its opening, which saves reading a large run.
+bool holds_complete_run(const std::filesystem::path& file) {
+  static const LazyRE2 kComplete = {R"(\n "complete": true,)"};
+  constexpr size_t kHeaderSize = 1 << 12;
+  return RE2::PartialMatch(read_start(file, kHeaderSize), *kComplete) && is_own_file(file);
+}
+
+// Moves them to where a baseline is looked for, which needs no room. If files of the user's have those names, they stay
+// and are marked as unfinished.
+void set_results_aside(const std::filesystem::path& folder) {
+  const std::filesystem::path file = folder / kResultsFile;
+  if (!holds_complete_run(file)) return;
+  if (check_may_replace(folder / kLastCompleteFile).ok())
+    return std::filesystem::rename(file, folder / kLastCompleteFile);
+  Results earlier = read_results(file);
+  if (earlier.is_full() && check_may_replace(folder / kLastFullFile).ok())
+    return std::filesystem::rename(file, folder / kLastFullFile);
+  earlier.unfinished = "a later run could not start";
+  throw_if_error(write_file(file, serialize_results(earlier)));
+}
+
 }  // namespace
 
 FileContents run_reports(const Results& results, const std::filesystem::path& folder, const Results* last_complete) {
   FileContents files;
-  if (!results.is_complete()) {
-    const absl::StatusOr<Results> kept =
-        guarded([&] { return last_complete != nullptr ? *last_complete : read_results(folder / kResultsFile); });
-    if (kept.ok() && kept->is_complete()) files.emplace_back(folder / kLastCompleteFile, serialize_results(*kept));
+  if (!results.is_complete() && last_complete != nullptr) {
+    if (last_complete->is_complete()) files.emplace_back(folder / kLastCompleteFile, serialize_results(*last_complete));
+  } else if (!results.is_complete() && holds_complete_run(folder / kResultsFile)) {
+    files.emplace_back(folder / kLastCompleteFile, value_or_throw(read_file(folder / kResultsFile)));
   }
   const std::string serialized = serialize_results(results);
   const std::vector<Cause> causes = group_failures(results.records());
@@ -89,16 +113,19 @@ void mark_unfinished(const Results& run, const std::filesystem::path& folder) {
 
   // The disk is full, or a file of the user's is in the way. Our green reports go all the same, which needs no room.
   for (const std::string_view name : kDerivedReports) remove_own_file(folder / name);
+  set_results_aside(folder);
   throw_if_error(may_keep);
-  if (is_own_file(folder / kResultsFile) && guarded([&] { return read_results(folder).is_complete(); }).value_or(false))
-    std::filesystem::rename(folder / kResultsFile, folder / kLastCompleteFile);
   write_run_reports(unfinished, folder);
 }
 
 void withdraw_reports(const std::filesystem::path& folder) {
-  if (!is_own_file(folder / kResultsFile)) return;
   const absl::StatusOr<Results> earlier = guarded([&] { return read_results(folder); });
-  if (earlier.ok() && earlier->is_complete()) mark_unfinished(*earlier, folder);
+  if (earlier.ok() && is_own_file(folder / kResultsFile)) {
+    if (earlier->is_complete()) mark_unfinished(*earlier, folder);
+  } else if (is_own_file(folder / "junit.xml")) {
+    // Their results are gone or damaged, but the reports still give a verdict.
+    for (const std::string_view name : kDerivedReports) remove_own_file(folder / name);
+  }
 }
 
 bool is_report_in(const std::filesystem::path& path, const std::filesystem::path& folder) {

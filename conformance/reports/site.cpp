@@ -142,6 +142,7 @@ void write_history(const Histories& histories, const fs::path& out) {
   std::set<std::string> folders = {"index.html", "summary.md", "site.json", "results.json", "junit.xml", "report.json"};
   FileContents files;
   int failing = 0;
+  int unjudged = 0;
   for (const auto& [name, runs] : histories) {
     std::string folder = plain_file_name(name);
     while (!folders.insert(folder).second) folder += "_";
@@ -162,13 +163,16 @@ void write_history(const Histories& histories, const fs::path& out) {
                                    {"complete", run.is_complete()}});
     }
     failing += runs.back().findings().empty() ? 0 : 1;
+    unjudged += runs.back().judged_nothing() ? 1 : 0;
     verdicts.add({name, runs.back().label(), runs.back().headline()});
     for (const Json& test : backend["failures"]) {
       if (test["class"] == "regression") regressions.add({name, test["name"], test["first_bad"], test["message"]});
     }
   }
-  const std::string verdict = failing == 0 ? "PASS: no backend has a regression"
-                                           : text("FAIL: ", failing, " of ", histories.size(), " backends");
+  std::string verdict = "PASS: no backend has a regression";
+  if (unjudged > 0)
+    verdict = text("UNJUDGED: no case was judged for ", unjudged, " of ", histories.size(), " backends");
+  if (failing > 0) verdict = text("FAIL: ", failing, " of ", histories.size(), " backends");
   files.emplace_back(out / "site.json", to_text(site));
   files.emplace_back(out / "summary.md", text("# ", verdict, "\n", verdicts.render(), regressions.render()));
   files.emplace_back(out / "index.html",
@@ -200,20 +204,24 @@ void withdraw_site(const fs::path& out, const std::vector<fs::path>& sources) {
     return std::ranges::any_of(sources, [&](const fs::path& source) { return is_report_in(source, folder); });
   };
   if (is_source(out)) return;
-  withdraw_reports(out);
-  if (!is_own_file(out / "site.json")) return;
-  const Json site = read_json(out / "site.json");
-  const std::string verdict = "FAIL: the report did not finish";
-  const Json nothing = {{"backends", Json::array()}};
-  // A full disk may refuse the new pages, but the old ones go all the same.
-  for (const char* file : {"summary.md", "index.html"}) remove_own_file(out / file);
-  throw_if_error(write_own_files(
-      {{out / "summary.md", text("# ", verdict, "\n\nRun `assay report` again, and see what it prints.\n")},
-       {out / "index.html", render_page(PageKind::kHistory, kSiteTitle, verdict, false, to_line(nothing))}}));
-  for (const Json& backend : site.at("backends")) {
-    const fs::path folder = out / plain_file_name(backend.value("folder", ""));
-    if (!is_source(folder)) withdraw_reports(folder);
+  // What stops one step, such as a file of the user's, must not leave the other pages green.
+  absl::Status status = guarded([&] { withdraw_reports(out); });
+  if (is_own_file(out / "site.json")) {
+    const Json site = read_json(out / "site.json");
+    for (const Json& backend : site.at("backends")) {
+      const fs::path folder = out / plain_file_name(backend.value("folder", ""));
+      if (!is_source(folder)) status.Update(guarded([&] { withdraw_reports(folder); }));
+    }
+    const std::string verdict = "FAIL: the report did not finish";
+    const Json nothing = {{"backends", Json::array()}};
+    // A full disk may refuse the new pages, but the old ones go all the same.
+    for (const char* file : {"summary.md", "index.html", "site.json"}) remove_own_file(out / file);
+    status.Update(write_own_files(
+        {{out / "summary.md", text("# ", verdict, "\n\nRun `assay report` again, and see what it prints.\n")}}));
+    status.Update(write_own_files(
+        {{out / "index.html", render_page(PageKind::kHistory, kSiteTitle, verdict, false, to_line(nothing))}}));
   }
+  throw_if_error(status);
 }
 
 absl::StatusOr<std::vector<Results>> write_site(const std::vector<fs::path>& sources, const fs::path& out) {

@@ -46,6 +46,9 @@ class Importer {
 
   void add_vanished(std::string_view name) { results_.vanished.emplace_back(name); }
 
+  // Of another tool's own way to choose tests. No glob says which those are, so any test may still be missed.
+  void set_selection(std::string_view flags) { results_.filters = {"*", std::string(flags)}; }
+
   void set_unfinished(std::string reason) {
     if (results_.unfinished.empty()) results_.unfinished = std::move(reason);
   }
@@ -136,6 +139,18 @@ void correct_by_plugin(pugi::xml_node test, CaseResult& result) {
   }
 }
 
+// pytest counts each subtest in the header, but lists only those that fail or skip. Our plugin says whether there were
+// any. Without it, the file must be pytest's own, hold all the skips that it counts, and have a test that is not from
+// ONNX's runner, which has no subtests.
+bool may_have_subtests(pugi::xml_node top) {
+  if (top.select_node(".//property[@name='assay_subtests']")) return true;
+  if (top.select_node(".//property[@name='assay_outcome']")) return false;
+  const bool is_pytests = top.attribute("hostname") && top.attribute("timestamp") &&
+                          top.select_node("self::*[@name='pytest' or ../@name='pytest tests']");
+  return is_pytests && top.attribute("skipped").as_llong(-1) == std::ssize(top.select_nodes(".//skipped")) &&
+         top.select_node(".//testcase[not(contains(@classname, 'OnnxBackend'))]");
+}
+
 // A tool counts as it runs, so a header that counts more than the file holds shows that tests are lost.
 void check_header(pugi::xml_node suite, Importer& importer) {
   const auto count = [&](const char* query) { return std::ssize(suite.select_nodes(query)); };
@@ -145,10 +160,9 @@ void check_header(pugi::xml_node suite, Importer& importer) {
       "starts-with(@status, 'fail') and not(failure)]");
   const double claimed_tests = suite.attribute("tests").as_double();
   const double claimed_failures = suite.attribute("failures").as_double() + suite.attribute("errors").as_double();
-  // pytest counts a test again if its teardown fails, and each subtest too, which only our plugin can tell us.
-  const bool has_subtests = count(".//property[@name='assay_subtests']") > 0;
+  // pytest counts a test again if its teardown fails.
   if (claimed_failures > static_cast<double>(failures) ||
-      (claimed_tests > static_cast<double>(tests + failures) && !has_subtests)) {
+      (claimed_tests > static_cast<double>(tests + failures) && !may_have_subtests(suite))) {
     importer.set_unfinished(text("the file's header counts ", claimed_tests, " tests and ", claimed_failures,
                                  " failures, but it holds ", tests, " and ", failures));
   }
@@ -217,6 +231,8 @@ Results import_xml(const std::string& source) {
   for (const pugi::xpath_node& found : document.select_nodes("/* | /*/testsuite")) {
     if (const std::string_view reason = property_of(found.node(), "assay_unfinished"); !reason.empty())
       importer.set_unfinished(std::string(reason));
+    if (const std::string_view flags = property_of(found.node(), "assay_selection"); !flags.empty())
+      importer.set_selection(flags);
     check_header(found.node(), importer);
   }
   for (const pugi::xpath_node& found : document.select_nodes("//testsuite[failure or error]"))

@@ -7,6 +7,15 @@
 
 namespace assay {
 
+namespace {
+
+// The backend ran, but nothing could be demanded of it. That is no pass, and a failure only under --strict.
+bool is_all_unjudged(const Results& run) {
+  return run.count(Outcome::kUnjudged) > 0 && std::ranges::none_of(run.cases, is_judged, &CaseResult::outcome);
+}
+
+}  // namespace
+
 std::string_view to_string(Change change) {
   constexpr std::array<std::string_view, 5> kNames = {"", "broke", "fixed", "fails_differently", "new"};
   return kNames[static_cast<size_t>(change)];
@@ -40,7 +49,7 @@ std::vector<std::string> Results::findings() const {
     add(std::ranges::count_if(cases, [](const CaseResult& result) { return result.verdict.expired; }),
         "test is past its entry's date", "tests are past their entries' dates");
   }
-  if (is_complete() && judged_nothing()) found.emplace_back("no case was judged");
+  if (is_complete() && judged_nothing() && !is_all_unjudged(*this)) found.emplace_back("no case was judged");
   if (planned == 0 && shard.count == 1 && unfinished.empty()) found.emplace_back("no case was found");
   return found;
 }
@@ -56,7 +65,8 @@ std::string Results::tally() const {
 
 std::string Results::headline() const {
   const std::vector<std::string> found = findings();
-  return found.empty() ? text("PASS: ", tally()) : text("FAIL: ", absl::StrJoin(found, ", "), " (", tally(), ")");
+  if (!found.empty()) return text("FAIL: ", absl::StrJoin(found, ", "), " (", tally(), ")");
+  return judged_nothing() ? text("UNJUDGED: no case was judged (", tally(), ")") : text("PASS: ", tally());
 }
 
 std::string options_note(const std::map<std::string, std::string>& backend_options) {

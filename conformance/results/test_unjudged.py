@@ -49,9 +49,28 @@ def test_against_a_baseline(tmp_path):
         assert cases_in(tmp_path / "out")["test_b"].get("change") == change
 
 
-def test_a_run_that_judged_nothing_fails(tmp_path):
+def test_a_run_of_unjudged_cases_is_no_pass_and_fails_only_if_strict(tmp_path):
+    run, out = write_run(tmp_path / "run.json", UNJUDGED, {"name": "test_c", "outcome": "not_run"}), tmp_path / "out"
+    for _ in range(2):  # it knows its own reports
+        assert "UNJUDGED: no case was judged (1 skipped, 1 unjudged)" in assay("classify", run, "--out", out)
+    assert ET.parse(out / "junit.xml").getroot().get("failures") == "0"
+    assert '<header class="warn">' in (out / "index.html").read_text()
+    assert "UNJUDGED" in assay("classify", out / "junit.xml", "--out", tmp_path / "again")
+    assay("classify", write_run(tmp_path / "other.json", PASSING), "--backend", "other", "--out", tmp_path / "other")
+    for _ in range(2):
+        assay("report", out, tmp_path / "other", "--out", tmp_path / "site")
+    assert (tmp_path / "site/summary.md").read_text().startswith("# UNJUDGED")
+    assert "FAIL: 1 case is unjudged" in assay("classify", run, "--strict", "--out", out, status=1)
+
+
+def test_an_unjudged_case_does_not_rescue_an_allow_list_that_names_nothing(tmp_path):
+    run = write_run(tmp_path / "run.json", UNJUDGED, {"name": "test_c", "outcome": "mismatch"})
+    manifest = write_manifest(tmp_path / "m.yaml", {"tests": ["other"], "status": "allowed"})
+    assay("classify", run, "--manifest", manifest, "--out", tmp_path / "out", status=1)
+
+
+def test_a_run_that_skipped_everything_fails(tmp_path):
     out = tmp_path / "out"
-    assert "no case was judged" in assay("classify", write_run(tmp_path / "run.json", UNJUDGED), "--out", out, status=1)
     manifest = write_manifest(tmp_path / "m.yaml", {"tests": ["*"], "status": "disabled", "run": False})
     assay("test", write_neg_case(tmp_path / "a"), "--manifest", manifest, "--out", out, status=1)
     assert ET.parse(out / "junit.xml").getroot().get("failures") == "1"
@@ -64,7 +83,7 @@ def test_a_pytest_test_says_it_with_a_skip(tmp_path):
     manifest = write_manifest(tmp_path / "m.yaml", {"tests": ["test_b"], "status": "disabled"})
     command = [sys.executable, "-m", "pytest", "-p", "onnx_assay.pytest_plugin", "--assay-manifest", manifest]
     env = {"PYTHONPATH": ROOT / "build/python"}
-    for flags, status in ((["--assay-strict"], 1), (["--junitxml=junit.xml"], 0)):
+    for flags, status in ((["--assay-strict"], 1), (["-k", "test_b"], 0), (["--junitxml=junit.xml"], 0)):
         done = subprocess.run(command + flags, cwd=tmp_path, env=env, capture_output=True, text=True)
         assert (done.returncode, "1 unjudged" in done.stdout) == (status, True), done.stdout + done.stderr
     assay("classify", tmp_path / "junit.xml", "--out", tmp_path / "out")

@@ -4,6 +4,7 @@
 #include <onnx/shape_inference/implementation.h>
 #include <re2/re2.h>
 
+#include "conformance/goldens/external_files.h"
 #include "conformance/subjects/seeded_inputs.h"
 #include "interpreter/common/status.h"
 #include "interpreter/formats/message_file.h"
@@ -46,8 +47,23 @@ Request request_for_unreadable(const std::filesystem::path& path) {
   return {.model_path = std::filesystem::absolute(path)};
 }
 
+// A backend would reject the model for want of `git lfs pull`.
+void refuse_placeholder_for_weights(const Case& test) {
+  Subject subject;
+  subject.model = test.model;
+  subject.model_path = test.model_path;
+  // A location that leads nowhere may be the very fault that the case is about.
+  for (const auto& [name, file] : guarded([&] { return external_files(subject); }).value_or(FileCopies())) {
+    const std::string start = read_start(file, 1 << 10);
+    // Raw numbers may look like any other placeholder.
+    if (start.starts_with("version https://"))
+      at_place(file.native(), [&] { refuse_placeholder(start, "external data"); });
+  }
+}
+
 std::vector<Request> requests_for(const Case& test) {
   if (!test.model) return {request_for_unreadable(test.model_path)};
+  refuse_placeholder_for_weights(test);
   std::vector<Request> requests;
   for (const DataSet& data : test.data_sets.empty() ? std::vector<DataSet>(1) : test.data_sets)
     requests.push_back(make_request(*test.model, test.model_path, all_inputs(test, data)));

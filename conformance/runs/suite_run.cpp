@@ -11,6 +11,7 @@
 #include "conformance/installation.h"
 #include "conformance/reports/run_reports.h"
 #include "conformance/results/journal.h"
+#include "conformance/runs/changes.h"
 #include "conformance/runs/official_lists.h"
 #include "interpreter/common/status.h"
 #include "manifests/entries/patterns.h"
@@ -24,6 +25,11 @@ namespace {
 std::string describe_tolerance(const TestPlan& plan) {
   return text(plan.rtol ? text("rtol ", *plan.rtol) : "", plan.rtol && plan.atol ? ", " : "",
               plan.atol ? text("atol ", *plan.atol) : "");
+}
+
+std::optional<absl::Time> start_of(const Results& run) {
+  absl::Time time;
+  return absl::ParseTime(absl::RFC3339_full, run.started, &time, nullptr) ? std::optional(time) : std::nullopt;
 }
 
 std::vector<std::string> repeat_flags(const SuiteOptions& options) {
@@ -122,10 +128,8 @@ class SuiteRun {
       if ((std::ssize(names_) - 1) % options_.shard.count == options_.shard.index - 1)
         cases_.push_back(std::move(folder));
     }
-    require(!names_.empty(), "no case matches the filter ", absl::StrJoin(options_.filters, ", "));
-    for (const std::string& glob : options_.filters) {
-      if (std::ranges::none_of(names_, name_filter({glob}))) warn(text("no case matches the filter ", glob));
-    }
+    for (const std::string& glob : options_.filters)
+      require(std::ranges::any_of(names_, name_filter({glob})), "no case matches the filter ", glob);
     if (names_.size() == folders.size()) results_.filters.clear();
     results_.selection = short_digest(absl::StrJoin(names_, "\n"));
     results_.planned = std::ssize(cases_);
@@ -170,10 +174,15 @@ class SuiteRun {
   }
 
   void recover(const Results& earlier) {
+    if (earlier.cases.empty()) return;
     if (!earlier.backend_digest.empty() && earlier.backend_digest != results_.backend_digest)
       return warn("the backend has changed since the run was stopped, so it starts anew");
+    // An early journal does not say when it started.
+    const absl::Time start = start_of(earlier).value_or(absl::InfiniteFuture());
+    if (const auto file = changed_backend_file(options_.backend, start, start_of(results_).value_or(absl::Now())))
+      return warn(text(file->native(), " has changed since the run was stopped, so it starts anew"));
     // Shards with no label are joined by when they started.
-    if (!earlier.started.empty() && !earlier.cases.empty()) results_.started = earlier.started;
+    if (!earlier.started.empty()) results_.started = earlier.started;
     std::map<TestKey, const CaseResult*> recorded;
     for (const CaseResult& result : earlier.cases) recorded[result.key()] = &result;
     for (size_t i = 0; i < cases_.size(); ++i) {
@@ -181,6 +190,7 @@ class SuiteRun {
       // The manifests may have changed, and no longer hold a case back.
       if (found == recorded.end() || found->second->outcome == Outcome::kNotRun) continue;
       if (found->second->listed_tolerance != tolerance_for(*found->second)) continue;
+      if (case_changed_since(cases_[i], start)) continue;
       judge_->judge(finished_[i].emplace(*found->second));
       ++done_;
     }

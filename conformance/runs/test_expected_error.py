@@ -1,5 +1,6 @@
 import shutil
 
+import onnx
 from harness import UNRULY, assay, field_of, parse, write_case, write_neg_case
 
 
@@ -48,3 +49,12 @@ def test_an_invalid_model_needs_no_data_set(tmp_path):
         "import types\ndef prepare(model, device): return types.SimpleNamespace(run=lambda inputs: [inputs[0]])"
     )
     assert outcomes(tmp_path, f"python:{tmp_path}/lax.py")["undefined_input"] == "mismatch"
+
+
+def test_a_pointer_in_place_of_the_weights_is_no_rejection(tmp_path):
+    case = write_neg_case(tmp_path / "a", expect_error=True)
+    model = onnx.load(case / "model.onnx")
+    model.graph.initializer.append(onnx.helper.make_tensor("w", onnx.TensorProto.UINT8, [999], bytes(999), raw=True))
+    onnx.save(model, case / "model.onnx", save_as_external_data=True, size_threshold=0, location="w.bin")
+    (case / "w.bin").write_text("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 999\n")
+    assert "w.bin: it is a Git LFS pointer" in assay("test", case, "--out", tmp_path / "out", status=1)

@@ -176,8 +176,9 @@ def test_a_stopped_run_is_not_green_and_resumes(tmp_path, how):
         assay("report", tmp_path / "out", "--out", tmp_path / "site", status=1)
         assay("classify", tmp_path / "out/report.json", "--out", tmp_path / "site", status=1)
 
-    (tmp_path / "suite/a/model.onnx").write_text("it would fail if it ran again")
+    recorded = [json.loads(line) for line in (tmp_path / "out/journal.jsonl").read_text().splitlines()[1:]]
     assay(*arguments, "--resume", env={"UNRULY_MARK": str(mark)})
+    assert results_in(tmp_path / "out")["cases"][:2] == recorded  # with their times, so they did not run again
     assert field_of(tmp_path / "out", "outcome") == dict.fromkeys("abcd", "pass")
 
 
@@ -221,6 +222,57 @@ def test_resuming_keeps_no_pass_from_another_build(tmp_path):
     script.write_text(script.read_text().replace("lambda x: [-x])", "lambda x: [x, x])"))
     assert "has changed" in assay(*arguments, *backend, "--resume", env={"UNRULY_MARK": str(mark)}, status=1)
     assert field_of(tmp_path / "out", "outcome")["a"] == "mismatch"
+
+
+@pytest.mark.parametrize(
+    "change", ["edited", "copied with its times", "new data set", "lost model", "moved into place"]
+)
+def test_resuming_keeps_no_pass_of_a_case_that_has_changed(tmp_path, change):
+    wrong = write_neg_case(tmp_path / "wrong/a", 1)
+    for name in "bcd":
+        write_neg_case(tmp_path / "wrong" / name)
+    process, arguments, mark = start_and_wait_for_the_hang(tmp_path)
+    process.kill()
+    process.wait()
+    case, output = tmp_path / "suite/a", "test_data_set_0/output_0.pb"
+    {
+        "edited": lambda: write_neg_case(case, 1),
+        "copied with its times": lambda: shutil.copy2(wrong / output, case / output),
+        "new data set": lambda: (wrong / "test_data_set_0").rename(case / "test_data_set_1"),
+        "lost model": (case / "model.onnx").unlink,
+        "moved into place": lambda: (case.parent.rename(tmp_path / "old"), wrong.parent.rename(case.parent)),
+    }[change]()
+    assay(*arguments, "--resume", env={"UNRULY_MARK": str(mark)}, status=1)
+    assert field_of(tmp_path / "out", "class") == {"a": "regression"} | dict.fromkeys("bcd", "passing")
+
+
+def test_resuming_keeps_no_pass_from_a_module_that_the_backend_imports(tmp_path, monkeypatch):
+    script = tmp_path / "kernels.py"
+    shutil.copy(UNRULY.removeprefix("python:"), script)
+    (tmp_path / "front.py").write_text("from kernels import prepare")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    process, arguments, mark = start_and_wait_for_the_hang(tmp_path, "--backend", "python:front")
+    process.kill()
+    process.wait()
+    script.write_text(script.read_text().replace("lambda x: [-x])", "lambda x: [x, x])"))
+    printed = assay(*arguments, "--backend", "python:front", "--resume", env={"UNRULY_MARK": str(mark)}, status=1)
+    assert "kernels.py has changed" in printed
+    assert field_of(tmp_path / "out", "outcome")["a"] == "mismatch"
+
+
+def test_a_flag_that_asks_for_more_is_not_passed_over(tmp_path):
+    run = ["test", write_neg_case(tmp_path / "a", 1e-4), "--out", tmp_path / "out"]
+    assay(*run)
+    for limit in ("--max-ulp", "--rms-epsilons"):
+        assay(*run, limit, 0, status=1)
+        assert "has no effect" in refusal(*run, limit, 0, "--compare", "onnx")
+    assert "no case matches the filter b" in refusal(*run, "--filter", "a", "--filter", "b")
+
+
+def test_a_list_with_a_dash_in_a_name_is_not_taken_for_a_filter(tmp_path):
+    (tmp_path / "list.txt").write_text("test_abs:test_mobilenet-*")
+    case = write_neg_case(tmp_path / "a", 1)
+    assert "--dialect" in refusal("test", case, "--manifest", tmp_path / "list.txt", "--out", tmp_path / "out")
 
 
 def test_a_glob_means_the_same_in_a_filter_and_in_a_manifest(tmp_path):

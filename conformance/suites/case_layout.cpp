@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <climits>
 #include <map>
-#include <set>
+#include <optional>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "interpreter/common/status.h"
 #include "interpreter/formats/message_file.h"
+#include "support/folder_entries.h"
 #include "support/own_files.h"
 
 namespace assay {
@@ -18,64 +19,88 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::set<fs::path> entries_of(const fs::path& folder) {
-  std::set<fs::path> entries;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (!is_passed_over(entry)) entries.insert(entry);
-  }
+using Entries = std::vector<FolderEntry>;
+
+constexpr std::array<std::string_view, 3> kMarksOfACase = {"model.onnx", "model.onnxtxt", "data.json"};
+
+bool is_hidden(std::string_view name) { return name.starts_with('.') || name == "__MACOSX"; }
+
+Entries entries_of(const fs::path& folder) {
+  Entries entries = list_folder(folder);
+  std::erase_if(entries, [](const FolderEntry& entry) { return is_hidden(entry.name); });
   return entries;
 }
 
-bool has_model_or_settings(const fs::path& folder) {
-  return std::ranges::any_of(std::array{"model.onnx", "model.onnxtxt", "data.json"},
-                             [&](const char* name) { return is_taken(folder / name); });
+bool holds(const Entries& entries, std::string_view name) {
+  return std::ranges::binary_search(entries, name, std::less<>(), &FolderEntry::name);
 }
 
-bool is_archived_set(const fs::path& entry) {
-  return absl::StartsWithIgnoreCase(entry.filename().native(), "test_data_") && has_extension(entry, ".npz");
+bool has_model_or_settings(const fs::path& folder) {
+  return std::ranges::any_of(kMarksOfACase, [&](std::string_view name) { return is_taken(folder / name); });
+}
+
+bool has_model_or_settings(const Entries& entries) {
+  return std::ranges::any_of(kMarksOfACase, [&](std::string_view name) { return holds(entries, name); });
+}
+
+bool is_archived_set(std::string_view name) {
+  return absl::StartsWithIgnoreCase(name, "test_data_") && absl::EndsWithIgnoreCase(name, ".npz");
 }
 
 // ONNX's runner reads test_data_set* and test_data_*.npz. A case may have such a name too: test_data_setup.
-bool is_named_as_data_set(const fs::path& entry) {
-  return (absl::StartsWithIgnoreCase(entry.filename().native(), "test_data_set") || is_archived_set(entry)) &&
-         !has_model_or_settings(entry);
+bool is_named_as_data_set(std::string_view name) {
+  return absl::StartsWithIgnoreCase(name, "test_data_set") || is_archived_set(name);
 }
 
 // Outputs that `assay run` has put beside its inputs are no expectation.
-bool holds_inputs_and_outputs(const fs::path& folder) {
-  return is_taken(folder / "input_0.pb") && is_taken(folder / "output_0.pb") && !is_taken(folder / "run.json");
+bool holds_inputs_and_outputs(const Entries& entries) {
+  return holds(entries, "input_0.pb") && holds(entries, "output_0.pb") && !holds(entries, "run.json");
 }
 
-std::vector<fs::path> numbered_files(const std::set<fs::path>& entries, const std::string& prefix) {
+std::vector<fs::path> numbered_files(const fs::path& folder, const Entries& entries, const std::string& prefix) {
   static const LazyRE2 kNumbered = {R"([a-z]+_(\d{1,9})\.pb)"};
-  std::map<int, fs::path> found;
-  for (const fs::path& file : entries) {
-    const std::string name = file.filename();
-    if (!absl::StartsWithIgnoreCase(name, prefix) || !(has_extension(file, ".pb") || has_extension(file, ".npy")))
-      continue;
+  std::map<int, std::string_view> found;
+  for (const FolderEntry& entry : entries) {
+    const std::string& name = entry.name;
+    const bool is_npy = absl::EndsWithIgnoreCase(name, ".npy");
+    if (!absl::StartsWithIgnoreCase(name, prefix) || !(is_npy || absl::EndsWithIgnoreCase(name, ".pb"))) continue;
     int number = 0;
     if (RE2::FullMatch(name, *kNumbered, &number)) {
-      const auto [first, is_new] = found.emplace(number, file);
-      require(is_new, file.native(), ": ", first->second.filename().native(), " has the same number");
+      const auto [first, is_new] = found.emplace(number, name);
+      if (!is_new) invalid((folder / name).native(), ": ", first->second, " has the same number");
     } else {
       // A copy for numpy's users may lie beside the file that counts.
-      require(has_extension(file, ".npy") && entries.contains(fs::path(file).replace_extension(".pb")), file.native(),
+      require(is_npy && holds(entries, fs::path(name).replace_extension(".pb").native()), (folder / name).native(),
               ": it would not be read: a data set holds ", prefix, "0.pb, ", prefix, "1.pb and so on");
     }
   }
   std::vector<fs::path> files;
-  for (const auto& [number, file] : found) {
-    require(number == std::ssize(files), file.parent_path().native(), ": ", prefix, files.size(), ".pb is missing");
-    files.push_back(file);
+  for (const auto& [number, name] : found) {
+    require(number == std::ssize(files), folder.native(), ": ", prefix, files.size(), ".pb is missing");
+    files.push_back(folder / name);
   }
   return files;
 }
 
-DataSet data_set_at(const fs::path& entry) {
-  if (is_archived_set(entry) && !fs::is_directory(entry)) return {.name = entry.filename(), .archive = entry};
-  require(fs::is_directory(entry), entry.native(), ": it is named like a data set, but is not a folder");
-  const std::set<fs::path> files = entries_of(entry);
-  return {entry.filename(), numbered_files(files, "input_"), numbered_files(files, "output_")};
+std::optional<DataSet> data_set_at(const fs::path& folder, const FolderEntry& entry) {
+  const bool is_named = is_named_as_data_set(entry.name);
+  if (entry.is_plain_file && !is_named) return std::nullopt;
+  const fs::path path = folder / entry.name;
+  if (std::error_code unknown; !fs::is_directory(path, unknown)) {
+    if (is_archived_set(entry.name)) return DataSet{.name = entry.name, .archive = path};
+    require(!is_named, path.native(), ": it is named like a data set, but is not a folder");
+    return std::nullopt;
+  }
+  const Entries files = entries_of(path);
+  // onnxruntime's runner takes a folder of any name.
+  if (has_model_or_settings(files) || !(is_named || holds_inputs_and_outputs(files))) return std::nullopt;
+  for (const FolderEntry& below : files) {
+    if (below.is_plain_file || !fs::is_directory(path / below.name)) continue;
+    const Entries inner = entries_of(path / below.name);
+    require(!holds_inputs_and_outputs(inner) || has_model_or_settings(inner), (path / below.name).native(),
+            ": it would not be read: a data set belongs in the case's own folder");
+  }
+  return DataSet{entry.name, numbered_files(path, files, "input_"), numbered_files(path, files, "output_")};
 }
 
 int number_of(const DataSet& data) {
@@ -86,15 +111,21 @@ int number_of(const DataSet& data) {
 
 }  // namespace
 
-bool is_passed_over(const fs::path& path) {
-  const std::string name = path.filename();
-  return name.starts_with('.') || name == "__MACOSX";
-}
+bool is_passed_over(const fs::path& path) { return is_hidden(path.filename().native()); }
 
 bool is_case_folder(const fs::path& path) {
+  if (has_model_or_settings(path)) return true;
   std::error_code unknown;
-  return has_model_or_settings(path) ||
-         (fs::is_directory(path, unknown) && std::ranges::any_of(entries_of(path), is_named_as_data_set));
+  if (!fs::is_directory(path, unknown)) return false;
+  const Entries entries = entries_of(path);
+  const bool has_model = std::ranges::any_of(
+      entries, [](const FolderEntry& entry) { return absl::EndsWithIgnoreCase(entry.name, ".onnx"); });
+  return std::ranges::any_of(entries, [&](const FolderEntry& entry) {
+    if (is_named_as_data_set(entry.name)) return !has_model_or_settings(path / entry.name);
+    // Beside a model, a data set may have any name.
+    return has_model && !entry.is_plain_file && fs::is_directory(path / entry.name, unknown) &&
+           holds_inputs_and_outputs(entries_of(path / entry.name)) && !has_model_or_settings(path / entry.name);
+  });
 }
 
 fs::path model_file_of(const fs::path& folder) {
@@ -103,7 +134,8 @@ fs::path model_file_of(const fs::path& folder) {
   }
   std::vector<std::string> binary;
   std::vector<std::string> textual;
-  for (const fs::path& file : entries_of(folder)) {
+  for (const FolderEntry& entry : entries_of(folder)) {
+    const fs::path file = folder / entry.name;
     if (fs::is_directory(file)) continue;
     if (has_extension(file, ".onnx")) binary.push_back(file.filename());
     if (is_text_model(file)) textual.push_back(file.filename());
@@ -116,8 +148,9 @@ fs::path model_file_of(const fs::path& folder) {
 
 fs::path settings_file_of(const fs::path& folder) {
   fs::path found;
-  for (const fs::path& file : entries_of(folder)) {
-    if (!absl::EqualsIgnoreCase(file.filename().native(), "data.json")) continue;
+  for (const FolderEntry& entry : entries_of(folder)) {
+    if (!absl::EqualsIgnoreCase(entry.name, "data.json")) continue;
+    const fs::path file = folder / entry.name;
     require(found.empty(), file.native(), ": the case has ", found.filename().native(), " too");
     found = file;
   }
@@ -125,13 +158,12 @@ fs::path settings_file_of(const fs::path& folder) {
 }
 
 std::vector<DataSet> data_sets_of(const fs::path& folder) {
-  require(!holds_inputs_and_outputs(folder), (folder / "output_0.pb").native(),
-          ": it would not be read: inputs and outputs belong in a folder such as test_data_set_0");
+  const Entries entries = entries_of(folder);
+  require(!holds_inputs_and_outputs(entries), folder.native(),
+          "/output_0.pb: it would not be read: inputs and outputs belong in a folder such as test_data_set_0");
   std::vector<DataSet> sets;
-  for (const fs::path& entry : entries_of(folder)) {
-    // onnxruntime's runner takes a folder of any name.
-    if (is_named_as_data_set(entry) || (holds_inputs_and_outputs(entry) && !has_model_or_settings(entry)))
-      sets.push_back(data_set_at(entry));
+  for (const FolderEntry& entry : entries) {
+    if (std::optional<DataSet> data = data_set_at(folder, entry)) sets.push_back(*std::move(data));
   }
   std::ranges::stable_sort(sets, {}, number_of);
   return sets;

@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 
 #include "absl/cleanup/cleanup.h"
 #include "conformance/installation.h"
@@ -13,6 +14,7 @@
 #include "conformance/suites/suite.h"
 #include "interpreter/common/status.h"
 #include "support/files.h"
+#include "support/process.h"
 
 namespace assay {
 namespace {
@@ -51,12 +53,28 @@ fs::path export_to_cache(const std::string& python, const std::string& version) 
 // Asks for a case of every release, since an upgrade can leave empty folders behind.
 bool ships_node_cases(const fs::path& test_data) { return fs::exists(test_data / "node/test_abs/model.onnx"); }
 
+// Importing onnx would take as long as a run of its suite. Only an export, or an error, is worth that.
+std::optional<fs::path> ready_suite(const std::string& python) {
+  constexpr const char* kPrintPlace =
+      "import sys; sys.path = [folder for folder in sys.path if folder]; import importlib.util as util; "
+      "onnx = sys.modules.get('onnx'); print(onnx.__file__ if onnx else util.find_spec('onnx').origin, end='')";
+  std::error_code absent;
+  const fs::path package = fs::canonical(Process::output_of({python, "-c", kPrintPlace}).value_or(""), absent);
+  if (absent) return std::nullopt;
+  const fs::path test_data = package.parent_path() / "backend/test/data";
+  if (ships_node_cases(test_data)) return test_data;
+  const std::string version = suite_version(test_data);
+  if (version.empty() || !fs::exists(cached_suite(version) / kVersionFile)) return std::nullopt;
+  return cached_suite(version);
+}
+
 }  // namespace
 
 fs::path official_suite() {
   if (const char* named = std::getenv("ASSAY_SUITE"); named != nullptr && *named != 0) return named;
   const std::string interpreter = default_python();
   return at_place("the official suite was not found (name a suite folder, or set ASSAY_SUITE)", [&] {
+    if (const std::optional<fs::path> ready = ready_suite(interpreter)) return *ready;
     const OnnxPackage package = locate_onnx(interpreter);
     return ships_node_cases(package.test_data) ? package.test_data : export_to_cache(interpreter, package.version);
   });

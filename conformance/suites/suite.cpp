@@ -8,6 +8,7 @@
 #include "interpreter/common/status.h"
 #include "interpreter/formats/message_file.h"
 #include "support/files.h"
+#include "support/folder_entries.h"
 #include "support/unfinished_suite.h"
 
 namespace assay {
@@ -41,16 +42,21 @@ class Search {
   }
 
   void visit(const fs::path& folder, bool is_within_case) {
+    const std::vector<FolderEntry> entries = list_folder(folder);
+    const auto is_tensor = [](const FolderEntry& entry) { return entry.is_plain_file && entry.name.ends_with(".pb"); };
+    // Half of all folders are data sets, which need no closer look.
+    if (is_within_case && std::ranges::all_of(entries, is_tensor)) return;
     if (is_case_folder(folder)) {
       add(folder);
       is_within_case = true;
     }
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-      std::error_code broken;
-      if (entry.path().filename() == kUnfinishedFile) refuse_unfinished(folder, resumed_);
-      if (is_passed_over(entry)) continue;
-      if (entry.is_symlink() && !is_within_case) follow(entry);
-      if (!entry.is_symlink() && entry.is_directory(broken)) visit(entry, is_within_case);
+    for (const FolderEntry& entry : entries) {
+      if (entry.name == kUnfinishedFile) refuse_unfinished(folder, resumed_);
+      if (entry.is_plain_file || is_passed_over(entry.name)) continue;
+      const fs::path path = folder / entry.name;
+      const fs::file_status status = fs::symlink_status(path);
+      if (fs::is_symlink(status) && !is_within_case) follow(path);
+      if (fs::is_directory(status)) visit(path, is_within_case);
     }
   }
 
@@ -91,9 +97,9 @@ std::vector<CaseFolder> find_cases(const std::vector<fs::path>& suites, const fs
   std::vector<CaseFolder> cases;
   for (const fs::path& suite : suites) {
     if (!fs::is_directory(suite)) invalid(suite.native(), ": ", describe_non_folder(suite));
-    const std::vector<CaseFolder> found = Search(case_folder_at(suite).path, resumed).cases;
+    std::vector<CaseFolder> found = Search(case_folder_at(suite).path, resumed).cases;
     require(!found.empty(), suite.native(), ": it holds no case (a folder with model.onnx and test_data_set_0)");
-    cases.insert(cases.end(), found.begin(), found.end());
+    std::ranges::move(found, std::back_inserter(cases));
   }
   const auto key = [](const CaseFolder& test) { return std::tie(test.name, test.group); };
   std::ranges::sort(cases, {}, key);

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import OFFICIAL, assay, read_tensor, refusal, results_in
+from harness import OFFICIAL, assay, read_tensor, refusal, results_in, write_neg_case
 
 # Makes the installed onnx look like a release that ships no file and builds its cases in memory.
 IN_MEMORY = """
@@ -83,3 +83,11 @@ def test_runs_that_start_together_export_once(tmp_path, python):
     assert python.with_name("exports").read_text() == "x"
     assert (tmp_path / "cache/onnx-assay/onnx-9.1/suite/ONNX_VERSION").read_text() == "9.1\n"
     assert [len(results_in(tmp_path / str(i))["cases"]) for i in range(3)] == [2, 2, 2]
+
+
+def test_finding_the_suite_does_not_import_onnx(tmp_path):
+    package = tmp_path / "packages/onnx"
+    write_neg_case(package / "backend/test/data/node/test_abs")
+    (package / "__init__.py").write_text("raise ImportError")
+    env = {"ASSAY_SUITE": "", "ASSAY_PYTHON": sys.executable, "PYTHONPATH": str(package.parent)}
+    assert "PASS: 1 passing" in assay("test", "--out", tmp_path / "out", env=env)

@@ -218,3 +218,12 @@ def test_a_killed_golden_leaves_no_suite_until_it_is_run_again(tmp_path):
     write_neg_case(source / "b")
     assay("golden", source, "--out", out, "--force")
     assert outcomes(out, 0) == {"a": "pass", "b": "pass"}
+
+
+def test_a_model_and_a_data_set_of_any_names_are_a_case_and_a_buried_data_set_is_not_passed_over(tmp_path):
+    free = write_neg_case(tmp_path / "suite/free", 1)
+    (free / "model.onnx").rename(free / "resnet.onnx")
+    (free / "test_data_set_0").rename(free / "data0")
+    buried = write_neg_case(tmp_path / "suite/buried")
+    shutil.copytree(free / "data0", buried / "test_data_set_0/more")
+    assert outcomes(tmp_path / "suite", 1) == {"free": "mismatch", "buried": "invalid"}

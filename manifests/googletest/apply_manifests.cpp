@@ -50,6 +50,8 @@ class Judge : public testing::EmptyTestEventListener {
     ++counts_[verdict.test_class];
     is_red_ |= verdict.fails_run(strict_);
     has_judged_ |= shows_something(outcome, verdict);
+    has_unjudged_ |= outcome == Outcome::kUnjudged;
+    has_outcome_ |= is_judged(outcome);
     has_excused_ |= result.Failed();
     if (!verdict.entry && verdict.test_class != TestClass::kRegression) return;
     absl::StrAppend(&report_, "[ MANIFEST ] ", to_string(verdict.test_class), ": ", test.test_suite_name(), ".",
@@ -68,7 +70,8 @@ class Judge : public testing::EmptyTestEventListener {
     // CTest runs each test by itself, and that one may well be held back.
     if (has_judged_ || !is_whole_run_) return;
     report_ += "[ MANIFEST ] no test was judged\n";
-    is_red_ = true;
+    // Tests that are all unjudged fail only a strict run.
+    is_red_ |= has_outcome_ || !has_unjudged_;
   }
 
   void print_report() const {
@@ -85,6 +88,8 @@ class Judge : public testing::EmptyTestEventListener {
   bool is_whole_run_;
   bool is_red_ = false;
   bool has_judged_ = false;
+  bool has_unjudged_ = false;
+  bool has_outcome_ = false;  // a pass or a failure, even one that an allow list leaves out
   bool has_excused_ = false;
   std::map<TestClass, int> counts_;
   std::string report_;

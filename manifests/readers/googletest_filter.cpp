@@ -77,7 +77,9 @@ bool recognises(const Manifest& manifest) {
 // Globs joined by colons alone may be the half after the dash, and a dash alone may be part of a name.
 bool is_unmistakable(const Manifest& manifest) {
   return has_flag(manifest) || std::ranges::any_of(split_lines(manifest.text), [](const Line& line) {
-           return contains_match(line.code, R"([^:]:[^:].*-|-.*[^:]:[^:])");
+           const bool dash_may_be_in_name =
+               contains_match(line.code, R"((^|:)test_\w*-)") && !absl::StrContains(line.code, "-test_");
+           return contains_match(line.code, R"([^:]:[^:].*-|-.*[^:]:[^:])") && !dash_may_be_in_name;
          });
 }
 

@@ -17,6 +17,7 @@ import onnx_assay
 
 CLASS = "assay_class"
 SHOWS_SOMETHING = "assay_shows_something"
+OUTCOME = "assay_seen"
 HAS_FAILED = pytest.StashKey[bool]()
 
 
@@ -96,11 +97,24 @@ class Witness:
         left = session.testscollected - self.reports["teardown"]
         if left > 0 and _runs_tests(session.config):
             self.unfinished = f"{left} of pytest's {session.testscollected} tests did not run"
+        properties = {
+            "assay_unfinished": self.unfinished,
+            "assay_subtests": self.reports["subtest"],
+            "assay_selection": _selection(session.config),
+        }
         for plugin in session.config.pluginmanager.get_plugins():
             if type(plugin).__name__ == "LogXML":
-                for name, value in (("assay_unfinished", self.unfinished), ("assay_subtests", self.reports["subtest"])):
+                for name, value in properties.items():
                     if value:
                         cast(Any, plugin).add_global_property(name, value)
+
+
+def _selection(config: pytest.Config) -> str:
+    """The flags that leave tests out."""
+    words = [f"{flag} {config.getoption(flag)}" for flag in ("-k", "-m") if config.getoption(flag, "")]
+    words += [f"--deselect {test}" for test in config.getoption("deselect", None) or []]
+    words += ["--last-failed"] if config.getoption("lf", False) else []
+    return " ".join(words)
 
 
 def _runs_tests(config: pytest.Config) -> bool:
@@ -114,6 +128,7 @@ class Classifier:
         self.manifest, self.strict, self.witness = manifest, strict, witness
         self.classes: dict[str, str] = {}
         self.has_judged = False
+        self.outcomes: set[object] = set()
         self.finding = ""
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -146,7 +161,7 @@ class Classifier:
         verdict = self.manifest.classify(item.name, outcome, message, _group(item), self.strict)
         # Properties travel with the report, also from the workers of pytest-xdist.
         report.user_properties = [*report.user_properties, (CLASS, verdict["class"])]
-        report.user_properties.append((SHOWS_SOMETHING, verdict["shows_something"]))
+        report.user_properties += [(SHOWS_SOMETHING, verdict["shows_something"]), (OUTCOME, verdict["outcome"])]
         if report.failed:
             _record(item, verdict["outcome"], message)
         cited = ": ".join(filter(None, [verdict["class"], verdict["entry"], verdict["reason"], verdict["remark"]]))
@@ -173,13 +188,18 @@ class Classifier:
         # A test that has an xfail marker of its own gets no class.
         ran_as_xfail = report.when == "call" and hasattr(report, "wasxfail")
         self.has_judged |= bool(properties.get(SHOWS_SOMETHING, ran_as_xfail))
+        self.outcomes.add(properties.get(OUTCOME, "not_run"))
         for key, value in report.user_properties:
             if key == CLASS:
                 self.classes[report.nodeid] = str(value)
 
+    def is_all_unjudged(self) -> bool:
+        return not self.has_judged and self.outcomes - {"not_run"} == {"unjudged"}
+
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if session.exitstatus == pytest.ExitCode.OK and _runs_tests(session.config):
-            self.finding = self.witness.unfinished or ("" if self.has_judged else "no test was judged")
+            is_excused = self.has_judged or self.is_all_unjudged()
+            self.finding = self.witness.unfinished or ("" if is_excused else "no test was judged")
             session.exitstatus = pytest.ExitCode.TESTS_FAILED if self.finding else session.exitstatus
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
@@ -191,3 +211,5 @@ class Classifier:
         terminalreporter.line(", ".join(f"{n} {kind}" for kind, n in Counter(self.classes.values()).most_common()))
         if self.finding:
             terminalreporter.line(f"FAIL: {self.finding}", red=True)
+        elif self.is_all_unjudged():
+            terminalreporter.line("UNJUDGED: no test was judged", yellow=True)
