@@ -240,3 +240,17 @@ def test_draws_that_are_outputs_are_judged_by_their_distribution():
     assert verdict(source, {"x": X}, np.exp(X), X) is None
     for lazy in (0 * X, np.nan * X, 2 * X):
         assert "'noise'" in verdict(source, {"x": X}, np.exp(X), lazy)
+
+
+def test_a_step_may_see_a_16_bit_value_that_was_never_rounded():
+    source = """g (float[64] x, float16[64] k) => (bool[64] y) {
+      r = Reciprocal(x)
+      one = Mul(r, x)
+      half = Cast<to = 10>(one)
+      y = Equal(half, k)
+    }"""
+    feeds = {"x": np.arange(33, 97, dtype=np.float32), "k": np.float16([1] * 63 + [1.01])}
+    unrounded = np.float32(1) / feeds["x"] * feeds["x"] == feeds["k"]
+    assert not unrounded[:63].all()
+    assert fault(source, feeds, lambda y: [unrounded]) is None
+    assert fault(source, feeds, lambda y: [np.ones_like(y)])

@@ -170,8 +170,12 @@ bool Site::run_pushed(Node& node, const Kernel& kernel, const Readings& readings
     const bool reaches = how.round == Round::kReach;
     const double of_smooth =
         reaches ? deviation_ratio_limit(1, smooth.runs(), kChanceBeyondPush / smooth.centre().size()) : kUsualPush;
+    // Our steps round their operands to a 16-bit type, which would undo a shorter push. A backend may not round them.
+    const ElementType type = node.input(input).type();
+    const bool is_rounded = is_step_ && is_floating(type) && info(type).bits == 16;
     const auto distance = [&](int64_t i) {
-      return std::max(of_smooth * smooth.deviation(i), reaches ? kPushAfterFlips * flipped.deviation(i) : 0);
+      const double by = std::max(of_smooth * smooth.deviation(i), reaches ? kPushAfterFlips * flipped.deviation(i) : 0);
+      return is_rounded && by > 0 ? std::max(by, ulp(type, element<double>(smooth.centre(), i))) : by;
     };
     const uint64_t seed =
         Random(facts_.number << 24 ^ input << 16 ^ static_cast<int>(how.round) << 8 ^ how.run / 2).bits();
