@@ -158,7 +158,7 @@ ResizePlan plan_resize(const Node& node) {
     require(!is_given(2) || node.input(2).size() != chosen.size(), "only one of 'scales' and 'sizes' may be given");
     if (is_given(2)) node.deviation("'scales' is given beside 'sizes', but has the wrong length to mean anything");
     apply_sizes(node, node.input_integers(3), chosen);
-  } else if (!chosen.empty()) {
+  } else if (!chosen.empty() || is_given(2)) {
     require(is_given(2), "one of 'scales' and 'sizes' must be given");
     apply_scales(node, plan.rule, node.input(2), chosen);
   }

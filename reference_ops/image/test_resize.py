@@ -120,3 +120,8 @@ def test_overshoot_saturates():
 def test_errors(inputs, message):
     with pytest.raises(AssayError, match=message):
         run("Resize", *inputs, mode="linear")
+
+
+def test_a_scalar_takes_no_scales():
+    with pytest.raises(AssayError, match="'scales' has shape"):
+        run("Resize", np.float32(1), None, np.float32([1, 1, 2, 2]))

@@ -13,7 +13,10 @@ namespace {
 Tensor spread(const Node& node, const Tensor& parameter, const Tensor& x) {
   const int64_t block = node.integer_or("block_size", 0);
   require(block >= 0, "attribute 'block_size' is negative");
-  if (parameter.size() == 1 && (block == 0 || parameter.rank() != x.rank())) return parameter.reshaped({});
+  if (parameter.size() == 1 && (block == 0 || parameter.rank() != x.rank())) {
+    if (parameter.rank() > 1) node.deviation(text("a parameter for the whole tensor has shape ", parameter.shape()));
+    return parameter.reshaped({});
+  }
   if (!node.has("axis")) node.deviation("per-axis parameters need the attribute 'axis'; axis 1 is assumed");
   const int64_t axis = normalize_axis(node.integer_or("axis", 1), x.rank());
   if (block == 0) {

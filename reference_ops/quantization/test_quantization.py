@@ -205,3 +205,9 @@ def test_vendor_operators_agree_with_onnxruntime(op, attributes, dtype):
 def test_errors(op, inputs, attributes, message):
     with pytest.raises(AssayError, match=message):
         run(op, *inputs, **attributes)
+
+
+def test_a_single_scale_with_several_axes_is_a_deviation():
+    codes, notes = run_with_notes("QuantizeLinear", np.float32([[2, 4]]), np.float32([[2]]))
+    assert_same(codes, np.uint8([[1, 2]]))
+    assert [kind for kind, _, _ in notes] == ["deviation"]
