@@ -4,13 +4,12 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
-#include "conformance/comparison/judgement.h"
 #include "conformance/generation/coverage.h"
 #include "conformance/generation/draft_model.h"
 #include "conformance/generation/symbolic_case.h"
+#include "conformance/generation/zeros_trial.h"
 #include "conformance/subjects/model_building.h"
 #include "interpreter/loading/schemas.h"
-#include "reference_ops/bounds/parts.h"
 #include "reference_ops/core/traits.h"
 
 namespace assay {
@@ -61,29 +60,12 @@ DrawnCase complete(Draft& draft, const CaseOrder& order, uint64_t seed) {
   return drawn;
 }
 
-Value zeros_like(const Value& given) {
-  const Value value = unwrapped(given);
-  const auto zeros = [](const Tensor& x) { return Tensor::zeros(x.type(), x.shape()); };
-  if (value.kind() == ValueKind::kTensor) return zeros(value.tensor());
-  if (value.kind() == ValueKind::kMap) return Map{value.map().keys, zeros(value.map().values)};
-  if (value.kind() != ValueKind::kSequence) return value;
-  Sequence sequence = value.sequence();
-  for (Value& item : sequence.items) item = zeros_like(item);
-  return sequence;
-}
-
 // From the worst to the best.
 enum class Worth { kPassesZeros, kUnjudged, kJudged };
 
 Worth worth_of(const Golden& golden) {
-  std::vector<Value> zeros;
-  bool changes = false;
-  for (const auto& [name, value] : golden.outputs) {
-    zeros.push_back(zeros_like(value));
-    changes |= compare(zeros.back(), unwrapped(value), kEqual).has_value();
-  }
-  const Judgement of_zeros = judge_outputs(zeros, golden.bounds, {});
-  if (changes && of_zeros.is_pass()) return Worth::kPassesZeros;
+  const ZerosTrial zeros = try_zeros(golden);
+  if (zeros.are_wrong && zeros.judgement.is_pass()) return Worth::kPassesZeros;
   return golden.demands_no_values() ? Worth::kUnjudged : Worth::kJudged;
 }
 

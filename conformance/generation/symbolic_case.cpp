@@ -117,7 +117,7 @@ class DataSetDrawer {
       const std::vector<Value> outputs = golden.output_values();
       const std::vector<Value> first = drawn_.golden.output_values();
       if (!std::ranges::equal(outputs, first, has_same_form) || golden.demands_no_values() ||
-          golden.notes.size() > drawn_.golden.notes.size())
+          vanishes(traits_, subject.feeds, outputs) || golden.notes.size() > drawn_.golden.notes.size())
         return std::nullopt;
       declare_outputs(*subject.model, outputs);
       onnx::shape_inference::InferShapes(*subject.model, schema_registry(),

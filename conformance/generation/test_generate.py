@@ -58,7 +58,7 @@ def test_it_passes_under_double_precision(suite, tmp_path):
 
 def test_wrong_zeros_fail(suite):
     def tensors(case, kind):
-        paths = sorted(case.glob(f"*/{kind}_*"), key=lambda path: int(path.stem.rpartition("_")[2]))
+        paths = sorted(case.glob(f"test_data_set_0/{kind}_*"), key=lambda path: int(path.stem.rpartition("_")[2]))
         return [read_tensor(path) for path in paths]
 
     ops = ("Bernoulli", "Dropout", "Gemm", "LSTM", "Multinomial", "RandomNormalLike", "ReduceProd", "TopK", "Upsample")
@@ -93,3 +93,29 @@ def test_a_vendors_operators_come_only_when_asked_for(suite, scratch):
 def test_a_vendors_operator_may_be_named(tmp_path, name):
     assay("generate", "--op", name, "--out", tmp_path)
     assert [path.name for path in tmp_path.iterdir() if path.is_dir()] == ["com.microsoft.QLinearSigmoid"]
+
+
+def test_weights_are_constants_in_a_case_of_each_operator_that_has_them(suite):
+    for op, weights in [("Conv", "W"), ("MatMul", "B"), ("LSTM", "R"), ("BatchNormalization", "scale")]:
+        cases = list((suite / op).glob("*_weights"))
+        assert len(cases) == len(list((suite / op).glob("*_plain")))
+        for case in cases:
+            graph = onnx.load(case / "model.onnx").graph
+            assert weights in [tensor.name for tensor in graph.initializer], case.name
+            assert [value.name for value in graph.input][:1] == graph.node[0].input[:1]
+    assert not list((suite / "Relu").glob("*_weights"))
+
+
+def test_symbolic_cases_run_one_model_on_three_sets_of_sizes(suite):
+    def first_inputs(case):
+        return [read_tensor(case / f"test_data_set_{k}/input_0.pb") for k in range(3)]
+
+    assert len({case.parent.name for case in suite.glob("*/*_symbolic")}) > 200
+    for case in [case for op in ("Add", "Conv", "MatMul", "Softmax") for case in (suite / op).glob("*_symbolic")]:
+        first, second, third = (x.shape for x in first_inputs(case))
+        assert 1 in first + second and 0 in third and first != second, case.name
+        dims = onnx.load(case / "model.onnx").graph.input[0].type.tensor_type.shape.dim
+        for dim, sizes in zip(dims, zip(first, second, third, strict=True), strict=True):
+            assert bool(dim.dim_param) == (len(set(sizes)) > 1), case.name
+    (case,) = (suite / "ConstantOfShape").glob("*_v21_*_symbolic")
+    assert len({tuple(shape) for shape in first_inputs(case)}) > 1

@@ -38,6 +38,8 @@ std::map<std::string, int> count_mentions() {
 }  // namespace
 
 bool Operator::takes_data(int input) const {
+  // The further inputs of an operator that may be random set its distribution.
+  if (traits->random.possible() && input > 0) return false;
   return !traits->shapes.has(input) && !traits->lengths.has(input) && !traits->positions.has(input) &&
          std::ranges::count(traits->indices, input, &IndexInput::input) == 0;
 }
@@ -63,7 +65,7 @@ Catalog::Catalog(int opset) {
     join("Elementwise", traits.elementwise);
     join("Mover", traits.copies.has(0) && !traits.elementwise);
     join("Weighted", !traits.weights.empty() && !traits.quantizes && !traits.dequantizes);
-    join("Function", has_function_body(*schema));
+    if (has_function_body(*schema)) functions_.push_back(op);
   }
 }
 

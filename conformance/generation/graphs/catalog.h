@@ -30,6 +30,8 @@ class Catalog {
   // Null if the opset lacks it.
   const Operator* find(std::string_view name) const;
   const Operators& all() const { return all_; }
+  // Those that ONNX defines in terms of others.
+  const Operators& functions() const { return functions_; }
   // The operators of a group that an idiom may name, such as "Elementwise". Those that the idioms use often are
   // repeated, since optimizers look for the same ones.
   const Operators& group(const std::string& name) const { return groups_.at(name); }
@@ -39,6 +41,7 @@ class Catalog {
 
   std::map<std::string, Operator, std::less<>> operators_;
   Operators all_;
+  Operators functions_;
   std::map<std::string, Operators> groups_;
 };
 

@@ -21,7 +21,7 @@ std::optional<std::string> choose_type(GrowingGraph& graph, const Operator& op, 
   if (anchor != nullptr && std::ranges::none_of(op.form.inputs, takes_it_elsewhere)) return std::nullopt;
   const std::string in_sequence = type_spelling(graph.style().type, ValueKind::kSequence);
   if (graph.allows(op, in_sequence)) return in_sequence;
-  const std::string other = any_of(graph.random(), op.form.first().types).spelling;
+  const std::string other = one_of(graph.random(), op.form.first().types).spelling;
   return graph.allows(op, other) ? std::optional(other) : std::nullopt;
 }
 
@@ -87,9 +87,9 @@ const GraphValue& add_operand(GrowingGraph& graph, const Operator& op, int posit
 }  // namespace
 
 Tensor notable_constant(ElementType type, const Shape& shape, Random& random) {
-  const double number = is_floating(type) ? any_of(random, {0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0, -1.0, 2.0, 0.5})
-                        : is_signed(type) ? any_of(random, {0.0, 0.0, 1.0, 1.0, -1.0, 2.0})
-                                          : any_of(random, {0.0, 1.0});
+  const double number = is_floating(type) ? one_of(random, {0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0, -1.0, 2.0, 0.5})
+                        : is_signed(type) ? one_of(random, {0.0, 0.0, 1.0, 1.0, -1.0, 2.0})
+                                          : one_of(random, {0.0, 1.0});
   return clone(broadcast_to(make_scalar(type, number), shape), type);
 }
 
@@ -138,6 +138,9 @@ std::optional<onnx::NodeProto> draft_node(GrowingGraph& graph, const Operator& o
                    : inputs[i].value.present() ? add_operand(graph, op, i, inputs[i], anchor).name
                                                : "");
   }
+  // A recipe's subgraphs declare fixed shapes.
+  if (!draft.graphs().empty() && anchor != nullptr && anchor->is_tensor() && anchor->has_symbolic_shape())
+    return std::nullopt;
   for (int i = 0; i < draft.output_count(); ++i) node.add_output(draft.omits_output(i) ? "" : "wanted");
   return node;
 }
@@ -145,7 +148,7 @@ std::optional<onnx::NodeProto> draft_node(GrowingGraph& graph, const Operator& o
 const GraphValue* add_drafted_node(GrowingGraph& graph, const Operators& choices, const GraphValue* anchor) {
   const GrowingGraph::Mark before = graph.mark();
   for (int attempt = 0; attempt < kAttempts && !choices.empty(); ++attempt) {
-    std::optional<onnx::NodeProto> node = draft_node(graph, *any_of(graph.random(), choices), anchor);
+    std::optional<onnx::NodeProto> node = draft_node(graph, *one_of(graph.random(), choices), anchor);
     if (node && !node->output(0).empty() && graph.add_node(*node)) {
       const GraphValue* result = graph.find(node->output(0));
       if (!result->is_dull || graph.random().chance(0.25)) return result;

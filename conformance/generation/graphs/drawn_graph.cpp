@@ -4,6 +4,7 @@
 #include "conformance/generation/graphs/drafted_node.h"
 #include "conformance/generation/graphs/finished_model.h"
 #include "conformance/generation/graphs/pattern.h"
+#include "conformance/generation/zeros_trial.h"
 
 namespace assay {
 namespace {
@@ -21,7 +22,7 @@ ElementType draw_type(Random& random) {
   using enum ElementType;
   if (random.chance(0.72)) return kFloat32;
   if (random.chance(0.4)) return kFloat16;
-  return any_of(random,
+  return one_of(random,
                 {kFloat64, kFloat64, kFloat64, kInt32, kInt32, kInt64, kInt64, kUint8, kInt8, kBfloat16, kBool});
 }
 
@@ -29,9 +30,9 @@ std::optional<GraphStyle> draw_style(Random& random, const GraphFilter& filter) 
   std::vector<int> opsets(kOpsets.begin(), kOpsets.end());
   if (filter.allows_opset) std::erase_if(opsets, std::not_fn(filter.allows_opset));
   if (opsets.empty()) return std::nullopt;
-  GraphStyle style{.opset = any_of(random, opsets), .type = draw_type(random)};
+  GraphStyle style{.opset = one_of(random, opsets), .type = draw_type(random)};
   style.symbolic = random.chance(0.15) && filter.allows_symbolic_dimensions;
-  style.data_sets = style.symbolic ? any_of(random, {2, 3}) : random.chance(0.04) ? 2 : 1;
+  style.data_sets = style.symbolic ? one_of(random, {2, 3}) : random.chance(0.04) ? 2 : 1;
   style.allows_rare_types = random.chance(0.1);
   style.allows_empty = random.chance(style.symbolic ? 0.15 : 0.04);
   return style;
@@ -51,15 +52,15 @@ const GraphValue* choose_anchor(GrowingGraph& graph, const GraphValue* newest) {
 const GraphValue* take_step(GrowingGraph& graph, const GraphValue* anchor, double pattern_share) {
   Random& random = graph.random();
   if (random.chance(pattern_share))
-    return random.chance(0.87) ? add_idiom(graph, anchor) : add_function_body(graph, anchor);
+    return random.chance(0.85) ? add_idiom(graph, anchor) : add_function_body(graph, anchor);
   // Every operator is as likely as any other to start a graph, since some suit few values but their own.
-  if (anchor == nullptr) return add_drafted_node(graph, {any_of(random, graph.catalog().all())}, nullptr);
+  if (anchor == nullptr) return add_drafted_node(graph, {one_of(random, graph.catalog().all())}, nullptr);
   return add_drafted_node(graph, graph.catalog().group("Operator"), anchor);
 }
 
 void grow(GrowingGraph& graph) {
-  const int wanted = any_of(graph.random(), kNodeCounts);
-  const double pattern_share = any_of(graph.random(), {0.0, 0.5, 0.7, 0.9});
+  const int wanted = one_of(graph.random(), kNodeCounts);
+  const double pattern_share = one_of(graph.random(), {0.0, 0.5, 0.7, 0.9});
   const GraphValue* newest = nullptr;
   for (int failures = 0; graph.node_count() < wanted && failures < kMostFailedSteps;) {
     const GraphValue* result =
@@ -69,7 +70,7 @@ void grow(GrowingGraph& graph) {
   }
 }
 
-// False if too little of the outputs carries a demand, or if a backend may rightly give other shapes.
+// False if too little of the outputs carries a demand, or if zeros would pass the first data set.
 bool add_goldens(DrawnGraph& drawn) {
   Subject subject = drawn.subject;
   for (const Feeds& feeds : drawn.feeds) {
@@ -82,6 +83,7 @@ bool add_goldens(DrawnGraph& drawn) {
     }
     const Golden& golden = drawn.goldens.back();
     if (golden.is_unspecified() || golden.judged() < kLeastJudged) return false;
+    if (drawn.goldens.size() == 1 && !try_zeros(golden).judgement.mismatch) return false;
   }
   return true;
 }

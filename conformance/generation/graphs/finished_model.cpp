@@ -1,11 +1,10 @@
 #include "conformance/generation/graphs/finished_model.h"
 
-#include <onnx/checker.h>
-#include <onnx/shape_inference/implementation.h>
-
+#include "absl/strings/str_join.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "interpreter/formats/type_proto.h"
 #include "interpreter/loading/node_order.h"
+#include "interpreter/loading/onnx_checker.h"
 
 namespace assay {
 namespace {
@@ -79,17 +78,6 @@ bool add_nodes(GrowingGraph& graph, const Names& read, onnx::GraphProto& proto) 
   return is_worth_judging;
 }
 
-bool passes_checker(onnx::ModelProto model) {
-  try {
-    onnx::checker::check_model(model);
-    onnx::shape_inference::InferShapes(model, onnx::OpSchemaRegistry::Instance(),
-                                       onnx::ShapeInferenceOptions(/*check_type_val=*/true, /*strict_mode_val=*/1));
-    return true;
-  } catch (const std::runtime_error&) {
-    return false;
-  }
-}
-
 }  // namespace
 
 std::optional<DrawnGraph> finish_model(GrowingGraph& graph, const std::string& name) {
@@ -102,8 +90,9 @@ std::optional<DrawnGraph> finish_model(GrowingGraph& graph, const std::string& n
   onnx::ModelProto& model = *drawn.subject.model;
   model.set_producer_name("onnx-assay");
   model.mutable_graph()->set_name(name);
+  model.set_doc_string(absl::StrJoin(graph.patterns(), " "));
   add_sources(graph, read, drawn);
-  if (!add_nodes(graph, read, *model.mutable_graph()) || model.graph().input().empty() || !passes_checker(model))
+  if (!add_nodes(graph, read, *model.mutable_graph()) || model.graph().input().empty() || checker_objection(model))
     return std::nullopt;
   // Some tools infer no shapes of their own, and rewrite less without them.
   if (graph.style().symbolic || graph.random().chance(0.6)) model.mutable_graph()->clear_value_info();

@@ -63,6 +63,10 @@ bool GraphValue::varies(int64_t axis) const {
   return std::ranges::any_of(sets, [&](const Value& set) { return set.tensor().dim(axis) != tensor().dim(axis); });
 }
 
+bool GraphValue::has_symbolic_shape() const {
+  return std::ranges::any_of(sets, [&](const Value& set) { return set.tensor().shape() != tensor().shape(); });
+}
+
 GraphValue* GrowingGraph::find(std::string_view name) {
   size_t position = 0;
   if (name.empty() || !absl::SimpleAtoi(name.substr(1), &position) || position >= values_.size()) return nullptr;
@@ -78,7 +82,7 @@ const GraphValue* GrowingGraph::pick(FunctionRef<bool(const GraphValue&)> condit
   for (const GraphValue& value : values_) {
     if (!value.is_constant() && !value.is_hidden && value.is_tame && condition(value)) found.push_back(&value);
   }
-  return found.empty() ? nullptr : any_of(random_, found);
+  return found.empty() ? nullptr : one_of(random_, found);
 }
 
 const GraphValue& GrowingGraph::add_value(Origin origin, std::vector<Value> sets) {
@@ -107,7 +111,7 @@ const GraphValue& GrowingGraph::add_input(const Tensor& first, const std::vector
 
 const GraphValue& GrowingGraph::add_root(const Tensor& first) {
   std::vector<Shape> shapes(style_.data_sets, first.shape());
-  for (int count = style_.symbolic && first.rank() > 0 ? any_of(random_, {1, 1, 2}) : 0; count > 0; --count) {
+  for (int count = style_.symbolic && first.rank() > 0 ? one_of(random_, {1, 1, 2}) : 0; count > 0; --count) {
     const int64_t axis = random_.chance() ? 0 : random_.integer(0, first.rank() - 1);
     for (size_t set = 1; set < shapes.size(); ++set) {
       const bool shrinks = set == 1 && first.dim(axis) != 1 && random_.chance(0.7);
@@ -156,7 +160,8 @@ std::vector<std::vector<Value>> GrowingGraph::run(const onnx::NodeProto& node, c
     Feeds feeds;
     for (const GraphValue* input : inputs) feeds.emplace(input->name, input->sets[set]);
     absl::StatusOr<RunResult> result = model->run(feeds, options);
-    if (!result.ok() || !result->notes.empty()) return {};
+    if (!result.ok() || !result->notes.empty() || vanishes(traits_of(node.op_type()), feeds, result->outputs))
+      return {};
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i].push_back(std::move(result->outputs[i]));
   }
   return outputs;

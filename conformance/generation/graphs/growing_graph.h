@@ -11,11 +11,11 @@ namespace assay {
 inline constexpr int kMostNodes = 30;
 
 template <class List>
-auto any_of(Random& random, const List& list) {
+auto one_of(Random& random, const List& list) {
   return list.begin()[random.integer(0, std::ssize(list) - 1)];
 }
 template <class T>
-T any_of(Random& random, std::initializer_list<T> list) {
+T one_of(Random& random, std::initializer_list<T> list) {
   return list.begin()[random.integer(0, std::ssize(list) - 1)];
 }
 
@@ -38,6 +38,7 @@ struct GraphValue {
   ElementType type() const { return sets[0].element_type(); }
   // Whether the data sets differ in the size of an axis.
   bool varies(int64_t axis) const;
+  bool has_symbolic_shape() const;
   // Those sizes are left unknown.
   ValueType declared_type() const { return common_type(sets); }
 
@@ -69,6 +70,8 @@ class GrowingGraph {
   const std::vector<onnx::NodeProto>& nodes() const { return nodes_; }
   // Those in subgraphs too.
   int node_count() const { return node_count_; }
+  // The idioms and function bodies that it was grown from.
+  std::vector<std::string>& patterns() { return patterns_; }
   // Null if the graph has no value of that name.
   GraphValue* find(std::string_view name);
   bool allows(const Operator& op, const std::string& type) const;
@@ -111,6 +114,7 @@ class GrowingGraph {
   std::deque<GraphValue> values_;
   std::vector<onnx::NodeProto> nodes_;
   int node_count_ = 0;
+  std::vector<std::string> patterns_;
 };
 
 // As a schema spells it: "tensor(float)", "seq(tensor(int8))".

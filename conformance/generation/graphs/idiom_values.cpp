@@ -11,13 +11,13 @@ IdiomValues::IdiomValues(GrowingGraph& graph, const onnx::GraphProto& idiom, con
   using enum ElementType;
   const ElementType own = anchor != nullptr ? anchor->type() : graph.style().type;
   types_[kFloat32] = is_numeric(own) && own != kBool ? own : kFloat32;
-  types_[kFloat64] = own != kFloat32 ? kFloat32 : any_of(random_, {kFloat16, kFloat16, kFloat64});
-  types_[kInt16] = any_of(random_, {kInt32, kInt64, kInt8, kUint8, kBool, kFloat16, kFloat32, kFloat64});
-  types_[kUint16] = any_of(random_, {kInt32, kInt64, kInt8, kUint8, kBool, kFloat16, kFloat32, kFloat64});
+  types_[kFloat64] = own != kFloat32 ? kFloat32 : one_of(random_, {kFloat16, kFloat16, kFloat64});
+  types_[kInt16] = one_of(random_, {kInt32, kInt64, kInt8, kUint8, kBool, kFloat16, kFloat32, kFloat64});
+  types_[kUint16] = one_of(random_, {kInt32, kInt64, kInt8, kUint8, kBool, kFloat16, kFloat32, kFloat64});
   for (const ElementType codes : {kUint8, kInt8}) {
     const bool is_rare = graph.style().allows_rare_types && graph.style().opset >= 21 && random_.chance();
     types_[codes] =
-        is_rare ? any_of(random_, {kInt16, kUint16, kInt4, kUint4}) : any_of(random_, {codes, kInt8, kUint8});
+        is_rare ? one_of(random_, {kInt16, kUint16, kInt4, kUint4}) : one_of(random_, {codes, kInt8, kUint8});
   }
   if (random_.chance(0.2)) common_size_ = random_.integer(2, 4);
 }
@@ -54,7 +54,7 @@ bool IdiomValues::fits(const std::string& name, const GraphValue& value) {
 }
 
 int64_t IdiomValues::draw_size() {
-  return common_size_ > 0 ? common_size_ : any_of(random_, {1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 8});
+  return common_size_ > 0 ? common_size_ : one_of(random_, {1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 8});
 }
 
 std::vector<Shape> IdiomValues::shapes_for(const ValueType& declared) {
@@ -63,7 +63,7 @@ std::vector<Shape> IdiomValues::shapes_for(const ValueType& declared) {
     for (size_t set = 0; set < shapes.size(); ++set) shapes[set] = anchor_->tensor(set).shape();
     return shapes;
   }
-  const size_t rank = declared.shape ? declared.shape->size() : any_of(random_, {1, 2, 2, 2, 3, 3, 3, 4, 4});
+  const size_t rank = declared.shape ? declared.shape->size() : one_of(random_, {1, 2, 2, 2, 3, 3, 3, 4, 4});
   for (size_t axis = 0; axis < rank; ++axis) {
     const Dimension dimension = declared.shape ? (*declared.shape)[axis] : Dimension();
     Ints sizes(shapes.size(), dimension.size >= 0 ? dimension.size : draw_size());
@@ -81,7 +81,7 @@ Tensor IdiomValues::draw_elements(const std::string& name, ElementType type, con
   if (name.starts_with("zero_point")) {
     const double middle = is_signed(type) ? 0 : static_cast<double>(largest_integer(type) / 2);
     const auto lowest = static_cast<double>(lowest_integer(type));
-    const double zero_point = any_of(random_, {0.0, middle, lowest});
+    const double zero_point = one_of(random_, {0.0, middle, lowest});
     return random_.chance() ? between(zero_point, zero_point) : between(middle - 20, middle + 20);
   }
   if (name.starts_with("codes")) return between(-60, 60);

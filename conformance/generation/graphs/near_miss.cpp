@@ -34,7 +34,7 @@ struct Place {
 
 int64_t nearby(int64_t number, Random& random) {
   if (number > 64 || number < -64) return random.integer(-2, 3);
-  return any_of<int64_t>(random, {number + 1, number - 1, number == 0 ? 1 : 0, -1 - number});
+  return one_of<int64_t>(random, {number + 1, number - 1, number == 0 ? 1 : 0, -1 - number});
 }
 
 template <class List>
@@ -55,7 +55,7 @@ bool change_attribute(const Place& place) {
   if (attribute->ints_size() > 0 && place.random.chance(0.8)) {
     change_list(*attribute->mutable_ints(), place.random);
   } else if (attribute->has_f()) {
-    attribute->set_f(attribute->f() * any_of(place.random, {0.5F, 2.0F, 1.25F}));
+    attribute->set_f(attribute->f() * one_of(place.random, {0.5F, 2.0F, 1.25F}));
   } else if (attribute->has_i() && attribute->name() == "axis") {
     attribute->set_i(nearby(attribute->i(), place.random));
   } else if (place.op.form.attributes.contains(attribute->name()) &&
@@ -74,7 +74,7 @@ bool borrow_attribute(const Place& place) {
   const std::optional<onnx::NodeProto> drafted = draft_node(place.graph, place.op, place.data());
   place.graph.roll_back(before);
   if (!drafted || drafted->attribute().empty()) return false;
-  const onnx::AttributeProto attribute = any_of(place.random, drafted->attribute());
+  const onnx::AttributeProto attribute = one_of(place.random, drafted->attribute());
   auto& attributes = *place.node.mutable_attribute();
   const auto known = std::ranges::find(attributes, attribute.name(), &onnx::AttributeProto::name);
   (known == attributes.end() ? *attributes.Add() : *known) = attribute;
@@ -103,7 +103,7 @@ bool change_constant_values(const Place& place) {
     return place.replace_with(&place.graph.add_constant(notable_constant(old.type(), old.shape(), place.random)));
   const Array<const double> known = widen<double>(old);
   std::vector<double> numbers(known.begin(), known.end());
-  const double factor = any_of(place.random, {0.5, 2.0, 1.125, 1.01, keeps_sign ? 3.0 : -1.0});
+  const double factor = one_of(place.random, {0.5, 2.0, 1.125, 1.01, keeps_sign ? 3.0 : -1.0});
   for (double& number : numbers) number *= factor;
   return place.replace_with(&place.graph.add_constant(make_tensor(old.type(), old.shape(), numbers)));
 }
@@ -165,7 +165,7 @@ bool change_operator(const Place& place) {
         place.op.traits->copies.empty())
       alike.push_back(other);
   }
-  if (!alike.empty()) place.node.set_op_type(any_of(place.random, alike)->form.name);
+  if (!alike.empty()) place.node.set_op_type(one_of(place.random, alike)->form.name);
   return !alike.empty();
 }
 
@@ -183,7 +183,7 @@ bool change_one_thing(GrowingGraph& graph, onnx::NodeProto& node) {
   for (int attempt = 0; attempt < kAttempts && op != nullptr && node.input_size() > 0; ++attempt) {
     const int position = static_cast<int>(random.integer(0, node.input_size() - 1));
     GraphValue* operand = graph.find(node.input(position));
-    if (operand != nullptr && any_of(random, kChanges)({graph, random, *op, node, position, *operand})) return true;
+    if (operand != nullptr && one_of(random, kChanges)({graph, random, *op, node, position, *operand})) return true;
   }
   return false;
 }

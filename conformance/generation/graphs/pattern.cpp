@@ -30,12 +30,14 @@ class Copier {
 
   void bind(const std::string& name, const GraphValue* value) { bound_[name] = value; }
 
-  const GraphValue* copy_pattern(const NodeList& nodes, const std::string& output) {
+  const GraphValue* copy_pattern(const std::string& name, const NodeList& nodes, const std::string& output) {
     if (nodes.empty()) return nullptr;
     const int64_t place = random_.integer(0, nodes.size() - 1);
     if (random_.chance(kChangedShare)) to_change_ = &nodes[static_cast<int>(place)];
     const GraphValue* result = copy_nodes(nodes) ? read(output) : nullptr;
-    return result != nullptr && result->origin == GraphValue::Origin::kComputed ? result : nullptr;
+    if (result == nullptr || result->origin != GraphValue::Origin::kComputed) return nullptr;
+    graph_.patterns().push_back(name);
+    return result;
   }
 
  private:
@@ -62,7 +64,7 @@ class Copier {
     }
     const Operators choices = choices_for(source);
     if (choices.empty()) return false;
-    const Operator& op = *any_of(random_, choices);
+    const Operator& op = *one_of(random_, choices);
     onnx::NodeProto node;
     node.set_op_type(op.form.name);
     for (const GraphValue* input : inputs) node.add_input(input != nullptr ? input->name : "");
@@ -173,7 +175,7 @@ const GraphValue* copy_idiom(GrowingGraph& graph, const onnx::GraphProto& idiom,
   const std::string& first = idiom.input(0).name();
   if (anchor != nullptr && !values.fits(first, *anchor)) return nullptr;
   copier.bind(first, anchor != nullptr ? anchor : &values.make_root());
-  return copier.copy_pattern(idiom.node(), idiom.output(0).name());
+  return copier.copy_pattern(idiom.name(), idiom.node(), idiom.output(0).name());
 }
 
 const GraphValue* copy_function(GrowingGraph& graph, const Operator& op, const GraphValue* anchor) {
@@ -183,7 +185,7 @@ const GraphValue* copy_function(GrowingGraph& graph, const Operator& op, const G
   Copier copier(graph, nullptr);
   for (int i = 0; i < std::min(call->input_size(), function->input_size()); ++i)
     copier.bind(function->input(i), graph.find(call->input(i)));
-  return copier.copy_pattern(function->node(), function->output(0));
+  return copier.copy_pattern(op.form.name, function->node(), function->output(0));
 }
 
 const GraphValue* first_that_fits(GrowingGraph& graph, int attempts, FunctionRef<const GraphValue*()> add) {
@@ -205,9 +207,9 @@ const GraphValue* add_idiom(GrowingGraph& graph, const GraphValue* anchor) {
 }
 
 const GraphValue* add_function_body(GrowingGraph& graph, const GraphValue* anchor) {
-  const Operators& functions = graph.catalog().group("Function");
+  const Operators& functions = graph.catalog().functions();
   return first_that_fits(graph, functions.empty() ? 0 : kAttempts,
-                         [&] { return copy_function(graph, *any_of(graph.random(), functions), anchor); });
+                         [&] { return copy_function(graph, *one_of(graph.random(), functions), anchor); });
 }
 
 }  // namespace assay
