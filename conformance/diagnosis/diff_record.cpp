@@ -3,6 +3,7 @@
 #include "conformance/diagnosis/model_edits.h"
 #include "conformance/diagnosis/precision_damage.h"
 #include "conformance/diagnosis/value_errors.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/parallel.h"
 
 namespace assay {
@@ -67,6 +68,18 @@ void DiffRecord::add_fault(Fault fault, const Feeds& shown) {
 
 void DiffRecord::look_at_precision(const std::vector<Value>& backends_outputs) {
   diff_.damage = find_precision_damage(run_, backends_outputs);
+  if (!diff_.damage) return;
+  const auto converts = [&](int position) {
+    return run_.spec(position) != nullptr && traits_of(*run_.spec(position)).converts;
+  };
+  for (const auto& [position, cause] : diff_.damage->culprits) {
+    if (cause != PrecisionDamage::Cause::kRange || !converts(position)) continue;
+    const std::vector<int>& readers = run_.facts(run_.node(position).output(0))->readers;
+    if (readers.empty() || !std::ranges::all_of(readers, converts)) continue;
+    return add_note(text(diff_.nodes[run_.rank(position)].node,
+                         " narrows a value only for it to be widened again. Converters leave such pairs of casts "
+                         "between the nodes that they keep in float32, and they must be removed"));
+  }
 }
 
 // An infinity that the reference has too, and that does no harm, is a mask.

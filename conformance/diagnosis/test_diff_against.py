@@ -82,3 +82,10 @@ def test_a_lossy_layer_that_has_lost_its_signal_is_a_fault(tmp_path):
 def test_a_model_with_other_inputs_is_refused(tmp_path):
     other = save(tmp_path / "other.onnx", LAYERS.replace("x) =>", "x, float z) =>"))
     assert "'z'" in refusal("diff", save(tmp_path / "plain.onnx"), "--against", other, "--out", tmp_path / "out")
+
+
+def test_a_mask_of_bytes_does_not_make_a_form_lossy(tmp_path):
+    masked = "sign = Greater(c, zero) byte = Cast<to = 2>(sign) mask = Cast<to = 1>(byte) d = Mul(c, mask)"
+    source = LAYERS.replace("d = Relu(c)", masked)
+    report = against(tmp_path, 1, source, zero=np.float32(0), w3=WEIGHTS["w3"] * np.float32(1.001))
+    assert not report["lossy"] and [fault["node"] for fault in report["faults"]] == ["third"]

@@ -187,3 +187,12 @@ def test_an_overflow_in_one_row_of_a_norm_is_found_by_its_range(tmp_path):
     report = diff(tmp_path / "m.onnx", tmp_path, "--backend", "reference", "--input", f"x={tmp_path}/x.npy", status=0)
     causes = [(node["node"], node["cause"]) for node in report["model_fault"]["nodes"]]
     assert causes == [("squares", "range"), ("mean", "range"), ("root", "reader")]
+
+
+def test_a_pair_of_casts_that_undoes_a_conversion_is_pointed_out(tmp_path):
+    source = """g (float[8] x) => (float[8] y) <float gain = {1e6}> {
+      large = Mul(x, gain)  narrow = Cast<to = 10>(large)  wide = Cast<to = 1>(narrow)  y = Div(wide, gain)
+    }"""
+    onnx.save(parse(source), tmp_path / "m.onnx")
+    [note] = diff(tmp_path / "m.onnx", tmp_path, "--backend", "reference", status=0)["notes"]
+    assert note.startswith("narrow narrows a value only")

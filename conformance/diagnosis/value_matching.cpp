@@ -24,17 +24,21 @@ constexpr double kFarthestNamesake = 3;
 // Below this, distances are rounding and say nothing.
 constexpr double kRounding = 1e-7;
 
+// Those in which a model holds real numbers with fewer bits than float64 has. A mask of bytes is no such use.
 std::set<ElementType> narrow_types(const BatchedRun& run) {
   std::set<ElementType> types;
-  for (const auto& [name, value] : run.given()) types.insert(value.element_type());
-  for (const std::string& name : run.outputs_of(run.order())) types.insert(run.facts(name)->type.element_type);
-  const bool has_float32 = types.contains(ElementType::kFloat32);
-  std::erase_if(types, [&](ElementType type) {
-    if (type == ElementType::kFloat32) return false;
-    return !(is_floating(type) || is_integer(type)) || info(type).bits > 16;
-  });
+  const auto add = [&](ElementType type, bool holds_codes) {
+    if (is_floating(type) ? info(type).bits <= 32 : holds_codes && is_integer(type) && info(type).bits <= 16)
+      types.insert(type);
+  };
+  for (const auto& [name, value] : run.given())
+    add(value.element_type(), is_numeric_tensor(value) && value.tensor().size() > 1);
+  for (const std::string& name : run.outputs_of(run.order())) {
+    const NodeSpec* producer = run.spec(run.facts(name)->producer);
+    add(run.facts(name)->type.element_type, producer != nullptr && traits_of(*producer).quantizes);
+  }
   // Float32 is narrow only beside a model that is wholly in float64.
-  if (has_float32 && types.size() > 1) types.erase(ElementType::kFloat32);
+  if (types.size() > 1) types.erase(ElementType::kFloat32);
   return types;
 }
 

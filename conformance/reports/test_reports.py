@@ -124,3 +124,14 @@ def test_a_page_of_50000_cases_draws_few_rows_and_searches_all(tmp_path):
     document = rendered(tmp_path / "out/index.html", search + "box.dispatchEvent(new Event('input'));")
     assert "1 of 50000" in document and "case_49876" in document
     assert document.count("<details") < 100
+
+
+@needs_browser
+def test_a_diff_page_opens_on_the_fault_and_lists_shape_nodes_last(tmp_path):
+    source = """<ir_version: 9, opset_import: ["": 17]> g (float[4] x) => (float[4] y) {
+      [measure] s = Shape(x) [bend] a = Tanh(x) [grow] b = %s(a) [fold] y = Reshape(b, s) }"""
+    (tmp_path / "a.onnxtxt").write_text(source % "Exp")
+    (tmp_path / "b.onnxtxt").write_text(source % "Sin")
+    assay("diff", tmp_path / "a.onnxtxt", "--against", tmp_path / "b.onnxtxt", "--out", tmp_path / "out", status=1)
+    names = re.findall(r'<span class="name">(\w+)<', rendered(tmp_path / "out/index.html"))
+    assert names == ["grow", "b", "grow", "bend", "measure", "fold"]
