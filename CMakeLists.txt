@@ -18,6 +18,8 @@ add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math -fno-se
                     -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -Wno-psabi
                     -Wno-array-bounds -Wno-stringop-overflow -Wno-free-nonheap-object)  # false alarms inside std::vector
 add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-unknown-warning-option>)
+# GCC takes a source for a header when it is compiled together with others.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 add_link_options(LINKER:--as-needed)
 
 include(GNUInstallDirs)
@@ -29,6 +31,7 @@ endif()
 
 include(cmake/embed.cmake)
 include(cmake/precompiled.cmake)
+include(cmake/unity.cmake)
 include(cmake/layer.cmake)
 add_subdirectory(support)
 add_subdirectory(manifests)

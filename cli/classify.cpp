@@ -6,7 +6,7 @@
 namespace assay::cli {
 namespace {
 
-Command::Action define(Flags& flags) {
+Command::Action define_classify(Flags& flags) {
   static ClassifyOptions options{.on_warning = print_warning};
   flags
       .option("results", options.results, "RESULTS",
@@ -28,7 +28,7 @@ Command::Action define(Flags& flags) {
 }
 
 const Command kClassify("classify", "Class the failures of a run that another tool made.",
-                        "assay classify junit.xml --manifest unit_test.manifest", define);
+                        "assay classify junit.xml --manifest unit_test.manifest", define_classify);
 
 }  // namespace
 }  // namespace assay::cli

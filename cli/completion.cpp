@@ -21,7 +21,7 @@ complete -o default -F _assay assay
 )";
 }
 
-Command::Action define(Flags& flags) {
+Command::Action define_completion(Flags& flags) {
   static std::string shell;
   flags.option("shell", shell, "SHELL", "bash or zsh.").one_of({"bash", "zsh"}).required();
   return [] {
@@ -32,7 +32,7 @@ Command::Action define(Flags& flags) {
 }
 
 const Command kCompletion("completion", "Print a script that completes commands and flags.",
-                          "source <(assay completion bash)", define);
+                          "source <(assay completion bash)", define_completion);
 
 }  // namespace
 }  // namespace assay::cli

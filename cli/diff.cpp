@@ -10,7 +10,7 @@
 namespace assay::cli {
 namespace {
 
-Command::Action define(Flags& flags) {
+Command::Action define_diff(Flags& flags) {
   static DiffOptions options{.backend = {.backend = ""}};
   static std::string accumulator = "float32";
   static int data_set = -1;
@@ -45,7 +45,7 @@ Command::Action define(Flags& flags) {
 }
 
 const Command kDiff("diff", "Tell rounding from bugs, and name every faulty node of a model.",
-                    "assay diff model.onnx --backend onnxruntime --dim batch=2", define);
+                    "assay diff model.onnx --backend onnxruntime --dim batch=2", define_diff);
 
 }  // namespace
 }  // namespace assay::cli

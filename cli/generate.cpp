@@ -9,7 +9,7 @@
 namespace assay::cli {
 namespace {
 
-Command::Action define(Flags& flags) {
+Command::Action define_generate(Flags& flags) {
   static GenerateOptions options;
   static int threads = 0;
   static int graphs = 0;
@@ -44,7 +44,7 @@ Command::Action define(Flags& flags) {
 }
 
 const Command kGenerate("generate", "Write seeded cases: for every operator version and type, or graphs.",
-                        "assay generate --op Conv --op Resize --out generated", define);
+                        "assay generate --op Conv --op Resize --out generated", define_generate);
 
 }  // namespace
 }  // namespace assay::cli

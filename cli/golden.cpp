@@ -37,7 +37,7 @@ ExitStatus check(const GoldenOptions& options) {
   return kAllWell;
 }
 
-Command::Action define(Flags& flags) {
+Command::Action define_golden(Flags& flags) {
   static GoldenOptions options{.settings = {.time_limit_seconds = 3600}};
   static InterpreterFlags interpreter;
   static std::string format = "onnx";
@@ -78,7 +78,7 @@ Command::Action define(Flags& flags) {
 }
 
 const Command kGolden("golden", "Write expected outputs with derived tolerances, or check stored ones.",
-                      "assay golden model.onnx --dim batch=2 --precision double --out goldens", define);
+                      "assay golden model.onnx --dim batch=2 --precision double --out goldens", define_golden);
 
 }  // namespace
 }  // namespace assay::cli

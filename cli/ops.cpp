@@ -6,7 +6,7 @@
 namespace assay::cli {
 namespace {
 
-Command::Action define(Flags& flags) {
+Command::Action define_ops(Flags& flags) {
   static std::vector<std::filesystem::path> suites;
   static bool newer_too = false;
   static bool vendors_too = false;
@@ -22,7 +22,7 @@ Command::Action define(Flags& flags) {
 }
 
 const Command kOps("ops", "List the operators and versions that the interpreter runs.",
-                   "assay ops --coverage generated", define);
+                   "assay ops --coverage generated", define_ops);
 
 }  // namespace
 }  // namespace assay::cli

@@ -10,7 +10,7 @@
 namespace assay::cli {
 namespace {
 
-Command::Action define(Flags& flags) {
+Command::Action define_reduce(Flags& flags) {
   static ReduceOptions options;
   static std::string accumulator = "float32";
   static std::optional<uint64_t> data_set;
@@ -49,7 +49,7 @@ Command::Action define(Flags& flags) {
 }
 
 const Command kReduce("reduce", "Cut a backend's failure down to a small case.",
-                      "assay reduce model.onnx --backend onnxruntime --out small_case", define);
+                      "assay reduce model.onnx --backend onnxruntime --out small_case", define_reduce);
 
 }  // namespace
 }  // namespace assay::cli

@@ -6,7 +6,7 @@
 namespace assay::cli {
 namespace {
 
-Command::Action define(Flags& flags) {
+Command::Action define_report(Flags& flags) {
   static std::vector<std::filesystem::path> sources;
   static std::filesystem::path out;
   flags.option("results", sources, "RESULTS...", "results.json files, or folders with them anywhere below.").required();
@@ -25,7 +25,7 @@ Command::Action define(Flags& flags) {
 }
 
 const Command kReport("report", "Merge shards, and make a site over backends and nights.",
-                      "assay report history --out site", define);
+                      "assay report history --out site", define_report);
 
 }  // namespace
 }  // namespace assay::cli

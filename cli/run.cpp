@@ -8,7 +8,7 @@
 namespace assay::cli {
 namespace {
 
-Command::Action define(Flags& flags) {
+Command::Action define_run(Flags& flags) {
   static ModelRunOptions options{.run = {.time_limit_seconds = 3600}};
   static InterpreterFlags interpreter;
   flags.option("source", options.subject.path, "MODEL|CASE", "A model file, or a case's folder.").required();
@@ -38,7 +38,7 @@ Command::Action define(Flags& flags) {
 }
 
 const Command kRun("run", "Run one model on the reference interpreter.",
-                   "assay run model.onnx --input x=x.npy --precision double --out outputs", define);
+                   "assay run model.onnx --input x=x.npy --precision double --out outputs", define_run);
 
 }  // namespace
 }  // namespace assay::cli

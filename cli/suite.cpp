@@ -26,7 +26,7 @@ Command::Action define_export(Flags& flags) {
   };
 }
 
-Command::Action define_diff(Flags& flags) {
+Command::Action define_suite_diff(Flags& flags) {
   static std::filesystem::path old_suite, new_suite, out;
   static std::vector<std::filesystem::path> files;
   static std::string dialect;
@@ -63,8 +63,8 @@ const Command kList("suite list", "Print the folder of each case that a suite ho
                     define_list);
 const Command kExport("suite export", "Write the official suite of an installed onnx package as files.",
                       "assay suite export --python .venv/bin/python --out suite-1.23", define_export);
-const Command kDiff("suite diff", "Say what an upgrade adds, removes, renames and changes.",
-                    "assay suite diff suite-1.22 suite-1.23 --manifest skips.yaml", define_diff);
+const Command kSuiteDiff("suite diff", "Say what an upgrade adds, removes, renames and changes.",
+                         "assay suite diff suite-1.22 suite-1.23 --manifest skips.yaml", define_suite_diff);
 
 }  // namespace
 }  // namespace assay::cli

@@ -7,7 +7,7 @@
 namespace assay::cli {
 namespace {
 
-Command::Action define(Flags& flags) {
+Command::Action define_test(Flags& flags) {
   static SuiteOptions options;
   static InterpreterFlags interpreter;
   flags.option("suites", options.suites, "SUITE...",
@@ -48,7 +48,7 @@ Command::Action define(Flags& flags) {
 
 const Command kTest("test", "Run a suite on a backend, and class each failure.",
                     "assay test --backend onnxruntime --manifest skips.yaml --baseline last-night --out tonight",
-                    define);
+                    define_test);
 
 }  // namespace
 }  // namespace assay::cli

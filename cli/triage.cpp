@@ -29,7 +29,7 @@ void print_triage(const Triage& triage) {
   print_line(triage_headline(triage));
 }
 
-Command::Action define(Flags& flags) {
+Command::Action define_triage(Flags& flags) {
   static TriageRunOptions options;
   flags.option("manifest", options.manifest, "MANIFEST", "A skip list, in any dialect.").required();
   add_evidence_flags(flags, options.evidence);
@@ -49,7 +49,7 @@ Command::Action define(Flags& flags) {
 }
 
 const Command kTriage("triage", "Say of each entry of a skip list whether it is still true.",
-                      "assay triage skips.jsonc --backend onnxruntime --write", define);
+                      "assay triage skips.jsonc --backend onnxruntime --write", define_triage);
 
 }  // namespace
 }  // namespace assay::cli

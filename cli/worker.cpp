@@ -5,7 +5,7 @@
 namespace assay::cli {
 namespace {
 
-Command::Action define(Flags& flags) {
+Command::Action define_worker(Flags& flags) {
   static InterpreterFlags interpreter;
   static std::string command;
   static BackendOptions tool{.backend = ""};
@@ -29,7 +29,7 @@ Command::Action define(Flags& flags) {
 }
 
 const Command kWorker("worker", "Speak the worker protocol on descriptor 3; other commands start this one.",
-                      "assay test --backend 'worker:assay worker --precision double'", define);
+                      "assay test --backend 'worker:assay worker --precision double'", define_worker);
 
 }  // namespace
 }  // namespace assay::cli

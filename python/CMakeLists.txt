@@ -5,6 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS ${sources})
+assay_compile_by_folder(_native)
 target_link_libraries(_native PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,conformance>" Python::NumPy)
 
 # build/python is a package that imports without being installed.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <unordered_set>
 
 #include "absl/strings/str_format.h"
@@ -14,8 +13,6 @@ namespace assay {
 namespace {
 
 using Kind = Allowance::Kind;
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // Rounding to nearest has no bias; truncation shrinks values by half a unit on average.
 constexpr double kBiasLimit = 0.35;
@@ -31,8 +28,6 @@ constexpr int64_t kMajoritySamples = 16;
 constexpr double kLeanDeviations = 5;
 constexpr int64_t kLeanSamples = 1 << 16;
 
-bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
-
 // The elements of one output, side by side.
 struct Columns {
   ElementType type;
@@ -46,8 +41,8 @@ struct Columns {
   double rounding(int64_t i) const { return is_floating(type) ? ulp(type, std::fabs(exact[i]) + allowed(i)) / 2 : 0; }
 
   double excess(int64_t i) const {
-    if (same(got[i], exact[i]) || allowed(i) == kInfinity) return 0;
-    if (!std::isfinite(exact[i])) return same(got[i], round_to(type, exact[i])) ? 0 : kInfinity;
+    if (same(got[i], exact[i]) || allowed(i) == HUGE_VAL) return 0;
+    if (!std::isfinite(exact[i])) return same(got[i], round_to(type, exact[i])) ? 0 : HUGE_VAL;
     // Steps halve below a power of two, so half a step of its own would reach the value before it.
     const bool steps_halve =
         bound.allowance.worst[i] == 0 && std::isfinite(got[i]) && ulp(type, got[i]) < ulp(type, exact[i]);
@@ -56,17 +51,17 @@ struct Columns {
     if (!(ratio <= 1) && is_floating(type) && same(got[i], round_to(type, exact[i]))) return 0;
     if (std::isfinite(got[i])) return ratio;
     // An overflow is right if some allowed value overflows so.
-    return same(got[i], round_to(type, exact[i] + std::copysign(allowed(i), exact[i]))) ? 0 : kInfinity;
+    return same(got[i], round_to(type, exact[i] + std::copysign(allowed(i), exact[i]))) ? 0 : HUGE_VAL;
   }
 
   // The typical error with its last rounding. Not `rounding`: over a recurrence the worst case dwarfs the values.
   double spread(int64_t i) const {
     const double typical = (*bound.allowance.typical)[i] + bound.underflow;
-    return std::isfinite(typical) ? typical + ulp(type, std::fabs(exact[i]) + typical) / 2 : kInfinity;
+    return std::isfinite(typical) ? typical + ulp(type, std::fabs(exact[i]) + typical) / 2 : HUGE_VAL;
   }
 
   bool is_measurable(int64_t i) const {
-    return std::isfinite(got[i]) && std::isfinite(exact[i]) && allowed(i) < kInfinity;
+    return std::isfinite(got[i]) && std::isfinite(exact[i]) && allowed(i) < HUGE_VAL;
   }
 };
 
@@ -81,7 +76,7 @@ std::optional<std::string> mean_square_fault(const Columns& columns) {
   double squares = 0;
   int64_t count = 0;
   for (int64_t i = 0; i < columns.exact.size(); ++i) {
-    if (test->spread[i] == kInfinity || !std::isfinite(columns.got[i])) continue;
+    if (test->spread[i] == HUGE_VAL || !std::isfinite(columns.got[i])) continue;
     const double ratio = std::min(std::fabs(columns.got[i] - columns.exact[i]) / test->spread[i], test->cap);
     squares += ratio * ratio;
     ++count;
@@ -99,7 +94,7 @@ std::optional<std::string> majority_fault(const Columns& columns) {
   int64_t count = 0;
   int64_t far = 0;
   for (int64_t i = 0; i < columns.exact.size(); ++i) {
-    if (columns.allowed(i) < kInfinity) continue;
+    if (columns.allowed(i) < HUGE_VAL) continue;
     const double reach = kMajoritySpreads * columns.spread(i);
     if (!(std::fabs(columns.exact[i]) + reach <= info(columns.type).largest)) continue;
     ++count;
@@ -178,7 +173,7 @@ BoundVerdict check_elements(const Tensor& tensor, const BoundedOutput& bound) {
     const Array<const uint64_t> a = widen<uint64_t>(got);
     const Array<const uint64_t> b = widen<uint64_t>(exact);
     for (int64_t i = 0; i < exact.size(); ++i)
-      excess[i] = a[i] != b[i] && columns.allowed(i) == 0 ? kInfinity : excess[i];
+      excess[i] = a[i] != b[i] && columns.allowed(i) == 0 ? HUGE_VAL : excess[i];
   }
   BoundVerdict verdict{describe_excess(got, exact, excess), excess.size() > 0 ? std::ranges::max(excess) : 0, excess};
   if (verdict.mismatch) {
@@ -229,7 +224,7 @@ BoundVerdict check_bound(const Value& wrapped, const BoundedOutput& bound) {
   const Value want = rounded(exact);
   std::optional<Mismatch> mismatch = compare(got, want, {.rtol = 0, .atol = 0, .signed_zeros = bound.signed_zeros});
   if (!mismatch || !has_layout || !is_tensor || !is_floating(got.element_type()))
-    return {mismatch, mismatch ? kInfinity : 0};
+    return {mismatch, mismatch ? HUGE_VAL : 0};
   // Gives the errors a size, and lets a subnormal be flushed.
   BoundVerdict verdict =
       check_elements(got.tensor(), {want, {Kind::kBounded, Array<double>(want.tensor().shape())}, bound.underflow});
@@ -247,12 +242,11 @@ Demand demand_of(const BoundedOutput& bound) {
   if (allowance.kind == Kind::kExact) return {demand.elements, demand.elements};
   const ElementType type = bound.exact.element_type();
   const bool is_whole = is_numeric(type) && !is_floating(type);
-  const double whole_range = is_whole ? 1.0 * largest_integer(type) - 1.0 * lowest_integer(type) : kInfinity;
+  const double whole_range = is_whole ? 1.0 * largest_integer(type) - 1.0 * lowest_integer(type) : HUGE_VAL;
   demand.demanded = std::ranges::count_if(allowance.worst, [=](double allowed) { return allowed < whole_range; });
   if (!allowance.typical || is_whole) return demand;
   // The others may be judged by their majority.
-  const int64_t with_typical =
-      std::ranges::count_if(*allowance.typical, [](double usual) { return usual < kInfinity; });
+  const int64_t with_typical = std::ranges::count_if(*allowance.typical, [](double usual) { return usual < HUGE_VAL; });
   if (with_typical - demand.demanded >= kMajoritySamples) demand.demanded = with_typical;
   return demand;
 }
@@ -261,14 +255,14 @@ std::optional<MeanSquareTest> mean_square_test(const BoundedOutput& bound) {
   if (!bound.allowance.typical) return std::nullopt;
   const Columns columns = columns_of(bound.exact.tensor(), bound);
   if (!is_floating(columns.type) && !bound.allowance.sampled) return std::nullopt;
-  MeanSquareTest test{Array<double>(columns.exact.shape()), bound.allowance.sampled ? kSampledCap : kInfinity};
+  MeanSquareTest test{Array<double>(columns.exact.shape()), bound.allowance.sampled ? kSampledCap : HUGE_VAL};
   int64_t count = 0;
   for (int64_t i = 0; i < columns.exact.size(); ++i) {
     // What the type cannot hold may have saturated.
     const bool counts = columns.is_measurable(i) &&
                         !(is_floating(columns.type) && std::fabs(columns.exact[i]) > info(columns.type).largest);
-    test.spread[i] = counts ? columns.spread(i) : kInfinity;
-    count += test.spread[i] < kInfinity ? 1 : 0;
+    test.spread[i] = counts ? columns.spread(i) : HUGE_VAL;
+    count += test.spread[i] < HUGE_VAL ? 1 : 0;
   }
   // A few elements may all be unlucky.
   test.limit = 1 + 4 / std::sqrt(std::max<int64_t>(count, 1));
@@ -276,7 +270,7 @@ std::optional<MeanSquareTest> mean_square_test(const BoundedOutput& bound) {
 }
 
 double smallest_caught_error(const BoundedOutput& bound) {
-  double least = kInfinity;
+  double least = HUGE_VAL;
   for (const BoundedOutput& part : bound.parts) least = std::min(least, smallest_caught_error(part));
   if (bound.exact.kind() != ValueKind::kTensor || !is_floating(as_reals(bound.exact.tensor()).type())) return least;
   const Array<const double> exact = widen<double>(as_reals(bound.exact.tensor()));
@@ -284,8 +278,8 @@ double smallest_caught_error(const BoundedOutput& bound) {
   const std::optional<MeanSquareTest> test = mean_square_test(bound);
   std::vector<double> shares;
   for (int64_t i = 0; i < exact.size(); ++i) {
-    if (!std::isfinite(exact[i]) || exact[i] == 0 || allowed[i] == kInfinity) continue;
-    const double together = test && test->limit < test->cap ? test->limit * test->spread[i] : kInfinity;
+    if (!std::isfinite(exact[i]) || exact[i] == 0 || allowed[i] == HUGE_VAL) continue;
+    const double together = test && test->limit < test->cap ? test->limit * test->spread[i] : HUGE_VAL;
     shares.push_back(std::max(std::min(allowed[i], together), ulp(exact.type(), exact[i])) / std::fabs(exact[i]));
   }
   if (shares.empty()) return least;
@@ -315,7 +309,7 @@ BoundedOutput widened_to(const Tolerance& tolerance, BoundedOutput bound) {
 Array<double> absolute_tolerance(const BoundedOutput& bound) {
   const Tensor exact = as_reals(bound.exact.tensor());
   Array<double> tolerance(exact.shape());
-  if (bound.allowance.kind == Kind::kAnything) std::ranges::fill(tolerance, kInfinity);
+  if (bound.allowance.kind == Kind::kAnything) std::ranges::fill(tolerance, HUGE_VAL);
   if (bound.allowance.kind != Kind::kBounded) return tolerance;
   const Columns columns = columns_of(rounded(exact), bound);
   for (int64_t i = 0; i < exact.size(); ++i) {

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <limits>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
@@ -14,12 +13,9 @@
 namespace assay {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // An error counts as rounding up to this many ULP of the tensor's largest value, and never past this share of it.
 constexpr double kRoundingUlps = 256;
 constexpr double kRoundingShare = 0.02;
-
-bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
 std::string show(const Tensor& tensor, int64_t flat) {
   if (tensor.type() == ElementType::kString)
@@ -84,7 +80,7 @@ std::optional<Mismatch> compare_reals(const Array<const double>& got, const Arra
     if (same(got[i], want[i])) continue;
     const double error = std::fabs(got[i] - want[i]);
     if (!std::isfinite(got[i]) || !std::isfinite(want[i])) {
-      squares = excess[i] = kInfinity;
+      squares = excess[i] = HUGE_VAL;
     } else if (by_rms) {
       excess[i] = error / scale / rms_limit;
       squares += (error / scale) * (error / scale);
@@ -117,7 +113,7 @@ std::optional<Mismatch> compare_by_modulus(const Array<const double>& got, const
     const double allowed = tolerance.atol + tolerance.rtol * std::hypot(want[i], want[i + 1]);
     const bool is_finite = std::isfinite(real) && std::isfinite(imaginary);
     const bool real_is_worse = same(got[i + 1], want[i + 1]) || std::fabs(real) >= std::fabs(imaginary);
-    excess[real_is_worse ? i : i + 1] = is_finite ? std::hypot(real, imaginary) / allowed : kInfinity;
+    excess[real_is_worse ? i : i + 1] = is_finite ? std::hypot(real, imaginary) / allowed : HUGE_VAL;
   }
   return describe_excess(got, want, excess);
 }
@@ -154,7 +150,7 @@ Tolerance::Rule parse_rule(std::string_view name) {
 
 double ulp_distance(ElementType type, double a, double b) {
   if (same(a, b)) return 0;
-  if (std::isnan(a) || std::isnan(b)) return kInfinity;
+  if (std::isnan(a) || std::isnan(b)) return HUGE_VAL;
   if (!is_floating(type)) return std::fabs(a - b);
   if (type == ElementType::kFloat8E8M0) return std::fabs(std::log2(a / b));
   // The codes of a sign's values count upwards from zero.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 
@@ -26,6 +27,9 @@ struct Tolerance {
   // Whether +0 and -0 differ. They always do where no ULP is allowed.
   bool signed_zeros = false;
 };
+
+// Equal, or both NaN.
+inline bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
 // "onnx", "ulp", "rms" or "bound".
 Tolerance::Rule parse_rule(std::string_view name);

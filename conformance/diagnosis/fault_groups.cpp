@@ -13,7 +13,7 @@
 namespace assay {
 namespace {
 
-constexpr int kMostTrials = 160;
+constexpr int kMostGroupTrials = 160;
 // How many steps from a faulty node its accomplices are looked for.
 constexpr int kFarthestAccomplice = 5;
 
@@ -102,7 +102,7 @@ Fault find_failing_group(const BatchedRun& run, const Subject& subject, const st
   };
   // Each trial that hangs takes the whole timeout.
   const std::vector<int> group =
-      smallest_part<int>(run.order(), failure.outcome == Outcome::kTimeout ? 0 : kMostTrials, fails);
+      smallest_part<int>(run.order(), failure.outcome == Outcome::kTimeout ? 0 : kMostGroupTrials, fails);
   return {.positions = group,
           .named = run.heaviest(group),
           .outcome = failure.outcome,
@@ -150,7 +150,7 @@ void add_accomplices(NodeVerdict& verdict, const NodeJudge& judge, const Subject
     std::vector<int> others = run.in_order(near);
     std::erase_if(others, [&](int position) { return std::ranges::count(fault.positions, position) > 0; });
     if (!shows_fault(others)) continue;
-    fault.positions = with_faulty_nodes(smallest_part<int>(others, kMostTrials, shows_fault));
+    fault.positions = with_faulty_nodes(smallest_part<int>(others, kMostGroupTrials, shows_fault));
     fault.named = run.heaviest(fault.positions);
     std::vector<int> inner = fault.positions;
     std::erase(inner, last);

@@ -15,7 +15,7 @@
 namespace assay {
 namespace {
 
-using Cause = PrecisionDamage::Cause;
+using DamageCause = PrecisionDamage::Cause;
 using Positions = std::set<int>;
 
 // A value this close to the largest of its type is likely to overflow on other inputs.
@@ -128,9 +128,9 @@ class DamageSearch {
     std::erase_if(narrow_, [&](int position) { return imprecise.contains(position); });
     damage.remaining_error = error_rounding(narrow_);
 
-    std::map<int, Cause> causes;
-    for (const int position : overflowing_) causes[position] = Cause::kRange;
-    for (const int position : imprecise) causes[position] = Cause::kRounding;
+    std::map<int, DamageCause> causes;
+    for (const int position : overflowing_) causes[position] = DamageCause::kRange;
+    for (const int position : imprecise) causes[position] = DamageCause::kRounding;
     Positions listed;
     for (const auto& [position, cause] : causes) {
       listed.insert(position);
@@ -142,7 +142,8 @@ class DamageSearch {
       }
     }
     for (const int position : run_.in_order(listed))
-      damage.culprits.push_back({position, causes.contains(position) ? causes[position] : Cause::kReadsWideValue});
+      damage.culprits.push_back(
+          {position, causes.contains(position) ? causes[position] : DamageCause::kReadsWideValue});
     return damage;
   }
 

@@ -13,7 +13,7 @@ namespace assay {
 namespace {
 
 // For each size that is tried.
-constexpr int kAttempts = 24;
+constexpr int kSizeAttempts = 24;
 constexpr int64_t kAnyOtherSize = -1;
 
 using Inputs = std::vector<Draft::Input>;
@@ -42,10 +42,10 @@ class DataSetDrawer {
   // With that size along some axis if it can be, and otherwise with any.
   std::optional<Golden> draw(int64_t preferred) {
     for (const int64_t size : {preferred, kAnyOtherSize}) {
-      for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      for (int attempt = 0; attempt < kSizeAttempts; ++attempt) {
         std::optional<Inputs> inputs = resized(size);
         // Only the recipe knows other values for shapes, or how several sizes depend on each other.
-        if (!inputs || (attempt < kAttempts * 2 / 3) != traits_.shapes.empty()) inputs = redrawn(inputs);
+        if (!inputs || (attempt < kSizeAttempts * 2 / 3) != traits_.shapes.empty()) inputs = redrawn(inputs);
         if (std::optional<Golden> golden = inputs ? golden_for(*inputs) : std::nullopt) return golden;
       }
     }

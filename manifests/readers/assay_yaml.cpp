@@ -278,7 +278,7 @@ std::string_view likely_slip(std::string_view text) {
   return contains_match(text, R"([-:,\[]\s*\*)") ? " (quote a glob that starts with *)" : "";
 }
 
-void read(Manifest& manifest) {
+void read_yaml_list(Manifest& manifest) {
   try {
     for (const YAML::Node& root : load_documents(manifest.text)) {
       if (root.IsNull()) continue;
@@ -296,13 +296,13 @@ void read(Manifest& manifest) {
   }
 }
 
-bool recognises(const Manifest& manifest) {
+bool recognises_yaml(const Manifest& manifest) {
   const std::string extension = extension_of(manifest);
   return extension == ".yaml" || extension == ".yml" ||
          contains_match(manifest.text, R"re((?i)^(entries\s*:|format\s*:\s*\d)|\A\s*\{\s*"(format|entries)"\s*:)re");
 }
 
-std::string spell(const RE2& pattern, const Entry& entry, const TestFacts& test) {
+std::string spell_in_yaml(const RE2& pattern, const Entry& entry, const TestFacts& test) {
   // YAML's own words, such as null and false, are shorter than this.
   static const LazyRE2 kPlainScalar = {R"([A-Za-z_][\w./-]{5,})"};
   const bool is_regex = entry.pattern.syntax == Syntax::kRegexSearch;
@@ -313,6 +313,6 @@ std::string spell(const RE2& pattern, const Entry& entry, const TestFacts& test)
 
 }  // namespace
 
-const Dialect kAssayDialect = {"assay", recognises, read, spell};
+const Dialect kAssayDialect = {"assay", recognises_yaml, read_yaml_list, spell_in_yaml};
 
 }  // namespace assay

@@ -57,7 +57,7 @@ void refuse_deep_keys(const std::vector<Line>& lines) {
   }
 }
 
-void read(Manifest& manifest) {
+void read_burn_list(Manifest& manifest) {
   const std::vector<Line> lines = split_lines(manifest.text);
   refuse_deep_keys(lines);
   try {
@@ -68,12 +68,12 @@ void read(Manifest& manifest) {
   std::ranges::stable_sort(manifest.entries, {}, &Entry::line);
 }
 
-bool recognises(const Manifest& manifest) {
+bool recognises_burn(const Manifest& manifest) {
   return extension_of(manifest) == ".toml" || contains_match(manifest.text, R"(^\[test_\w+\]\s*status\s*=)");
 }
 
 // The file must name every test, so a fixed one stays, less what described its failure.
-std::string promote(const Entry&, std::string_view item) {
+std::string promote_in_burn(const Entry&, std::string_view item) {
   static const LazyRE2 kDetail = {
       R"re(\r?\n[ \t]*(?:reason|tracking|wontfix)[ \t]*=[ \t]*(?s:""".*?"""|'''.*?''')?[^\r\n]*)re"};
   static const LazyRE2 kStatus = {R"re((\n[ \t]*status[ \t]*=[ \t]*["'])[\w-]+)re"};
@@ -85,6 +85,7 @@ std::string promote(const Entry&, std::string_view item) {
 
 }  // namespace
 
-const Dialect kBurnDialect = {.name = "burn", .recognises = recognises, .read = read, .promote = promote};
+const Dialect kBurnDialect = {
+    .name = "burn", .recognises = recognises_burn, .read = read_burn_list, .promote = promote_in_burn};
 
 }  // namespace assay

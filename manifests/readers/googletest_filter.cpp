@@ -18,7 +18,7 @@ Pattern pattern_of(std::string_view text) {
   return {std::string(text), glob_or_exact(text), is_case ? NameForm::kAny : NameForm::kGoogleTest};
 }
 
-void read(Manifest& manifest) {
+void read_filter_list(Manifest& manifest) {
   static const LazyRE2 kFlag = {R"((?i)^.*gtest_filter\s*=)"};
   static const LazyRE2 kToken = {R"re([\s:"'\\]*(-?)([^:"'\\-]*))re", RE2::Latin1};
   static const LazyRE2 kGlob = {R"([\pL\pN_*?./]+)"};
@@ -61,7 +61,7 @@ bool has_flag(const Manifest& manifest) {
                              [](const Line& line) { return absl::StrContainsIgnoreCase(line.code, "gtest_filter="); });
 }
 
-bool recognises(const Manifest& manifest) {
+bool recognises_filter(const Manifest& manifest) {
   if (has_structured_extension(manifest)) return false;
   if (has_flag(manifest)) return true;
   std::string filter;
@@ -75,7 +75,7 @@ bool recognises(const Manifest& manifest) {
 }
 
 // Globs joined by colons alone may be the half after the dash, and a dash alone may be part of a name.
-bool is_unmistakable(const Manifest& manifest) {
+bool is_surely_filter(const Manifest& manifest) {
   return has_flag(manifest) || std::ranges::any_of(split_lines(manifest.text), [](const Line& line) {
            const bool dash_may_be_in_name =
                contains_match(line.code, R"((^|:)test_\w*-)") && !absl::StrContains(line.code, "-test_");
@@ -86,10 +86,10 @@ bool is_unmistakable(const Manifest& manifest) {
 }  // namespace
 
 const Dialect kGoogleTestDialect = {.name = "gtest",
-                                    .recognises = recognises,
-                                    .read = read,
+                                    .recognises = recognises_filter,
+                                    .read = read_filter_list,
                                     .spell = spell_listed_name,
                                     .has_reasons = false,
-                                    .is_unmistakable = is_unmistakable};
+                                    .is_unmistakable = is_surely_filter};
 
 }  // namespace assay

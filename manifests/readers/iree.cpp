@@ -75,26 +75,27 @@ void read_tests(Manifest& manifest, const JsonNode& node, const std::vector<std:
   }
 }
 
-void read(Manifest& manifest) {
+void read_iree_list(Manifest& manifest) {
   const std::vector<std::string> reasons = json_reasons(manifest);
   for (const JsonNode& node : read_json_object(manifest).children) {
     if (node.key != "config_name" && !node.key.ends_with("_flags")) read_tests(manifest, node, reasons);
   }
 }
 
-bool recognises(const Manifest& manifest) {
+bool recognises_iree(const Manifest& manifest) {
   return contains_match(manifest.text,
                         R"(\b(iree_compile_flags|skip_(compile|run)_tests|expected_(compile|run)_failures|)"
                         R"(tests_and_expected_outcomes)["']?\s*:)");
 }
 
-std::string promote(const Entry& entry, std::string_view item) {
+std::string promote_in_iree(const Entry& entry, std::string_view item) {
   return entry.section == kOutcomesKey ? absl::StrCat(item.substr(0, entry.name.begin - entry.item.begin), "\"pass\"")
                                        : "";
 }
 
 }  // namespace
 
-const Dialect kIreeDialect = {.name = "iree", .recognises = recognises, .read = read, .promote = promote};
+const Dialect kIreeDialect = {
+    .name = "iree", .recognises = recognises_iree, .read = read_iree_list, .promote = promote_in_iree};
 
 }  // namespace assay

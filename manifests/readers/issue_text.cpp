@@ -90,13 +90,13 @@ class IssueReader {
   std::string_view heading_;
 };
 
-void read(Manifest& manifest) {
+void read_issue_list(Manifest& manifest) {
   IssueReader reader(manifest);
   for (const Line& line : split_lines(manifest.text)) reader.read(line);
 }
 
 // Names of tests, with bullets or prose that a plain list would not have.
-bool recognises(const Manifest& manifest) {
+bool recognises_issue(const Manifest& manifest) {
   static const LazyRE2 kProse = {R"([\pL\pN-]+:?|[^\[]*\s.*|`.*)"};
   if (has_structured_extension(manifest)) return false;
   bool has_name = false;
@@ -112,6 +112,6 @@ bool recognises(const Manifest& manifest) {
 
 }  // namespace
 
-const Dialect kIssueDialect = {"issue", recognises, read, spell_listed_name};
+const Dialect kIssueDialect = {"issue", recognises_issue, read_issue_list, spell_listed_name};
 
 }  // namespace assay

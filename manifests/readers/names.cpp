@@ -74,7 +74,7 @@ bool recognises_frontend(const Manifest& manifest) {
 }
 
 // Keeps the file's own way of naming a pytest module.
-std::string spell(const RE2& pattern, const Entry& entry, const TestFacts& test) {
+std::string spell_in_names(const RE2& pattern, const Entry& entry, const TestFacts& test) {
   const size_t module_end = entry.text.find(".py::");
   const std::string module = entry.text.substr(0, module_end);
   if (module_end != std::string::npos && glob_or_exact(module) == Syntax::kExact) return module + ".py::" + test.name;
@@ -83,8 +83,8 @@ std::string spell(const RE2& pattern, const Entry& entry, const TestFacts& test)
 
 }  // namespace
 
-const Dialect kNamesDialect = {"names", recognises_names, read_names, spell};
+const Dialect kNamesDialect = {"names", recognises_names, read_names, spell_in_names};
 const Dialect kAllowedNamesDialect = {"allowed-names", [](const Manifest&) { return false; }, read_allowed_names};
-const Dialect kOpenvinoFrontendDialect = {"openvino-frontend", recognises_frontend, read_frontend, spell};
+const Dialect kOpenvinoFrontendDialect = {"openvino-frontend", recognises_frontend, read_frontend, spell_in_names};
 
 }  // namespace assay

@@ -9,11 +9,11 @@
 namespace assay {
 namespace {
 
-bool recognises(const Manifest& manifest) {
+bool recognises_ngraph(const Manifest& manifest) {
   return extension_of(manifest) == ".manifest" || contains_match(manifest.text, R"(^\s*(INTERPRETER|IE_[CG]PU)\.\w)");
 }
 
-void read(Manifest& manifest) {
+void read_ngraph_list(Manifest& manifest) {
   static const LazyRE2 kEntry = {R"((?:(([\w-]+)[\w/]*)\.)?([\pL\pN_-]{2,}))"};
   const std::vector<Line> lines = split_lines(manifest.text);
   const std::vector<std::string> reasons = reasons_by_line(lines);
@@ -35,6 +35,6 @@ void read(Manifest& manifest) {
 
 }  // namespace
 
-const Dialect kNgraphDialect = {"ngraph", recognises, read};
+const Dialect kNgraphDialect = {"ngraph", recognises_ngraph, read_ngraph_list};
 
 }  // namespace assay

@@ -14,9 +14,9 @@
 namespace assay {
 namespace {
 
-class CallReader {
+class CmakeCallReader {
  public:
-  explicit CallReader(Manifest& manifest) : manifest_(manifest) {}
+  explicit CmakeCallReader(Manifest& manifest) : manifest_(manifest) {}
 
   void read(const Line& line) {
     static const LazyRE2 kDefinition = {R"((?i)^(end)?(?:function|macro)\s*\()"};
@@ -73,22 +73,23 @@ class CallReader {
   std::string heading_;
 };
 
-void read(Manifest& manifest) {
+void read_onnx2c_list(Manifest& manifest) {
   manifest.is_allow_list = true;
-  CallReader reader(manifest);
+  CmakeCallReader reader(manifest);
   for (const Line& line : split_lines(manifest.text)) reader.read(line);
 }
 
-bool recognises(const Manifest& manifest) {
+bool recognises_onnx2c(const Manifest& manifest) {
   return contains_match(manifest.text, R"((?i)^[# \t]*(ONNX_backend_\w*test\w*|local_node_test)[ \t]*\()");
 }
 
-std::string promote(const Entry&, std::string_view item) {
+std::string promote_in_onnx2c(const Entry&, std::string_view item) {
   return std::string(item.substr(item.find_first_not_of("# \t")));
 }
 
 }  // namespace
 
-const Dialect kOnnx2cDialect = {.name = "onnx2c", .recognises = recognises, .read = read, .promote = promote};
+const Dialect kOnnx2cDialect = {
+    .name = "onnx2c", .recognises = recognises_onnx2c, .read = read_onnx2c_list, .promote = promote_in_onnx2c};
 
 }  // namespace assay

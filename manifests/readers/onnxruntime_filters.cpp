@@ -89,7 +89,7 @@ void read_section(Manifest& manifest, const JsonNode& node, const std::vector<st
   }
 }
 
-void read(Manifest& manifest) {
+void read_filters_list(Manifest& manifest) {
   const std::vector<std::string> reasons = json_reasons(manifest);
   for (const JsonNode& node : read_json_object(manifest).children) {
     if (node.kind == Kind::kArray) {
@@ -100,13 +100,13 @@ void read(Manifest& manifest) {
   }
 }
 
-bool recognises(const Manifest& manifest) {
+bool recognises_filters(const Manifest& manifest) {
   return contains_match(
       manifest.text,
       R"re("(current_failing_tests|failing_permanently|unsupported_usages|tests_with_pre_opset7)\w*"\s*:)re");
 }
 
-std::string spell(const RE2& pattern, const Entry& entry, const TestFacts& test) {
+std::string spell_in_filters(const RE2& pattern, const Entry& entry, const TestFacts& test) {
   const std::string regex = spell_device_regex(pattern, entry, test);
   // onnxruntime cuts a line at `//`, even inside a string.
   return absl::StrCat("\"", absl::StrReplaceAll(regex, {{"\\", "\\\\"}, {"\"", "\\\""}, {"/", "\\/"}}), "\"");
@@ -114,6 +114,6 @@ std::string spell(const RE2& pattern, const Entry& entry, const TestFacts& test)
 
 }  // namespace
 
-const Dialect kOnnxruntimeDialect = {"onnxruntime", recognises, read, spell};
+const Dialect kOnnxruntimeDialect = {"onnxruntime", recognises_filters, read_filters_list, spell_in_filters};
 
 }  // namespace assay

@@ -18,7 +18,7 @@ std::optional<double> tolerance_of(Manifest& manifest, const JsonNode& node) {
   return std::nullopt;
 }
 
-void read(Manifest& manifest) {
+void read_overrides_list(Manifest& manifest) {
   const std::vector<std::string> keys = {"rtol_default", "atol_default", "rtol_overrides", "atol_overrides"};
   const std::vector<std::string> reasons = json_reasons(manifest);
   for (const JsonNode& node : read_json_object(manifest).children) {
@@ -42,13 +42,15 @@ void read(Manifest& manifest) {
   }
 }
 
-bool recognises(const Manifest& manifest) {
+bool recognises_overrides(const Manifest& manifest) {
   return contains_match(manifest.text, R"re("[ar]tol_(default|overrides)"\s*:)re");
 }
 
 }  // namespace
 
-const Dialect kOnnxruntimeOverridesDialect = {
-    .name = "onnxruntime-overrides", .recognises = recognises, .read = read, .has_reasons = false};
+const Dialect kOnnxruntimeOverridesDialect = {.name = "onnxruntime-overrides",
+                                              .recognises = recognises_overrides,
+                                              .read = read_overrides_list,
+                                              .has_reasons = false};
 
 }  // namespace assay

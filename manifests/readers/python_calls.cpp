@@ -15,7 +15,7 @@
 namespace assay {
 namespace {
 
-using Kind = PythonToken::Kind;
+using TokenKind = PythonToken::Kind;
 using Tokens = std::vector<PythonToken>;
 
 class CallReader {
@@ -98,7 +98,7 @@ class CallReader {
     if (first + 2 < tokens.size() && tokens[first].text == "pattern" && tokens[first + 1].text == "=") first += 2;
     Entry entry{.section = std::string(tokens[method].text), .when = block.when};
     size_t end = first;
-    for (; end < tokens.size() && tokens[end].kind == Kind::kString; ++end) entry.text += tokens[end].value;
+    for (; end < tokens.size() && tokens[end].kind == TokenKind::kString; ++end) entry.text += tokens[end].value;
     const size_t closing = end + (end < tokens.size() && tokens[end].text == ",");
     if (end == first || closing >= tokens.size() || tokens[closing].text != ")") {
       return report(tokens[method], "the pattern is computed, and the file is never executed");
@@ -111,7 +111,9 @@ class CallReader {
     manifest_.is_allow_list |= entry.status == EntryStatus::kAllowed && always_runs;
 
     // Only a call that is a whole statement can be removed or repeated.
-    const auto is_name_part = [](const PythonToken& token) { return token.kind == Kind::kWord || token.text == "."; };
+    const auto is_name_part = [](const PythonToken& token) {
+      return token.kind == TokenKind::kWord || token.text == ".";
+    };
     if (closing + 1 == tokens.size() && tokens[1].text == "." &&
         std::all_of(&tokens[0], &tokens[method], is_name_part)) {
       entry.item = span(tokens.front(), tokens.back());
@@ -138,22 +140,22 @@ class CallReader {
   std::vector<Block> blocks_{1};
 };
 
-void read(Manifest& manifest) {
+void read_python_list(Manifest& manifest) {
   CallReader reader(manifest);
   for (const PythonStatement& statement : tokenize_python(manifest.text)) reader.read(statement);
 }
 
-bool recognises(const Manifest& manifest) {
+bool recognises_python(const Manifest& manifest) {
   return extension_of(manifest) == ".py" ||
          contains_match(manifest.text, R"(^[ \t]*[\w.]+\.(include|exclude|xfail)\()");
 }
 
-std::string spell(const RE2& pattern, const Entry& entry, const TestFacts& test) {
+std::string spell_in_python(const RE2& pattern, const Entry& entry, const TestFacts& test) {
   return absl::StrCat("r\"", absl::StrReplaceAll(spell_device_regex(pattern, entry, test), {{"\"", "\\\""}}), "\"");
 }
 
 }  // namespace
 
-const Dialect kPythonDialect = {"python", recognises, read, spell};
+const Dialect kPythonDialect = {"python", recognises_python, read_python_list, spell_in_python};
 
 }  // namespace assay

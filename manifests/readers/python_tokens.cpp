@@ -8,7 +8,7 @@
 namespace assay {
 namespace {
 
-using Kind = PythonToken::Kind;
+using TokenKind = PythonToken::Kind;
 
 bool is_line_end(char letter) { return letter == '\n' || letter == '\r'; }
 bool is_word_letter(char letter) {
@@ -36,8 +36,8 @@ PythonToken read_string(std::string_view source, size_t begin, size_t quote) {
     }
   }
   const bool is_formatted = absl::StrContains(prefix, 'f') && absl::StrContains(value, '{');
-  return {is_formatted ? Kind::kFormattedString : Kind::kString, source.substr(begin, i + closing.size() - begin),
-          value};
+  return {is_formatted ? TokenKind::kFormattedString : TokenKind::kString,
+          source.substr(begin, i + closing.size() - begin), value};
 }
 
 PythonToken read_token(std::string_view source, size_t begin) {
@@ -47,7 +47,7 @@ PythonToken read_token(std::string_view source, size_t begin) {
   const bool is_prefix = word.size() <= 2 && word.find_first_not_of("rRbBfFuU") == std::string_view::npos;
   if (is_prefix && end < source.size() && (source[end] == '"' || source[end] == '\''))
     return read_string(source, begin, end);
-  return word.empty() ? PythonToken{Kind::kSymbol, source.substr(begin, 1)} : PythonToken{Kind::kWord, word};
+  return word.empty() ? PythonToken{TokenKind::kSymbol, source.substr(begin, 1)} : PythonToken{TokenKind::kWord, word};
 }
 
 }  // namespace

@@ -9,7 +9,7 @@
 namespace assay {
 namespace {
 
-void read(Manifest& manifest) {
+void read_tract_list(Manifest& manifest) {
   static const LazyRE2 kOption = {R"(since:\d+|input:.*|not-nnef|onnx-ignore-output-(shape|type))"};
   manifest.is_allow_list = true;
   for (const Line& line : split_lines(manifest.text)) {
@@ -32,18 +32,18 @@ bool has_options(const Manifest& manifest) {
 }
 
 // A file without options looks like a deny list, and only its name hints otherwise.
-bool recognises(const Manifest& manifest) {
+bool recognises_tract(const Manifest& manifest) {
   return contains_match(manifest.file, R"((^|/)(node|simple|real|pytorch-(converted|operator))\.txt$)") ||
          has_options(manifest);
 }
 
-bool is_unmistakable(const Manifest& manifest) {
+bool is_surely_tract(const Manifest& manifest) {
   return has_options(manifest) || contains_match(manifest.file, "(^|/)(tract|suite-onnx)/[^/]*$");
 }
 
 }  // namespace
 
 const Dialect kTractDialect = {
-    .name = "tract", .recognises = recognises, .read = read, .is_unmistakable = is_unmistakable};
+    .name = "tract", .recognises = recognises_tract, .read = read_tract_list, .is_unmistakable = is_surely_tract};
 
 }  // namespace assay

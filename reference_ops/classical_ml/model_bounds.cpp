@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "reference_ops/classical_ml/attributes.h"
 #include "reference_ops/classical_ml/examples.h"
@@ -13,8 +12,6 @@
 // weights.
 namespace assay {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 double magnitude(double x) { return std::fabs(x); }
 
@@ -30,7 +27,7 @@ RawScores raw_scores(const ErrorBudget& budget, const Variant& model,
 // For a sum whose terms have magnitudes that add up to `size`, and that takes `steps` roundings.
 std::pair<double, double> sum_error(const ErrorBudget& budget, double size, double steps) {
   size = std::fabs(size);
-  if (!(size <= budget.overflow())) return {kInfinity, kInfinity};
+  if (!(size <= budget.overflow())) return {HUGE_VAL, HUGE_VAL};
   const double error = std::max(budget.unit(), budget.sum_unit()) * size;
   return {error * steps, error * std::min(steps, std::sqrt(steps) + steps / 4)};
 }
@@ -39,7 +36,7 @@ std::pair<double, double> sum_error(const ErrorBudget& budget, double size, doub
 Array<const double> lengths(const ErrorBudget& budget, const Tensor& rows) {
   const auto length = [&](int64_t, std::span<const double> row, std::span<double> out) {
     out[0] = std::sqrt(sum_of_squares(row));
-    if (!(out[0] <= budget.overflow())) out[0] = kInfinity;
+    if (!(out[0] <= budget.overflow())) out[0] = HUGE_VAL;
   };
   return widen<double>(
       map_lanes<double, double>(Tensor(ElementType::kFloat64, {rows.dim(0)}), rows, Lanes(rows.shape(), 1), length));
@@ -67,7 +64,7 @@ RawScores dot_scores(const ErrorBudget& budget, const Variant& model) {
   const Array<const double> size =
       Variant(model).change({"coefficients", "intercepts", "rho"}, magnitude).run(magnitudes(x), score_output(budget));
   return raw_scores(budget, model, [&](int64_t i, int64_t row) {
-    return sum_error(budget, length[row] < kInfinity ? size[i] : kInfinity, x.dim(1) + 3.0);
+    return sum_error(budget, length[row] < HUGE_VAL ? size[i] : HUGE_VAL, x.dim(1) + 3.0);
   });
 }
 
@@ -92,7 +89,7 @@ RawScores kernel_scores(const ErrorBudget& budget, const Variant& model) {
     const Array<const double> size = sizes.run(x, output);
     return raw_scores(budget, model, [&](int64_t i, int64_t row) {
       const double steps = sum_steps + gamma * dot_steps * (length[row] + longest) * (length[row] + longest);
-      return sum_error(budget, steps * budget.unit() < 0.25 ? size[i] : kInfinity, steps);
+      return sum_error(budget, steps * budget.unit() < 0.25 ? size[i] : HUGE_VAL, steps);
     });
   }
   sizes.change({"support_vectors"}, magnitude);
@@ -107,8 +104,8 @@ RawScores kernel_scores(const ErrorBudget& budget, const Variant& model) {
   const Array<const double> weight = of_degree(kernel == "SIGMOID" ? 0 : degree);
   return raw_scores(budget, model, [&](int64_t i, int64_t row) {
     // A kernel value can overflow even though its product with a coefficient would not.
-    const bool fits = length[row] < kInfinity && std::fabs(size[i]) < 0x1p100;
-    const auto [worst, typical] = sum_error(budget, fits && is_whole ? size[i] : kInfinity, degree * dot_steps + 1);
+    const bool fits = length[row] < HUGE_VAL && std::fabs(size[i]) < 0x1p100;
+    const auto [worst, typical] = sum_error(budget, fits && is_whole ? size[i] : HUGE_VAL, degree * dot_steps + 1);
     const auto [more_worst, more_typical] = sum_error(budget, weight[i], sum_steps);
     return std::pair(worst + more_worst, typical + more_typical);
   });
@@ -121,7 +118,7 @@ void svm_regressor(ErrorBudget& budget) {
   RawScores raw = budget.node().flag("n_supports") ? kernel_scores(budget, model) : dot_scores(budget, model);
   if (budget.node().flag("one_class")) {
     for (int64_t i = 0; i < raw.exact.size(); ++i)
-      raw.worst[i] = raw.typical[i] = sign_is_doubtful(raw, i) ? kInfinity : 0;
+      raw.worst[i] = raw.typical[i] = sign_is_doubtful(raw, i) ? HUGE_VAL : 0;
     raw.exact = untransformed(budget).run(budget.node().input(0));
   }
   allow_model(budget, raw);
@@ -187,7 +184,7 @@ void tree_ensemble(ErrorBudget& budget) {
   const RawScores raw = raw_scores(budget, untransformed(budget), [&](int64_t i, int64_t) {
     const int64_t other = binary ? i | 1 : i;
     // The minimum or maximum of no votes is open.
-    if (output == 0 && !averages && !sums && votes[i] == 0) return std::pair(kInfinity, kInfinity);
+    if (output == 0 && !averages && !sums && votes[i] == 0) return std::pair(HUGE_VAL, HUGE_VAL);
     return sum_error(budget, std::max(std::fabs(size[i]), size[other]), std::max(votes[i], votes[other]) + 3);
   });
   allow_model(budget, raw);

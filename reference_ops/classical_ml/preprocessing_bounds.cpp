@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "reference_ops/bounds/variant.h"
 #include "reference_ops/classical_ml/examples.h"
@@ -11,8 +10,6 @@
 namespace assay {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 // It may be computed as x * scale - offset * scale.
 void scaler(ErrorBudget& budget) {
   const Tensor x = magnitudes(budget.node().input(0));
@@ -21,7 +18,7 @@ void scaler(ErrorBudget& budget) {
   const Tensor scaled = sizes.run(x);
   const Tensor unscaled = sizes.change({"scale"}, [](double) { return 1.0; }).run(x);
   const auto error = [u = budget.unit(), limit = budget.overflow()](double after, double before) {
-    return std::max(std::fabs(after), before) > limit ? kInfinity : 3 * u * after;
+    return std::max(std::fabs(after), before) > limit ? HUGE_VAL : 3 * u * after;
   };
   budget.allow(0, map<double, double, double>(Tensor(ElementType::kFloat64, x.shape()), error, scaled, unscaled));
 }
@@ -43,7 +40,7 @@ void normalizer(ErrorBudget& budget) {
                          : norm == "L2" ? 0x1p-63 / std::sqrt(std::min(divisor, 1.0))
                                         : 0x1p-126 / divisor;
     for (int64_t i = 0; i < std::ssize(in); ++i)
-      out[i] = in_range ? relative * std::fabs(exact[row * x.dim(1) + i]) + floor : kInfinity;
+      out[i] = in_range ? relative * std::fabs(exact[row * x.dim(1) + i]) + floor : HUGE_VAL;
   };
   const Tensor worst =
       map_lanes<double, double>(Tensor(ElementType::kFloat64, x.shape()), x, Lanes(x.shape(), 1), of_row);

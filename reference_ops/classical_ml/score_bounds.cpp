@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "reference_ops/classical_ml/scores.h"
@@ -11,8 +10,6 @@
 
 namespace assay {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // One example: its raw scores, their errors, and the transformed scores.
 struct Row {
@@ -49,12 +46,12 @@ void propagate(PostTransform transform, const Row& row, double u, std::span<doub
       // It may be taken as a function of 2s - 1. Within half the way to a pole, the slope at most doubles.
       const double moved = e + 2 * u;
       const double slope = math::exp(r * r / 2) * std::numbers::sqrt2 / std::numbers::inv_sqrtpi;
-      out[i] = 2 * moved < std::min(s, 1 - s) ? 2 * moved * slope + 8 * u * std::fabs(r) : kInfinity;
+      out[i] = 2 * moved < std::min(s, 1 - s) ? 2 * moved * slope + 8 * u * std::fabs(r) : HUGE_VAL;
     } else {
       const double exponent = 2 * largest_error + u * (peak - s + 2.0 * std::ssize(out) + 8);
-      out[i] = is_clear && exponent < 1 ? r * math::expm1(exponent) : kInfinity;
+      out[i] = is_clear && exponent < 1 ? r * math::expm1(exponent) : HUGE_VAL;
     }
-    if (!(e < kInfinity) || std::isnan(out[i])) out[i] = kInfinity;
+    if (!(e < HUGE_VAL) || std::isnan(out[i])) out[i] = HUGE_VAL;
   }
 }
 
@@ -108,8 +105,8 @@ void allow_labels(ErrorBudget& budget, FunctionRef<bool(int64_t)> is_doubtful) {
   if (!budget.node().wants_output(0)) return;
   const Tensor& labels = budget.node().result(0).tensor();
   const Array<double> allowed(labels.shape());
-  for (int64_t row = 0; row < labels.size(); ++row) allowed[row] = is_doubtful(row) ? kInfinity : 0;
-  if (std::ranges::count(allowed, kInfinity) == 0) return;
+  for (int64_t row = 0; row < labels.size(); ++row) allowed[row] = is_doubtful(row) ? HUGE_VAL : 0;
+  if (std::ranges::count(allowed, HUGE_VAL) == 0) return;
   labels.type() == ElementType::kString ? budget.allow_anything(0) : budget.allow(0, allowed);
 }
 

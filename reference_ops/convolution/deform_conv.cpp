@@ -12,7 +12,7 @@ namespace assay {
 namespace {
 
 // Output positions that are sampled and multiplied together.
-constexpr int64_t kTilePositions = 96;
+constexpr int64_t kSampledPositions = 96;
 
 // The two elements around `whole + offset`; those outside the input are zero, and so are left out.
 void linear_terms(int64_t whole, double offset, int64_t length, std::vector<WeightedSums::Term>& terms) {
@@ -78,28 +78,31 @@ void deform_conv(Node& node) {
   const int64_t positions = element_count(window.output_shape());
   const int64_t maps = w.dim(0) / geometry.groups;
   const int64_t depth = w.dim(1) * taps;
-  const int64_t tiles = ceil_divide(positions, kTilePositions);
-  parallel_for(x.dim(0) * tiles, x.dim(1) * taps * kTilePositions * (4 + maps / 16), [&](int64_t begin, int64_t end) {
-    const Array<double> columns(Tensor(ElementType::kFloat64, {x.dim(1), taps, std::min(positions, kTilePositions)}));
-    WeightedSums samples;
-    for (int64_t i = begin; i < end; ++i) {
-      const int64_t image = i / tiles;
-      const int64_t first = i % tiles * kTilePositions;
-      const int64_t count = std::min(kTilePositions, positions - first);
-      for (int64_t g = 0; g < offset_groups; ++g) {
-        const int64_t set = image * offset_groups + g;
-        place_samples(window, &offsets[set * taps * rank * positions], masked ? &mask[set * taps * positions] : nullptr,
-                      first, count, samples);
-        samples.apply(x.data() + set * channels * plane, plane, channels, columns.data() + g * channels * taps * count);
-      }
-      for (int64_t g = 0; g < geometry.groups; ++g) {
-        MatrixProduct product{maps, depth, count, Matrix::row_major(w, g * maps * depth, depth),
-                              Matrix::row_major(columns, g * depth * count, count)};
-        if (bias != nullptr) product.addend = Matrix{bias, g * maps, 1, 0};
-        multiply(product, result, (image * geometry.groups + g) * maps * positions + first, positions);
-      }
-    }
-  });
+  const int64_t tiles = ceil_divide(positions, kSampledPositions);
+  parallel_for(x.dim(0) * tiles, x.dim(1) * taps * kSampledPositions * (4 + maps / 16),
+               [&](int64_t begin, int64_t end) {
+                 const Array<double> columns(
+                     Tensor(ElementType::kFloat64, {x.dim(1), taps, std::min(positions, kSampledPositions)}));
+                 WeightedSums samples;
+                 for (int64_t i = begin; i < end; ++i) {
+                   const int64_t image = i / tiles;
+                   const int64_t first = i % tiles * kSampledPositions;
+                   const int64_t count = std::min(kSampledPositions, positions - first);
+                   for (int64_t g = 0; g < offset_groups; ++g) {
+                     const int64_t set = image * offset_groups + g;
+                     place_samples(window, &offsets[set * taps * rank * positions],
+                                   masked ? &mask[set * taps * positions] : nullptr, first, count, samples);
+                     samples.apply(x.data() + set * channels * plane, plane, channels,
+                                   columns.data() + g * channels * taps * count);
+                   }
+                   for (int64_t g = 0; g < geometry.groups; ++g) {
+                     MatrixProduct product{maps, depth, count, Matrix::row_major(w, g * maps * depth, depth),
+                                           Matrix::row_major(columns, g * depth * count, count)};
+                     if (bias != nullptr) product.addend = Matrix{bias, g * maps, 1, 0};
+                     multiply(product, result, (image * geometry.groups + g) * maps * positions + first, positions);
+                   }
+                 }
+               });
   node.output(result);
 }
 

@@ -37,7 +37,7 @@ void classify(Node& node, const F& predicate) {
   node.output(map<uint64_t, double>(Tensor(ElementType::kBool, x.shape()), predicate, rounded(x)));
 }
 
-void is_nan(Node& node) {
+void find_nans(Node& node) {
   classify(node, [](double x) { return std::isnan(x); });
 }
 
@@ -57,7 +57,7 @@ const Family kComparison("comparison", [](Registry& registry) {
   registry.add("Greater", 1, compare<std::greater<>>);
   registry.add("LessOrEqual", 12, compare<std::less_equal<>>);
   registry.add("GreaterOrEqual", 12, compare<std::greater_equal<>>);
-  registry.add("IsNaN", 9, is_nan);
+  registry.add("IsNaN", 9, find_nans);
   registry.add("IsInf", 10, is_inf);
   registry.declare({"Equal", "Less", "Greater", "LessOrEqual", "GreaterOrEqual", "IsNaN", "IsInf"},
                    {.elementwise = true, .step = true});

@@ -22,7 +22,7 @@ struct Activation {
   bool is_scaled = false;  // alpha * op(beta * x)
 };
 
-const std::vector<Activation> kActivations = {
+const std::vector<Activation> kFusable = {
     {"Relu", "Relu", 14},
     {"Tanh", "Tanh", 13},
     {"Sigmoid", "Sigmoid", 13},
@@ -65,8 +65,8 @@ Stage scaling(ElementType type, double factor) {
 void add_activation(const Node& node, Stages& stages) {
   const std::string name = node.string_or("activation", "");
   if (name.empty()) return;
-  const auto known = std::ranges::find(kActivations, name, &Activation::name);
-  if (known == kActivations.end()) unsupported("'", name, "' is not an activation that onnxruntime fuses");
+  const auto known = std::ranges::find(kFusable, name, &Activation::name);
+  if (known == kFusable.end()) unsupported("'", name, "' is not an activation that onnxruntime fuses");
   const ElementType type = node.input(0).type();
   if (!is_floating(type) && name != "Relu") unsupported("the activation ", name, " has no meaning for ", type);
 

@@ -9,7 +9,7 @@
 namespace assay {
 namespace {
 
-constexpr int kAttempts = 40;
+constexpr int kGraphAttempts = 40;
 constexpr int kMostFailedSteps = 6;
 constexpr double kLeastJudged = 0.5;
 // Each as often as it is to be drawn.
@@ -94,7 +94,7 @@ std::string graph_name(int64_t number) { return absl::StrFormat("test_graph_%06d
 
 std::optional<DrawnGraph> draw_graph(uint64_t seed, int64_t number, const GraphFilter& filter) {
   const std::string name = graph_name(number);
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+  for (int attempt = 0; attempt < kGraphAttempts; ++attempt) {
     Random random(seed, text(name, "/", attempt));
     const std::optional<GraphStyle> style = draw_style(random, filter);
     if (!style) break;

@@ -6,7 +6,7 @@
 namespace assay {
 namespace {
 
-constexpr int kAttempts = 12;
+constexpr int kChangeAttempts = 12;
 
 // The node, and the operand that a change would be made to.
 struct Place {
@@ -180,7 +180,7 @@ constexpr std::array kChanges = {
 bool change_one_thing(GrowingGraph& graph, onnx::NodeProto& node) {
   const Operator* op = graph.catalog().find(node.op_type());
   Random& random = graph.random();
-  for (int attempt = 0; attempt < kAttempts && op != nullptr && node.input_size() > 0; ++attempt) {
+  for (int attempt = 0; attempt < kChangeAttempts && op != nullptr && node.input_size() > 0; ++attempt) {
     const int position = static_cast<int>(random.integer(0, node.input_size() - 1));
     GraphValue* operand = graph.find(node.input(position));
     if (operand != nullptr && one_of(random, kChanges)({graph, random, *op, node, position, *operand})) return true;

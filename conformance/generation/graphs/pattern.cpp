@@ -11,7 +11,7 @@ namespace assay {
 namespace {
 
 constexpr double kChangedShare = 0.6;
-constexpr int kAttempts = 3;
+constexpr int kPatternAttempts = 3;
 
 Tensor attribute_as_tensor(const onnx::AttributeProto& attribute, ElementType real_type) {
   if (attribute.has_f()) return make_scalar<double>(real_type, attribute.f());
@@ -84,7 +84,7 @@ class Copier {
   bool add_changed(onnx::NodeProto& node, bool folds) {
     if (std::ranges::any_of(node.attribute(), &onnx::AttributeProto::has_g)) return false;
     const GrowingGraph::Mark before = graph_.mark();
-    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    for (int attempt = 0; attempt < kPatternAttempts; ++attempt) {
       onnx::NodeProto changed = node;
       if (change_one_thing(graph_, changed) && graph_.add_node(changed, folds)) {
         node = std::move(changed);
@@ -201,14 +201,14 @@ const GraphValue* first_that_fits(GrowingGraph& graph, int attempts, FunctionRef
 
 const GraphValue* add_idiom(GrowingGraph& graph, const GraphValue* anchor) {
   if (anchor != nullptr && !(anchor->is_tensor() && is_numeric(anchor->type()))) return nullptr;
-  return first_that_fits(graph, 2 * kAttempts, [&] {
+  return first_that_fits(graph, 2 * kPatternAttempts, [&] {
     return copy_idiom(graph, idioms()[graph.random().integer(0, std::ssize(idioms()) - 1)], anchor);
   });
 }
 
 const GraphValue* add_function_body(GrowingGraph& graph, const GraphValue* anchor) {
   const Operators& functions = graph.catalog().functions();
-  return first_that_fits(graph, functions.empty() ? 0 : kAttempts,
+  return first_that_fits(graph, functions.empty() ? 0 : kPatternAttempts,
                          [&] { return copy_function(graph, *one_of(graph.random(), functions), anchor); });
 }
 

@@ -29,7 +29,7 @@ toff_t seek(thandle_t handle, toff_t offset, int whence) {
   return file.position = offset + (whence == SEEK_CUR ? file.position : whence == SEEK_END ? file.bytes.size() : 0);
 }
 
-Tiff open(MemoryFile& file) {
+Tiff open_tiff(MemoryFile& file) {
   const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(TIFFOpenOptionsAlloc(),
                                                                                  TIFFOpenOptionsFree);
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_error, &file);
@@ -66,7 +66,7 @@ bool disarm_alpha(const Tiff& tiff) {
 
 Picture decode_tiff(std::string_view bytes) {
   MemoryFile file{bytes};
-  const Tiff tiff = open(file);
+  const Tiff tiff = open_tiff(file);
   require(tiff != nullptr, "TIFF: ", file.error);
   const auto height = field<uint32_t>(tiff, TIFFTAG_IMAGELENGTH);
   const auto width = field<uint32_t>(tiff, TIFFTAG_IMAGEWIDTH);
