@@ -83,6 +83,8 @@ class Prepared:
     def run(self, inputs: list[Any]) -> list[Any]:
         values = self.weights | {value.name: torch.tensor(x) for value, x in zip(self.graph.input, inputs, strict=True)}
         for node in self.graph.node:
+            if not node.input:
+                raise NotImplementedError(node.op_type)
             settings = {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in node.attribute}
             values[node.output[0]] = self.compute(node.op_type, [values[name] for name in node.input], settings)
         return [values[value.name].numpy() for value in self.graph.output]

@@ -1,6 +1,7 @@
 #include "conformance/comparison/sampling/perturbations.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "reference_ops/base/random.h"
@@ -15,8 +16,8 @@ namespace {
 constexpr double kFar = 1000;
 
 // Between 1 and 2 in magnitude.
-double direction(uint64_t seed, int64_t i, int run) {
-  const double draw = Random(seed + i).real(-1, 1);
+double direction(uint64_t key, int run) {
+  const double draw = Random(key).real(-1, 1);
   return (run % 2 == 0 ? 1 : -1) * (draw + std::copysign(1.0, draw));
 }
 
@@ -55,17 +56,23 @@ double other_value(double ours, bool is_real, bool may_be_nan, double toward, in
 
 }  // namespace
 
-Tensor pushed(const Tensor& x, FunctionRef<double(int64_t)> distance, uint64_t seed, int run) {
+Keys::Keys(uint64_t seed, const Tensor& values) : seed_(seed), values_(widen<double>(values)) {}
+
+uint64_t Keys::operator[](int64_t i) const {
+  return seed_ + (i < values_.size() ? std::bit_cast<uint64_t>(values_[i]) : i);
+}
+
+Tensor pushed(const Tensor& x, FunctionRef<double(int64_t)> distance, const Keys& keys, int run) {
   return changed(x, [&](int64_t i, double value) {
     const double by = distance(i);
-    return by > 0 && by < HUGE_VAL ? std::optional(value + by * direction(seed, i, run)) : std::nullopt;
+    return by > 0 && by < HUGE_VAL ? std::optional(value + by * direction(keys[i], run)) : std::nullopt;
   });
 }
 
-Tensor stepped(const Tensor& x, FunctionRef<double(int64_t)> steps, uint64_t seed, int run) {
+Tensor stepped(const Tensor& x, FunctionRef<double(int64_t)> steps, const Keys& keys, int run) {
   return changed(x, [&](int64_t i, double value) {
     const double by = steps(i);
-    return by > 0 && by < HUGE_VAL ? std::optional(value + std::copysign(by, direction(seed, i, run))) : std::nullopt;
+    return by > 0 && by < HUGE_VAL ? std::optional(value + std::copysign(by, direction(keys[i], run))) : std::nullopt;
   });
 }
 
@@ -92,7 +99,7 @@ Value with_other_values(const Value& x, const Value& centre, const Array<double>
   const Tensor result = changed(reals, [&](int64_t i, double) -> std::optional<double> {
     if (allowed != nullptr && (*allowed)[i] < HUGE_VAL) return std::nullopt;
     if (trial < 0) return ours[i];
-    return other_value(ours[i], is_floating(reals.type()), may_be_nan, direction(seed, i, trial), trial);
+    return other_value(ours[i], is_floating(reals.type()), may_be_nan, direction(seed + i, trial), trial);
   });
   return reals.type() == x.element_type() ? result : as_complex(rounded(result));
 }

@@ -7,11 +7,24 @@
 // element in opposite directions.
 namespace assay {
 
+// What decides an element's draw: its position, or its unperturbed value, so that equal values fare alike.
+class Keys {
+ public:
+  explicit Keys(uint64_t seed) : seed_(seed) {}
+  Keys(uint64_t seed, const Tensor& values);
+
+  uint64_t operator[](int64_t i) const;
+
+ private:
+  uint64_t seed_;
+  Array<const double> values_;
+};
+
 // Moves each element by one to two times `distance(i)`, up or down. Integers stay within their type.
-Tensor pushed(const Tensor& x, FunctionRef<double(int64_t)> distance, uint64_t seed, int run);
+Tensor pushed(const Tensor& x, FunctionRef<double(int64_t)> distance, const Keys& keys, int run);
 
 // Moves each integer by just `steps(i)`, up or down.
-Tensor stepped(const Tensor& x, FunctionRef<double(int64_t)> steps, uint64_t seed, int run);
+Tensor stepped(const Tensor& x, FunctionRef<double(int64_t)> steps, const Keys& keys, int run);
 
 inline constexpr int kOpenTrials = 10;
 

@@ -50,6 +50,11 @@ bool has_broadcast_parameter(const Node& node, const Tensor& result) {
   return found;
 }
 
+// Every other pair of runs treats equal values alike, as a backend does with a constant image. The others part ties.
+Keys keys_for(uint64_t seed, const Tensor& centre, const Perturbation& how) {
+  return how.run / 2 % 2 == 0 ? Keys(seed, centre) : Keys(seed);
+}
+
 bool is_position_input(const Traits& traits, int i) {
   return traits.shapes.has(i) || std::ranges::count(traits.indices, i, &IndexInput::input) > 0;
 }
@@ -179,7 +184,7 @@ bool Site::run_pushed(Node& node, const Kernel& kernel, const Readings& readings
     };
     const uint64_t seed =
         Random(facts_.number << 24 ^ input << 16 ^ static_cast<int>(how.round) << 8 ^ how.run / 2).bits();
-    inputs[input] = pushed(node.input(input), distance, seed, how.run);
+    inputs[input] = pushed(node.input(input), distance, keys_for(seed, smooth.centre(), how), how.run);
   }
   if (inputs.empty()) return false;
   const LoneNode alone(node.spec(), kernel, std::move(inputs), wanted_outputs(node), readings);
@@ -206,11 +211,16 @@ void Site::perturb_output(Node& node, int i, const Perturbation& how) const {
   const bool may_miss = i == 0 && is_quantizer_ && has_moved_inputs();
   if (flips && (has_steps || may_miss)) {
     const bool misses_all = how.round == Round::kReach && !facts_.is_buried;
-    const auto steps = [&, seed = ~seed_for(how.run)](int64_t k) {
-      const bool misses = may_miss && (misses_all || Random(seed + k).bits() % kCodesPerMiss == 0);
+    const Tensor& codes = node.result(i).tensor();
+    const bool by_value = may_miss && watched_.front().smooth.centre().size() == codes.size();
+    const auto keys = [&](uint64_t seed) {
+      return by_value ? keys_for(seed, watched_.front().smooth.centre(), how) : Keys(seed);
+    };
+    const auto steps = [&, missed = keys(~seed_for(how.run))](int64_t k) {
+      const bool misses = may_miss && (misses_all || Random(missed[k]).bits() % kCodesPerMiss == 0);
       return std::max(misses ? 1.0 : 0.0, has_steps ? (*output.allowed)[k] : 0);
     };
-    node.output(i, stepped(node.result(i).tensor(), steps, seed_for(how.run / 2), how.run));
+    node.output(i, stepped(codes, steps, keys(seed_for(how.run / 2)), how.run));
   }
   if (!output.has_open_elements) return;
   // An overflow, or an infinity among the inputs, may give anything; a choice among finite values stays finite.
