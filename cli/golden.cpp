@@ -38,7 +38,8 @@ ExitStatus check(const GoldenOptions& options) {
 }
 
 Command::Action define_golden(Flags& flags) {
-  static GoldenOptions options{.settings = {.time_limit_seconds = 3600}};
+  static GoldenOptions options;
+  options.settings.time_limit_seconds = 3600;
   static InterpreterFlags interpreter;
   static std::string format = "onnx";
   static std::string accumulator = "float32";

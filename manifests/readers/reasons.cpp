@@ -19,7 +19,7 @@ bool is_commented_out_entry(std::string_view comment) {
 
 }  // namespace
 
-bool is_section_heading(const Line& line) {
+bool is_heading(const Line& line) {
   return line.code.empty() && !line.comment.empty() && !is_banner_rule(line) && !is_commented_out_entry(line.comment);
 }
 
@@ -36,7 +36,7 @@ std::vector<std::string> reasons_by_line(const std::vector<Line>& lines) {
       heading.clear();
     } else if (is_banner_rule(line)) {
       heading_is_open = false;
-    } else if (is_section_heading(line)) {
+    } else if (is_heading(line)) {
       if (!heading_is_open) heading.clear();
       if (heading.size() < kLongestReason) absl::StrAppend(&heading, heading.empty() ? "" : " ", line.comment);
       heading_is_open = true;
