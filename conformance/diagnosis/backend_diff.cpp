@@ -96,6 +96,7 @@ class BackendDiff {
 
   std::vector<Value> outputs_in(const Feeds& shown) const {
     std::vector<Value> outputs;
+    outputs.reserve(handed_.outline.outputs.size());
     for (const ValueInfo& output : handed_.outline.outputs) outputs.push_back(shown.at(output.name));
     return outputs;
   }

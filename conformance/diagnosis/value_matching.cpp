@@ -64,6 +64,7 @@ double distance(const std::vector<double>& a, const std::vector<double>& b) {
 
 std::vector<size_t> pair_up(const std::vector<ValueInfo>& wanted, const std::vector<ValueInfo>& list) {
   std::vector<size_t> places;
+  places.reserve(wanted.size());
   for (const ValueInfo& value : wanted)
     places.push_back(std::ranges::find(list, value.name, &ValueInfo::name) - list.begin());
   if (std::ranges::count(places, list.size()) > 0 && wanted.size() == list.size())
