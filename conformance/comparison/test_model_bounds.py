@@ -254,3 +254,15 @@ def test_a_step_may_see_a_16_bit_value_that_was_never_rounded():
     assert not unrounded[:63].all()
     assert fault(source, feeds, lambda y: [unrounded]) is None
     assert fault(source, feeds, lambda y: [np.ones_like(y)])
+
+
+def test_a_value_within_its_error_of_zero_may_be_zero():
+    source = """g (float[2] x, float[2] k) => (bool[2] y) {
+      e = Exp(x)
+      d = Sub(e, k)
+      y = Cast<to = 9>(d)
+    }"""
+    # The first k is one float32 above e, which a backend's Exp may well give.
+    feeds = {"x": np.float32([1, 1]), "k": np.float32([np.nextafter(np.float32(np.e), np.float32(3)), 2.7])}
+    assert fault(source, feeds, lambda y: [np.array([False, True])]) is None
+    assert fault(source, feeds, lambda y: [np.array([True, False])])

@@ -65,6 +65,8 @@ uint64_t Keys::operator[](int64_t i) const {
 Tensor pushed(const Tensor& x, FunctionRef<double(int64_t)> distance, const Keys& keys, int run) {
   return changed(x, [&](int64_t i, double value) {
     const double by = distance(i);
+    // Some steps, such as a cast to bool, jump only at zero itself, which a push would cross but never meet.
+    if (run % 4 == 3 && std::fabs(value) <= by && by < HUGE_VAL) return std::optional(0.0);
     return by > 0 && by < HUGE_VAL ? std::optional(value + by * direction(keys[i], run)) : std::nullopt;
   });
 }
