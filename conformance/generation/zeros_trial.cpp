@@ -6,7 +6,7 @@ namespace assay {
 namespace {
 
 Value zeros_like(const Value& given) {
-  const Value value = unwrapped(given);
+  Value value = unwrapped(given);
   const auto zeros = [](const Tensor& x) { return Tensor::zeros(x.type(), x.shape()); };
   if (value.kind() == ValueKind::kTensor) return zeros(value.tensor());
   if (value.kind() == ValueKind::kMap) return Map{value.map().keys, zeros(value.map().values)};

@@ -11,7 +11,7 @@ constexpr int kAttempts = 6;
 
 // The type of the first input under which the operator can read a value of the wanted type.
 std::optional<std::string> choose_type(GrowingGraph& graph, const Operator& op, const GraphValue* anchor) {
-  const std::string wanted =
+  std::string wanted =
       anchor != nullptr ? type_spelling(anchor->type(), anchor->sets[0].kind()) : type_spelling(graph.style().type);
   if (graph.allows(op, wanted)) return wanted;
   const auto takes_it_elsewhere = [&](const OperatorForm::Parameter& input) {
@@ -19,7 +19,7 @@ std::optional<std::string> choose_type(GrowingGraph& graph, const Operator& op, 
            std::ranges::count(input.types, wanted, &OperatorForm::Type::spelling) > 0;
   };
   if (anchor != nullptr && std::ranges::none_of(op.form.inputs, takes_it_elsewhere)) return std::nullopt;
-  const std::string in_sequence = type_spelling(graph.style().type, ValueKind::kSequence);
+  std::string in_sequence = type_spelling(graph.style().type, ValueKind::kSequence);
   if (graph.allows(op, in_sequence)) return in_sequence;
   const std::string other = one_of(graph.random(), op.form.first().types).spelling;
   return graph.allows(op, other) ? std::optional(other) : std::nullopt;

@@ -79,7 +79,7 @@ Tensor IdiomValues::draw_elements(const std::string& name, ElementType type, con
   if (name.starts_with("positive")) return between(is_floating(type) ? 0.25 : 1, 3);
   if (name.starts_with("index")) return between(-1, 0);
   if (name.starts_with("zero_point")) {
-    const double middle = is_signed(type) ? 0 : static_cast<double>(largest_integer(type) / 2);
+    const double middle = is_signed(type) ? 0 : static_cast<double>(largest_integer(type) >> 1);
     const auto lowest = static_cast<double>(lowest_integer(type));
     const double zero_point = one_of(random_, {0.0, middle, lowest});
     return random_.chance() ? between(zero_point, zero_point) : between(middle - 20, middle + 20);

@@ -84,8 +84,9 @@ bool borrow_attribute(const Place& place) {
 bool redraw_node(const Place& place) {
   if (place.data() == nullptr) return false;
   std::optional<onnx::NodeProto> drafted = draft_node(place.graph, place.op, place.data());
-  if (drafted) place.node = *std::move(drafted);
-  return drafted.has_value();
+  if (!drafted) return false;
+  place.node = *std::move(drafted);
+  return true;
 }
 
 bool change_constant_values(const Place& place) {
