@@ -4,7 +4,18 @@ from typing import Any, Literal, TypedDict
 
 _Path = str | PathLike[str]
 _Operator = Callable[[list[Any], dict[str, Any], int], Sequence[Any]]
-_Verdict = TypedDict("_Verdict", {"class": str, "outcome": str, "shows_something": bool, "fails_run": bool, "entry": str, "reason": str, "remark": str})
+_Verdict = TypedDict(
+    "_Verdict",
+    {
+        "class": str,
+        "outcome": str,
+        "shows_something": bool,
+        "fails_run": bool,
+        "entry": str,
+        "reason": str,
+        "remark": str,
+    },
+)
 
 class Model:
     def __init__(
@@ -52,7 +63,13 @@ def compare(
     got: Any, want: Any, rule: str = "onnx", rtol: float = 1e-3, atol: float = 1e-7, max_ulp: float = 4
 ) -> str | None: ...
 def check_against_bounds(
-    model: bytes, feeds: dict[str, Any], outputs: list[Any], accumulator: str = "float32", timeout: float = 3600.0, strict: bool = False) -> str | None: ...
+    model: bytes,
+    feeds: dict[str, Any],
+    outputs: list[Any],
+    accumulator: str = "float32",
+    timeout: float = 3600.0,
+    strict: bool = False,
+) -> str | None: ...
 def instruction_sets() -> list[str]: ...
 def use_instruction_set(name: str, /) -> None: ...
 def set_threads(count: int) -> None: ...
