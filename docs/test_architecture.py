@@ -79,3 +79,16 @@ def test_an_include_from_above_is_found(header):
 def test_a_circle_between_parent_and_child_is_found():
     sources = {"cli/a.h": '#include "cli/sub/b.h"', "cli/sub/b.h": "", "cli/sub/c.cpp": '#include "cli/a.h"'}
     assert sorted(circle(sources)) == ["cli/a.h includes cli/sub/b.h", "cli/sub/c.cpp includes cli/a.h"]
+
+
+def test_no_two_types_share_a_name():
+    """The linker would silently give both the same destructor."""
+    places = {}
+    for layer in ("support", "manifests", "reference_ops", "interpreter", "conformance", "cli", "python"):
+        for path in [*(ROOT / layer).rglob("*.h"), *(ROOT / layer).rglob("*.cpp")]:
+            source = re.sub(r"(?ms)^namespace \{$.*?^\}  // namespace$", "", path.read_text())
+            namespace = re.search(r"(?m)^namespace ([\w:]+)", source)
+            for name in re.findall(r"(?m)^(?:struct|class|enum class) (\w+)(?: final)?(?: :[^;{]*)? \{", source):
+                places.setdefault((namespace and namespace[1], name), set()).add(str(path.relative_to(ROOT)))
+    assert len(places) > 100
+    assert {name: files for name, files in places.items() if len(files) > 1} == {}

@@ -5,9 +5,9 @@
 namespace assay {
 
 bool sounds_like_refusal(std::string_view message) {
-  static const LazyRE2 kRefusal = {kRefusalPattern.data()};
-  static const LazyRE2 kBug = {kPythonBugPattern.data()};
-  return RE2::PartialMatch(message, *kRefusal) && !RE2::PartialMatch(message, *kBug);
+  static const RE2 kRefusal(kRefusalPattern);
+  static const RE2 kBug(kPythonBugPattern);
+  return RE2::PartialMatch(message, kRefusal) && !RE2::PartialMatch(message, kBug);
 }
 
 }  // namespace assay

@@ -95,7 +95,7 @@ std::optional<DataSet> data_set_at(const fs::path& folder, const FolderEntry& en
   // onnxruntime's runner takes a folder of any name.
   if (has_model_or_settings(files) || !(is_named || holds_inputs_and_outputs(files))) return std::nullopt;
   for (const FolderEntry& below : files) {
-    if (below.is_plain_file || !fs::is_directory(path / below.name)) continue;
+    if (std::error_code unknown; below.is_plain_file || !fs::is_directory(path / below.name, unknown)) continue;
     const Entries inner = entries_of(path / below.name);
     require(!holds_inputs_and_outputs(inner) || has_model_or_settings(inner), (path / below.name).native(),
             ": it would not be read: a data set belongs in the case's own folder");
@@ -136,7 +136,7 @@ fs::path model_file_of(const fs::path& folder) {
   std::vector<std::string> textual;
   for (const FolderEntry& entry : entries_of(folder)) {
     const fs::path file = folder / entry.name;
-    if (fs::is_directory(file)) continue;
+    if (std::error_code unknown; fs::is_directory(file, unknown)) continue;
     if (has_extension(file, ".onnx")) binary.push_back(file.filename());
     if (is_text_model(file)) textual.push_back(file.filename());
   }

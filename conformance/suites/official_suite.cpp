@@ -61,7 +61,7 @@ std::optional<fs::path> ready_suite(const std::string& python) {
   std::error_code absent;
   const fs::path package = fs::canonical(Process::output_of({python, "-c", kPrintPlace}).value_or(""), absent);
   if (absent) return std::nullopt;
-  const fs::path test_data = package.parent_path() / "backend/test/data";
+  fs::path test_data = package.parent_path() / "backend/test/data";
   if (ships_node_cases(test_data)) return test_data;
   const std::string version = suite_version(test_data);
   if (version.empty() || !fs::exists(cached_suite(version) / kVersionFile)) return std::nullopt;

@@ -99,7 +99,7 @@ Tensor Noise::added_to(const Tensor& x, uint64_t seed, bool narrow, bool may_ove
   if (is_silent_ || x.size() != codes_.size()) return x;
   const Array<const double> from = widen<double>(x);
   const bool is_ours = may_overwrite || x.storage() != ElementType::kFloat64;
-  const Array<double> to(is_ours ? Tensor(from) : Tensor::like(from, from.shape()));
+  Array<double> to(is_ours ? Tensor(from) : Tensor::like(from, from.shape()));
   const double of_channel = channels_ > 0 ? kByChannel : 0;
   const auto first = static_cast<uint32_t>(seed);
   const auto second = static_cast<uint32_t>(seed >> 32);

@@ -68,7 +68,7 @@ Tensor train(Node& node, const Operands& in) {
     node.unspecified("the statistics of an empty batch are NaN");
     std::ranges::fill(mean, std::nan(""));
   }
-  const Reduction plan = plan_reduction(in.x, {0, 2}, false);
+  const ReductionPlan plan = plan_reduction(in.x, {0, 2}, false);
   const auto normalize = [&](int64_t c, std::span<const double> x, std::span<double> y) {
     const Standardized batch = standardize(x, y, Centre::kMean, in.epsilon);
     scale_and_shift(y, in.scale[c], in.bias[c]);

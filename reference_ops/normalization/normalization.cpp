@@ -62,7 +62,7 @@ void mean_variance_normalization(Node& node) {
   // It is added to the standard deviation. Before version 29 it is fixed.
   const double epsilon = node.real_or("epsilon", 1e-9F);
   const Tensor& x = floating_input(node);
-  const Reduction plan = plan_reduction(x, reduced_axes(node), false);
+  const ReductionPlan plan = plan_reduction(x, reduced_axes(node), false);
   const auto normalize = [=](int64_t, std::span<const double> in, std::span<double> y) {
     const Moments moments = deviations(in, y, Centre::kMean, 0);
     divide(y, std::sqrt(moments.mean_square) + epsilon * moments.scale);

@@ -150,7 +150,7 @@ class Analysis {
   // Of each element of the left operand. Noise is that of the usual backend, whose blocks are those of the weights.
   Tensor shifts(Figure figure) const {
     const int64_t block = std::max(product_.weights.block_size, budget_.estimates_noise() ? 1 : kLeastInt8Block);
-    const Tensor converted = conversion_error(left_, level_, block, figure);
+    Tensor converted = conversion_error(left_, level_, block, figure);
     if (!moved_) return converted;
     return each([share = figure.share()](double by, double moved) { return by + share * moved; }, converted, *moved_);
   }

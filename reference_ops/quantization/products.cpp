@@ -116,13 +116,13 @@ Tensor MatrixOperands::product(ElementType type, const Tensor& left_zero, const 
   return matmul(Tensor(type, product_shape), centred(left, per_row(left_zero)), centred(right, per_column(right_zero)));
 }
 
-Tensor ScaledProduct::operator()() const {
+Tensor QuantizedProduct::operator()() const {
   const Tensor sums = matmul(Tensor(ElementType::kFloat64, matmul_shape(left.shape(), right.shape())), left, right);
   return map<double, double, double>(Tensor::like(sums, sums.shape()), std::multiplies(), sums, factor)
       .reshaped(result_shape);
 }
 
-ScaledProduct integer_product(const Tensor& left, const Quantization& of_left, const Tensor& right,
+QuantizedProduct integer_product(const Tensor& left, const Quantization& of_left, const Tensor& right,
                               const Quantization& of_right) {
   const MatrixOperands operands(left, right);
   const Tensor rows = operands.per_row(of_left.scale), columns = operands.per_column(of_right.scale);

@@ -24,7 +24,7 @@ class MatrixOperands : public MatmulOperands {
 };
 
 // left x right * factor: a product of centred codes, taken to real values. The result is not rounded.
-struct ScaledProduct {
+struct QuantizedProduct {
   Tensor left, right;
   Tensor factor;
   Shape result_shape;
@@ -33,7 +33,7 @@ struct ScaledProduct {
 };
 
 // `right` may have parameters for each column, and `left` for each row.
-ScaledProduct integer_product(const Tensor& left, const Quantization& of_left, const Tensor& right,
+QuantizedProduct integer_product(const Tensor& left, const Quantization& of_left, const Tensor& right,
                               const Quantization& of_right);
 
 }  // namespace assay

@@ -18,7 +18,7 @@ Quantization parameters_of(const Node& node, int codes, int scale, int zero_poin
   return {node.input(scale), zero_point_or_zero(node, zero_point, node.input(codes).type())};
 }
 
-void output_with_bias(Node& node, ElementType type, const ScaledProduct& product, int bias_input) {
+void output_with_bias(Node& node, ElementType type, const QuantizedProduct& product, int bias_input) {
   const Tensor y = product();
   const Tensor bias = node.has_input(bias_input) ? node.input(bias_input) : make_scalar(type, -0.0);
   const int64_t columns = product.right.dim(-1);
@@ -88,7 +88,7 @@ const Family kVendorProducts("quantized products", [](Registry& registry) {
 
 }  // namespace
 
-ScaledProduct mat_mul_integer_to_float_product(const Node& node) {
+QuantizedProduct mat_mul_integer_to_float_product(const Node& node) {
   const Tensor &a = node.input(0), &b = node.input(1);
   Quantization of_a = parameters_of(node, 0, 2, 4), of_b = parameters_of(node, 1, 3, 5);
   if (has_swapped_scales(node, MatrixOperands(a, b))) {
@@ -104,14 +104,14 @@ ScaledProduct mat_mul_integer_to_float_product(const Node& node) {
   const Tensor one = make_scalar(kFloat64, 1.0), zero = make_scalar(kFloat64, 0.0);
   const Quantization before = {is_list(of_a.scale) ? std::exchange(of_a.scale, one) : one,
                                is_list(of_a.zero_point) ? std::exchange(of_a.zero_point, zero) : zero};
-  ScaledProduct product = integer_product(a, of_a, b, of_b);
+  QuantizedProduct product = integer_product(a, of_a, b, of_b);
   if (is_list(before.scale) || is_list(before.zero_point)) {
     product.left = dequantize(Tensor(kFloat64, product.left.shape()), product.left, before);
   }
   return product;
 }
 
-ScaledProduct dynamic_quantize_mat_mul_product(const Node& node) {
+QuantizedProduct dynamic_quantize_mat_mul_product(const Node& node) {
   const DynamicCodes a = quantize_dynamically(node.input(0));
   if (!a.is_finite()) node.unspecified(kNonFiniteRange);
   return integer_product(a.codes, a.quantization, node.input(1), parameters_of(node, 1, 2, 3));

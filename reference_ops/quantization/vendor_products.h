@@ -5,7 +5,7 @@
 namespace assay {
 
 // What these nodes compute before they add their bias.
-ScaledProduct mat_mul_integer_to_float_product(const Node& node);
-ScaledProduct dynamic_quantize_mat_mul_product(const Node& node);
+QuantizedProduct mat_mul_integer_to_float_product(const Node& node);
+QuantizedProduct dynamic_quantize_mat_mul_product(const Node& node);
 
 }  // namespace assay

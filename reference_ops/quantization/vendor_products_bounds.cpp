@@ -22,7 +22,7 @@ void allow_scaling(ErrorBudget& budget, double roundings, int bias_input) {
 }
 
 // The product with `left` for its left operand, and magnitudes for all else.
-Tensor size_with(ScaledProduct product, const Tensor& left) {
+Tensor size_with(QuantizedProduct product, const Tensor& left) {
   product.left = left.reshaped(product.left.shape());
   product.right = magnitudes(product.right);
   product.factor = magnitudes(product.factor);
@@ -33,7 +33,7 @@ void mat_mul_integer_to_float(ErrorBudget& budget) {
   allow_scaling(budget, 3, 6);
   if (budget.node().input(2).rank() != 1 || budget.node().input(2).size() == 1) return;
   // With a scale for each of its terms, the sum is no longer one of integers.
-  const ScaledProduct product = mat_mul_integer_to_float_product(budget.node());
+  const QuantizedProduct product = mat_mul_integer_to_float_product(budget.node());
   if (!is_floating(product.left.type())) return;
   const Tensor size = size_with(product, magnitudes(product.left));
   const double stored = rounding_unit(budget.node().input(2).type());

@@ -15,7 +15,7 @@ namespace assay {
 namespace {
 
 void arg_extreme(Node& node, Extreme extreme) {
-  const Reduction plan = plan_reduction(node.input(0), {node.integer("axis")}, node.flag("keepdims"));
+  const ReductionPlan plan = plan_reduction(node.input(0), {node.integer("axis")}, node.flag("keepdims"));
   require(plan.lanes.length > 0 || plan.lanes.count() == 0, "an empty axis has no extreme element");
   const Tie tie = node.flag("select_last_index") ? Tie::kLast : Tie::kFirst;
   const Array<int64_t> positions(Tensor(ElementType::kInt64, plan.shape));

@@ -30,7 +30,7 @@ struct Reducer {
   // Gives each element of the result as `formula` of its lane.
   template <class T, class F>
   Tensor by_lanes(const F& formula) const {
-    const Reduction plan = plan_reduction(x, axes, false);
+    const ReductionPlan plan = plan_reduction(x, axes, false);
     return map_lanes<T, T>(Tensor(x.type(), kStorageOf<T>, shape), plan.input, plan.lanes,
                            [&](int64_t, std::span<const T> lane, std::span<T> out) { out[0] = formula(lane); });
   }

@@ -15,7 +15,7 @@ Shape reduced_shape(const Shape& shape, const Ints& sorted_axes, bool keep_dims)
   return result;
 }
 
-Reduction plan_reduction(const Tensor& data, const Ints& axes, bool keep_dims) {
+ReductionPlan plan_reduction(const Tensor& data, const Ints& axes, bool keep_dims) {
   Ints reduced = normalize_axes(axes, data.rank());
   std::ranges::sort(reduced);
   const Shape shape = reduced_shape(data.shape(), reduced, keep_dims);
@@ -41,7 +41,7 @@ Ints reduced_axes(const Node& node) {
   return axes;
 }
 
-Tensor in_original_order(const Tensor& arranged, const Reduction& plan) {
+Tensor in_original_order(const Tensor& arranged, const ReductionPlan& plan) {
   Ints inverse(plan.order.size());
   for (int64_t axis = 0; axis < std::ssize(inverse); ++axis) inverse[plan.order[axis]] = axis;
   return transpose(arranged, inverse);

@@ -6,14 +6,14 @@
 namespace assay {
 
 // A tensor arranged so that each output element of a reduction comes from one lane.
-struct Reduction {
+struct ReductionPlan {
   Tensor input;
   Lanes lanes;
   Shape shape;  // of the result
   Ints order;   // the permutation that arranged the input
 };
 
-Reduction plan_reduction(const Tensor& data, const Ints& axes, bool keep_dims);
+ReductionPlan plan_reduction(const Tensor& data, const Ints& axes, bool keep_dims);
 Shape reduced_shape(const Shape& shape, const Ints& sorted_axes, bool keep_dims);
 
 // The axes of the first input that a node reduces, from its attribute or second input, whichever its version has.
@@ -21,6 +21,6 @@ Shape reduced_shape(const Shape& shape, const Ints& sorted_axes, bool keep_dims)
 Ints reduced_axes(const Node& node);
 
 // Undoes the arrangement, for a tensor in the shape of `plan.input`.
-Tensor in_original_order(const Tensor& arranged, const Reduction& plan);
+Tensor in_original_order(const Tensor& arranged, const ReductionPlan& plan);
 
 }  // namespace assay

@@ -77,6 +77,7 @@ class Sampler {
 
     has_open_shape_ = runs_.any_site(&Site::has_open_shape);
     std::vector<BoundedOutput> bounds;
+    bounds.reserve(outputs_.size());
     for (const Output& output : outputs_) bounds.push_back(bound_of(output));
     return bounds;
   }
@@ -100,6 +101,7 @@ class Sampler {
   // If pushes break the model or change a shape, they may have met a size that was worked out in floating point.
   void sample_steps(Round round, int count, Spread Part::* spread) {
     std::vector<bool> differed;
+    differed.reserve(outputs_.size());
     for (const Output& output : outputs_) differed.push_back(output.shape_may_differ);
     if (sample(round, count, spread) || std::exchange(spare_sizes_, true)) return;
     for (size_t i = 0; i < outputs_.size(); ++i) {

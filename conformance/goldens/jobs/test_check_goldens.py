@@ -83,7 +83,7 @@ def test_a_case_without_provenance_is_held_to_its_own_tolerance(tmp_path):
 
 
 def test_nothing_is_demanded_where_onnx_is_silent(tmp_path):
-    save_model(tmp_path / "model.onnx", "g (float[1] x) => (float[1] y) { y = RandomUniformLike(x) }")
+    save_model(tmp_path / "model.onnx", "g (float[1] x) => (float[1] y) { r = RandomUniformLike(x) y = Add(r, x) }")
     store(tmp_path, "input_0", np.float32([0]))
     store(tmp_path, "output_0", np.float32([0.123]))
     assert "ONNX leaves the result open" in golden("--check", tmp_path)
