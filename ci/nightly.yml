@@ -60,6 +60,40 @@ jobs:
           name: results-${{ matrix.backend }}-${{ matrix.shard }}
           path: history/${{ needs.prepare.outputs.night }}
 
+  hunt:
+    needs: prepare
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2]
+    env:
+      NIGHT: ${{ needs.prepare.outputs.night }}
+      SHARD: ${{ matrix.shard }}/2
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/cache/restore@v4
+        with:
+          path: ~/.cache/ccache
+          key: ccache-${{ github.sha }}
+      - uses: actions/cache/restore@v4
+        with:
+          path: history-hunts
+          key: hunts-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: hunts-${{ matrix.shard }}-
+      - run: ci/nightly history hunt onnxruntime "$SHARD"
+      - uses: actions/cache/save@v4
+        if: always()
+        with:
+          path: history-hunts
+          key: hunts-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: hunt-onnxruntime-${{ matrix.shard }}
+          path: history-hunts
+
   report:
     needs: [prepare, run]
     if: ${{ !cancelled() && needs.prepare.result == 'success' }}

@@ -3,6 +3,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
 #include "cli/terminal.h"
 #include "conformance/backends/launch.h"
 #include "conformance/reports/site.h"
@@ -65,6 +66,14 @@ void add_night_flag(Flags& flags, std::string& night) {
                check_night(given);
                night = given;
              });
+}
+
+void add_shard_flag(Flags& flags, Shard& shard) {
+  flags.each("--shard", "I/N", "Run the I-th of N equal parts, counting from 1.", [&](const std::string& given) {
+    const std::pair<std::string, std::string> parts = absl::StrSplit(given, absl::MaxSplits('/', 1));
+    require(absl::SimpleAtoi(parts.first, &shard.index) && absl::SimpleAtoi(parts.second, &shard.count),
+            "write it as I/N, such as 1/4");
+  });
 }
 
 void add_input_flags(Flags& flags, SubjectOptions& subject) {

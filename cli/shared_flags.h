@@ -13,6 +13,7 @@ void add_out_flag(Flags& flags, std::filesystem::path& out);
 // --out for a run's reports, which a mistake in the flags must not leave green.
 void add_report_folder_flag(Flags& flags, std::filesystem::path& out);
 void add_night_flag(Flags& flags, std::string& night);
+void add_shard_flag(Flags& flags, Shard& shard);
 void add_input_flags(Flags& flags, SubjectOptions& subject);
 // Those, and --data-set.
 void add_subject_flags(Flags& flags, SubjectOptions& subject);

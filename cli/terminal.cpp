@@ -61,13 +61,18 @@ void survive_file_size_limit() {
 Progress::Progress() : on_terminal_(isatty(STDOUT_FILENO) != 0), last_(std::chrono::steady_clock::now()) {}
 
 void Progress::advance(int64_t done, int64_t planned) {
+  if (!on_terminal_) return show(text(done, " of ", planned, " done"));
+  constexpr int64_t kWidth = 40;
+  const int64_t filled = kWidth * done / planned;
+  show(text("[", std::string(filled, '#'), std::string(kWidth - filled, ' '), "] ", done, "/", planned));
+}
+
+void Progress::show(std::string_view line) {
   const auto now = std::chrono::steady_clock::now();
   if (now - last_ < std::chrono::milliseconds(on_terminal_ ? 50 : 10000)) return;
   last_ = now;
-  if (!on_terminal_) return print_line(text(done, " of ", planned, " done"));
-  constexpr int64_t kWidth = 40;
-  const int64_t filled = kWidth * done / planned;
-  print_text(text("\r[", std::string(filled, '#'), std::string(kWidth - filled, ' '), "] ", done, "/", planned));
+  if (!on_terminal_) return print_line(line);
+  print_text(text("\r", line));
   std::fflush(stdout);
   drawn_ = true;
 }

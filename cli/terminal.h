@@ -30,6 +30,7 @@ class Progress {
   ~Progress() { clear(); }
 
   void advance(int64_t done, int64_t planned);
+  void show(std::string_view line);
   // Makes room for a line of output.
   void clear();
 

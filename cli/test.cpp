@@ -1,5 +1,3 @@
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_split.h"
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "interpreter/common/status.h"
@@ -15,11 +13,7 @@ Command::Action define_test(Flags& flags) {
   add_backend_flags(flags, options.backend);
   add_judge_flags(flags, options.judge);
   flags.option("--filter", options.filters, "GLOB", "Run only the cases whose names match.");
-  flags.each("--shard", "I/N", "Run the I-th of N equal parts, counting from 1.", [](const std::string& given) {
-    const std::pair<std::string, std::string> parts = absl::StrSplit(given, absl::MaxSplits('/', 1));
-    require(absl::SimpleAtoi(parts.first, &options.shard.index) && absl::SimpleAtoi(parts.second, &options.shard.count),
-            "write it as I/N, such as 1/4");
-  });
+  add_shard_flag(flags, options.shard);
   flags.option("--jobs", options.jobs, "N", "Workers to run at once; one for each core by default.").at_least(0);
   flags.flag("--resume", options.resume, "Finish the run that was killed in the --out folder.");
   add_compare_flags(flags, options.compare);

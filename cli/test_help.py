@@ -14,6 +14,7 @@ def test_every_command_has_an_example():
         "generate",
         "diff",
         "reduce",
+        "hunt",
         "ops",
         "manifest init",
     ]:

@@ -28,6 +28,7 @@ COMMANDS = {
     "triage": ["triage", "list.txt", "--results", "history/1", "--write"],
     "diff": ["diff", "net.onnx", "--backend", "reference"],
     "reduce": ["reduce", "net.onnx", *FAILING, "--force"],
+    "hunt": ["hunt", "--backend", "reference", "--graphs", "2", "--jobs", "1"],
     "golden": ["golden", "net.onnx", "--force"],
     "golden of a suite": ["golden", "suite", "--force"],
     "golden as json": ["golden", "kernels", "--format", "json", "--force"],

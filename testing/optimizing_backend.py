@@ -1,7 +1,6 @@
 """onnxruntime behind a faulty optimizer. BUGS names its bugs, with commas between them."""
 
 import os
-import time
 
 import numpy as np
 import onnx
@@ -17,9 +16,9 @@ def has_chain(graph, first, second):
     shown = {output.name for output in graph.output}
     carried = set()
     for node in graph.node:
-        if node.op_type in second and carried & set(node.input):
+        if node.op_type == second and carried & set(node.input):
             return True
-        if node.op_type in first or (node.op_type == "Mul" and node.input[0] in carried and node.input[-1] in ones):
+        if node.op_type == first or (node.op_type == "Mul" and node.input[0] in carried and node.input[-1] in ones):
             carried |= set(node.output) - shown
     return False
 
@@ -30,16 +29,8 @@ def has_special_constant(graph):
 
 class Prepared:
     def __init__(self, model):
-        ops = {node.op_type for node in model.graph.node}
-        for bug, _, op in (bug.partition(":") for bug in BUGS):
-            if op in ops and bug == "refuse":
-                raise NotImplementedError(f"{op} has no kernel")
-            if op in ops and bug == "crash":
-                os.abort()
-            if op in ops and bug == "hang":
-                time.sleep(3600)
         pairs = [bug.split("+") for bug in BUGS if "+" in bug]
-        self.is_wrong = any(has_chain(model.graph, a.split("|"), b.split("|")) for a, b in pairs)
+        self.is_wrong = any(has_chain(model.graph, *pair) for pair in pairs)
         self.is_wrong |= "special_constant" in BUGS and has_special_constant(model.graph)
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4

@@ -25,7 +25,7 @@ std::string with_placeholders(const std::string& command) {
 
 Reply invalid_result(std::string_view cause) {
   return {.outcome = Outcome::kError,
-          .message = text("the transformed model is invalid: ", absl::StrReplaceAll(cause, {{"\n", " "}})),
+          .message = text(kInvalidTransform, absl::StrReplaceAll(cause, {{"\n", " "}})),
           .blames_model = false};
 }
 

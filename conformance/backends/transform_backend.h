@@ -5,6 +5,8 @@
 
 namespace assay {
 
+inline constexpr std::string_view kInvalidTransform = "the transformed model is invalid: ";
+
 // A tool that turns a model into another, which our interpreter then runs. An invalid result is an error.
 class TransformBackend {
  public:

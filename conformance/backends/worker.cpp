@@ -182,7 +182,8 @@ Reply Worker::run(const Request& request) {
   bool usable = false;
   try {
     reply = read_reply(*connection_);
-    usable = true;
+    // A transform's worker would restart its tool on the next request's clock.
+    usable = reply.outcome != Outcome::kCrash || !is_transform(options_);
   } catch (const Stop& stop) {
     // Our own worker gives up only where the fault is not the command's.
     if (stop.has_exited && runs_command(options_))

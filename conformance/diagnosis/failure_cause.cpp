@@ -32,7 +32,7 @@ void add_names(const onnx::GraphProto& graph, std::set<std::string, std::less<>>
   }
 }
 
-// A name may have gone since the backend copied it into one of its own, so any word that ends in digits counts as one.
+// A name may have gone since the backend copied it into one of its own, so any word with a digit counts as one.
 std::string without_names(std::string_view message, const onnx::GraphProto& graph) {
   std::set<std::string, std::less<>> names;
   add_names(graph, names);
@@ -40,7 +40,7 @@ std::string without_names(std::string_view message, const onnx::GraphProto& grap
   while (!message.empty()) {
     const auto end = std::ranges::find_if(message, [](char c) { return !absl::ascii_isalnum(c) && c != '_'; });
     const std::string_view word = message.substr(0, std::max<size_t>(end - message.begin(), 1));
-    const bool is_name = names.contains(word) || (word.size() > 1 && absl::ascii_isdigit(word.back()));
+    const bool is_name = names.contains(word) || std::ranges::any_of(word, absl::ascii_isdigit);
     plain += is_name ? "0" : word;
     message.remove_prefix(word.size());
   }

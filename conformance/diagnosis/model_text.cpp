@@ -2,6 +2,7 @@
 
 #include <onnx/defs/parser.h>
 #include <onnx/defs/printer.h>
+#include <re2/re2.h>
 
 #include <sstream>
 
@@ -43,11 +44,22 @@ void unpack(onnx::TensorProto& proto) {
   proto.clear_raw_data();
 }
 
-std::string print(const onnx::ModelProto& model, int digits) {
+// The parser reads a 16-bit float as the integer of its bits, but the printer shows none. So such a tensor is printed
+// as integers, under a name that tells which type to put back.
+std::string print(onnx::ModelProto model, int digits) {
+  for_each_tensor(*model.mutable_graph(), [](onnx::TensorProto& tensor) {
+    const bool is_float16 = tensor.data_type() == onnx::TensorProto::FLOAT16;
+    if (!is_float16 && tensor.data_type() != onnx::TensorProto::BFLOAT16) return;
+    tensor.set_name(text("assay_bits_of_", is_float16 ? "float16_" : "bfloat16_", tensor.name()));
+    tensor.set_data_type(onnx::TensorProto::UINT16);
+  });
   std::ostringstream out;
   out.precision(digits);
   out << model << "\n";
-  return out.str();
+  std::string source = out.str();
+  static const LazyRE2 kRenamed = {R"re(uint16(\[[\d,]*\])? ("?)assay_bits_of_(b?float16)_)re"};
+  RE2::GlobalReplace(&source, *kRenamed, R"(\3\1 \2)");
+  return source;
 }
 
 }  // namespace

@@ -22,9 +22,6 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Step = bool (*)(const Subject&, Accept);
 
-// An error of this many times its bound is no matter of rounding, and is not traded for one that might be.
-constexpr double kPlainError = 8;
-
 struct Stopped {};
 
 // Where the last data set has shrunk along an axis, so does an earlier one that had the same size there.
@@ -160,7 +157,8 @@ class Reducer {
       progress |= repeat({drop_nodes, open_bodies, bypass_nodes, fold_nodes});
       progress |= drop_declarations();
       // Each trial of a hang takes the whole time limit.
-      if (!progress && settings_.is_hunting && best_.outcome() != Outcome::kTimeout) progress = repeat({use_stand_ins});
+      if (!progress && settings_.is_hunting && best_.outcome() != Outcome::kTimeout && best_.specimen.node_count() > 1)
+        progress = repeat({drop_optional_parts, use_stand_ins});
     }
   }
 

@@ -4,6 +4,9 @@
 
 namespace assay {
 
+// An error of this many times its bound is no matter of rounding, and is not traded for one that might be.
+inline constexpr double kPlainError = 8;
+
 // The smallest form of a failure that the search found.
 struct Reduction {
   Outcome outcome() const { return failure.outcome(); }

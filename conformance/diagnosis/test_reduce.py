@@ -79,3 +79,15 @@ def test_symbolic_dimensions_and_annotations_stay_where_the_fault_needs_them(tmp
     case = SHARED / "faults/second-run/test_second_shape_breaks_shared_dimension_name"
     graph, _ = reduce(case, tmp_path, backend="onnxruntime")
     assert graph.value_info and field_of(tmp_path / "run", "outcome") == {"small": "error"}
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int8", "uint32"])
+def test_the_models_text_holds_its_constants(tmp_path, dtype):
+    weights = onnx.numpy_helper.from_array((np.array([1, 2, 100]) * 1.1).astype(dtype), "w")
+    model = parse("g () => (float[3] y) { y = Cast<to = 1>(w) }")
+    model.graph.initializer.append(weights)
+    onnx.save(model, tmp_path / "m.onnx")
+    assay("reduce", tmp_path / "m.onnx", "--backend", "exec:false {model}", "--budget", 0, "--out", tmp_path / "small")
+    [shown] = onnx.parser.parse_model((tmp_path / "small/model.txt").read_text()).graph.initializer
+    assert shown.name == "w"
+    np.testing.assert_array_equal(onnx.numpy_helper.to_array(shown), onnx.numpy_helper.to_array(weights), strict=True)

@@ -32,26 +32,6 @@ std::optional<absl::Time> start_of(const Results& run) {
   return absl::ParseTime(absl::RFC3339_full, run.started, &time, nullptr) ? std::optional(time) : std::nullopt;
 }
 
-std::vector<std::string> repeat_flags(const SuiteOptions& options) {
-  std::vector<std::string> flags = options.backend.reference_flags;
-  const auto add = [&](bool given, const char* flag, const auto& value) {
-    if (given) flags.insert(flags.end(), {flag, text(value)});
-  };
-  const CompareOptions& compare = options.compare;
-  add(options.backend.backend != "reference", "--backend", options.backend.backend);
-  for (const auto& [key, value] : options.backend.settings) add(true, "--backend-option", text(key, "=", value));
-  add(!options.backend.python.empty(), "--python", options.backend.python);
-  add(options.backend.timeout_seconds != BackendOptions().timeout_seconds, "--timeout",
-      options.backend.timeout_seconds);
-  add(!compare.rule.empty(), "--compare", compare.rule);
-  add(compare.accumulator != CompareOptions().accumulator, "--accumulator", compare.accumulator);
-  add(compare.rtol.has_value(), "--rtol", compare.rtol.value_or(0));
-  add(compare.atol.has_value(), "--atol", compare.atol.value_or(0));
-  add(compare.rule == "ulp", "--max-ulp", compare.max_ulp);
-  add(compare.rule == "rms", "--rms-epsilons", compare.rms_epsilons);
-  return flags;
-}
-
 class SuiteRun {
  public:
   explicit SuiteRun(SuiteOptions options) : options_(std::move(options)), is_selected_(name_filter(options_.filters)) {}
@@ -274,6 +254,26 @@ class SuiteRun {
 };
 
 }  // namespace
+
+std::vector<std::string> repeat_flags(const SuiteOptions& options) {
+  std::vector<std::string> flags = options.backend.reference_flags;
+  const auto add = [&](bool given, const char* flag, const auto& value) {
+    if (given) flags.insert(flags.end(), {flag, text(value)});
+  };
+  const CompareOptions& compare = options.compare;
+  add(options.backend.backend != "reference", "--backend", options.backend.backend);
+  for (const auto& [key, value] : options.backend.settings) add(true, "--backend-option", text(key, "=", value));
+  add(!options.backend.python.empty(), "--python", options.backend.python);
+  add(options.backend.timeout_seconds != BackendOptions().timeout_seconds, "--timeout",
+      options.backend.timeout_seconds);
+  add(!compare.rule.empty(), "--compare", compare.rule);
+  add(compare.accumulator != CompareOptions().accumulator, "--accumulator", compare.accumulator);
+  add(compare.rtol.has_value(), "--rtol", compare.rtol.value_or(0));
+  add(compare.atol.has_value(), "--atol", compare.atol.value_or(0));
+  add(compare.rule == "ulp", "--max-ulp", compare.max_ulp);
+  add(compare.rule == "rms", "--rms-epsilons", compare.rms_epsilons);
+  return flags;
+}
 
 absl::StatusOr<Results> run_suite(const SuiteOptions& options) {
   return guarded([&] { return SuiteRun(options).run(); });

@@ -22,6 +22,9 @@ struct SuiteOptions {
   std::function<void(const std::string& warning)> on_warning;
 };
 
+// What `assay test FOLDER` needs to run a case with these options.
+std::vector<std::string> repeat_flags(const SuiteOptions& options);
+
 // Runs a suite on a backend, judges each case and writes the reports. If the backend's `interrupted` or a fault
 // stops it, the reports say that they are incomplete.
 absl::StatusOr<Results> run_suite(const SuiteOptions& options);

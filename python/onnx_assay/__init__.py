@@ -15,7 +15,7 @@ from onnx_assay._native import (
     set_threads,
     use_instruction_set,
 )
-from onnx_assay.commands import classify, diff, golden, reduce, run_suite, triage
+from onnx_assay.commands import classify, diff, golden, hunt, reduce, run_suite, triage
 from onnx_assay.errors import AssayError, InvalidError, LimitError, UnjudgedWarning, UnsupportedError
 from onnx_assay.evaluator import ReferenceEvaluator
 
@@ -35,6 +35,7 @@ __all__ = [
     "compare",
     "diff",
     "golden",
+    "hunt",
     "instruction_sets",
     "reduce",
     "run_suite",

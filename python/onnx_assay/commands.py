@@ -88,6 +88,11 @@ def diff(source: Any, **flags: Any) -> Any:
     return _call("diff", (source,), flags, "diff.json")
 
 
+def hunt(backend: str, **flags: Any) -> Any:
+    """`assay hunt`; gives hunt.json. Give `out` to keep the findings' cases."""
+    return _call("hunt", (), flags | {"backend": backend}, "hunt.json")
+
+
 def golden(source: Any, **flags: Any) -> Any:
     """`assay golden`, with `out` or `check=True`; gives `ok` and the `lines` that it printed."""
     if "out" not in flags and not flags.get("check"):

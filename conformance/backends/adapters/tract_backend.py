@@ -1,5 +1,6 @@
 """tract as an `onnx.backend`: `assay test --backend tract`."""
 
+import os
 import tempfile
 from typing import Any
 
@@ -8,6 +9,17 @@ import tract
 
 BACKEND_NAME = "tract"
 __version__ = tract.version()
+# A backtrace in each error takes longer than the model, and buries the cause.
+os.environ["RUST_BACKTRACE"] = "0"
+
+
+def to_numpy(tensor: Any) -> Any:
+    try:
+        return tensor.to_numpy()
+    except tract.TractError as error:
+        if "TDim" not in str(error):
+            raise
+        return tensor.convert_to(tract.DatumType.I64).to_numpy()  # it holds shapes in a type of its own
 
 
 class Prepared:
@@ -21,7 +33,7 @@ class Prepared:
             self.runnable = tract.onnx().load(file.name).into_model().into_runnable()
 
     def run(self, inputs: list[Any]) -> list[Any]:
-        return [tensor.to_numpy() for tensor in self.runnable.run(inputs)]
+        return [to_numpy(tensor) for tensor in self.runnable.run(inputs)]
 
 
 def prepare(model: onnx.ModelProto, device: str = "CPU") -> Prepared:

@@ -1,0 +1,274 @@
+#include "conformance/hunt/hunt.h"
+
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <thread>
+
+#include "conformance/backends/launch.h"
+#include "conformance/diagnosis/bug_report.h"
+#include "conformance/hunt/hunt_folder.h"
+#include "conformance/hunt/steering.h"
+#include "conformance/installation.h"
+#include "conformance/reports/run_reports.h"
+#include "conformance/runs/suite_run.h"
+#include "interpreter/common/status.h"
+#include "reference_ops/base/random.h"
+#include "reference_ops/primitives/parallel.h"
+
+namespace assay {
+namespace {
+
+// To find the nodes at fault. A name depends on that, so it may run a little past the hunt's budget.
+constexpr double kReductionSeconds = 120;
+constexpr double kLeastGraceSeconds = 10;
+constexpr double kGraceShare = 0.05;
+// To shrink the tensors of a new finding, which only makes it easier to read.
+constexpr double kPolishSeconds = 3;
+constexpr double kOneNodePolishSeconds = 1;
+constexpr size_t kLongestMessage = 4000;
+
+TestFacts facts_of(const std::string& name, const ModelOutline& outline) {
+  TestFacts facts{name, std::string(kFindingsFolder), outline.ops, {}, outline.opset};
+  for (const ElementType type : outline.types) facts.types.emplace_back(info(type).name);
+  return facts;
+}
+
+class Hunt {
+ public:
+  explicit Hunt(HuntOptions options)
+      : options_(std::move(options)), bounds_(bound_settings_for(options_.accumulator)) {}
+
+  HuntRecord run() {
+    const Shard shard = options_.shard;
+    const bool shard_exists = shard.index >= 1 && shard.index <= shard.count;
+    record_.seed = options_.seed;
+    record_.run = {
+        .assay_version = assay_version(),
+        .backend = options_.backend.backend,  // until it gives its name
+        .backend_options = options_.backend.settings,
+        .suite = "hunt",
+        .started = utc_now(),
+        .night = options_.night,
+        .repeat_flags = repeat_flags({.backend = options_.backend, .compare = {.accumulator = options_.accumulator}}),
+        .shard = shard_exists ? shard : Shard(),
+        .selection = "hunt",
+        .unfinished = "the hunt did not finish"};
+    if (is_report_in(options_.judge.baseline, options_.out)) options_.judge.baseline = options_.out;
+    folder_.emplace(options_.out, record_);
+    require(shard_exists, "shard ", shard.index, "/", shard.count, " does not exist: shards count from 1");
+    require(!options_.backend.backend.empty(), "--backend is required");
+    check_backend(options_.backend);
+
+    std::vector<std::jthread> threads;
+    for (int job = 1; job < (options_.jobs > 0 ? options_.jobs : thread_count()); ++job)
+      threads.emplace_back([this] { work(); });
+    work();
+    threads.clear();
+
+    if (!is_stopped()) record_.run.unfinished.clear();
+    if (judge_) failure_.Update(guarded([&] { save(); }));
+    throw_if_error(failure_);
+    return std::move(record_);
+  }
+
+ private:
+  // What one thread hunts with.
+  struct Job {
+    Worker& worker;
+    DependenceProbe probe;
+    double& deadline;  // past which the worker is interrupted
+    int64_t graph = 0;
+  };
+
+  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - started_).count(); }
+  bool is_stopped() const { return failed_ || options_.backend.is_interrupted(); }
+
+  void save() {
+    record_.run.seconds = seconds();
+    folder_->save(record_);
+  }
+
+  void warn(const std::string& warning) const {
+    if (options_.on_warning) options_.on_warning(warning);
+  }
+
+  // Manifests may depend on the backend's name, which only its greeting gives.
+  void begin(const Greeting& greeting) {
+    const std::lock_guard lock(mutex_);
+    if (judge_ || failed_) return;
+    record_.run.backend = greeting.name;
+    record_.run.backend_version = greeting.version;
+    Judge judge(options_.judge, record_.run);
+    for (const std::string& warning : greeting.warnings) warn(warning);
+    for (const std::string& warning : judge.warnings()) warn(warning);
+    // A hunt that misses an earlier finding has not shown that it is gone.
+    judge.annotate(record_.run, [](const std::string&) { return false; });
+    folder_->set_aside_earlier_findings();
+    judge_.emplace(std::move(judge));
+    save();
+  }
+
+  void work() {
+    const absl::Status status = guarded([&] {
+      double deadline = HUGE_VAL;
+      BackendOptions backend = options_.backend;
+      backend.interrupted = [&] { return is_stopped() || seconds() > deadline; };
+      Worker worker(backend);
+      begin(worker.greeting());
+      Job job{worker, {worker, bounds_}, deadline};
+      while (!is_stopped() && seconds() < options_.budget_seconds) {
+        job.graph = next_++ * options_.shard.count + options_.shard.index - 1;
+        if (options_.most_graphs && static_cast<uint64_t>(job.graph) >= *options_.most_graphs) break;
+        try_graph(job);
+      }
+    });
+    const std::lock_guard lock(mutex_);
+    // A fault that follows from being stopped is not the cause.
+    if (status.ok() || is_stopped()) return;
+    failure_ = status;
+    failed_ = true;
+  }
+
+  void try_graph(Job& job) {
+    const double caution = Random(options_.seed, text("caution ", job.graph)).real(0, 1);
+    const std::optional<DrawnGraph> graph = draw_graph(options_.seed, job.graph, steering_.filter(caution));
+    if (!graph || !judge_->classifier().plan(facts_of(graph_name(job.graph), graph->subject.outline)).run) return;
+    Specimen specimen = Specimen::of(graph->subject, graph->feeds);
+    const SpecimenTrial trial = try_specimen(specimen, job.worker, [&](size_t set, const std::vector<Value>& outputs) {
+      const Subject& subject = specimen.subject;
+      if (bounds_.accumulator == graph->settings.bounds.accumulator)
+        return judge_outputs(outputs, graph->goldens[set].bounds, subject.outline.outputs);
+      return judge_outputs(outputs, bound_model(*subject.model, subject.load({}), specimen.feeds(set), bounds_),
+                           subject.outline.outputs);
+    });
+    // The signal that stops us may have reached the worker too.
+    if (is_stopped()) return;
+    count(trial);
+    if (trial.outcome() == Outcome::kPass) return steering_.learn_pass(specimen);
+    specimen.end_with(trial.data_set);
+    examine(job, specimen, trial);
+  }
+
+  void count(const SpecimenTrial& trial) {
+    const std::lock_guard lock(mutex_);
+    const bool has_passed = trial.outcome() == Outcome::kPass && trial.was_judged;
+    ++record_.graphs;
+    record_.passed += has_passed ? 1 : 0;
+    record_.judged += has_passed || trial.outcome() == Outcome::kMismatch ? 1 : 0;
+    record_.refused += trial.outcome() == Outcome::kRefused ? 1 : 0;
+    record_.run.seconds = seconds();
+    if (options_.on_progress) options_.on_progress(record_);
+  }
+
+  // Only a new fault is worth more than finding its nodes.
+  std::optional<Reduction> reduce(Job& job, const Specimen& specimen, std::string& first_name) {
+    const auto is_worth_polishing = [&](const Reduction& found) {
+      first_name = finding_name(found);
+      const bool is_lacking = found.outcome() == Outcome::kRefused && found.specimen.node_count() == 1;
+      const std::lock_guard lock(mutex_);
+      if (is_lacking || found.outcome() == Outcome::kTimeout || final_names_.contains(first_name)) return false;
+      job.deadline = seconds() + (found.specimen.node_count() == 1 ? kOneNodePolishSeconds : kPolishSeconds);
+      return true;
+    };
+    const double grace = std::max(kLeastGraceSeconds, kGraceShare * options_.budget_seconds);
+    const double allowed = std::min(kReductionSeconds, options_.budget_seconds + grace - seconds());
+    std::optional<Reduction> reduction =
+        reduce_on_backend(specimen, job.worker, {bounds_, allowed, true, is_worth_polishing});
+    job.deadline = HUGE_VAL;
+    return reduction;
+  }
+
+  void examine(Job& job, const Specimen& specimen, const SpecimenTrial& trial) {
+    std::string first_name;
+    std::optional<Reduction> reduction = reduce(job, specimen, first_name);
+    const bool is_flaky = !reduction;
+    // A busy machine can make any model late once.
+    if (is_flaky && (trial.outcome() == Outcome::kTimeout || trial.outcome() == Outcome::kRefused)) return;
+    if (is_flaky) reduction = Reduction{specimen, trial};
+    if (!reduction->has_fewest_nodes && (is_stopped() || reduction->outcome() == Outcome::kRefused)) return;
+    if (reduction->specimen.node_count() == 1) steering_.learn_failure(reduction->specimen);
+
+    const std::string name = is_flaky ? text("test_", to_string(trial.outcome()), "_flaky") : finding_name(*reduction);
+    if (first_name.empty()) first_name = name;
+    const bool is_refusal = reduction->outcome() == Outcome::kRefused;
+    if (is_refusal && reduction->specimen.node_count() == 1) return count_refusal(*reduction);
+    if (count_hit(first_name, name)) return;
+    const Dependence dependence =
+        reduction->has_fewest_nodes ? job.probe.of(reduction->specimen, reduction->outcome()) : Dependence();
+    // A refusal is a fault only where the optimizer makes something of the nodes that it then cannot run.
+    if (is_refusal && !dependence.needs_optimizer().value_or(false)) {
+      steering_.learn_failure(reduction->specimen);
+      const std::lock_guard lock(mutex_);
+      final_names_[first_name] = "";
+      return;
+    }
+    add_finding(job, first_name, name, *reduction, dependence, is_flaky);
+  }
+
+  void count_refusal(const Reduction& reduction) {
+    const std::lock_guard lock(mutex_);
+    for (const std::string& op : reduction.specimen.subject.outline.ops) ++record_.refused_operators[op];
+  }
+
+  // Says whether the fault is known.
+  bool count_hit(const std::string& first_name, const std::string& name) {
+    const std::lock_guard lock(mutex_);
+    if (record_.findings.contains(name)) final_names_.emplace(first_name, name);
+    const auto known = final_names_.find(first_name);
+    if (known == final_names_.end()) return false;
+    if (!known->second.empty()) ++record_.findings.at(known->second).hits;
+    return true;
+  }
+
+  void add_finding(const Job& job, const std::string& first_name, const std::string& name, const Reduction& reduction,
+                   const Dependence& dependence, bool is_flaky) {
+    const FileSet files = bug_report_files(reduction, dependence, job.worker, bounds_);
+    Finding finding{.result = {.facts = facts_of(name, reduction.specimen.subject.outline),
+                               .outcome = reduction.outcome(),
+                               .message = reduction.message().substr(0, kLongestMessage),
+                               .log = reduction.failure.reply.log,
+                               .flaky = is_flaky},
+                    .title = failure_title(reduction),
+                    .nodes = reduction.specimen.node_count(),
+                    .data_sets = reduction.specimen.set_count(),
+                    .first_graph = job.graph,
+                    .is_reduced = reduction.has_fewest_nodes,
+                    .dependence = dependence};
+    if (const std::optional<Mismatch>& mismatch = reduction.failure.judgement.mismatch)
+      finding.result.error_map = mismatch->map;
+    judge_->judge(finding.result);
+
+    const std::lock_guard lock(mutex_);
+    // Another job may have found it meanwhile.
+    if (count_hit(first_name, name)) return;
+    finding.result.folder = folder_->add_case(name, files);
+    final_names_[first_name] = name;
+    const Finding& added = record_.findings[name] = std::move(finding);
+    save();
+    if (options_.on_finding) options_.on_finding(added);
+  }
+
+  HuntOptions options_;
+  BoundSettings bounds_;
+  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  std::optional<HuntFolder> folder_;
+  std::optional<Judge> judge_;
+  Steering steering_;
+  std::atomic<int64_t> next_ = 0;
+  std::atomic<bool> failed_ = false;
+
+  std::recursive_mutex mutex_;  // for the rest
+  HuntRecord record_;
+  // From a fault's name once its nodes are found to its name once it is wholly reduced; empty for what is no fault.
+  std::map<std::string, std::string> final_names_;
+  absl::Status failure_;
+};
+
+}  // namespace
+
+absl::StatusOr<HuntRecord> hunt(const HuntOptions& options) {
+  return guarded([&] { return Hunt(options).run(); });
+}
+
+}  // namespace assay
