@@ -123,7 +123,7 @@ Tensor QuantizedProduct::operator()() const {
 }
 
 QuantizedProduct integer_product(const Tensor& left, const Quantization& of_left, const Tensor& right,
-                              const Quantization& of_right) {
+                                 const Quantization& of_right) {
   const MatrixOperands operands(left, right);
   const Tensor rows = operands.per_row(of_left.scale), columns = operands.per_column(of_right.scale);
   const Tensor factor(ElementType::kFloat64, broadcast_shapes(rows.shape(), columns.shape()));

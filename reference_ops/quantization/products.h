@@ -34,6 +34,6 @@ struct QuantizedProduct {
 
 // `right` may have parameters for each column, and `left` for each row.
 QuantizedProduct integer_product(const Tensor& left, const Quantization& of_left, const Tensor& right,
-                              const Quantization& of_right);
+                                 const Quantization& of_right);
 
 }  // namespace assay
