@@ -17,7 +17,7 @@ std::string summary(const HuntRecord& record) {
               " passed, ", record.refused, " refused, ", counted(std::ssize(record.findings), "finding"));
 }
 
-void print_finding(const Finding& finding) {
+void print_finding(const HuntFinding& finding) {
   const CaseResult& result = finding.result;
   print_line(text(to_string(result.verdict.test_class), " ", result.facts.name, " (", counted(finding.nodes, "node"),
                   finding.dependence.needs_optimizer().value_or(false) ? ", needs the optimizer" : "",
@@ -42,7 +42,7 @@ Command::Action define(Flags& flags) {
     Progress progress;
     options.on_warning = print_warning;
     options.on_progress = [&](const HuntRecord& record) { progress.show(summary(record)); };
-    options.on_finding = [&](const Finding& finding) {
+    options.on_finding = [&](const HuntFinding& finding) {
       progress.clear();
       print_finding(finding);
     };

@@ -266,3 +266,25 @@ def test_a_value_within_its_error_of_zero_may_be_zero():
     feeds = {"x": np.float32([1, 1]), "k": np.float32([np.nextafter(np.float32(np.e), np.float32(3)), 2.7])}
     assert fault(source, feeds, lambda y: [np.array([False, True])]) is None
     assert fault(source, feeds, lambda y: [np.array([True, False])])
+
+
+def test_two_readers_may_see_a_16_bit_value_rounded_and_unrounded():
+    source = """g (float16[16,64] a, float16[16,64] b) => (float16[16,64] y) {
+      sum = Add(a, b) there = Transpose(sum) back = Transpose(there) y = Sub(back, sum)
+    }"""
+    a, b = X.astype(np.float16), X[::-1].astype(np.float16) / 3
+    wide = a.astype(np.float32) + b
+    assert verdict(source, {"a": a, "b": b}, (wide.astype(np.float16) - wide).astype(np.float16)) is None
+    assert verdict(source, {"a": a, "b": b}, a / 8)
+
+
+def test_a_16_bit_normalization_may_be_folded_into_the_weights():
+    source = """g (float16[1,64,4] x, float16[64,1,1] w, float16[64] gain, float16[64] mean, float16[64] variance)
+    => (float16[1,64,4] y) { c = Conv<group = 64>(x, w) y = BatchNormalization(c, gain, gain, mean, variance) }"""
+    mean, gain = (40 + X[0]).astype(np.float16), X[1].astype(np.float16)
+    x = (mean[:, None] + X[2:6].T)[None].astype(np.float16)
+    feeds = {"x": x, "w": np.ones((64, 1, 1), np.float16), "gain": gain, "mean": mean, "variance": mean / 20}
+    slope = gain / np.sqrt(feeds["variance"].astype(np.float32) + 1e-5)
+    weight, bias = (values.astype(np.float16).astype(np.float32)[:, None] for values in (slope, gain - mean * slope))
+    assert verdict(source, feeds, (x * weight + bias).astype(np.float16)) is None
+    assert verdict(source, feeds, (x * weight * 1.01 + bias).astype(np.float16))

@@ -9,7 +9,7 @@ namespace assay {
 inline constexpr std::string_view kFindingsFolder = "findings";
 
 // One distinct fault.
-struct Finding {
+struct HuntFinding {
   CaseResult result;  // of its reduced case
   std::string title;
   int nodes = 0;
@@ -29,7 +29,7 @@ struct HuntRecord {
   int64_t judged = 0;  // those, and the ones with wrong outputs
   int64_t refused = 0;
   std::map<std::string, int64_t> refused_operators;
-  std::map<std::string, Finding> findings;  // by name
+  std::map<std::string, HuntFinding> findings;  // by name
 
   // The findings as cases, and one more that stands for the graphs that passed.
   Results results() const;

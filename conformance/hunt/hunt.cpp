@@ -224,17 +224,17 @@ class Hunt {
   void add_finding(const Job& job, const std::string& first_name, const std::string& name, const Reduction& reduction,
                    const Dependence& dependence, bool is_flaky) {
     const FileSet files = bug_report_files(reduction, dependence, job.worker, bounds_);
-    Finding finding{.result = {.facts = facts_of(name, reduction.specimen.subject.outline),
-                               .outcome = reduction.outcome(),
-                               .message = reduction.message().substr(0, kLongestMessage),
-                               .log = reduction.failure.reply.log,
-                               .flaky = is_flaky},
-                    .title = failure_title(reduction),
-                    .nodes = reduction.specimen.node_count(),
-                    .data_sets = reduction.specimen.set_count(),
-                    .first_graph = job.graph,
-                    .is_reduced = reduction.has_fewest_nodes,
-                    .dependence = dependence};
+    HuntFinding finding{.result = {.facts = facts_of(name, reduction.specimen.subject.outline),
+                                   .outcome = reduction.outcome(),
+                                   .message = reduction.message().substr(0, kLongestMessage),
+                                   .log = reduction.failure.reply.log,
+                                   .flaky = is_flaky},
+                        .title = failure_title(reduction),
+                        .nodes = reduction.specimen.node_count(),
+                        .data_sets = reduction.specimen.set_count(),
+                        .first_graph = job.graph,
+                        .is_reduced = reduction.has_fewest_nodes,
+                        .dependence = dependence};
     if (const std::optional<Mismatch>& mismatch = reduction.failure.judgement.mismatch)
       finding.result.error_map = mismatch->map;
     judge_->judge(finding.result);
@@ -244,7 +244,7 @@ class Hunt {
     if (count_hit(first_name, name)) return;
     finding.result.folder = folder_->add_case(name, files);
     final_names_[first_name] = name;
-    const Finding& added = record_.findings[name] = std::move(finding);
+    const HuntFinding& added = record_.findings[name] = std::move(finding);
     save();
     if (options_.on_finding) options_.on_finding(added);
   }

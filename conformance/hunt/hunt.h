@@ -19,7 +19,7 @@ struct HuntOptions {
 
   // Called from the workers' threads, one call at a time.
   std::function<void(const HuntRecord& record)> on_progress;
-  std::function<void(const Finding& finding)> on_finding;
+  std::function<void(const HuntFinding& finding)> on_finding;
   std::function<void(const std::string& warning)> on_warning;
 };
 

@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view kHuntFile = "hunt.json";
 constexpr std::string_view kEarlierFolder = "earlier_findings";
 
-Json to_json(const Finding& finding) {
+Json to_json(const HuntFinding& finding) {
   const auto known = [](std::optional<bool> answer) { return answer ? Json(*answer) : Json(); };
   const CaseResult& result = finding.result;
   return {{"name", result.facts.name},

@@ -1,3 +1,4 @@
+#include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/bounds/terms.h"
 #include "reference_ops/normalization/batch_normalization.h"
 #include "reference_ops/normalization/layers.h"
@@ -109,6 +110,16 @@ void batch(ErrorBudget& budget) {
     model.assume_statistics({parameter(3), parameter(4)});
   }
   model.allow_output(parameter(1), parameter(2), false);
+  // Folded into the node before it, the slope and the offset are each rounded to a 16-bit type, and may then cancel.
+  if (budget.estimates_noise() && info(x.type()).bits == 16 && !normalizes_by_batch(node)) {
+    const auto of_folding = [u = rounding_unit(x.type()), epsilon = node.real("epsilon")](
+                                double y, double gamma, double beta, double mean, double variance) {
+      const double shift = mean * gamma / std::sqrt(variance + epsilon);
+      return u * (std::fabs(y - beta + shift) + std::fabs(shift) + std::fabs(beta - shift));
+    };
+    const Tensor y = budget.exact().reshaped({x.dim(0), features, x.size() / x.dim(0) / features});
+    budget.allow(0, each(of_folding, y, parameter(1), parameter(2), parameter(3), parameter(4)).reshaped(x.shape()));
+  }
 
   const auto running = [&](int output, const Tensor& now, const Tensor& error) {
     // Before opset 14 nothing says that the running variance is not the unbiased one.

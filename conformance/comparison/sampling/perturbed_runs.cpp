@@ -41,6 +41,15 @@ Allowance allowance_without_rule(const Value& result, ElementType accumulator) {
   return {Allowance::Kind::kBounded, deviation};
 }
 
+bool reads_unrounded_16_bits(const Node& node) {
+  for (int i = 0; i < node.input_count(); ++i) {
+    if (!node.has_input(i) || node.value(i).kind() != ValueKind::kTensor) continue;
+    const Tensor& x = node.input(i);
+    if (is_floating(x.type()) && info(x.type()).bits == 16 && x.storage() != x.type()) return true;
+  }
+  return false;
+}
+
 std::string overflow_point(const NodeSpec& spec, ElementType type) {
   return text("a ", type, " result of ", spec.op, " overflows, unless a backend keeps it in a wider type");
 }
@@ -97,7 +106,10 @@ std::vector<Value> PerturbedRuns::run_centre() {
 void PerturbedRuns::record(Node& node, const Kernel& kernel) {
   const NodeSpec& spec = node.spec();
   const bool is_noted = survey_.noted.contains(spec.label);
-  if (!is_noted && (only_moves(spec) || has_body(spec))) return kernel(node);
+  // One reader of a 16-bit value may see it rounded, and another not. In a deep graph that drowns in the other errors.
+  const bool rounds_again =
+      survey_.computing_steps < kDeepGraph && reads_unrounded_16_bits(node) && has_bound_rule(spec);
+  if (!is_noted && !rounds_again && (only_moves(spec) || has_body(spec))) return kernel(node);
 
   std::vector<Allowance> allowances(node.output_count());
   if (has_bound_rule(spec)) {
@@ -119,7 +131,8 @@ void PerturbedRuns::record(Node& node, const Kernel& kernel) {
     }
   }
 
-  const Site::Facts facts{sites_.size(), is_noted, survey_.buried.contains(&spec), narrows(node), has_narrowed_};
+  const Site::Facts facts{sites_.size(), is_noted,      survey_.buried.contains(&spec),
+                          narrows(node), has_narrowed_, rounds_again};
   Site& site = sites_.emplace_back(node, allowances, facts);
   visits_[&spec].sites.push_back(&site);
   const std::optional<ElementType> type = site.overflowing_type();

@@ -107,7 +107,9 @@ Site::Site(const Node& node, const std::vector<Allowance>& allowances, const Fac
 Site::Output Site::describe_output(const Node& node, int i, const Allowance& allowance) {
   Output output{.is_wholly_open = allowance.kind == Allowance::Kind::kAnything};
   const bool is_bounded = allowance.kind == Allowance::Kind::kBounded;
-  if (is_tensor(node.result(i)) && (is_bounded || is_conversion(node))) {
+  const bool may_round =
+      is_conversion(node) || (facts_.rounds_again && is_wide_floating(node.result(i).element_type()));
+  if (is_tensor(node.result(i)) && (is_bounded || may_round)) {
     const Tensor exact = as_reals(node.result(i).tensor());
     if (is_floating(exact.type())) {
       const auto rounding = is_wide_floating(exact.type()) ? Noise::Rounding::kWhereInexact : Noise::Rounding::kNever;

@@ -31,6 +31,7 @@ class Site {
     bool narrows;    // a result that its type cannot hold becomes infinite
     // An earlier result has overflowed so, and IEEE 754 decides what comes of it.
     bool follows_overflow;
+    bool rounds_again;  // even a result that is only copied gets the noise of rounding
   };
 
   // `node` has run unperturbed, and `allowances` holds what `estimate_noise` gave for each output.
