@@ -4,7 +4,8 @@
 option(ASSAY_UNITY "Compile the sources of each folder together" ON)
 
 function(assay_compile_by_folder target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ${ASSAY_UNITY} UNITY_BUILD_MODE GROUP)
+  # Relative includes let ccache serve another checkout.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${ASSAY_UNITY} UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     # Highway includes such a file again for each instruction set, and mman.h has a macro that breaks ONNX's parser.
