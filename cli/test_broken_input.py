@@ -156,4 +156,5 @@ def test_in_a_suite_each_costs_its_own_case_alone(suite, tested, tmp_path):
     assert len(tested) == len(KINDS) + 3
     assert {name for name, case in tested.items() if case["outcome"] == "pass"} == {"a_sound", "j_sound", "z_sound"}
     lines = assay("golden", suite, "--out", tmp_path, status=2).splitlines()
-    assert (lines[0], len(lines)) == (f"Wrote 3 cases to {tmp_path}; {len(KINDS)} failed.", 1 + len(KINDS))
+    assert [line.split(": judges every")[0] for line in lines[:3]] == ["a_sound", "j_sound", "z_sound"]
+    assert (lines[3], len(lines)) == (f"Wrote 3 cases to {tmp_path}; {len(KINDS)} failed.", 4 + len(KINDS))

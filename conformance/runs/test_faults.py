@@ -36,7 +36,11 @@ COMMANDS = {
     "triage": ["triage", "{out}/list.txt", "--suite", "suite", *BACKEND, "--write", "--out", "{out}"],
 }
 # A command removes these when it starts, so that an earlier verdict cannot pass for its own.
-WITHDRAWN = {"diff": {"diff.json", "index.html"}, "triage": {"triage.json", "summary.md", "index.html"}}
+WITHDRAWN = {
+    "diff": {"diff.json", "index.html"},
+    "triage": {"triage.json", "summary.md", "index.html"},
+    "report": {"site.json", "summary.md", "index.html"},
+}
 LIST = "# stale\na\n# still true\nb\n"
 
 

@@ -5,6 +5,10 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || defined(__NO_SIGNED_ZEROS__)
+#error "Compile this file without -ffast-math or -Ofast, under which a NaN would pass. The model may still use them."
+#endif
+
 #define ASSAY_MOST_SHOWN 10
 
 static unsigned long assay_wrong;

@@ -106,3 +106,11 @@ def test_c_refuses_what_it_cannot_hold(tmp_path):
     file = save_cases(tmp_path, "Identity", {"inputs": {"x": tensor(["a"], "string")}, "outputs": {"y": {}}})
     assert "C has no type for" in golden(file, "--format", "c", "--out", tmp_path, status=2)
     assert "C identifier" in golden(file, "--format", "c", "--c-function", "f();", "--out", tmp_path, status=2)
+
+
+@pytest.mark.parametrize("flag", ["-ffast-math", "-Ofast", "-ffinite-math-only"])
+def test_c_does_not_compile_where_a_nan_would_pass(tmp_path, flag):
+    file = save_cases(tmp_path, "Neg", {"inputs": {"x": tensor([1])}, "outputs": {"y": {}}})
+    golden(file, "--format", "c", "--out", tmp_path)
+    done = subprocess.run([*STRICT_C, flag, "-fsyntax-only", tmp_path / "one/check.c"], capture_output=True, text=True)
+    assert done.returncode != 0 and "without -ffast-math" in done.stderr
