@@ -31,7 +31,7 @@ class Items {
   }
 
  private:
-  const std::vector<Value>& items_;
+  const std::deque<Value>& items_;
   size_t next_ = 0;
 };
 

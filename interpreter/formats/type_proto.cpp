@@ -73,7 +73,7 @@ ValueType type_of(const Value& value) {
       return type;
     }
     case ValueKind::kSequence: {
-      const std::vector<Value>& items = value.sequence().items;
+      const std::deque<Value>& items = value.sequence().items;
       const bool of_tensors = items.empty() || items.front().kind() == ValueKind::kTensor;
       return container(ValueKind::kSequence, of_tensors ? elements : type_of(items.front()));
     }

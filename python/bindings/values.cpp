@@ -164,7 +164,7 @@ nb::object to_python(const Value& value) {
     case ValueKind::kSequence: {
       nb::list items;
       // Held a second time, and therefore copied: the sequence itself may be shared.
-      for (const Value& item : std::vector(value.sequence().items)) items.append(to_python(item));
+      for (const Value& item : std::deque(value.sequence().items)) items.append(to_python(item));
       return items;
     }
     case ValueKind::kOptional:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -13,11 +14,7 @@ enum class ValueKind : uint8_t { kAbsent, kTensor, kSequence, kOptional, kMap };
 std::string_view to_string(ValueKind kind);
 
 class Value;
-
-struct Sequence {
-  ElementType element_type = ElementType::kUndefined;  // of its tensors, where known: an empty one has no other record
-  std::vector<Value> items;
-};
+struct Sequence;
 
 struct Optional {
   std::shared_ptr<const Value> content;  // null when empty
@@ -62,6 +59,11 @@ class Value {
   void expect(ValueKind wanted) const;
 
   std::variant<std::monostate, Tensor, std::shared_ptr<Sequence>, Optional, std::shared_ptr<const Map>> content_;
+};
+
+struct Sequence {
+  ElementType element_type = ElementType::kUndefined;  // of its tensors, where known: an empty one has no other record
+  std::deque<Value> items;                             // loops grow and shrink it at either end
 };
 
 // "float32[2, 3]", "sequence of 4".

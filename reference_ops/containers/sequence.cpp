@@ -40,8 +40,8 @@ void sequence_insert(Node& node) {
   Sequence sequence = node.take(0).release_sequence();
   require(sequence.element_type == item.type() || sequence.element_type == ElementType::kUndefined, "a sequence of ",
           sequence.element_type, " cannot hold a tensor of ", item.type());
-  // Items that share one tensor take room too: while the list grows, its old block and a new one of twice the size.
-  check_memory(3 * std::ssize(sequence.items), sizeof(Value));
+  // Items that share one tensor take room too, and twice if the sequence is copied.
+  check_memory(2 * std::ssize(sequence.items), sizeof(Value));
   sequence.items.insert(sequence.items.begin() + position, item);
   node.output(std::move(sequence));
 }

@@ -29,7 +29,7 @@ void sequence_map(Node& node) {
   for (size_t position = 0; position < length; ++position) {
     const std::vector<Value> items = node.run(body, arguments_at(node, position));
     for (size_t i = 0; i < results.size(); ++i) {
-      std::vector<Value>& collected = results[i].items;
+      std::deque<Value>& collected = results[i].items;
       collected.emplace_back(items[i].tensor());
       require(items[i].element_type() == collected.front().element_type(), "output '", body.outputs[i].name,
               "' of the body changes type from ", collected.front().element_type(), " to ", items[i].element_type());

@@ -116,6 +116,19 @@ def test_a_sequence_grows_in_linear_time(step):
     assert time.process_time() - start < 2
 
 
+def test_a_long_sequence_keeps_its_order_when_it_changes_at_the_front():
+    model = f"""{HEADER} g (int64 count) => (list) <int64 zero = {{0}}, int64 one = {{1}}> {{
+        empty = SequenceEmpty <dtype = 7> ()
+        all = Loop(count, , empty) <body = body (i, go, items) => (go, next) {{
+            longer = SequenceInsert(items, count, zero)
+            longest = SequenceInsert(longer, i, one)
+            next = SequenceErase(longest, zero)
+        }}>
+        list = ConcatFromSequence <axis = 0, new_axis = 1> (all)
+    }}"""
+    assert_same(run_text(model, count=np.array(5000)), np.arange(5000)[::-1])
+
+
 def test_a_subgraph_does_not_take_what_is_read_again():
     assert grow(only_if(APPEND).replace("next", "unused") + " next = Identity(items)", 3) == 0
     repeated = f"next = Loop(count, yes, items) <body = inner (j, on, old) => (on, next) {{ {only_if(APPEND)} }}>"
