@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -72,6 +73,28 @@ def loop(count: int) -> Callable[[], object]:
     return lambda: model.run({"n": np.int64(count), "x": np.float32(0.5)})
 
 
+def front_insertions(count: int) -> Callable[[], object]:
+    source = """g (int64 n, float x) => (length) {
+      none = SequenceEmpty()
+      all = Loop(n, , none) <body = b (int64 i, bool go, seq(float) old) => (bool on, seq(float) new) {
+        on = Identity(go)
+        front = Constant<value_int = 0>()
+        new = SequenceInsert(old, x, front)
+      }>
+      length = SequenceLength(all)
+    }"""
+    model = onnx_assay.Model(parse(source).SerializeToString())
+    return lambda: model.run({"n": np.int64(count), "x": np.float32(0.5)})
+
+
+def generation(folder: Path) -> None:
+    before, started = os.times(), time.perf_counter()
+    subprocess.run([ASSAY, "generate", "--out", str(folder)], check=True, stdout=subprocess.DEVNULL)
+    seconds, after = time.perf_counter() - started, os.times()
+    user, system = after.children_user - before.children_user, after.children_system - before.children_system
+    print_row("`assay generate` on disk", len(list(folder.glob("*/test_*"))), seconds, user, system)
+
+
 def cases(count: int, folder: Path) -> Callable[[], object]:
     for i in range(count):
         shutil.copytree(OFFICIAL / "node/test_add", folder / f"{count}/case_{i}")
@@ -88,11 +111,15 @@ def main(folder: Path) -> None:
     jobs: dict[str, tuple[Callable[[int], Callable[[], object]], int]] = {
         "nodes, loading included": (chain, 5000),
         "iterations": (loop, 20000),
+        "insertions at the front of a sequence": (front_insertions, 20000),
         "cases": (lambda count: cases(count, folder), 1000),
     }
     for name, (job, count) in jobs.items():
         small, large = best_seconds(job(count), 0.5), best_seconds(job(10 * count), 0.5)
         print_row(f"{name} ({count})", small, large, large / small)
+
+    print_heading("Job", "Cases", "Seconds", "User, s", "System, s")
+    generation(folder / "generated")
 
     print_heading("Overhead", "Microseconds")
     print_row("A scalar node in a Loop", best_seconds(loop(100000)) / 400000 * 1e6)

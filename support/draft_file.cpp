@@ -17,6 +17,15 @@ namespace assay {
 
 namespace fs = std::filesystem;
 
+bool write_fully(int descriptor, std::string_view content) {
+  while (!content.empty()) {
+    const ssize_t count = write(descriptor, content.data(), content.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) content.remove_prefix(count);
+  }
+  return true;
+}
+
 DraftFile::~DraftFile() {
   if (is_linked_) unlink(draft_.c_str());
   if (descriptor_ >= 0) close(descriptor_);
@@ -61,11 +70,7 @@ absl::Status DraftFile::open() {
 
 absl::Status DraftFile::write(std::string_view content) {
   if (absl::Status status = open(); !status.ok()) return status;
-  while (!content.empty()) {
-    const ssize_t count = ::write(descriptor_, content.data(), content.size());
-    if (count < 0 && errno != EINTR) return failure();
-    if (count > 0) content.remove_prefix(count);
-  }
+  if (!write_fully(descriptor_, content)) return failure();
   if (draft_.empty()) return absl::OkStatus();
   // A network file system may tell of a full disk only now.
   return (replaces_ ? fdatasync(descriptor_) : close(dup(descriptor_))) != 0 ? failure() : absl::OkStatus();

@@ -36,6 +36,9 @@ class DraftFile {
   bool replaces_ = false;
 };
 
+// False, with errno set, if it cannot.
+bool write_fully(int descriptor, std::string_view content);
+
 using FileContents = std::vector<std::pair<std::filesystem::path, std::string>>;
 
 // As `write_file` for each, but none is replaced until all are written, so that a full disk cannot mix old and new.

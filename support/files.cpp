@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <fstream>
+#include <set>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
@@ -66,6 +67,29 @@ absl::Status write_file(const std::filesystem::path& path, std::string_view cont
   absl::Status status = draft.write(content);
   if (status.ok()) status = draft.link();
   return status.ok() ? draft.publish() : status;
+}
+
+absl::Status write_new_folder(const std::filesystem::path& folder, const std::map<std::string, std::string>& files) {
+  const auto failure = [&](const std::string& path) {
+    const int cause = errno;
+    return absl::ErrnoToStatus(cause, absl::StrCat(folder.native(), path.empty() ? "" : "/", path, ": cannot write"));
+  };
+  const int root = mkdir(folder.c_str(), 0777) == 0 ? open(folder.c_str(), O_PATH | O_CLOEXEC) : -1;
+  if (root < 0) return failure("");
+  const absl::Cleanup closer = [root] { close(root); };
+  std::set<std::string> subfolders;
+  for (const auto& [path, content] : files) {
+    for (size_t end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
+      const auto [subfolder, is_new] = subfolders.insert(path.substr(0, end));
+      if (is_new && mkdirat(root, subfolder->c_str(), 0777) != 0 && errno != EEXIST) return failure(path);
+    }
+    const int file = openat(root, path.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    if (file < 0) return failure(path);
+    const bool is_written = write_fully(file, content);
+    // A network file system may tell of a full disk only now.
+    if (close(file) != 0 || !is_written) return failure(path);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace assay

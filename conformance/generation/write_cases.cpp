@@ -19,10 +19,11 @@ void write_cases(const GenerateOptions& options, const std::vector<std::filesyst
   UnfinishedSuite suite(options.out, std::set<std::string>(folders.begin(), folders.end()));
 
   parallel_for(std::ssize(folders), 1 << 16, [&](int64_t begin, int64_t end) {
+    CaseWriter writer;
     for (int64_t i = begin; i < end; ++i) {
       if (options.interrupted && options.interrupted()) over_limit("interrupted: run it again with --force to finish");
       const FileSet files = files_of(i);
-      if (!files.empty()) write_case_folder(options.out / folders[i], files, options.force);
+      if (!files.empty()) writer.write(options.out / folders[i], files, options.force);
     }
   });
   suite.finish();

@@ -11,7 +11,6 @@
 #include "interpreter/common/status.h"
 #include "support/files.h"
 #include "support/own_files.h"
-#include "support/scratch_folder.h"
 
 namespace assay {
 namespace {
@@ -22,7 +21,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view kDisplacedPrefix = ".assay.displaced-";
 
 void write_content(const fs::path& folder, const FileSet& files, const FileCopies& copies) {
-  for (const auto& [path, content] : files) throw_if_error(write_file(folder / path, content));
+  throw_if_error(write_new_folder(folder, files));
   for (const auto& [path, source] : copies) {
     const fs::path copy = folder / path;
     std::error_code failure;
@@ -85,12 +84,22 @@ bool stays_inside(const fs::path& path) {
 void check_may_write(const fs::path& folder, bool replace) { owners_if_replaceable(folder, replace); }
 
 void write_case_folder(const fs::path& folder, const FileSet& files, bool replace, const FileCopies& copies) {
+  CaseWriter().write(folder, files, replace, copies);
+}
+
+void CaseWriter::write(const fs::path& folder, const FileSet& files, bool replace, const FileCopies& copies) {
   const CaseOwners owners = owners_if_replaceable(folder, replace);
-  if (is_taken(folder) && !(owners.is_wholly_ours() && can_be_exchanged(folder)))
+  const bool exists = is_taken(folder);
+  if (exists && !(owners.is_wholly_ours() && can_be_exchanged(folder)))
     return update_case_folder(folder, owners.ours, files, copies);
-  fs::create_directories(folder.parent_path());
-  const ScratchFolder scratch(folder.parent_path());
-  put_in_place(write_draft(scratch, folder, files, copies), folder, replace, scratch);
+  if (!scratch_ || folder.parent_path() != parent_) {
+    parent_ = folder.parent_path();
+    fs::create_directories(parent_);
+    scratch_.emplace(parent_);
+  }
+  put_in_place(write_draft(*scratch_, folder, files, copies), folder, replace, *scratch_);
+  // The old case now lies in there.
+  if (exists) scratch_.reset();
 }
 
 void update_case_folder(const fs::path& folder, const std::set<std::string>& ours, const FileSet& files,

@@ -2,8 +2,11 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
+
+#include "support/scratch_folder.h"
 
 namespace assay {
 
@@ -20,6 +23,17 @@ bool stays_inside(const std::filesystem::path& path);
 // the user has added there.
 void write_case_folder(const std::filesystem::path& folder, const FileSet& files, bool replace,
                        const FileCopies& copies = {});
+
+// Does the same for case after case, with one scratch folder for all that have the same parent. An error ends its use.
+class CaseWriter {
+ public:
+  void write(const std::filesystem::path& folder, const FileSet& files, bool replace, const FileCopies& copies = {});
+
+ private:
+  std::filesystem::path parent_;
+  std::optional<ScratchFolder> scratch_;
+};
+
 // Refuses what `write_case_folder` would refuse, before any work is done.
 void check_may_write(const std::filesystem::path& folder, bool replace);
 
