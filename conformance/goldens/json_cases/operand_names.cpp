@@ -11,6 +11,12 @@ namespace {
 
 // What kernels call the parameters that ONNX names with a letter, or in several ways.
 int find_by_custom(const std::vector<Parameter>& parameters, const std::string& key) {
+  // The kernels of onnxruntime's operators mark a tensor with a T, as in `pastKeyT`.
+  if (key.size() > 1 && key.back() == 'T' && !absl::ascii_isupper(key.front())) {
+    const std::string stem = key.substr(0, key.size() - 1);
+    const int position = find_parameter(parameters, stem);
+    return position >= 0 ? position : find_by_custom(parameters, stem);
+  }
   const std::string name = folded(key);
   // Beside an A, B is a second operand.
   if (name == "bias" && find_parameter(parameters, "A") < 0) return find_parameter(parameters, "B");

@@ -161,6 +161,16 @@ def test_a_case_may_name_a_vendors_operator(tmp_path, name):
     assert stored(tmp_path / "out/one", "output_0").tolist() == [12, 21]
 
 
+def test_keys_that_end_in_t_are_matched_by_name_and_not_by_their_order(tmp_path):
+    rows = {"skipT": [1, 0], "inputT": [0, 1]}
+    vectors = {"gammaT": [2, 2], "biasT": [0, 4], "betaT": [10, 20]}
+    inputs = {key: tensor(row, shape=[1, 2]) for key, row in rows.items()} | {k: tensor(v) for k, v in vectors.items()}
+    cases = save_cases(tmp_path, "Add", {"inputs": inputs, "outputs": {"outputT": {}}})
+    golden(cases, "--op", "com.microsoft.SkipLayerNormalization", "--out", tmp_path / "out")
+    # The sum [1, 5] is normalized to [-1, 1].
+    assert stored(tmp_path / "out/one", "output_0").tolist() == [[8, 22]]
+
+
 @pytest.mark.parametrize(
     ("dtype", "data"),
     [
