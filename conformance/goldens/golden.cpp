@@ -160,7 +160,7 @@ std::vector<Value> Golden::output_values() const {
 
 Golden compute_golden(const Subject& subject, const GoldenSettings& settings) {
   const Model model = subject.load(settings.load);
-  return at_place(subject.model_path.native(), [&] {
+  return subject.explaining_errors([&] {
     const TimeLimit limit(settings.time_limit_seconds, settings.interrupted);
     Golden golden;
     for (const ValueInfo& input : subject.outline.inputs) {

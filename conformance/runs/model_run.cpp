@@ -82,8 +82,7 @@ absl::StatusOr<ModelRun> run_model(const ModelRunOptions& options) {
     for (int i = 0; i < std::max(options.repeat, 1); ++i) {
       run.result = {};
       const auto started = std::chrono::steady_clock::now();
-      run.result =
-          at_place(subject.model_path.native(), [&] { return value_or_throw(model.run(subject.feeds, options.run)); });
+      run.result = subject.explaining_errors([&] { return value_or_throw(model.run(subject.feeds, options.run)); });
       run.seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count());
     }
     if (!options.out.empty()) write_run(options, run);

@@ -37,16 +37,21 @@ void DecoderInputs::find_caches() {
     if (input.name.starts_with("past") || InputRoles::any_is(roles_.uses_of(input.name), &Traits::caches))
       caches_.push_back(&input);
   }
-  for (const ValueInfo* cache : caches_) {
+  // The length of a buffer says nothing about the number of past tokens.
+  std::vector<const ValueInfo*> growing = caches_;
+  std::erase_if(growing, [&](const ValueInfo* cache) {
+    return roles_.sliding_window(cache->name) || roles_.is_told_past_length(cache->name);
+  });
+  for (const ValueInfo* cache : growing) {
     for (const Dimension& dim : *cache->type.shape) {
       if (absl::StrContains(dim.name, "past")) return void(past_ = dim);
     }
   }
-  if (caches_.empty()) return;
+  if (growing.empty()) return;
   // An attention that is told the total length takes a cache of fixed size as a buffer, which starts out empty.
-  const Dimension& length = caches_.back()->type.shape->end()[-2];
+  const Dimension& length = growing.back()->type.shape->end()[-2];
   const auto is_told_length = [](const InputRoles::Use& use) { return !use.traits->total_lengths.empty(); };
-  if (is_symbolic(length) || std::ranges::none_of(roles_.uses_of(caches_.back()->name), is_told_length)) past_ = length;
+  if (is_symbolic(length) || std::ranges::none_of(roles_.uses_of(growing.back()->name), is_told_length)) past_ = length;
 }
 
 void DecoderInputs::find_new_tokens() {
@@ -61,6 +66,16 @@ void DecoderInputs::find_new_tokens() {
     if (input.type.shape && input.type.shape->size() >= 3 &&
         std::ranges::any_of(roles_.uses_of(input.name), takes_queries))
       return void(new_ = input.type.shape->end()[-2]);
+  }
+}
+
+void DecoderInputs::size_buffer(const ValueInfo& cache, SymbolicSizes& sizes) const {
+  const Dimension &length = cache.type.shape->end()[-2], needed = total_.value_or(new_);
+  if (!is_symbolic(length) || sizes.knows(length.name) || length.name == needed.name) return;
+  if (const auto window = roles_.sliding_window(cache.name)) {
+    sizes.suggest(length.name, *window);
+  } else if (roles_.is_told_past_length(cache.name)) {
+    sizes.add_sum(length, {needed});
   }
 }
 
@@ -79,12 +94,16 @@ void DecoderInputs::constrain(SymbolicSizes& sizes) const {
   };
   for (const ValueInfo* cache : caches_) {
     const std::vector<Dimension>& shape = *cache->type.shape;
-    if (shape.size() != 4) continue;
-    if (const auto size = is_open(shape[3]) ? roles_.head_size(cache->name) : std::nullopt)
-      sizes.suggest(shape[3].name, *size);
-    for (const int axis : {1, 3}) {
-      require(!has_token_input_ || !is_open(shape[axis]), "input '", cache->name, "': the model does not say its ",
-              axis == 1 ? "number of heads" : "head size", ": give it with --dim \"", shape[axis].name, "=SIZE\"");
+    size_buffer(*cache, sizes);
+    if (shape.size() < 4 || roles_.uses_of(cache->name).empty()) continue;
+    for (const int axis : {-3, -1}) {
+      const Dimension& dim = shape.end()[axis];
+      if (!is_open(dim)) continue;
+      std::optional<int64_t> size = axis == -1 ? roles_.head_size(cache->name) : std::nullopt;
+      if (!size) size = roles_.joined_size(*cache, axis);
+      require(size || !has_token_input_, "input '", cache->name, "': the model does not say its ",
+              axis == -1 ? "head size" : "number of heads", ": give it with --dim \"", dim.name, "=SIZE\"");
+      if (size) sizes.suggest(dim.name, *size);
     }
   }
 }
@@ -99,7 +118,7 @@ std::optional<DecoderInputs::Count> DecoderInputs::count_for(const std::string& 
     return Count{past, 1};
   if (InputRoles::any_is(uses, &Traits::total_lengths)) return Count{total};
   if (InputRoles::any_is(uses, &Traits::last_positions)) return Count{total - 1};
-  if (input == "past_sequence_length") return Count{past};
+  if (input == "past_sequence_length" || InputRoles::any_is(uses, &Traits::past_lengths)) return Count{past};
   if (input == "use_cache_branch") return Count{past > 0 ? 1 : 0};
   return std::nullopt;
 }

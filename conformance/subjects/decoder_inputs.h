@@ -10,7 +10,8 @@ class DecoderInputs {
  public:
   DecoderInputs(const ModelOutline& outline, const InputRoles& roles);
 
-  // The mask covers the past and the new tokens, and a cache has the head size of its attention.
+  // The mask covers the past and the new tokens. A cache has the heads of its attention, and a buffer the room it
+  // needs.
   void constrain(SymbolicSizes& sizes) const;
 
   // What an integer or boolean input holds, if it is one of these: `first` at the start of each row, rising by `step`.
@@ -24,6 +25,7 @@ class DecoderInputs {
  private:
   void find_caches();
   void find_new_tokens();
+  void size_buffer(const ValueInfo& cache, SymbolicSizes& sizes) const;
 
   const ModelOutline& outline_;
   const InputRoles& roles_;

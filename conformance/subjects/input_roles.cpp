@@ -110,4 +110,34 @@ std::optional<int64_t> InputRoles::head_size(const std::string& cache) const {
   return std::nullopt;
 }
 
+std::optional<int64_t> InputRoles::joined_size(const ValueInfo& input, int64_t axis) const {
+  for (const auto& [node, traits, position] : uses_of(input.name)) {
+    if (node->input(position) != input.name || !traits->copies.has(position)) continue;
+    for (int other = 0; other < node->input_size(); ++other) {
+      const auto known = shapes_.find(node->input(other));
+      if (!traits->copies.has(other) || known == shapes_.end() || known->second.size() != input.type.shape->size())
+        continue;
+      if (const int64_t size = known->second.end()[axis].size; size > 0) return size;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<int64_t> InputRoles::sliding_window(const std::string& cache) const {
+  for (const auto& [node, traits, position] : uses_of(cache)) {
+    if (traits->caches.has(position) && integer_attribute(*node, traits->sliding_cache.flag, 0) != 0)
+      return std::max<int64_t>(integer_attribute(*node, traits->sliding_cache.window, 1), 1);
+  }
+  return std::nullopt;
+}
+
+bool InputRoles::is_told_past_length(const std::string& cache) const {
+  for (const auto& [node, traits, position] : uses_of(cache)) {
+    for (int i = 0; i < node->input_size() && traits->caches.has(position); ++i) {
+      if (traits->past_lengths.has(i) && !node->input(i).empty()) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace assay

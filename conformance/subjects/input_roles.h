@@ -34,6 +34,12 @@ class InputRoles {
   std::optional<int64_t> index_limit(const std::vector<Use>& uses, const DimensionSizes& sizes) const;
   // The head size of a cache, from the declared output of the attention that reads it.
   std::optional<int64_t> head_size(const std::string& cache) const;
+  // The size along an axis, counted from the end, of a value that the input is joined with.
+  std::optional<int64_t> joined_size(const ValueInfo& input, int64_t axis) const;
+  // How many tokens a cache must hold, if its attention keeps only the latest.
+  std::optional<int64_t> sliding_window(const std::string& cache) const;
+  // Whether its attention is told how many of its rows are past tokens.
+  bool is_told_past_length(const std::string& cache) const;
 
  private:
   void add_graph(const onnx::GraphProto& graph);

@@ -31,8 +31,8 @@ ModelOutline with_named_dimensions(ModelOutline outline) {
   return outline;
 }
 
-DimensionSizes all_sizes(const ModelOutline& outline, const DecoderInputs& decoder, const DimensionSizes& asked,
-                         const Feeds& feeds) {
+SymbolicSizes::Solution all_sizes(const ModelOutline& outline, const DecoderInputs& decoder,
+                                  const DimensionSizes& asked, const Feeds& feeds) {
   SymbolicSizes sizes(asked);
   std::vector<std::string> names;
   for (const ValueInfo& input : outline.inputs) {
@@ -57,8 +57,8 @@ DimensionSizes all_sizes(const ModelOutline& outline, const DecoderInputs& decod
 
 class Seeder {
  public:
-  Seeder(const onnx::GraphProto& graph, const ModelOutline& outline, const DimensionSizes& asked, const Feeds& feeds)
-      : roles_(graph), decoder_(outline, roles_), sizes_(all_sizes(outline, decoder_, asked, feeds)) {}
+  Seeder(const InputRoles& roles, const DecoderInputs& decoder, const DimensionSizes& sizes)
+      : roles_(roles), decoder_(decoder), sizes_(sizes) {}
 
   Value draw(const std::string& name, const ValueType& type, Random& random) const {
     if (type.kind == ValueKind::kOptional) return draw(name, *type.inner, random);
@@ -120,24 +120,29 @@ class Seeder {
     for (double& value : values) value = static_cast<double>(random.integer(low, high));
   }
 
-  InputRoles roles_;
-  DecoderInputs decoder_;
-  DimensionSizes sizes_;
+  const InputRoles& roles_;
+  const DecoderInputs& decoder_;
+  const DimensionSizes& sizes_;
 };
 
 }  // namespace
 
-void add_seeded_inputs(const onnx::ModelProto& model, uint64_t seed, const DimensionSizes& sizes, Feeds& feeds) {
+std::vector<std::string> add_seeded_inputs(const onnx::ModelProto& model, uint64_t seed, const DimensionSizes& sizes,
+                                           Feeds& feeds) {
   const ModelOutline outline = with_named_dimensions(outline_of(model));
   const auto is_given = [&](const ValueInfo& input) { return feeds.contains(input.name); };
-  if (sizes.empty() && std::ranges::all_of(outline.required_inputs, is_given)) return;
-  const Seeder seeder(model.graph(), outline, sizes, feeds);
+  if (sizes.empty() && std::ranges::all_of(outline.required_inputs, is_given)) return {};
+  const InputRoles roles(model.graph());
+  const DecoderInputs decoder(outline, roles);
+  const SymbolicSizes::Solution solution = all_sizes(outline, decoder, sizes, feeds);
+  const Seeder seeder(roles, decoder, solution.sizes);
   for (const ValueInfo& input : outline.required_inputs) {
     if (is_given(input)) continue;
     Random random(seed, input.name);
     feeds[input.name] =
         at_place(text("input '", input.name, "'"), [&] { return seeder.draw(input.name, input.type, random); });
   }
+  return solution.guessed;
 }
 
 }  // namespace assay

@@ -1,6 +1,7 @@
 #include "conformance/subjects/subject.h"
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
 #include "conformance/suites/npz_file.h"
 #include "interpreter/common/status.h"
 #include "interpreter/formats/message_file.h"
@@ -59,8 +60,10 @@ Subject Subject::open(const SubjectOptions& options) {
             ": the arrays of an archive have their own names: write --input ", path.native());
     subject.feeds[name] = value_or_throw(read_value(path, input_named(subject, name).type.kind));
   }
-  if (options.seed)
-    at_place(file, [&] { add_seeded_inputs(*subject.model, *options.seed, options.dimensions, subject.feeds); });
+  if (options.seed) {
+    subject.guessed_dimensions = at_place(
+        file, [&] { return add_seeded_inputs(*subject.model, *options.seed, options.dimensions, subject.feeds); });
+  }
   for (const auto& [name, type] : subject.outline.required_inputs) {
     require(subject.feeds.contains(name) || type.kind == ValueKind::kOptional, file, ": input '", name, "' (", type,
             ") is missing: give --input ", name, "=FILE, or --seed N for random values");
@@ -70,6 +73,13 @@ Subject Subject::open(const SubjectOptions& options) {
 
 std::filesystem::path Subject::folder() const {
   return model_path.empty() ? model_path : std::filesystem::absolute(model_path).parent_path();
+}
+
+void Subject::rethrow_explained() const {
+  const absl::Status status = current_exception_status();
+  if (guessed_dimensions.empty() || !absl::IsInvalidArgument(status)) rethrow_at(model_path.native());
+  invalid(model_path.native(), ": ", status.message(), ". The seeded inputs have size 1 for '",
+          absl::StrJoin(guessed_dimensions, "', '"), "': give another with --dim \"NAME=SIZE\"");
 }
 
 Model Subject::load(const LoadOptions& options) const {

@@ -23,12 +23,23 @@ struct Subject {
   std::filesystem::path folder() const;
   // Errors name the file.
   Model load(const LoadOptions& options) const;
+  // Runs `body`, which runs the model on these inputs. Errors name the file, and any sizes that were guessed.
+  template <class F>
+  decltype(auto) explaining_errors(const F& body) const {
+    try {
+      return body();
+    } catch (...) {
+      rethrow_explained();
+    }
+  }
+  [[noreturn]] void rethrow_explained() const;
 
   std::string name;
   std::filesystem::path model_path;
   std::shared_ptr<onnx::ModelProto> model;
   ModelOutline outline;
   Feeds feeds;
+  std::vector<std::string> guessed_dimensions;
 };
 
 }  // namespace assay

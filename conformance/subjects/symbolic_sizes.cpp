@@ -62,20 +62,22 @@ bool SymbolicSizes::settle_one(const Equation& equation) {
   return true;
 }
 
-DimensionSizes SymbolicSizes::solve(const std::vector<std::string>& names) {
+SymbolicSizes::Solution SymbolicSizes::solve(const std::vector<std::string>& names) {
   const auto settle_all = [&] {
     while (std::ranges::any_of(equations_, [&](const Equation& equation) { return settle_one(equation); })) continue;
   };
   settle_all();
+  std::vector<std::string> guessed;
   // The parts come before the totals.
   for (const bool totals_too : {false, true}) {
     for (const std::string& name : names) {
       if (knows(name) || (!totals_too && std::ranges::count(equations_, name, &Equation::total) > 0)) continue;
       sizes_[name] = 1;
+      guessed.push_back(name);
       settle_all();
     }
   }
-  return sizes_;
+  return {sizes_, std::move(guessed)};
 }
 
 }  // namespace assay

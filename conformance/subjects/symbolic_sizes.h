@@ -17,8 +17,12 @@ class SymbolicSizes {
   // Reads a name such as "past + new" or "2*n - 1" as a sum, if it mentions one of `others`. Gives the names in it.
   std::vector<std::string> add_spelled_sum(const std::string& name, const std::set<std::string>& others);
 
-  // Gives each of `names` a size. Those that no sum settles become 1, in this order.
-  DimensionSizes solve(const std::vector<std::string>& names);
+  struct Solution {
+    DimensionSizes sizes;
+    std::vector<std::string> guessed;
+  };
+  // Gives each of `names` a size. Those that no sum settles are guessed to be 1, in this order.
+  Solution solve(const std::vector<std::string>& names);
 
  private:
   // The constant and the multiples of the named sizes add up to 0.

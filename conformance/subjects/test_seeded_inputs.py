@@ -70,6 +70,20 @@ def test_sizes_that_cannot_fit_are_refused_with_the_flag_to_give(seeded):
     assert '--dim "heads=SIZE"' in seeded(model.replace("batch, 2,", "batch, heads,"), command=refusal)
 
 
+def test_a_failed_run_names_the_sizes_that_were_guessed(seeded):
+    model = "g (float[batch, width] x, float[3, 2] w) => (float[batch, 2] y) { y = MatMul(x, w) }"
+    assert "size 1 for 'width': give another with --dim" in seeded(model, command=refusal, batch=2)
+    assert "--dim" not in seeded(model, command=refusal, batch=2, width=4)
+
+
+def test_a_cache_has_the_sizes_of_what_it_is_joined_with_and_an_unread_one_needs_none(seeded):
+    model = """g (int64[1, 1] input_ids, float[1, 2, 1, 3] fresh, float[1, heads, past, size] past_key,
+                  float[1, 2, past, unread] past_value) => (float[1, 2, all, 3] y) {
+        y = Concat<axis = 2>(past_key, fresh)
+    }"""
+    assert seeded(model, past=4)["past_key"].shape == (1, 2, 4, 3)
+
+
 @pytest.mark.parametrize(
     ("name", "size"), [("2*n - 1", 5), ("n + m + 4", 8), ("n-grams", 1), ("a + b", 1), ("n / 3", 1)]
 )
@@ -105,3 +119,31 @@ def test_the_lengths_that_an_attention_is_told_fit_its_cache(seeded, length, siz
     }}"""
     inputs = seeded(parse(source, header=', "com.microsoft": 1'), new=3, **sizes)
     assert (inputs["last"].tolist(), inputs["all"].tolist()) == ([total - 1], total)
+
+
+def test_a_sliding_cache_holds_its_window_beside_a_cache_that_grows(seeded):
+    source = """g (float[1, new, 8] x, float[1, 1, past_window, 8] near, float[1, 1, past_length, 8] far,
+        int32[1] last, int32 all) => (float[1, new, 8] z) {
+        y, k, v = com.microsoft.GroupQueryAttention
+            <num_heads = 1, kv_num_heads = 1, local_window_size = 4, sliding_window_cache = 1>
+            (x, x, x, near, near, last, all)
+        z, all_k, all_v = com.microsoft.GroupQueryAttention<num_heads = 1, kv_num_heads = 1>
+            (y, y, y, far, far, last, all)
+    }"""
+    inputs = seeded(parse(source, header=', "com.microsoft": 1'), new=3, past_length=6)
+    assert (inputs["near"].shape, inputs["last"].tolist(), inputs["all"].tolist()) == ((1, 1, 4, 8), [8], 9)
+
+
+@pytest.mark.parametrize(("capacity", "rows"), [("past_room", 3), (16, 16)])
+@pytest.mark.parametrize(
+    ("halves", "node"),
+    [
+        ("", 'MultiHeadAttention<num_heads = 2>(x, x, x, "", "", "", buffer, buffer, used)'),
+        ("2,", 'Attention<num_heads = 2, past_present_share_buffer = 1>(x, w, "", "", buffer, "", used)'),
+    ],
+)
+def test_a_buffer_that_past_and_present_share_has_room_for_the_new_tokens(seeded, capacity, rows, halves, node):
+    source = f"""g (float[1, new, 8] x, float[8, 24] w, float[{halves} 1, 2, {capacity}, size] buffer, int32[1] used)
+        => (float[1, new, 8] y) {{ y = com.microsoft.{node} }}"""
+    inputs = seeded(parse(source, header=', "com.microsoft": 1'), new=3)
+    assert (inputs["buffer"].shape[-2:], inputs["used"].tolist()) == ((rows, 4), [0])

@@ -45,8 +45,12 @@ struct NewTokens {
     const int64_t width = checked_multiply(shared_heads, size);
     if (node.has_input(kKey)) {
       // With no new keys, the layer reads a cache that another layer has filled.
-      const bool adds_none = node.input(kKey).rank() == 3 && node.input(kKey).dim(1) == 0;
-      keys = steps.input(kKey, "key", {batch, adds_none ? 0 : length, width});
+      keys = steps.input(kKey, "key", {batch, node.input(kKey).rank() == 3 ? node.input(kKey).dim(1) : length, width});
+      const bool needs_positions =
+          node.integer_or("causal", 1) != 0 || node.flag("do_rotary") || node.has_input(kQueryLengths);
+      require(!is_cross() || !needs_positions, "there are ", count_added(), " new keys for ", length,
+              " queries, which leaves the queries without positions: that needs 'causal' to be 0, and neither "
+              "'do_rotary' nor 'query_seqlens'");
       values = steps.input(kValue, "value", keys.value.shape());
     } else {
       keys = sliced(queries, 2, heads * size, width);
@@ -55,7 +59,11 @@ struct NewTokens {
     }
   }
 
-  bool adds_keys() const { return keys.value.dim(1) == length; }
+  bool adds_keys() const { return keys.value.dim(1) > 0 || length == 0; }
+  // The tokens that this step adds to the sequence, with their padding.
+  int64_t count_added() const { return adds_keys() ? keys.value.dim(1) : length; }
+  // The queries are not those of the new tokens.
+  bool is_cross() const { return count_added() != length; }
 
   Tracked queries, keys, values;
   int64_t heads, shared_heads, batch, length, size;
@@ -81,7 +89,7 @@ std::vector<TokenCounts> count_tokens(const Node& node, const NewTokens& tokens)
   std::vector<TokenCounts> counts;
   for (int64_t entry = 0; entry < tokens.batch; ++entry) {
     require(last[entry] >= -1, "input 'seqlens_k' holds ", last[entry], ", which is no length less one");
-    const int64_t total = checked_add(last[entry], 1), most = std::min(total, tokens.length);
+    const int64_t total = checked_add(last[entry], 1), most = std::min(total, tokens.count_added());
     const int64_t fresh = given.empty() ? most : given[entry];
     require(fresh >= 0 && fresh <= most, "input 'query_seqlens' holds ", fresh, ", which is not between 0 and ", most);
     counts.push_back({total - fresh, fresh});
@@ -120,7 +128,8 @@ CachePlan plan_cache(const Node& node, const NewTokens& tokens, const std::vecto
               " tokens, of which ", step.kept, " are past, but 'past_key' holds ", past_length,
               " and 'total_sequence_length' is ", total_length);
       // The padding of a first prompt goes into the cache with it.
-      if (tokens.adds_keys() && !node.has_input(kQueryLengths)) step.added = std::min(tokens.length, plan.capacity);
+      if (tokens.adds_keys() && !node.has_input(kQueryLengths))
+        step.added = std::min(tokens.count_added(), plan.capacity);
     }
     plan.working_length = std::max(plan.working_length, step.kept + step.added);
     plan.entries.push_back(step);
@@ -176,8 +185,8 @@ void rotate_tokens(const Steps& steps, NewTokens& tokens, const std::vector<Toke
   if (tokens.adds_keys()) tokens.keys = rotated(steps, tokens.keys, tokens.shared_heads, rotation);
 }
 
-void read_group_mask(const Steps& steps, const std::vector<TokenCounts>& counts, const CachePlan& plan,
-                     AttentionLayer& layer) {
+void read_group_mask(const Steps& steps, const NewTokens& tokens, const std::vector<TokenCounts>& counts,
+                     const CachePlan& plan, AttentionLayer& layer) {
   const Node& node = steps.node();
   const int64_t causal = node.integer_or("causal", 1), window = node.integer_or("local_window_size", -1);
   require(causal == 1 || (causal == 0 && window < 0), "attribute 'causal' must be 1, or 0 with no 'local_window_size'");
@@ -192,7 +201,7 @@ void read_group_mask(const Steps& steps, const std::vector<TokenCounts>& counts,
     const int64_t total = counts[entry].total(), rows = step.kept + std::min(step.added, counts[entry].fresh);
     placements.push_back({hides_all ? 0 : rows, rows - counts[entry].fresh, total - rows});
     longest = std::max(longest, total);
-    layer.real_queries.push_back(counts[entry].fresh);
+    layer.real_queries.push_back(tokens.is_cross() ? tokens.length : counts[entry].fresh);
     layer.real_cache_rows.push_back(rows - step.evicted);
   }
   layer.mask.place(std::move(placements));
@@ -231,7 +240,8 @@ const Family kGroupQueryAttention("attention", [](Registry& registry) {
                     .total_lengths = {kTotalLength},
                     .last_positions = {kLastPositions},
                     .caches = {kPastKey, kPastValue},
-                    .heads_attribute = "num_heads"});
+                    .heads_attribute = "num_heads",
+                    .sliding_cache = {"sliding_window_cache", "local_window_size"}});
 });
 
 }  // namespace
@@ -256,7 +266,7 @@ AttentionLayer read_group_query_attention(const Steps& steps) {
   layer.blind_queries_are_open = true;
   read_vendor_scale(node, layer);
   layer.products.softcap = std::max(node.real_or("softcap", 0), 0.0);
-  read_group_mask(steps, counts, plan, layer);
+  read_group_mask(steps, tokens, counts, plan, layer);
   if (node.has_input(kHeadSink)) {
     const Array<const double> sinks = widen<double>(steps.input(kHeadSink, "head_sink", {tokens.heads}).value);
     layer.sinks.assign(sinks.begin(), sinks.end());

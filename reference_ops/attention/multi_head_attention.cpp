@@ -197,10 +197,14 @@ const Family kMultiHeadAttention("attention", [](Registry& registry) {
   registry.declare({"com.microsoft.MultiHeadAttention"}, {.weights = {3},
                                                           .indices = {{.input = 9, .into = kNoInput}},
                                                           .lengths = {4, 8},
+                                                          .past_lengths = {8},
                                                           .caches = {6, 7},
                                                           .heads_attribute = "num_heads"});
-  registry.declare({"com.microsoft.Attention"}, {.weights = {1, 2}, .lengths = {3, 6}});
-  registry.declare({"com.microsoft.QAttention"}, {.weights = {1, 2, 4, 7}, .lengths = {5}});
+  registry.declare(
+      {"com.microsoft.Attention"},
+      {.weights = {1, 2}, .lengths = {3, 6}, .past_lengths = {6}, .caches = {4}, .heads_attribute = "num_heads"});
+  registry.declare({"com.microsoft.QAttention"},
+                   {.weights = {1, 2, 4, 7}, .lengths = {5}, .caches = {8}, .heads_attribute = "num_heads"});
 });
 
 }  // namespace

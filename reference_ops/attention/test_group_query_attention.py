@@ -227,6 +227,28 @@ def test_a_layer_with_no_new_keys_reads_the_cache_of_another():
     assert_same(run(OP, *positional(INPUTS, given), **attributes), [y[:, 4:], keys, values], atol=1e-6)
 
 
+@pytest.mark.parametrize(("queries", "keys", "past"), [(1, 5, 0), (6, 2, 0), (2, 3, 4)])
+def test_without_causality_the_keys_need_not_be_as_many_as_the_queries(queries, keys, past):
+    rng = np.random.default_rng(0)
+    q = rng.normal(size=(2, queries, 16)).astype(np.float32)
+    k, v = rng.normal(size=(2, 2, past + keys, 8)).astype(np.float32)
+    totals = np.array([past + keys, past + keys], np.int32)
+    node = (OP, q, k[:, past:], v[:, past:], k[:, None, :past], v[:, None, :past], totals - 1, totals[0])
+    attributes = {"domain": "com.microsoft", "num_heads": 2, "kv_num_heads": 1, "outputs": 3}
+
+    def attend(real):
+        scores = q.astype(real).reshape(2, -1, 8) @ k.astype(real).swapaxes(1, 2) / real(8**0.5)
+        return [(softmax_rows(scores) @ v).reshape(q.shape), k[:, None], v[:, None]]
+
+    assert_plain_agrees(attend(np.float64), *node, causal=0, **attributes)
+    y, *cache = attend(np.float32)
+    assert within_bound([y, *cache], *node, causal=0, **attributes)
+    y[:, -1] = 0
+    assert not within_bound([y, *cache], *node, causal=0, **attributes)
+    with pytest.raises(AssayError, match="needs 'causal' to be 0"):
+        run(*node, **attributes)
+
+
 def test_nothing_spreads_from_the_unused_rows_of_a_cache():
     given, attributes = prompt(np.float32, 3)
     want, notes = run_with_notes(OP, *positional(INPUTS, given), **attributes)

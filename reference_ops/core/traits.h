@@ -102,10 +102,16 @@ struct Traits {
   InputSet positions;
   InputSet total_lengths;
   InputSet last_positions;
-  // Past keys and values, shaped [batch, heads, past tokens, head size].
+  // The number of past tokens. A node that is given it takes its caches as buffers with room for the new ones.
+  InputSet past_lengths;
+  // Past keys and values, whose last three axes are [heads, past tokens, head size].
   InputSet caches;
   // With `caches`: the attribute that counts the heads that lie side by side in the last axis of a 3-D first output.
   std::string_view heads_attribute;
+  // With `caches`: where attribute `flag` is set, they keep only the latest tokens, at least as many as `window` says.
+  struct {
+    std::string_view flag, window;
+  } sliding_cache;
 
   // --- Subgraphs.
 
