@@ -4,6 +4,8 @@
 #include "reference_ops/classical_ml/examples.h"
 #include "reference_ops/classical_ml/scores.h"
 #include "reference_ops/core/traits.h"
+#include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/matrices/matrix_product.h"
 
 namespace assay {
@@ -18,6 +20,12 @@ Tensor linear_scores(const Tensor& x, const Tensor& coefficients, const Tensor& 
   Tensor scores(ElementType::kFloat64, {x.dim(0), targets});
   if (scores.size() > 0) multiply(product, scores, 0, targets);
   return scores;
+}
+
+bool runtimes_agree_on_lone_label(const Node& node) {
+  const PostTransform transform = post_transform_of(node);
+  return node.integers_or("classlabels_ints", {}) == Ints{1} &&
+         (transform == PostTransform::kNone || transform == PostTransform::kLogistic);
 }
 
 namespace {
@@ -35,12 +43,30 @@ struct LinearModel {
   Tensor intercepts;
 };
 
+// With one label, the score says whether an example belongs to that class.
+Tensor lone_label_or_zero(const Node& node, const Tensor& label, const Tensor& scores) {
+  if (!runtimes_agree_on_lone_label(node)) node.unspecified("an example outside the only class has the label 0");
+  Tensor zero = make_vector({0});
+  if (label.type() == ElementType::kString) {
+    zero = Tensor(ElementType::kString, {1});
+    zero.mutable_strings()[0] = "0";
+  }
+  // The softmax of one score is 1, whatever its sign.
+  const PostTransform transform = post_transform_of(node);
+  const bool is_certain = transform == PostTransform::kSoftmax || transform == PostTransform::kSoftmaxZero;
+  const Array<const double> decided = as_decided(node, scores);
+  Ints belongs(decided.size());
+  for (int64_t n = 0; n < decided.size(); ++n) belongs[n] = is_certain || decided[n] > 0 ? 1 : 0;
+  return take(concatenate({zero, label}, 0), 0, belongs);
+}
+
 void linear_classifier(Node& node) {
   const auto& [model, labels] = node.prepared([&] { return std::pair(LinearModel(node), class_labels(node)); });
   const Tensor x = as_examples(node.input(0));
   const bool one_score = labels.size() == 2 && model.coefficients.size() == x.dim(1) && model.intercepts.size() < 2;
   const Tensor scores = model.scores(x, one_score ? 1 : labels.size());
-  node.output(0, top_labels(node, labels, one_score ? with_complement(scores, 0) : scores));
+  node.output(0, labels.size() == 1 ? lone_label_or_zero(node, labels, scores)
+                                    : top_labels(node, labels, one_score ? with_complement(scores, 0) : scores));
   node.output(1, one_score ? read_score_pair(node, 0).scores(node, scores) : transformed(node, scores));
 }
 

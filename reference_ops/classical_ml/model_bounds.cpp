@@ -3,6 +3,7 @@
 
 #include "reference_ops/classical_ml/attributes.h"
 #include "reference_ops/classical_ml/examples.h"
+#include "reference_ops/classical_ml/linear.h"
 #include "reference_ops/classical_ml/score_bounds.h"
 #include "reference_ops/classical_ml/scores.h"
 #include "reference_ops/primitives/convert.h"
@@ -113,6 +114,17 @@ RawScores kernel_scores(const ErrorBudget& budget, const Variant& model) {
 
 bool sign_is_doubtful(const RawScores& raw, int64_t i) { return !(std::fabs(raw.exact[i]) > raw.worst[i] + 0x1p-126); }
 
+void linear_model(ErrorBudget& budget) {
+  const RawScores raw = dot_scores(budget, untransformed(budget));
+  allow_model(budget, raw);
+  if (score_output(budget) == 0 || raw.exact.dim(1) != 1) return;
+  const bool is_agreed = runtimes_agree_on_lone_label(budget.node());
+  // A backend may compare the logistic of the score with a half, which hides the sign of a small score.
+  allow_labels(budget, [&](int64_t row) {
+    return !is_agreed || !(std::fabs(raw.exact[row]) > raw.worst[row] + 8 * budget.unit());
+  });
+}
+
 void svm_regressor(ErrorBudget& budget) {
   const Variant model = untransformed(budget).set("one_class", int64_t{0});
   RawScores raw = budget.node().flag("n_supports") ? kernel_scores(budget, model) : dot_scores(budget, model);
@@ -191,8 +203,7 @@ void tree_ensemble(ErrorBudget& budget) {
 }
 
 const BoundRules kModels([](BoundRules& rules) {
-  rules.add({"ai.onnx.ml.LinearClassifier", "ai.onnx.ml.LinearRegressor"},
-            [](ErrorBudget& budget) { allow_model(budget, dot_scores(budget, untransformed(budget))); });
+  rules.add({"ai.onnx.ml.LinearClassifier", "ai.onnx.ml.LinearRegressor"}, linear_model);
   rules.add({"ai.onnx.ml.SVMClassifier"}, svm_classifier);
   rules.add({"ai.onnx.ml.SVMRegressor"}, svm_regressor);
   rules.add({"ai.onnx.ml.TreeEnsemble", "ai.onnx.ml.TreeEnsembleClassifier", "ai.onnx.ml.TreeEnsembleRegressor"},

@@ -51,6 +51,20 @@ def test_one_score_stands_for_two_classes():
     assert_same(got, [np.array([3, 5, 5]), np.float32([[-2, 2], [0, 0], [1, -1]])])
 
 
+@pytest.mark.parametrize("name", TRANSFORMS)
+def test_one_label_is_a_class_that_an_example_is_in_or_not(name):
+    x = np.float32([[2], [-1], [0]])
+    model = {"coefficients": [1.0], "intercepts": [0.0], "classlabels_ints": [1], "post_transform": name, "outputs": 2}
+    labels, scores = run("LinearClassifier", x, **model)
+    check = partial(one_node.bound_fault, domain="ai.onnx.ml", **model)
+    theirs, _ = one_node.run_onnxruntime("LinearClassifier", x, domain="ai.onnx.ml", **model)
+    assert check([theirs, scores], "LinearClassifier", x) is None
+    if not name.startswith("SOFTMAX"):
+        assert labels.tolist() == theirs.tolist() == [1, 0, 0]
+        assert check([np.int64([1, 0, 1]), scores], "LinearClassifier", x) is None
+        assert check([np.int64([1, 1, 0]), scores], "LinearClassifier", x)
+
+
 def test_label_does_not_suffer_from_a_saturated_transform():
     model = {"coefficients": [50.0, 60.0], "classlabels_ints": [0, 1], "post_transform": "LOGISTIC", "outputs": 2}
     assert_same(run("LinearClassifier", np.float32([[1]]), **model), [np.array([1]), np.float32([[1, 1]])])
