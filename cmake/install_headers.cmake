@@ -9,6 +9,7 @@ set(waiting
     reference_ops/base/memory.h
     reference_ops/base/time_limit.h
     reference_ops/core/registry.h
+    reference_ops/core/stages.h
     reference_ops/core/traits.h
     reference_ops/primitives/convert.h
     reference_ops/primitives/copying/copy.h
