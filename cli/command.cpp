@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/reply.h"
 #include "cli/terminal.h"
 #include "conformance/installation.h"
 #include "interpreter/common/status.h"
@@ -38,6 +39,7 @@ void add_words(const CLI::App& app, const std::string& path,
     add_words(*below, text(path, path.empty() ? "" : " ", below->get_name()), all);
   }
   for (const CLI::Option* option : app.get_options()) {
+    if (option->get_group().empty()) continue;
     for (const std::string& name : option->get_lnames()) words.push_back("--" + name);
   }
   all.emplace_back(path, words);
@@ -127,6 +129,8 @@ std::vector<const Command*>& Command::all() {
 ExitStatus run_command_line(int count, char** arguments) {
   CLI::App program("A double-precision reference interpreter and conformance harness for ONNX.", "assay");
   program.set_version_flag("--version", text("assay ", assay_version()));
+  std::string reply_file;
+  program.add_option("--reply", reply_file)->group("");
   program.require_subcommand(0, 1);
   program.get_formatter()->enable_footer_formatting(false);
   std::ranges::sort(Command::all(), {}, &Command::name);
@@ -144,6 +148,7 @@ ExitStatus run_command_line(int count, char** arguments) {
   try {
     program.parse(count, arguments);
     is_parsed = true;
+    if (!reply_file.empty()) open_reply(reply_file);
     for (const auto& [subcommand, action] : actions) {
       if (subcommand->parsed()) return action();
     }
@@ -154,7 +159,7 @@ ExitStatus run_command_line(int count, char** arguments) {
   } catch (const CLI::ParseError& error) {
     print_error(text(error.what(), " (see --help)"));
   } catch (...) {
-    print_error(current_exception_status().message());
+    report_failure(current_exception_status());
   }
   // The usage error is the one to tell of.
   for (const auto& react : usage_error_reactions) {

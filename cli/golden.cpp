@@ -1,3 +1,4 @@
+#include "cli/reply.h"
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "cli/watchdog.h"
@@ -14,7 +15,8 @@ std::string counted(int64_t cases) { return text(cases, cases == 1 ? " case" : "
 ExitStatus make(const GoldenOptions& options) {
   const MadeGoldens made = value_or_throw(make_goldens(options));
   for (const std::string& line : made.notes) print_line(line);
-  for (const std::string& line : made.failures) print_error(line);
+  for (const absl::Status& failure : made.failures) report_failure(failure);
+  reply(made.json());
   print_line(text("Wrote ", counted(made.cases), " to ", options.out.native(),
                   made.failures.empty() ? "." : text("; ", made.failures.size(), " failed.")));
   if (made.interrupted) print_error("interrupted: run it again with --force to finish");
@@ -26,7 +28,8 @@ ExitStatus check(const GoldenOptions& options) {
   for (const std::string& line : checked.unjudged) print_line("not judged: " + line);
   for (const std::string& line : checked.stale) print_line("stale: " + line);
   for (const std::string& line : checked.wrong) print_line("wrong: " + line);
-  for (const std::string& line : checked.failures) print_error(line);
+  for (const absl::Status& failure : checked.failures) report_failure(failure);
+  reply(checked.json());
   print_line(text("Compared the stored values of ", counted(checked.cases), ": ", checked.wrong.size(), " wrong, ",
                   checked.stale.size(), " stale, ", checked.unjudged.size(), " not judged, ", checked.failures.size(),
                   " failed."));

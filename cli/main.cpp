@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "cli/command.h"
+#include "cli/reply.h"
 #include "cli/terminal.h"
 #include "interpreter/common/status.h"
 
@@ -11,7 +12,7 @@ namespace {
 // oneTBB's threads start each other, and throw where nothing can catch it if the system refuses one more.
 [[noreturn]] void report_uncaught() {
   if (!std::current_exception()) std::abort();
-  assay::cli::print_error(assay::current_exception_status().message());
+  assay::cli::report_failure(assay::current_exception_status());
   std::_Exit(assay::cli::kFailure);
 }
 

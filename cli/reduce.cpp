@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "cli/reply.h"
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "conformance/comparison/model_bounds.h"
@@ -35,7 +36,9 @@ Command::Action define_reduce(Flags& flags) {
     options.is_one_data_set = data_set.has_value();
     options.subject.data_set = static_cast<int>(std::min<uint64_t>(data_set.value_or(0), INT_MAX));
     options.search.bounds = bound_settings_for(accumulator);
-    const auto [reduction, input_elements] = value_or_throw(reduce_failure(options));
+    const Reduced reduced = value_or_throw(reduce_failure(options));
+    reply(reduced.json());
+    const auto& [reduction, input_elements] = reduced;
     const int nodes = reduction.specimen.node_count();
     print_line(text("Reduced to ", nodes, nodes == 1 ? " node" : " nodes", " and ", input_elements,
                     " input elements in ", reduction.trials, " trials",

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "cli/command.h"
+#include "cli/reply.h"
 #include "reference_ops/base/error.h"
 #include "reference_ops/base/time_limit.h"
 
@@ -23,6 +24,7 @@ std::string last_words;
 
 void end_process(int) {
   std::ignore = write(STDERR_FILENO, last_words.data(), last_words.size());
+  reply_failure(absl::StatusCode::kResourceExhausted);
   _exit(kFailure);
 }
 

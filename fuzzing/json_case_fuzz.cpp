@@ -12,10 +12,10 @@ namespace {
 
 // Empty if any case fails.
 std::string filled(std::string_view content, const OperatorChoice& choice) {
-  std::vector<std::string> failures;
+  std::vector<absl::Status> failures;
   FileSet files = filled_json_files(JsonCaseFile::read(file_holding("test.json", content), choice),
                                     {.time_limit_seconds = 0.3}, failures);
-  for (const std::string& failure : failures) expect_clear(absl::InvalidArgumentError(failure), "test.json");
+  for (const absl::Status& failure : failures) expect_clear(failure, "test.json");
   return failures.empty() ? files["test.json"] : "";
 }
 

@@ -4,6 +4,7 @@
 
 #include "conformance/diagnosis/bug_report.h"
 #include "conformance/goldens/external_files.h"
+#include "conformance/json.h"
 #include "interpreter/common/status.h"
 
 namespace assay {
@@ -52,6 +53,19 @@ Reduced reduce_and_write(const ReduceOptions& options) {
 }
 
 }  // namespace
+
+std::string Reduced::json() const {
+  Json ops = Json::array();
+  for (const onnx::NodeProto& node : reduction.specimen.subject.model->graph().node()) ops.push_back(node.op_type());
+  return to_line({{"outcome", std::string(to_string(reduction.outcome()))},
+                  {"message", reduction.message()},
+                  {"nodes", reduction.specimen.node_count()},
+                  {"ops", ops},
+                  {"input_elements", input_elements},
+                  {"data_sets", reduction.specimen.set_count()},
+                  {"trials", reduction.trials},
+                  {"stopped", reduction.was_stopped}});
+}
 
 absl::StatusOr<Reduced> reduce_failure(const ReduceOptions& options) {
   return guarded([&] { return reduce_and_write(options); });

@@ -14,6 +14,9 @@ struct ReduceOptions {
 };
 
 struct Reduced {
+  // What Python's `reduce` returns, on one line.
+  std::string json() const;
+
   Reduction reduction;
   int64_t input_elements = 0;  // initializers included
 };

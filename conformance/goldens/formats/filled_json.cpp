@@ -71,7 +71,7 @@ Golden fill_case(const JsonCaseFile& file, int index, const GoldenSettings& sett
 }  // namespace
 
 FileSet filled_json_files(const JsonCaseFile& file, const GoldenSettings& settings,
-                          std::vector<std::string>& failures) {
+                          std::vector<absl::Status>& failures) {
   OrderedJson content = *file.content;
   std::vector<Golden> records;
   const std::vector<std::string> names = file.case_names();
@@ -79,7 +79,8 @@ FileSet filled_json_files(const JsonCaseFile& file, const GoldenSettings& settin
     absl::StatusOr<Golden> record = guarded([&] { return fill_case(file, i, settings, content["cases"][i]); });
     settings.throw_if_interrupted();
     if (!record.ok()) {
-      failures.push_back(text(file.path.native(), ": case '", names[i], "': ", record.status().message()));
+      failures.emplace_back(record.status().code(),
+                            text(file.path.native(), ": case '", names[i], "': ", record.status().message()));
       continue;
     }
     for (Note& note : record->notes)

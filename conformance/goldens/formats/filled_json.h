@@ -7,7 +7,8 @@
 namespace assay {
 
 // test.json with its inputs spelled out and its outputs filled in, a manifest that names the operator, and provenance.
-// A case that fails stays as it was, and adds a line to `failures`. Empty if every case fails.
-FileSet filled_json_files(const JsonCaseFile& file, const GoldenSettings& settings, std::vector<std::string>& failures);
+// A case that fails stays as it was, and adds to `failures`. Empty if every case fails.
+FileSet filled_json_files(const JsonCaseFile& file, const GoldenSettings& settings,
+                          std::vector<absl::Status>& failures);
 
 }  // namespace assay

@@ -9,6 +9,7 @@
 #include "conformance/goldens/jobs/refresh.h"
 #include "conformance/goldens/json_cases/json_case.h"
 #include "conformance/goldens/kept_bounds.h"
+#include "conformance/json.h"
 #include "conformance/runs/case_run.h"
 #include "interpreter/common/status.h"
 #include "reference_ops/primitives/convert.h"
@@ -108,7 +109,7 @@ class Checker {
   void attempt(const F& body) {
     const absl::Status status = guarded(body);
     options_.settings.throw_if_interrupted();
-    if (!status.ok()) checked_.failures.emplace_back(status.message());
+    if (!status.ok()) checked_.failures.push_back(status);
   }
 
   GoldenSettings settings_for(const std::optional<Provenance>& provenance) const {
@@ -217,6 +218,12 @@ class Checker {
 };
 
 }  // namespace
+
+std::string CheckedGoldens::json() const {
+  Json failed = Json::array();
+  for (const absl::Status& failure : failures) failed.push_back(std::string(failure.message()));
+  return to_line({{"compared", cases}, {"failed", failed}, {"wrong", wrong}, {"stale", stale}, {"unjudged", unjudged}});
+}
 
 absl::StatusOr<CheckedGoldens> check_goldens(const GoldenOptions& options) {
   return guarded([&] { return Checker(options).check_all(); });

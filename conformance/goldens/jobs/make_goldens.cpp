@@ -14,6 +14,7 @@
 #include "conformance/goldens/json_cases/from_model.h"
 #include "conformance/goldens/json_cases/json_case.h"
 #include "conformance/goldens/provenance.h"
+#include "conformance/json.h"
 #include "interpreter/common/status.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "support/folder_lock.h"
@@ -53,8 +54,7 @@ bool is_write_failure(const absl::Status& status) {
          absl::StrContains(status.message(), ": cannot make a scratch folder");
 }
 
-std::string describe_demand(const Golden& golden, GoldenFormat format) {
-  const Demand demand = format == GoldenFormat::kOnnx ? demand_of(golden.bounds) : demand_on_elements(golden.bounds);
+std::string describe_demand(const Golden& golden, const Demand& demand) {
   if (demand.judged() == 0) return "unjudged: ONNX leaves every output element open, so no backend can pass it";
   std::string line = demand.judged() == 1 ? "judges every output element"
                                           : absl::StrFormat("judges %d of %d output elements (%.1f%%)", demand.demanded,
@@ -89,7 +89,7 @@ class Maker {
     for (size_t i = 0; i < sources.size() && !made_.interrupted; ++i) {
       const absl::Status status = guarded([&] { make(sources[i], options_.out / names[i]); });
       made_.interrupted = !status.ok() && settings_.is_interrupted();
-      if (!status.ok() && !made_.interrupted) made_.failures.emplace_back(status.message());
+      if (!status.ok() && !made_.interrupted) made_.failures.push_back(status);
       has_write_failed |= !status.ok() && is_write_failure(status);
     }
     if (!made_.interrupted && !has_write_failed) suite.finish();
@@ -174,9 +174,14 @@ class Maker {
 
   void count_written(const std::vector<Golden>& goldens, const fs::path& folder) {
     ++made_.cases;
+    WrittenGolden& written = made_.written.emplace_back(folder);
     for (const Golden& golden : goldens) {
+      const Demand demand =
+          options_.format == GoldenFormat::kOnnx ? demand_of(golden.bounds) : demand_on_elements(golden.bounds);
+      written.judged = std::min(written.judged.value_or(1), demand.judged());
+      written.notes.insert(written.notes.end(), golden.notes.begin(), golden.notes.end());
       for (const Note& note : golden.notes) made_.notes.push_back(text(folder.filename().native(), ": ", note));
-      made_.notes.push_back(text(folder.filename().native(), ": ", describe_demand(golden, options_.format)));
+      made_.notes.push_back(text(folder.filename().native(), ": ", describe_demand(golden, demand)));
     }
   }
 
@@ -185,6 +190,7 @@ class Maker {
     const FileSet files = filled_json_files(file, settings_, made_.failures);
     if (files.empty()) return;
     in_place ? refresh_json_cases(folder, files) : write_case_folder(folder, files, options_.force);
+    made_.written.push_back({folder});
     made_.cases += file.case_names().size() - (made_.failures.size() - failed_before);
   }
 
@@ -194,6 +200,21 @@ class Maker {
 };
 
 }  // namespace
+
+std::string MadeGoldens::json() const {
+  Json goldens = Json::array();
+  for (const WrittenGolden& golden : written) {
+    Json golden_notes = Json::array();
+    for (const Note& note : golden.notes)
+      golden_notes.push_back(
+          {{"kind", std::string(to_string(note.kind))}, {"node", note.node}, {"message", note.message}});
+    goldens.push_back({{"name", golden.folder.filename().native()},
+                       {"folder", golden.folder.native()},
+                       {"judged", golden.judged ? Json(*golden.judged) : Json()},
+                       {"notes", golden_notes}});
+  }
+  return to_line({{"cases", cases}, {"goldens", goldens}});
+}
 
 absl::StatusOr<MadeGoldens> make_goldens(const GoldenOptions& options) {
   return guarded([&] {

@@ -16,11 +16,21 @@ struct GoldenOptions {
   bool force = false;
 };
 
+struct WrittenGolden {
+  std::filesystem::path folder;
+  std::optional<double> judged;  // the least share of output elements with a demand, over its data sets; none for JSON
+  std::vector<Note> notes;
+};
+
 struct MadeGoldens {
+  // What Python's `golden` returns, on one line.
+  std::string json() const;
+
   int64_t cases = 0;
-  std::vector<std::string> notes;     // of the runs, and of cases that have no values to compute
-  std::vector<std::string> failures;  // each names a case or file that got no golden
-  bool interrupted = false;           // before every golden was written
+  std::vector<WrittenGolden> written;
+  std::vector<std::string> notes;      // of the runs, and of cases that have no values to compute
+  std::vector<absl::Status> failures;  // each names a case or file that got no golden
+  bool interrupted = false;            // before every golden was written
 };
 
 // Writes each golden to a folder of its own under `out`, whole or not at all.

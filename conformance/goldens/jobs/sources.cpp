@@ -48,7 +48,7 @@ std::string Source::place() const {
   return kind == Kind::kJsonCase ? text(path.native(), ": case '", name, "'") : path.native();
 }
 
-std::vector<Source> find_sources(const SourceOptions& options, std::vector<std::string>& failures,
+std::vector<Source> find_sources(const SourceOptions& options, std::vector<absl::Status>& failures,
                                  const fs::path& out) {
   const fs::path& path = options.subject.path;
   const bool is_folder = fs::is_directory(path);
@@ -74,7 +74,7 @@ std::vector<Source> find_sources(const SourceOptions& options, std::vector<std::
       sources.push_back({Source::Kind::kJsonFile, file->operator_name(), "", json, file});
     } catch (...) {
       if (!is_folder) throw;
-      failures.emplace_back(current_exception_status().message());
+      failures.push_back(current_exception_status());
     }
   }
   return sources;

@@ -25,8 +25,8 @@ struct Source {
   int index = 0;  // of a JSON case
 };
 
-// A JSON file that cannot be read adds a line to `failures`. The suite in `out` may be unfinished.
-std::vector<Source> find_sources(const SourceOptions& options, std::vector<std::string>& failures,
+// A JSON file that cannot be read adds to `failures`. The suite in `out` may be unfinished.
+std::vector<Source> find_sources(const SourceOptions& options, std::vector<absl::Status>& failures,
                                  const std::filesystem::path& out = {});
 // With each JSON file replaced by its cases.
 std::vector<Source> split_json_files(const std::vector<Source>& sources);
