@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.11
+  - python=3.12  # also for its headers: the oldest whose stable ABI nanobind can use
   - patchelf
   - pyelftools
   - wheel

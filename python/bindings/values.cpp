@@ -42,7 +42,7 @@ const Dtypes& dtypes() {
 
 PyArray_Descr* new_dtype(ElementType type) {
   PyArray_Descr* dtype = dtypes()[static_cast<int>(type)];
-  Py_XINCREF(dtype);
+  Py_XINCREF(reinterpret_cast<PyObject*>(dtype));
   return dtype;
 }
 
@@ -149,7 +149,7 @@ Feeds to_feeds(const Model& model, const nb::dict& inputs) {
     const auto name = nb::cast<std::string>(key);
     const ValueInfo* input = model.find_input(name);
     try {
-      feeds[name] = input != nullptr ? to_value(object, input->type) : Value();
+      feeds[name] = to_value(object, input != nullptr ? input->type : ValueType());
     } catch (const Error&) {
       rethrow_at(text("input '", name, "'"));
     }
