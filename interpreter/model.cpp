@@ -37,14 +37,28 @@ struct Model::State {
   std::map<std::string_view, size_t> input_positions;
   std::vector<Note> notes;
 
-  std::vector<Value> fill_frame(const Feeds& feeds) const {
+  std::vector<Value> fill_frame(const Feeds& feeds, bool lenient, NoteLog& log) const {
     std::vector<Value> frame(graph->frame_size);
     for (const auto& [name, given] : feeds) {
       const auto position = input_positions.find(name);
-      require(position != input_positions.end(), "the model has no input '", name, "'");
+      if (position == input_positions.end()) {
+        require(lenient && graph->slots.contains(name), "the model has no input '", name, "'");
+        const int slot = graph->slots.at(name);
+        const bool is_initializer = std::ranges::count(graph->initializers, slot, &std::pair<int, Value>::first) > 0;
+        if (is_initializer) frame[slot] = given;
+        log.add(NoteKind::kDeviation, "",
+                text("'", name, "' is fed, but is not an input; ",
+                     is_initializer ? "the feed replaces the initializer" : "the feed is ignored"));
+        continue;
+      }
       const ValueType& type = graph->inputs[position->second].type;
-      const Value& value = frame[graph->input_slots[position->second]] = as_declared(given, type);
-      require(type.admits(value), "input '", name, "' is ", value, ", but the model declares ", type);
+      Value& value = frame[graph->input_slots[position->second]] = as_declared(given, type);
+      if (type.admits(value)) continue;
+      const std::string difference = text("input '", name, "' is ", value, ", but the model declares ", type);
+      require(lenient, difference);
+      log.add(NoteKind::kDeviation, "", difference);
+      // Nothing in place of a tensor is an omitted input.
+      if (value.kind() == ValueKind::kOptional && !value.optional().content) value = {};
     }
     for (const ValueInfo& input : required_inputs) {
       if (feeds.contains(input.name)) continue;
@@ -61,9 +75,10 @@ struct Model::State {
       chosen.push_back(graph->slots.at(name));
     }
     NoteLog log(strict);
-    RunResult result{
-        Executor(options, log).run_main(*graph, fill_frame(feeds), chosen.empty() ? graph->output_slots : chosen),
-        notes};
+    RunResult result{Executor(options, log)
+                         .run_main(*graph, fill_frame(feeds, options.lenient_feeds, log),
+                                   chosen.empty() ? graph->output_slots : chosen),
+                     notes};
     for (size_t i = 0; i < result.outputs.size(); ++i) {
       Value& value = result.outputs[i];
       if (options.round_outputs && options.precision == Precision::kDouble) value = rounded(value);

@@ -54,9 +54,6 @@ def test_a_node_of_another_domain_has_its_newest_version():
 def test_only_feeds_that_cannot_matter_are_ignored():
     assert_same(ReferenceEvaluator(MODEL).run(None, {"x": X, "other": object()}), [Y])
     assert ReferenceEvaluator(MODEL).run([], {"x": X}) == []
-    weighted = parse("g (float[2] x) => (y) <float[2] w = {1, 2}> { y = Add(x, w) }")
-    with pytest.raises(onnx_assay.InvalidError, match="no input 'w'"):
-        ReferenceEvaluator(weighted).run(None, {"x": X, "w": X})
     with pytest.raises(onnx_assay.InvalidError, match="2 inputs"):
         onnx_assay.backend.run_model(MODEL, [X, X])
     with pytest.raises(ValueError, match="functions of its own"):

@@ -39,6 +39,8 @@ struct RunOptions {
   std::function<void(Node& node, const Kernel& kernel)> intercept;
   // Chooses among the `count` readings of a point that ONNX leaves open. Ours, the default, is 0.
   std::function<int(const NodeSpec& node, std::string_view point, int count)> reading;
+  // A feed that differs from its declaration, or replaces an initializer that is no input, is a deviation and no error.
+  bool lenient_feeds = false;
 };
 
 }  // namespace assay

@@ -33,15 +33,16 @@ Model load(nb::handle source, bool strict, bool function_bodies, const std::opti
 }
 
 nb::tuple run(const Model& model, const nb::dict& inputs, std::optional<std::vector<std::string>> outputs,
-              const std::string& precision, bool rounded, uint64_t seed, double timeout) {
+              const std::string& precision, bool rounded, uint64_t seed, double timeout, bool lenient_feeds) {
   require(precision == "declared" || precision == "double", "precision is '", precision, "', not declared or double");
   const Feeds feeds = to_feeds(model, inputs);
-  const RunOptions options{precision == "double" ? Precision::kDouble : Precision::kDeclared,
-                           std::move(outputs).value_or(std::vector<std::string>()),
-                           rounded,
-                           seed,
-                           timeout,
-                           signal_raised};
+  const RunOptions options{.precision = precision == "double" ? Precision::kDouble : Precision::kDeclared,
+                           .outputs = std::move(outputs).value_or(std::vector<std::string>()),
+                           .round_outputs = rounded,
+                           .seed = seed,
+                           .time_limit_seconds = timeout,
+                           .interrupted = signal_raised,
+                           .lenient_feeds = lenient_feeds};
   const RunResult result = without_gil([&] { return model.run(feeds, options); });
   nb::list values;
   nb::list notes;
@@ -62,7 +63,7 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("output_names", [](const Model& model) { return names_of(model.outputs()); })
       .def_prop_ro("value_names", &Model::value_names)
       .def("run", run, "feeds"_a, "outputs"_a = nb::none(), "precision"_a = "declared", "rounded"_a = true,
-           "seed"_a = 0, "timeout"_a = kDefaultTimeout);
+           "seed"_a = 0, "timeout"_a = kDefaultTimeout, "lenient_feeds"_a = false);
 }
 
 }  // namespace assay::python

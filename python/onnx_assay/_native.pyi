@@ -41,6 +41,7 @@ class Model:
         rounded: bool = True,
         seed: int = 0,
         timeout: float = 3600.0,
+        lenient_feeds: bool = False,
     ) -> tuple[list[Any], list[tuple[str, str, str]]]: ...
 
 class Manifest:

@@ -51,7 +51,8 @@ class AssayBackend(Backend):
     def run_node(
         cls, node: onnx.NodeProto, inputs: Any, device: str = "CPU", outputs_info: Any = None, **options: Any
     ) -> tuple[Any, ...]:
-        opsets = {node.domain: options["opset_version"]} if "opset_version" in options else None
+        # It is the version of the default domain, whatever the node's own.
+        opsets = {"": options["opset_version"]} if "opset_version" in options else None
         if not isinstance(inputs, dict):
             inputs = dict(zip(filter(None, node.input), inputs, strict=True))
         return PreparedModel(ReferenceEvaluator(node, opsets, **_settings(options))).run(inputs)

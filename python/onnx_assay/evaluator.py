@@ -2,77 +2,62 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import io
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import onnx
-from onnx import helper
+from onnx.model_container import ModelContainer
 
+from onnx_assay import _protos, _tracing
+from onnx_assay._callbacks import Callbacks
 from onnx_assay._native import Model
-
-Operator = Callable[[list[Any], dict[str, Any], int], Sequence[Any]]
-
-
-def _untyped(names: Sequence[str]) -> list[onnx.ValueInfoProto]:
-    return [onnx.ValueInfoProto(name=name) for name in dict.fromkeys(names) if name]
+from onnx_assay._new_ops import NewOps, new_ops_of, replace_nodes
 
 
-def _model_of(
-    graph: onnx.GraphProto, opsets: Mapping[str, int], functions: Sequence[onnx.FunctionProto]
-) -> onnx.ModelProto:
-    imports = [helper.make_opsetid(domain, version) for domain, version in opsets.items()]
-    return helper.make_model(graph, opset_imports=imports, functions=functions)
+def _read(source: Any) -> onnx.ModelProto:
+    try:
+        return onnx.load(io.BytesIO(source) if isinstance(source, bytes) else source, load_external_data=False)
+    except Exception:
+        Model(source)  # for its plainer error
+        raise
 
 
-def _graph_of(node: onnx.NodeProto) -> onnx.GraphProto:
-    return helper.make_graph([node], node.op_type, _untyped(node.input), _untyped(node.output))
+def _opsets_of(proto: Any, given: Mapping[str, int] | None) -> dict[str, int]:
+    if isinstance(proto, (onnx.ModelProto, onnx.FunctionProto)):
+        if given is not None:
+            raise ValueError("a model or a function has opsets of its own")
+        return {entry.domain: entry.version for entry in proto.opset_import}
+    if isinstance(proto, onnx.NodeProto):
+        return _protos.newest_opset(proto) | {"" if d == "ai.onnx" else d: v for d, v in (given or {}).items()}
+    if not isinstance(proto, onnx.GraphProto):
+        raise TypeError(f"cannot run a {type(proto).__name__}")
+    if given is None:
+        raise TypeError("a graph needs opsets")
+    return dict(given)
 
 
-def _newest_opset(node: onnx.NodeProto) -> int:
-    if not node.domain:
-        return onnx.defs.onnx_opset_version()
-    if not onnx.defs.has(node.op_type, node.domain):
-        return 1
-    schema = onnx.defs.get_schema(node.op_type, domain=node.domain)
-    return schema.since_version - 1 if schema.deprecated else schema.since_version
+def _key_of(function: onnx.FunctionProto) -> tuple[str, str, str]:
+    return function.domain, function.name, function.overload
 
 
-def _attribute(name: str, value: Any) -> onnx.AttributeProto:
-    if isinstance(value, np.ndarray):
-        return helper.make_attribute(name, onnx.numpy_helper.from_array(value))
-    if not isinstance(value, list):
-        return helper.make_attribute(name, value)
-    items = [onnx.numpy_helper.from_array(item) if isinstance(item, np.ndarray) else item for item in value]
-    return helper.make_attribute(name, items, attr_type=None if items else onnx.AttributeProto.INTS)
+class _Loaded:
+    """A model in the interpreter, and the feeds that stand in for its large tensors."""
 
+    def __init__(self, model: Model, constants: dict[str, Any] | None = None) -> None:
+        self.model, self.constants = model, constants or {}
 
-def _node(
-    op_type: str, domain: str, inputs: Sequence[str], outputs: Sequence[str], attributes: Mapping[str, Any]
-) -> onnx.NodeProto:
-    node = helper.make_node(op_type, inputs, outputs, domain=domain)
-    node.attribute.extend(_attribute(name, value) for name, value in attributes.items() if value is not None)
-    return node
-
-
-def _adapt(op_class: Any, opsets: Mapping[str, int]) -> Operator:
-    """Calls a subclass of `onnx.reference.op_run.OpRun`."""
-    parameters = {"opsets": opsets, "new_ops": None, "log": lambda *_: None}
-
-    def run(inputs: list[Any], attributes: dict[str, Any], output_count: int) -> Sequence[Any]:
-        names = [f"x{i}" for i in range(len(inputs))], [f"y{i}" for i in range(output_count)]
-        node = _node(op_class.__name__, op_class.op_domain, *names, attributes)
-        outputs: Sequence[Any] = op_class(node, parameters).run(*inputs)
-        return outputs
-
-    return run
+    @functools.cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(self.model.value_names)
 
 
 class ReferenceEvaluator:
-    """Runs a model, a file, a graph, a function or a node. `verbose` and `optimized` have no effect.
+    """Runs a model, a file, a ModelContainer, a graph, a function or a node. `optimized` has no effect.
 
     Beyond onnx's arguments it takes `precision`, `strict`, `timeout` and `max_depth`, and keeps the last run's `notes`.
     """
@@ -86,69 +71,75 @@ class ReferenceEvaluator:
         new_ops: Sequence[type] | None = None,
         optimized: bool = True,
         *,
+        check_shape_annotations: bool = False,
         precision: Literal["declared", "double"] = "declared",
         strict: bool = False,
         timeout: float = 3600.0,
         max_depth: int = 100,
     ) -> None:
-        self.opsets: dict[str, int] = {}
-        operators = {
-            ".".join(filter(None, [getattr(op, "op_domain", ""), op.__name__])): _adapt(op, self.opsets)
-            for op in reversed(new_ops or [])
-        }
-        self._make_model = functools.partial(Model, strict=strict, operators=operators, max_depth=max_depth)
-        self._precision, self._timeout = precision, timeout
-        self._model: Model | None = None
-        self._value_names: frozenset[str] | None = None
+        self.verbose = verbose
         self.notes: list[tuple[str, str, str]] = []
-        source = proto if isinstance(proto, (str, bytes, os.PathLike)) else None
-        if source is not None:
-            # Ours goes first, for its plainer errors.
-            self._model = self._make_model(source)
-            proto = onnx.load(io.BytesIO(source) if isinstance(source, bytes) else source, load_external_data=False)
+        self._new_ops = new_ops_of(new_ops or [])
+        self._checks_shapes, self._precision, self._timeout = check_shape_annotations, precision, timeout
+        self._make_model = functools.partial(Model, strict=strict, max_depth=max_depth)
+        # By `verbose`, and whether shapes are checked.
+        self._loaded: dict[tuple[int, bool], _Loaded] = {}
+
+        self._folder, self._large_tensors = None, {}
+        if isinstance(proto, ModelContainer):
+            self._large_tensors, proto = proto.large_initializers, proto.model_proto
+        elif isinstance(proto, (str, bytes, os.PathLike)):
+            self._folder = None if isinstance(proto, bytes) else Path(proto).absolute().parent
+            if not self._new_ops:
+                self._loaded[0, False] = _Loaded(self._make_model(proto))
+            proto = _read(proto)
         self.proto_ = proto
-        self._functions = [f.proto_ if isinstance(f, ReferenceEvaluator) else f for f in functions or []]
+        self.opsets = _opsets_of(proto, opsets)
 
-        if isinstance(proto, onnx.ModelProto) and functions:
+        is_model = isinstance(proto, onnx.ModelProto)
+        if is_model and functions:
             raise ValueError("a model has functions of its own")
-        if isinstance(proto, (onnx.ModelProto, onnx.FunctionProto)):
-            if opsets is not None:
-                raise ValueError("a model or a function has opsets of its own")
-            opsets = {entry.domain: entry.version for entry in proto.opset_import}
-        elif isinstance(proto, onnx.NodeProto):
-            opsets = opsets or {proto.domain: _newest_opset(proto)}
-        elif not isinstance(proto, onnx.GraphProto):
-            raise TypeError(f"cannot run a {type(proto).__name__}")
-        elif opsets is None:
-            raise TypeError("a graph needs opsets")
-        self.opsets.update(opsets)
+        self._functions: dict[tuple[str, str, str], tuple[onnx.FunctionProto, NewOps]] = {}
+        for function in proto.functions if is_model else functions or []:
+            self._add_function(function)
 
-        graph = proto.graph if isinstance(proto, onnx.ModelProto) else proto
-        has_types = isinstance(graph, onnx.GraphProto)
-        self.input_names = [value.name for value in graph.input] if has_types else list(graph.input)
-        self.output_names = [value.name for value in graph.output] if has_types else list(graph.output)
-        self.input_types = [value.type for value in graph.input] if has_types else None
-        self.output_types = [value.type for value in graph.output] if has_types else None
-        # A function may need attributes that only `run` is given.
-        if source is None and not isinstance(proto, onnx.FunctionProto):
-            self._model = self._load({})
+        self._body = body = proto.graph if is_model else proto
+        has_types = isinstance(body, onnx.GraphProto)
+        self.input_names = [value.name for value in body.input] if has_types else list(body.input)
+        self.output_names = [value.name for value in body.output] if has_types else list(body.output)
+        self.input_types = [value.type for value in body.input] if has_types else None
+        self.output_types = [value.type for value in body.output] if has_types else None
+        nodes = [body] if isinstance(body, onnx.NodeProto) else body.node
+        self.has_linked_attribute = not is_model and bool(_protos.links_of(nodes))
+        # Only `run` is given the values of linked attributes, and a function may be made for another to call.
+        if not self.has_linked_attribute and not isinstance(proto, onnx.FunctionProto):
+            self._model_for({}, check_shape_annotations)
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__}({', '.join(self.input_names)}) -> {', '.join(self.output_names)}"
 
     @property
     def required_input_names(self) -> list[str]:
         """The inputs that have no initializer."""
-        return self._model.input_names if self._model else self.input_names
+        given = set(_protos.initializer_names(self._body)) if isinstance(self._body, onnx.GraphProto) else set()
+        return [name for name in dict.fromkeys(self.input_names) if name and name not in given]
 
-    def _load(self, attributes: Mapping[str, Any]) -> Model:
-        proto = self.proto_
-        opsets, functions = self.opsets, self._functions
-        if isinstance(proto, onnx.FunctionProto):
-            opsets, functions = {proto.domain: 1} | opsets, [*functions, proto]
-            proto = _node(proto.name, proto.domain, proto.input, proto.output, attributes)
-        if isinstance(proto, onnx.NodeProto):
-            proto = _graph_of(proto)
-        if isinstance(proto, onnx.GraphProto):
-            proto = _model_of(proto, opsets, functions)
-        return self._make_model(proto.SerializeToString())
+    @functools.cached_property
+    def functions_(self) -> dict[tuple[str, str], ReferenceEvaluator]:
+        """An evaluator for each function, by domain and name."""
+        evaluators = {}
+        for function, new_ops in self._functions.values():
+            evaluator = type(self)(function, verbose=self.verbose, new_ops=list(new_ops.values()))
+            evaluator._functions = self._functions
+            evaluators[function.domain, function.name] = evaluator
+        return evaluators
+
+    def get_result_types(self, name: str, exc: bool = True) -> onnx.TypeProto | None:
+        """The declared type of a value. If it has none, raises RuntimeError, or without `exc` gives None."""
+        declared = self._declared_types.get(name)
+        if declared is None and exc:
+            raise RuntimeError(f"no type is declared for '{name}'; onnx.shape_inference can add those that are missing")
+        return declared
 
     def run(
         self,
@@ -156,14 +147,78 @@ class ReferenceEvaluator:
         feed_inputs: Mapping[str, Any],
         attributes: dict[str, Any] | None = None,
         intermediate: bool = False,
+        check_shape_annotations: bool | None = None,
     ) -> Any:
-        """Gives a list of the named values, or with `intermediate` a dict of all values."""
-        model = self._model or self._load(attributes or {})
-        names = model.value_names if intermediate else output_names
-        if names is not None and len(names) == 0:
-            return {"": None} if intermediate else []
-        if self._value_names is None:
-            self._value_names = frozenset(model.value_names)
-        feeds = {name: value for name, value in feed_inputs.items() if name in self._value_names}
-        values, self.notes = model.run(feeds, names, self._precision, timeout=self._timeout)
-        return {"": None, **dict(zip(model.value_names, values, strict=True))} if intermediate else values
+        """Gives a list of the named values, or with `intermediate` a dict of all values. An omitted one is None."""
+        checks = self._checks_shapes if check_shape_annotations is None else check_shape_annotations
+        loaded = self._model_for(attributes or {}, checks)
+        names = loaded.model.value_names if intermediate else output_names
+        wanted = None if names is None else [name for name in names if name]
+        values: list[Any] = []
+        if wanted != []:
+            feeds = loaded.constants | {name: value for name, value in feed_inputs.items() if name in loaded.names}
+            with _tracing.new_bindings() if checks else contextlib.nullcontext():
+                values, self.notes = loaded.model.run(
+                    feeds, wanted, self._precision, timeout=self._timeout, lenient_feeds=True
+                )
+        if wanted is None and self.output_types is not None:
+            return values
+        results = {"": None, **dict(zip(loaded.model.output_names if wanted is None else wanted, values, strict=True))}
+        return results if intermediate else [results[name] for name in (self.output_names if names is None else names)]
+
+    @functools.cached_property
+    def _declared_types(self) -> dict[str, onnx.TypeProto]:
+        return {} if isinstance(self._body, onnx.NodeProto) else _protos.declared_types(self._body)
+
+    def _add_function(self, function: Any) -> None:
+        proto, new_ops = getattr(function, "proto_", function), self._new_ops
+        if not isinstance(proto, onnx.FunctionProto):
+            raise TypeError(f"functions holds a {type(proto).__name__}, not a function or its evaluator")
+        if isinstance(function, ReferenceEvaluator):
+            new_ops = new_ops | function._new_ops
+            self._functions = function._functions | self._functions
+        self._functions[_key_of(proto)] = proto, new_ops
+
+    def _model_for(self, attributes: Mapping[str, Any], checks: bool) -> _Loaded:
+        key = self.verbose if self.verbose >= _tracing.NODES else 0, checks
+        if self.has_linked_attribute:
+            return self._load(attributes, *key)
+        if key not in self._loaded:
+            self._loaded[key] = self._load(attributes, *key)
+        return self._loaded[key]
+
+    def _load(self, attributes: Mapping[str, Any], verbose: int, checks: bool) -> _Loaded:
+        original = self.proto_
+        if not isinstance(original, onnx.ModelProto):
+            original = _protos.model_of(original, self.opsets, (f for f, _ in self._functions.values()), attributes)
+        has_new_ops = self._new_ops or any(new_ops for _, new_ops in self._functions.values())
+        if not (has_new_ops or verbose or checks or self._large_tensors):
+            return _Loaded(self._make_model(original.SerializeToString(), folder=self._folder))
+
+        model, callbacks = _protos.copy_of(original), Callbacks()
+        if has_new_ops:
+            replace_nodes(model.graph, self._run_parameters(self.opsets, self._new_ops), callbacks)
+            for function in model.functions:
+                opsets = self.opsets | _opsets_of(function, None)
+                replace_nodes(function, self._run_parameters(opsets, self._functions[_key_of(function)][1]), callbacks)
+        if verbose or checks:
+            tracer = _tracing.Tracer(callbacks, verbose, checks)
+            for body, source in zip(
+                [model.graph, *model.functions], [original.graph, *original.functions], strict=True
+            ):
+                tracer.trace(body, source)
+        callbacks.import_into(model)
+        constants = _protos.take_large_tensors(model, self._large_tensors) if self._large_tensors else {}
+        serialized = model.SerializeToString()
+        return _Loaded(self._make_model(serialized, operators=callbacks.operators, folder=self._folder), constants)
+
+    def _run_parameters(self, opsets: Mapping[str, int], new_ops: NewOps) -> dict[str, Any]:
+        """What onnx's evaluator hands to an OpRun."""
+        return {
+            "opsets": opsets,
+            "new_ops": new_ops,
+            "verbose": self.verbose,
+            "log": functools.partial(_tracing.log, self.verbose),
+            "existing_functions": self.functions_,
+            "evaluator_cls": type(self),
+        }
