@@ -38,7 +38,8 @@ def weaken_unique_symbols(binary: Path) -> None:
 
 def main(wheel: Path, prefix: Path) -> None:
     package = wheel / "onnx_assay"
-    ours = [*package.glob("_native*.so"), package / "bin/assay"]
+    modules = list(package.glob("_native*.so"))
+    ours = [*modules, package / "bin/assay"]
     libraries = {name: path for binary in ours for name, path in needed_from(binary, prefix).items()}
     add_licences(wheel, prefix, libraries.values())
     # New names, so that neither these nor another package's copies can stand in for the other.
@@ -54,6 +55,10 @@ def main(wheel: Path, prefix: Path) -> None:
             subprocess.run(["patchelf", *edit, binary], check=True)
         if binary in copies:
             subprocess.run(["patchelf", "--set-soname", binary.name, binary], check=True)
+    # At exit, Python ends a daemon thread with the system's unwinder, and our copy would abort if it met that one's
+    # state. So the system's comes first. Ours remains for the arithmetic helpers that an old system lacks.
+    for module in modules:
+        subprocess.run(["patchelf", "--add-needed", "libgcc_s.so.1", module], check=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Uses the installed package through each part of its native module, and says what it ran on."""
 
 import platform
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,15 @@ from onnx.reference.op_run import OpRun
 import onnx_assay
 
 SOURCE = '<ir_version: 10, opset_import: ["": 21]> g (float[2] x) => (float[2] y) { y = Neg(x) }'
+# In a process of its own, because an earlier C++ exception hides a clash of two unwinders.
+EXITS_DURING_A_RUN = """
+import sys, threading, time, onnx_assay
+def repeat(model):
+    while True:
+        model.run({"x": [1, 2]})
+threading.Thread(target=repeat, args=[onnx_assay.Model(sys.stdin.buffer.read())], daemon=True).start()
+time.sleep(0.1)
+"""
 
 
 class Neg(OpRun):
@@ -38,6 +49,7 @@ def main() -> None:
         assert onnx_assay.run_suite(scratch, backend="python:onnx_assay.backend")["counts"]["passing"] == 1
         Path(scratch, "skips.yaml").write_text("format: 1\nentries:\n  - {tests: [test_a], status: disabled}\n")
         assert onnx_assay.Manifest([Path(scratch, "skips.yaml")]).classify("test_a", "error")["class"] == "disabled"
+    subprocess.run([sys.executable, "-c", EXITS_DURING_A_RUN], input=model.SerializeToString(), check=True)
     module = Path(onnx_assay._native.__file__).name
     print(f"CPython {platform.python_version()}, {module}, onnx {onnx.__version__}, numpy {np.__version__}")
 
