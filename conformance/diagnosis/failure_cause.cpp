@@ -33,8 +33,8 @@ void add_names(const onnx::GraphProto& graph, std::set<std::string, std::less<>>
 }
 
 // A name may have gone since the backend copied it into one of its own, so any word with a digit counts as one.
-std::string without_names(std::string_view message, const onnx::GraphProto& graph) {
-  std::set<std::string, std::less<>> names;
+std::string without_names(std::string_view message, const onnx::GraphProto& graph,
+                          std::set<std::string, std::less<>> names) {
   add_names(graph, names);
   std::string plain;
   while (!message.empty()) {
@@ -45,6 +45,16 @@ std::string without_names(std::string_view message, const onnx::GraphProto& grap
     message.remove_prefix(word.size());
   }
   return plain;
+}
+
+std::string cause_without(const Specimen& specimen, const SpecimenTrial& trial, const std::vector<std::string>& words) {
+  if (trial.outcome() == Outcome::kMismatch) return symptom_of(trial);
+  const onnx::GraphProto& graph = specimen.subject.model->graph();
+  std::string cause = message_shape(without_names(trial.reply.message, graph, {words.begin(), words.end()}));
+  // A shape of any rank.
+  static const LazyRE2 kNumbers = {R"([\[({] ?([N?][,x ]*)*[\])}]|N([,x ]+N)+)"};
+  RE2::GlobalReplace(&cause, *kNumbers, "N");
+  return cause;
 }
 
 // Whether the failure has gone. Another failure tells nothing.
@@ -70,12 +80,11 @@ Specimen with_values_exposed(const Specimen& specimen, const ReferenceRun& refer
 }  // namespace
 
 std::string failure_cause(const Specimen& specimen, const SpecimenTrial& trial) {
-  if (trial.outcome() == Outcome::kMismatch) return symptom_of(trial);
-  std::string cause = message_shape(without_names(trial.reply.message, specimen.subject.model->graph()));
-  // A shape of any rank.
-  static const LazyRE2 kNumbers = {R"([\[({] ?([N?][,x ]*)*[\])}]|N([,x ]+N)+)"};
-  RE2::GlobalReplace(&cause, *kNumbers, "N");
-  return cause;
+  return cause_without(specimen, trial, {});
+}
+
+std::string cause_for_any_operator(const Specimen& specimen, const SpecimenTrial& trial) {
+  return cause_without(specimen, trial, specimen.subject.outline.ops);
 }
 
 Dependence DependenceProbe::of(const Specimen& specimen, Outcome failure) {

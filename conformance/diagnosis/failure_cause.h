@@ -8,6 +8,9 @@ namespace assay {
 // "values". For another failure it is the backend's message, less its numbers and the names that the model chose.
 std::string failure_cause(const Specimen& specimen, const SpecimenTrial& trial);
 
+// The same with the operators' names left out, for failures of different operators.
+std::string cause_for_any_operator(const Specimen& specimen, const SpecimenTrial& trial);
+
 // What a failure depends on. A member is empty where that could not be told.
 struct Dependence {
   // It goes when the backend's optimizer is switched off, or else as below.

@@ -3,6 +3,8 @@
 #include <onnx/onnx_pb.h>
 
 #include <chrono>
+#include <cmath>
+#include <numeric>
 
 #include "absl/strings/match.h"
 #include "conformance/backends/reference_limit.h"
@@ -13,6 +15,7 @@
 #include "conformance/diagnosis/shrink_steps.h"
 #include "interpreter/common/status.h"
 #include "interpreter/loading/onnx_checker.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "support/digest.h"
 
@@ -22,7 +25,18 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Step = bool (*)(const Subject&, Accept);
 
+// Errors within this factor of each other may have one cause.
+constexpr double kLikeErrors = 100;
+
 struct Stopped {};
+
+// What a step's candidate is to the failure so far, which decides what it must show.
+enum class Kinship {
+  kPart,          // fewer nodes
+  kSimplerForm,   // the same nodes
+  kLikeOperator,  // another operator in one node
+  kEqualSizes,    // the same nodes, in sizes that hide the fault from checks of shapes
+};
 
 // Where the last data set has shrunk along an axis, so does an earlier one that had the same size there.
 Value shrunk_alike(const Value& earlier, const Value& last_before, const Value& last_now) {
@@ -59,7 +73,11 @@ class Reducer {
       start_from_suspects();
       drop_all_that_can_go();
       best_.has_fewest_nodes = true;
-      if (settings_.should_finish && !settings_.should_finish(best_)) return best_;
+      if (settings_.seconds_to_polish) {
+        const double allowed = settings_.seconds_to_polish(best_);
+        if (allowed <= 0) return best_;
+        last_trial_by_ = seconds() + allowed;
+      }
       while (simplify()) drop_all_that_can_go();
     } catch (const Stopped&) {
       require(has_failure_, "the run was interrupted");
@@ -70,11 +88,11 @@ class Reducer {
 
  private:
   const Subject& subject() const { return best_.specimen.subject; }
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - started_).count(); }
 
   // There must be a failure to show before the clock may stop the search.
   bool must_stop() const {
-    return (interrupted_ && interrupted_()) ||
-           (has_failure_ && Clock::now() - started_ > std::chrono::duration<double>(settings_.budget_seconds));
+    return (interrupted_ && interrupted_()) || (has_failure_ && seconds() > settings_.budget_seconds);
   }
 
   ReferenceRun run_reference(const Specimen& specimen) const {
@@ -140,7 +158,8 @@ class Reducer {
     }
   }
 
-  bool repeat(std::initializer_list<Step> steps) {
+  bool repeat(Kinship kinship, std::initializer_list<Step> steps) {
+    kinship_ = kinship;
     bool progress = false;
     for (const Step step : steps) {
       // A step may read its subject after it has been replaced.
@@ -151,21 +170,39 @@ class Reducer {
   }
 
   void drop_all_that_can_go() {
-    keeps_symptom_ = false;
     for (bool progress = true; progress;) {
+      kinship_ = Kinship::kPart;
       progress = drop_data_set();
-      progress |= repeat({drop_nodes, open_bodies, bypass_nodes, fold_nodes});
+      progress |= repeat(Kinship::kPart, {drop_nodes, open_bodies, bypass_nodes, fold_nodes});
       progress |= drop_declarations();
       // Each trial of a hang takes the whole time limit.
-      if (!progress && settings_.is_hunting && best_.outcome() != Outcome::kTimeout && best_.specimen.node_count() > 1)
-        progress = repeat({drop_optional_parts, use_stand_ins});
+      if (!progress && settings_.is_hunting && best_.outcome() != Outcome::kTimeout) progress = generalize();
     }
   }
 
-  bool simplify() {
-    keeps_symptom_ = true;
-    return repeat({shrink_shapes, drop_optional_parts, simplify_values});
+  // Takes out what differs between the failures of one fault.
+  bool generalize() {
+    const bool is_one_node = best_.specimen.node_count() == 1;
+    // That only tells what the backend lacks.
+    if (is_one_node && best_.outcome() == Outcome::kRefused) return false;
+    if (repeat(Kinship::kPart, {use_stand_ins_in_bodies})) return true;
+    if (!is_one_node && repeat(Kinship::kPart, {drop_optional_parts, use_stand_ins})) return true;
+
+    const Specimen found = best_.specimen;
+    bool progress = false;
+    if (!is_one_node && found.earlier.empty()) {
+      progress = repeat(Kinship::kSimplerForm, {use_common_type});
+      if (best_.outcome() == Outcome::kError || cause_ == "shape")
+        progress |= repeat(Kinship::kEqualSizes, {use_equal_sizes});
+    }
+    // An attribute that the fault does not need would keep a node from its like.
+    if (is_one_node && cause_ == "shape") progress = repeat(Kinship::kSimplerForm, {drop_optional_parts});
+    progress |= repeat(Kinship::kLikeOperator, {use_like_operators});
+    if (progress && !best_.before_substitutes) best_.before_substitutes = found;
+    return progress;
   }
+
+  bool simplify() { return repeat(Kinship::kSimplerForm, {shrink_shapes, drop_optional_parts, simplify_values}); }
 
   bool drop_data_set() {
     const size_t count = best_.specimen.earlier.size();
@@ -201,7 +238,7 @@ class Reducer {
   }
 
   bool accept(Specimen candidate, const Declarations& declarations) {
-    if (must_stop()) throw Stopped();
+    if (must_stop() || seconds() > last_trial_by_) throw Stopped();
     tidy_up(candidate.subject);
     for (Feeds& feeds : candidate.earlier)
       std::erase_if(feeds, [&](const auto& feed) { return !candidate.subject.feeds.contains(feed.first); });
@@ -223,6 +260,7 @@ class Reducer {
     SpecimenTrial trial = value_or_throw(std::move(tried));
     ++best_.trials;
     if (!is_same_failure(candidate, trial)) return false;
+    if (kinship_ >= Kinship::kLikeOperator && !needs_every_node(candidate, *reference)) return false;
     best_.specimen = std::move(candidate);
     best_.failure = std::move(trial);
     reference_ = *std::move(reference);
@@ -242,19 +280,53 @@ class Reducer {
   bool is_same_failure(const Specimen& candidate, const SpecimenTrial& trial) const {
     const bool is_mismatch = trial.outcome() == Outcome::kMismatch;
     if (!has_failure_) return is_mismatch;
+    if (kinship_ == Kinship::kEqualSizes)
+      return is_mismatch && trial.judgement.worst_ratio >= kPlainError && failure_cause(candidate, trial) == "values";
     if (trial.outcome() != best_.outcome()) {
-      return is_mismatch && settings_.is_hunting && best_.outcome() == Outcome::kError &&
+      return is_mismatch && settings_.is_hunting && kinship_ == Kinship::kPart && best_.outcome() == Outcome::kError &&
              candidate.node_count() < best_.specimen.node_count() && trial.judgement.worst_ratio >= kPlainError;
     }
     if (is_mismatch && best_.failure.judgement.worst_ratio >= kPlainError && trial.judgement.worst_ratio > 0 &&
         trial.judgement.worst_ratio < kPlainError)
       return false;
+    if (kinship_ == Kinship::kLikeOperator) return is_shared_failure(candidate, trial);
     // A wrong value or shape may look quite different a few nodes later.
-    return (is_mismatch && !keeps_symptom_) || failure_cause(candidate, trial) == cause_;
+    return (is_mismatch && kinship_ == Kinship::kPart) || failure_cause(candidate, trial) == cause_;
+  }
+
+  // Whether a like operator fails for the same reason. The more nodes a fault needs, the less that can be chance.
+  bool is_shared_failure(const Specimen& candidate, const SpecimenTrial& trial) const {
+    if (trial.outcome() != Outcome::kMismatch && candidate.node_count() > 2) return true;
+    if (cause_for_any_operator(candidate, trial) != cause_for_any_operator(best_.specimen, best_.failure)) return false;
+    if (trial.outcome() != Outcome::kMismatch || candidate.node_count() > 1) return true;
+    if (cause_ == "shape" || cause_ == "type") return true;
+    // Two kernels may each have a bug of their own, unless the second only copies, or both err alike in a rarer type.
+    const ModelOutline& outline = candidate.subject.outline;
+    const Traits& traits = traits_of(outline.ops[0]);
+    const auto [less, more] = std::minmax(trial.judgement.worst_ratio, best_.failure.judgement.worst_ratio);
+    return (traits.elementwise && traits.copies.has(0)) ||
+           (std::ranges::count(outline.types, ElementType::kFloat32) == 0 && more <= kLikeErrors * less);
+  }
+
+  // If fewer nodes fail too, then a substitute has led to a fault of its own.
+  bool needs_every_node(const Specimen& candidate, const ReferenceRun& reference) {
+    const int count = candidate.node_count();
+    for (int left_out = 0; left_out < count && count > 1; ++left_out) {
+      std::vector<int> others(count);
+      std::iota(others.begin(), others.end(), 0);
+      std::erase(others, left_out);
+      Subject part = extract_nodes(candidate.subject, others, reference.values.back());
+      const auto reply = guarded([&] { return try_on_backend(part, worker_, settings_.bounds); });
+      if (must_stop()) throw Stopped();
+      ++best_.trials;
+      if (!reply.ok() || (reply->has_value() && is_failure((*reply)->outcome))) return false;
+    }
+    return true;
   }
 
   const ReductionSettings& settings_;
   Clock::time_point started_ = Clock::now();
+  double last_trial_by_ = HUGE_VAL;
   bool has_failure_ = false;
   Worker& worker_;
   std::function<bool()> interrupted_;  // the caller's
@@ -264,7 +336,7 @@ class Reducer {
   Declarations declarations_;
   std::string cause_;
   bool passes_checker_ = false;
-  bool keeps_symptom_ = false;
+  Kinship kinship_ = Kinship::kPart;
   std::set<std::string> tried_;
 };
 

@@ -11,22 +11,27 @@ inline constexpr double kPlainError = 8;
 struct Reduction {
   Outcome outcome() const { return failure.outcome(); }
   const std::string& message() const { return failure.reply.message; }
+  // With the operators and types that the failure came with.
+  const Specimen& as_found() const { return before_substitutes ? *before_substitutes : specimen; }
 
   Specimen specimen;  // it holds all its data, its outputs are declared, and its last data set fails
   SpecimenTrial failure;
   int64_t trials = 0;
   bool has_fewest_nodes = false;
   bool was_stopped = false;  // by the budget or an interrupt
+  std::optional<Specimen> before_substitutes;
 };
 
 struct ReductionSettings {
   BoundSettings bounds;
   double budget_seconds = 100;
   // To find the fault behind a failure, and name it the same way each time: a node whose operator does not matter gives
-  // way to a stand-in, and an error to a wrong value that fewer nodes give. Otherwise every node is judged first.
+  // way to a stand-in or to its like, a type to float32, and an error to a wrong value. Otherwise every node is judged
+  // first.
   bool is_hunting = false;
-  // Asked once no more nodes can go. If it says no, the tensors and attributes are left as they are.
-  std::function<bool(const Reduction&)> should_finish;
+  // Asked once no more nodes can go: how long the tensors and attributes may be worked on. A trial that has begun by
+  // then is not cut short, which would cost a new worker.
+  std::function<double(const Reduction&)> seconds_to_polish;
 };
 
 // Cuts a failure down to the fewest nodes and data sets, and the smallest, simplest tensors, that still fail in the

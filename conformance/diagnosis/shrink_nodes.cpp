@@ -8,6 +8,8 @@
 namespace assay {
 namespace {
 
+constexpr std::array<std::string_view, 3> kStandIns = {"Neg", "Abs", "Not"};
+
 void rename_reads(onnx::GraphProto& graph, const std::string& from, const std::string& to) {
   for (onnx::NodeProto& node : *graph.mutable_node()) {
     std::ranges::replace(*node.mutable_input(), from, to);
@@ -15,18 +17,6 @@ void rename_reads(onnx::GraphProto& graph, const std::string& from, const std::s
       if (attribute.has_g()) rename_reads(*attribute.mutable_g(), from, to);
     }
   }
-}
-
-bool is_read(const Subject& subject, const std::string& name) {
-  return !name.empty() && std::ranges::any_of(subject.model->graph().node(), [&](const onnx::NodeProto& node) {
-    return std::ranges::count(names_read(node), name) > 0;
-  });
-}
-
-bool is_computed(const Subject& subject, const std::string& name) {
-  return !name.empty() && std::ranges::any_of(subject.model->graph().node(), [&](const onnx::NodeProto& node) {
-    return std::ranges::count(node.output(), name) > 0;
-  });
 }
 
 // Its outputs are no longer the graph's either.
@@ -56,12 +46,7 @@ Tensor undone(const Tensor& tensor) {
 
 Subject with_stand_in(const Subject& subject, int position, const std::string& input, ElementType type) {
   Subject copy = editable_copy(subject);
-  onnx::NodeProto& node = *copy.model->mutable_graph()->mutable_node(position);
-  const std::string output = node.output(0);
-  node.Clear();
-  node.set_op_type(std::string(stand_in_for(type)));
-  node.add_input(input);
-  node.add_output(output);
+  rewrite_node(*copy.model->mutable_graph()->mutable_node(position), stand_in_for(type), {input});
   return copy;
 }
 
@@ -69,7 +54,27 @@ bool has_numbers(const Value& value) { return value.kind() == ValueKind::kTensor
 
 }  // namespace
 
-bool is_stand_in(std::string_view op) { return op == "Neg" || op == "Abs" || op == "Not"; }
+bool is_stand_in(std::string_view op) { return std::ranges::count(kStandIns, op) > 0; }
+
+bool is_read(const Subject& subject, const std::string& name) {
+  return !name.empty() && std::ranges::any_of(subject.model->graph().node(), [&](const onnx::NodeProto& node) {
+    return std::ranges::count(names_read(node), name) > 0;
+  });
+}
+
+bool is_computed(const Subject& subject, const std::string& name) {
+  return !name.empty() && std::ranges::any_of(subject.model->graph().node(), [&](const onnx::NodeProto& node) {
+    return std::ranges::count(node.output(), name) > 0;
+  });
+}
+
+void rewrite_node(onnx::NodeProto& node, std::string_view op, const std::vector<std::string>& inputs) {
+  const std::string output = node.output(0);
+  node.Clear();
+  node.set_op_type(std::string(op));
+  node.mutable_input()->Assign(inputs.begin(), inputs.end());
+  node.add_output(output);
+}
 
 std::vector<int> nodes_behind(const Subject& subject, const std::string& value) {
   const NodeList& nodes = subject.model->graph().node();
@@ -144,6 +149,34 @@ bool use_stand_ins(const Subject& subject, Accept accept) {
       if (is_link && has_numbers(values.at(input)) &&
           accept(with_stand_in(subject, position, input, values.at(input).element_type())))
         return true;
+    }
+  }
+  return false;
+}
+
+// The values inside a body are not at hand, so each stand-in is offered. One of the wrong type never reaches a backend.
+bool use_stand_ins_in_bodies(const Subject& subject, Accept accept) {
+  const NodeList& nodes = subject.model->graph().node();
+  const auto accepts_stand_in = [&](int position, int attribute, int inner) {
+    const onnx::NodeProto& node = nodes[position].attribute(attribute).g().node(inner);
+    if (is_stand_in(node.op_type()) || node.output().empty()) return false;
+    for (const std::string& input : node.input()) {
+      for (const std::string_view op : kStandIns) {
+        Subject copy = editable_copy(subject);
+        onnx::NodeProto& holder = *copy.model->mutable_graph()->mutable_node(position);
+        rewrite_node(*holder.mutable_attribute(attribute)->mutable_g()->mutable_node(inner), op, {input});
+        // Another loop condition might never end the loop.
+        const bool is_condition = op == "Not" && nodes[position].attribute(attribute).g().input_size() > 0;
+        if (!input.empty() && !is_condition && accept(std::move(copy))) return true;
+      }
+    }
+    return false;
+  };
+  for (int position = 0; position < nodes.size(); ++position) {
+    for (int attribute = 0; attribute < nodes[position].attribute_size(); ++attribute) {
+      for (int inner = 0; inner < nodes[position].attribute(attribute).g().node_size(); ++inner) {
+        if (accepts_stand_in(position, attribute, inner)) return true;
+      }
     }
   }
   return false;

@@ -2,6 +2,7 @@
 
 #include "conformance/diagnosis/model_edits.h"
 #include "conformance/diagnosis/shrink_steps.h"
+#include "conformance/generation/data_sets.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -122,6 +123,28 @@ bool shrink_shapes(const Subject& subject, Accept accept) {
     }
   }
   return false;
+}
+
+bool use_common_type(const Subject& subject, Accept accept) {
+  const auto is_other = [](ElementType type) {
+    return is_floating(type) && info(type).bytes > 1 && type != ElementType::kFloat32;
+  };
+  Tensors changed;
+  for (const auto& [name, tensor] : tensors_of(subject)) {
+    if (is_other(tensor.type())) changed[name] = converted(tensor, ElementType::kFloat32);
+  }
+  return !changed.empty() && accept(with_tensors(subject, changed));
+}
+
+bool use_equal_sizes(const Subject& subject, Accept accept) {
+  Random random(0);
+  Tensors changed;
+  for (const auto& [name, tensor] : tensors_of(subject)) {
+    const Shape shape(tensor.rank(), 2);
+    if (tensor.type() != ElementType::kInt64 && tensor.size() > 0 && tensor.shape() != shape)
+      changed[name] = resampled(tensor, shape, random);
+  }
+  return !changed.empty() && accept(with_tensors(subject, changed));
 }
 
 bool simplify_values(const Subject& subject, Accept accept) {

@@ -6,7 +6,6 @@
 #include "interpreter/common/status.h"
 
 namespace assay {
-namespace {
 
 bool has_same_bits(const Value& a, const Value& b) {
   if (a.kind() != ValueKind::kTensor || b.kind() != ValueKind::kTensor || !is_numeric(a.element_type())) return false;
@@ -14,8 +13,6 @@ bool has_same_bits(const Value& a, const Value& b) {
   const Tensor& y = b.tensor();
   return !compare_layout(x, y) && std::equal(x.bytes(), x.bytes(x.size()), y.bytes(), y.bytes(y.size()));
 }
-
-}  // namespace
 
 SpecimenTrial try_specimen(const Specimen& specimen, Worker& worker, DataSetJudge judge) {
   PreparedModel model(worker, *specimen.subject.model, file_for_backend(specimen.subject),

@@ -17,6 +17,9 @@ struct SpecimenTrial {
   bool was_judged = false;      // an output carried a demand
 };
 
+// False for anything but tensors of numbers.
+bool has_same_bits(const Value& a, const Value& b);
+
 using DataSetJudge = FunctionRef<Judgement(size_t set, const std::vector<Value>& outputs)>;
 
 SpecimenTrial try_specimen(const Specimen& specimen, Worker& worker, DataSetJudge judge);

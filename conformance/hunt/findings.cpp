@@ -24,6 +24,14 @@ std::string cause_digest(const Reduction& reduction) {
   return sha256(cause.starts_with(kInvalidTransform) ? kInvalidTransform : cause).substr(0, kDigestLength);
 }
 
+// The reduction has made everything float32 that could be.
+std::string needed_type(const ModelOutline& outline) {
+  const auto has = [&](ElementType type) { return std::ranges::count(outline.types, type) > 0; };
+  if (has(ElementType::kFloat32)) return "";
+  if (has(ElementType::kFloat16) || has(ElementType::kBfloat16)) return "_16_bit";
+  return has(ElementType::kFloat64) ? "_float64" : "";
+}
+
 // A fusion of many nodes can be wrong in many ways, and each must not hide the others.
 std::string distinctions(const Reduction& reduction) {
   std::set<std::string> switches;
@@ -37,6 +45,7 @@ std::string distinctions(const Reduction& reduction) {
   if (reduction.outcome() != Outcome::kMismatch || reduction.specimen.node_count() == 1) return marks;
   const std::string symptom = failure_cause(reduction.specimen, reduction.failure);
   if (symptom == "shape" || symptom == "type") return text(marks, "_wrong_", symptom);
+  marks += needed_type(reduction.specimen.subject.outline);
   const double excess = reduction.failure.judgement.worst_ratio;
   return excess > 0 && excess < kPlainError ? marks + "_slightly" : marks;
 }

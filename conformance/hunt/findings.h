@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "conformance/diagnosis/failure_cause.h"
 #include "conformance/diagnosis/reduction.h"
 #include "conformance/results/results.h"
@@ -18,6 +20,7 @@ struct HuntFinding {
   int64_t first_graph = 0;
   bool is_reduced = true;
   Dependence dependence;
+  std::set<std::string> other_ops;  // those that gave way to the case's own, in any hit
 };
 
 // What a hunt has seen so far.

@@ -2,12 +2,12 @@
 
 #include <atomic>
 #include <chrono>
-#include <cmath>
 #include <thread>
 
 #include "conformance/backends/launch.h"
 #include "conformance/diagnosis/bug_report.h"
 #include "conformance/hunt/hunt_folder.h"
+#include "conformance/hunt/known_causes.h"
 #include "conformance/hunt/steering.h"
 #include "conformance/installation.h"
 #include "conformance/reports/run_reports.h"
@@ -77,7 +77,6 @@ class Hunt {
   struct Job {
     Worker& worker;
     DependenceProbe probe;
-    double& deadline;  // past which the worker is interrupted
     int64_t graph = 0;
   };
 
@@ -111,12 +110,11 @@ class Hunt {
 
   void work() {
     const absl::Status status = guarded([&] {
-      double deadline = HUGE_VAL;
       BackendOptions backend = options_.backend;
-      backend.interrupted = [&] { return is_stopped() || seconds() > deadline; };
+      backend.interrupted = [&] { return is_stopped(); };
       Worker worker(backend);
       begin(worker.greeting());
-      Job job{worker, {worker, bounds_}, deadline};
+      Job job{worker, {worker, bounds_}};
       while (!is_stopped() && seconds() < options_.budget_seconds) {
         job.graph = next_++ * options_.shard.count + options_.shard.index - 1;
         if (options_.most_graphs && static_cast<uint64_t>(job.graph) >= *options_.most_graphs) break;
@@ -147,7 +145,15 @@ class Hunt {
     count(trial);
     if (trial.outcome() == Outcome::kPass) return steering_.learn_pass(specimen);
     specimen.end_with(trial.data_set);
-    examine(job, specimen, trial);
+    if (!is_known(job, specimen, trial)) examine(job, specimen, trial);
+  }
+
+  // If so, it counts the hit.
+  bool is_known(const Job& job, const Specimen& specimen, const SpecimenTrial& trial) {
+    const std::optional<KnownCauses::Match> match = known_.recognize(specimen, trial, job.worker, bounds_);
+    if (!match) return false;
+    if (match->part.node_count() == 1) steering_.learn_failure(match->part);
+    return count_hit(match->name, match->name);
   }
 
   void count(const SpecimenTrial& trial) {
@@ -162,21 +168,17 @@ class Hunt {
   }
 
   // Only a new fault is worth more than finding its nodes.
-  std::optional<Reduction> reduce(Job& job, const Specimen& specimen, std::string& first_name) {
-    const auto is_worth_polishing = [&](const Reduction& found) {
+  std::optional<Reduction> reduce(const Job& job, const Specimen& specimen, std::string& first_name) {
+    const auto seconds_to_polish = [&](const Reduction& found) {
       first_name = finding_name(found);
       const bool is_lacking = found.outcome() == Outcome::kRefused && found.specimen.node_count() == 1;
       const std::lock_guard lock(mutex_);
-      if (is_lacking || found.outcome() == Outcome::kTimeout || final_names_.contains(first_name)) return false;
-      job.deadline = seconds() + (found.specimen.node_count() == 1 ? kOneNodePolishSeconds : kPolishSeconds);
-      return true;
+      if (is_lacking || found.outcome() == Outcome::kTimeout || final_names_.contains(first_name)) return 0.0;
+      return found.specimen.node_count() == 1 ? kOneNodePolishSeconds : kPolishSeconds;
     };
     const double grace = std::max(kLeastGraceSeconds, kGraceShare * options_.budget_seconds);
     const double allowed = std::min(kReductionSeconds, options_.budget_seconds + grace - seconds());
-    std::optional<Reduction> reduction =
-        reduce_on_backend(specimen, job.worker, {bounds_, allowed, true, is_worth_polishing});
-    job.deadline = HUGE_VAL;
-    return reduction;
+    return reduce_on_backend(specimen, job.worker, {bounds_, allowed, true, seconds_to_polish});
   }
 
   void examine(Job& job, const Specimen& specimen, const SpecimenTrial& trial) {
@@ -187,23 +189,37 @@ class Hunt {
     if (is_flaky && (trial.outcome() == Outcome::kTimeout || trial.outcome() == Outcome::kRefused)) return;
     if (is_flaky) reduction = Reduction{specimen, trial};
     if (!reduction->has_fewest_nodes && (is_stopped() || reduction->outcome() == Outcome::kRefused)) return;
-    if (reduction->specimen.node_count() == 1) steering_.learn_failure(reduction->specimen);
+    if (reduction->specimen.node_count() == 1) steering_.learn_failure(reduction->as_found());
 
     const std::string name = is_flaky ? text("test_", to_string(trial.outcome()), "_flaky") : finding_name(*reduction);
     if (first_name.empty()) first_name = name;
     const bool is_refusal = reduction->outcome() == Outcome::kRefused;
     if (is_refusal && reduction->specimen.node_count() == 1) return count_refusal(*reduction);
-    if (count_hit(first_name, name)) return;
+    if (count_hit(first_name, name)) return remember(specimen, trial, *reduction, first_name);
     const Dependence dependence =
         reduction->has_fewest_nodes ? job.probe.of(reduction->specimen, reduction->outcome()) : Dependence();
     // A refusal is a fault only where the optimizer makes something of the nodes that it then cannot run.
     if (is_refusal && !dependence.needs_optimizer().value_or(false)) {
-      steering_.learn_failure(reduction->specimen);
+      steering_.learn_failure(reduction->as_found());
       const std::lock_guard lock(mutex_);
       final_names_[first_name] = "";
       return;
     }
     add_finding(job, first_name, name, *reduction, dependence, is_flaky);
+    remember(specimen, trial, *reduction, first_name);
+  }
+
+  // What this hit of a finding adds to what is known of it.
+  void remember(const Specimen& whole, const SpecimenTrial& trial, const Reduction& reduction,
+                const std::string& first_name) {
+    const std::lock_guard lock(mutex_);
+    const auto finding = record_.findings.find(final_names_.at(first_name));
+    if (finding == record_.findings.end()) return;
+    known_.remember(whole, trial, reduction, finding->first);
+    for (const std::string& op : reduction.as_found().subject.outline.ops) {
+      if (reduction.before_substitutes && std::ranges::count(finding->second.result.facts.ops, op) == 0)
+        finding->second.other_ops.insert(op);
+    }
   }
 
   void count_refusal(const Reduction& reduction) {
@@ -255,6 +271,7 @@ class Hunt {
   std::optional<HuntFolder> folder_;
   std::optional<Judge> judge_;
   Steering steering_;
+  KnownCauses known_;
   std::atomic<int64_t> next_ = 0;
   std::atomic<bool> failed_ = false;
 

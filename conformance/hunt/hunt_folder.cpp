@@ -24,6 +24,7 @@ Json to_json(const HuntFinding& finding) {
           {"class", to_string(result.verdict.test_class)},
           {"message", result.message},
           {"ops", result.facts.ops},
+          {"other_ops", finding.other_ops},
           {"types", result.facts.types},
           {"opset", result.facts.opset},
           {"nodes", finding.nodes},

@@ -25,9 +25,26 @@ std::vector<onnx::GraphProto> parse_idioms() {
   return graphs;
 }
 
+const std::vector<onnx::GraphProto>& all_idioms() {
+  static const std::vector<onnx::GraphProto> kIdioms = parse_idioms();
+  return kIdioms;
+}
+
+std::map<IdiomKind, std::vector<const onnx::GraphProto*>> sort_idioms() {
+  using enum IdiomKind;
+  std::map<IdiomKind, std::vector<const onnx::GraphProto*>> sorted;
+  for (const onnx::GraphProto& idiom : all_idioms()) {
+    const IdiomKind kind = idiom.name().starts_with("sizes_")  ? kSizes
+                           : idiom.name().starts_with("same_") ? kSame
+                                                               : kPattern;
+    sorted[kind].insert(sorted[kind].end(), kind == kPattern ? 1 + idiom.node_size() : 1, &idiom);
+  }
+  return sorted;
+}
+
 std::map<std::string, int> count_mentions() {
   std::map<std::string, int> mentions;
-  for (const onnx::GraphProto& idiom : idioms()) {
+  for (const onnx::GraphProto& idiom : all_idioms()) {
     for (const onnx::NodeProto& node : idiom.node()) {
       for (const std::string& name : alternatives_of(node)) ++mentions[name];
     }
@@ -83,9 +100,9 @@ const Operator* Catalog::find(std::string_view name) const {
   return found == operators_.end() ? nullptr : &found->second;
 }
 
-const std::vector<onnx::GraphProto>& idioms() {
-  static const std::vector<onnx::GraphProto> kIdioms = parse_idioms();
-  return kIdioms;
+const std::vector<const onnx::GraphProto*>& idioms(IdiomKind kind) {
+  static const auto kSorted = sort_idioms();
+  return kSorted.at(kind);
 }
 
 std::vector<std::string> alternatives_of(const onnx::NodeProto& node) { return absl::StrSplit(node.op_type(), '_'); }

@@ -45,8 +45,11 @@ class Catalog {
   std::map<std::string, Operators> groups_;
 };
 
-// The graphs of idioms.txt.
-const std::vector<onnx::GraphProto>& idioms();
+// A pattern is a step of its own. The others stand in for a node's operand: for sizes, or for a value as it is.
+enum class IdiomKind { kPattern, kSizes, kSame };
+
+// The graphs of idioms.txt. A pattern is repeated for each of its nodes, since a long one can be missed in more ways.
+const std::vector<const onnx::GraphProto*>& idioms(IdiomKind kind);
 // "Add_Sub" stands for either operator.
 std::vector<std::string> alternatives_of(const onnx::NodeProto& node);
 

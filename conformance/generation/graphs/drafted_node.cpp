@@ -1,6 +1,7 @@
 #include "conformance/generation/graphs/drafted_node.h"
 
 #include "conformance/generation/draft_model.h"
+#include "conformance/generation/graphs/pattern.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 
@@ -68,6 +69,9 @@ const GraphValue& add_operand(GrowingGraph& graph, const Operator& op, int posit
   if (input.value.kind() != ValueKind::kTensor) return graph.add_fixed_input(input.value);
   const Tensor& drawn = input.value.tensor();
   if (input.constant) return graph.add_constant(drawn);
+  if (anchor != nullptr && op.traits->shapes.has(position) && random.chance(graph.style().symbolic ? 0.4 : 0.2)) {
+    if (const GraphValue* computed = add_computed_sizes(graph, drawn, *anchor)) return *computed;
+  }
   if (anchor == nullptr || !op.takes_data(position))
     return random.chance(anchor == nullptr ? 0.5 : 0.92) ? graph.add_constant(drawn) : graph.add_fixed_input(drawn);
 
@@ -82,6 +86,25 @@ const GraphValue& add_operand(GrowingGraph& graph, const Operator& op, int posit
   });
   if (known != nullptr && !is_weight && random.chance(known == anchor ? 0.25 : 0.7)) return *known;
   return graph.add_input_beside(drawn, *anchor);
+}
+
+// It gives `node` the draft's attributes.
+std::optional<Draft> follow_recipe(GrowingGraph& graph, const Operator& op, const GraphValue* anchor,
+                                   onnx::NodeProto& node) {
+  const std::optional<std::string> type = choose_type(graph, op, anchor);
+  if (!type) return std::nullopt;
+  const Flavour flavour = choose_flavour(graph, anchor);
+  Draft draft(op.form, *type, flavour, Random(graph.random().bits()), 0);
+  if (anchor != nullptr && anchor->is_tensor()) draft.fit_to(anchor->tensor());
+  try {
+    (*op.recipe)(draft);
+    write_attributes(draft, *op.schema, node);
+  } catch (const Draft::Skipped&) {
+    return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return draft;
 }
 
 }  // namespace
@@ -104,29 +127,24 @@ Shape unusual_broadcast(const GraphValue& value, Random& random) {
   return shape;
 }
 
-std::optional<onnx::NodeProto> draft_node(GrowingGraph& graph, const Operator& op, const GraphValue* anchor) {
-  const std::optional<std::string> type = choose_type(graph, op, anchor);
-  if (!type) return std::nullopt;
-  Random& random = graph.random();
-  const Flavour flavour = choose_flavour(graph, anchor);
-  Draft draft(op.form, *type, flavour, Random(random.bits()), 0);
-  if (anchor != nullptr && anchor->is_tensor()) draft.fit_to(anchor->tensor());
+std::optional<onnx::NodeProto> draft_attributes(GrowingGraph& graph, const Operator& op, const GraphValue& anchor) {
   onnx::NodeProto node;
-  try {
-    (*op.recipe)(draft);
-    write_attributes(draft, *op.schema, node);
-  } catch (const Draft::Skipped&) {
-    return std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  if (!follow_recipe(graph, op, &anchor, node)) return std::nullopt;
+  return node;
+}
+
+std::optional<onnx::NodeProto> draft_node(GrowingGraph& graph, const Operator& op, const GraphValue* anchor) {
+  onnx::NodeProto node;
+  const std::optional<Draft> followed = follow_recipe(graph, op, anchor, node);
+  if (!followed) return std::nullopt;
+  const Draft& draft = *followed;
   const std::vector<Draft::Input>& inputs = draft.inputs();
   const auto is_supported = [](const Draft::Input& input) { return input.value.kind() <= ValueKind::kSequence; };
   if (!std::ranges::all_of(inputs, is_supported)) return std::nullopt;
 
   std::optional<int> position;
   if (anchor != nullptr) {
-    position = anchor_position(draft, op, anchor->sets[0], random);
+    position = anchor_position(draft, op, anchor->sets[0], graph.random());
     if (!position) return std::nullopt;
   } else if (!inputs.empty() && inputs[0].value.kind() == ValueKind::kTensor && op.takes_data(0)) {
     position = 0;

@@ -8,6 +8,9 @@ namespace assay {
 // operands are added to the graph, or found there; the node itself is not added. Empty if the recipe does not suit.
 std::optional<onnx::NodeProto> draft_node(GrowingGraph& graph, const Operator& op, const GraphValue* anchor);
 
+// The attributes alone of such a node.
+std::optional<onnx::NodeProto> draft_attributes(GrowingGraph& graph, const Operator& op, const GraphValue& anchor);
+
 // Adds such a node, of one of these operators, and gives its first output. Null if several attempts fail.
 const GraphValue* add_drafted_node(GrowingGraph& graph, const Operators& choices, const GraphValue* anchor);
 

@@ -35,6 +35,7 @@ std::optional<GraphStyle> draw_style(Random& random, const GraphFilter& filter) 
   style.data_sets = style.symbolic ? one_of(random, {2, 3}) : random.chance(0.04) ? 2 : 1;
   style.allows_rare_types = random.chance(0.1);
   style.allows_empty = random.chance(style.symbolic ? 0.15 : 0.04);
+  if (random.chance(0.3)) style.common_size = one_of(random, {2, 2, 3, 3, 4});
   return style;
 }
 

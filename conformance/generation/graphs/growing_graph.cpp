@@ -247,6 +247,7 @@ void GrowingGraph::roll_back(const Mark& mark) {
   values_.resize(mark.values);
   nodes_.resize(mark.nodes);
   node_count_ = mark.node_count;
+  patterns_.resize(mark.patterns);
 }
 
 void GrowingGraph::move_to_subgraph(const Mark& mark, onnx::GraphProto& subgraph) {

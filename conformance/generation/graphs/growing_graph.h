@@ -27,6 +27,8 @@ struct GraphStyle {
   bool symbolic = false;  // sizes differ between the data sets
   bool allows_rare_types = false;
   bool allows_empty = false;
+  // If set, the sizes that patterns draw are all this one. A mixed-up or dropped axis then leaves the graph valid.
+  int64_t common_size = 0;
 };
 
 struct GraphValue {
@@ -58,6 +60,7 @@ class GrowingGraph {
     size_t values;
     size_t nodes;
     int node_count;
+    size_t patterns;
   };
 
   GrowingGraph(const GraphStyle& style, const GraphFilter& filter, Random random)
@@ -96,7 +99,7 @@ class GrowingGraph {
   // The node's definition in terms of other operators; null if there is none for its inputs.
   std::shared_ptr<onnx::FunctionProto> function_of(const onnx::NodeProto& node);
 
-  Mark mark() const { return {values_.size(), nodes_.size(), node_count_}; }
+  Mark mark() const { return {values_.size(), nodes_.size(), node_count_, patterns_.size()}; }
   void roll_back(const Mark& mark);
   // Moves the nodes that came after the mark into a subgraph. Inputs and constants stay in the main graph.
   void move_to_subgraph(const Mark& mark, onnx::GraphProto& subgraph);

@@ -19,7 +19,20 @@ IdiomValues::IdiomValues(GrowingGraph& graph, const onnx::GraphProto& idiom, con
     types_[codes] =
         is_rare ? one_of(random_, {kInt16, kUint16, kInt4, kUint4}) : one_of(random_, {codes, kInt8, kUint8});
   }
-  if (random_.chance(0.2)) common_size_ = random_.integer(2, 4);
+  const auto& dimensions = idiom.input(0).type().tensor_type().shape().dim();
+  if (dimensions.empty() || !random_.chance(0.2)) return;
+  leading_size_ = dimensions[0].dim_param();
+  extra_rank_ = anchor != nullptr ? anchor->tensor().rank() - dimensions.size() : one_of(random_, {-1, -1, 1});
+}
+
+ValueType IdiomValues::type_declared(const onnx::ValueInfoProto& declaration) const {
+  ValueType type = type_from_proto(declaration.type());
+  if (!type.shape || leading_size_.empty()) return type;
+  const auto leading = std::ranges::find(*type.shape, leading_size_, &Dimension::name);
+  if (leading == type.shape->end()) return type;
+  if (extra_rank_ == -1) type.shape->erase(leading);
+  if (extra_rank_ == 1) type.shape->insert(leading, Dimension{-1, leading_size_ + "'"});
+  return type;
 }
 
 ElementType IdiomValues::actual_type(ElementType written) const {
@@ -38,7 +51,7 @@ const onnx::ValueInfoProto* IdiomValues::declaration_of(const std::string& name)
 bool IdiomValues::fits(const std::string& name, const GraphValue& value) {
   const onnx::ValueInfoProto* declaration = declaration_of(name);
   if (declaration == nullptr) return true;
-  const ValueType declared = type_from_proto(declaration->type());
+  const ValueType declared = type_declared(*declaration);
   if (!value.is_tensor() || value.type() != actual_type(declared.element_type)) return false;
   if (!declared.shape) return true;
   if (value.tensor().rank() != std::ssize(*declared.shape)) return false;
@@ -54,7 +67,8 @@ bool IdiomValues::fits(const std::string& name, const GraphValue& value) {
 }
 
 int64_t IdiomValues::draw_size() {
-  return common_size_ > 0 ? common_size_ : one_of(random_, {1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 8});
+  const int64_t common = graph_.style().common_size;
+  return common > 0 ? common : one_of(random_, {1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 8});
 }
 
 std::vector<Shape> IdiomValues::shapes_for(const ValueType& declared) {
@@ -89,7 +103,7 @@ Tensor IdiomValues::draw_elements(const std::string& name, ElementType type, con
 }
 
 const GraphValue& IdiomValues::make_root() {
-  const ValueType declared = type_from_proto(idiom_.input(0).type());
+  const ValueType declared = type_declared(idiom_.input(0));
   const Shape shape = shapes_for(declared)[0];
   anchor_ = &graph_.add_root(draw_elements(idiom_.input(0).name(), actual_type(declared.element_type), shape));
   sizes_.clear();
@@ -105,7 +119,7 @@ const GraphValue* IdiomValues::make(const std::string& name) {
   }
   const onnx::ValueInfoProto* declaration = declaration_of(name);
   if (declaration == nullptr) return nullptr;
-  const ValueType declared = type_from_proto(declaration->type());
+  const ValueType declared = type_declared(*declaration);
   const ElementType type = actual_type(declared.element_type);
   const std::vector<Shape> shapes = shapes_for(declared);
   if (std::ranges::count(idiom_.input(), name, &onnx::ValueInfoProto::name) == 0) {

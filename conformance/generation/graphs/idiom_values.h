@@ -19,6 +19,7 @@ class IdiomValues {
 
  private:
   const onnx::ValueInfoProto* declaration_of(const std::string& name) const;
+  ValueType type_declared(const onnx::ValueInfoProto& declaration) const;
   int64_t draw_size();
   // One for each data set.
   std::vector<Shape> shapes_for(const ValueType& declared);
@@ -30,7 +31,8 @@ class IdiomValues {
   const GraphValue* anchor_;
   std::map<ElementType, ElementType> types_;
   std::map<std::string, Ints> sizes_;  // in each data set
-  int64_t common_size_ = 0;            // if set, all sizes are equal, which hides a mixed-up axis from shape checks
+  std::string leading_size_;           // the name of the first input's first size
+  int64_t extra_rank_ = 0;             // 1 if that size is there twice, wherever it is named, and -1 if it is left out
 };
 
 }  // namespace assay

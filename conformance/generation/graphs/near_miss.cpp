@@ -1,12 +1,14 @@
 #include "conformance/generation/graphs/near_miss.h"
 
 #include "conformance/generation/graphs/drafted_node.h"
+#include "conformance/generation/graphs/pattern.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
 namespace {
 
 constexpr int kChangeAttempts = 12;
+constexpr int kDraftsForAttribute = 8;
 
 // The node, and the operand that a change would be made to.
 struct Place {
@@ -67,18 +69,24 @@ bool change_attribute(const Place& place) {
   return true;
 }
 
-// The recipe knows which values an attribute may have.
+// Any attribute of the schema gets a value that it does not have, even by default. The recipe knows which it may have.
 bool borrow_attribute(const Place& place) {
-  if (place.op.form.attributes.empty() || place.data() == nullptr) return false;
-  const GrowingGraph::Mark before = place.graph.mark();
-  const std::optional<onnx::NodeProto> drafted = draft_node(place.graph, place.op, place.data());
-  place.graph.roll_back(before);
-  if (!drafted || drafted->attribute().empty()) return false;
-  const onnx::AttributeProto attribute = one_of(place.random, drafted->attribute());
+  const std::set<std::string>& names = place.op.form.attributes;
+  if (names.empty() || place.data() == nullptr) return false;
+  const std::string& name = *std::next(names.begin(), place.random.integer(0, std::ssize(names) - 1));
   auto& attributes = *place.node.mutable_attribute();
-  const auto known = std::ranges::find(attributes, attribute.name(), &onnx::AttributeProto::name);
-  (known == attributes.end() ? *attributes.Add() : *known) = attribute;
-  return true;
+  const auto known = std::ranges::find(attributes, name, &onnx::AttributeProto::name);
+  const std::string present =
+      (known != attributes.end() ? *known : place.op.schema->attributes().at(name).default_value).SerializeAsString();
+  for (int attempt = 0; attempt < kDraftsForAttribute; ++attempt) {
+    const std::optional<onnx::NodeProto> drafted = draft_attributes(place.graph, place.op, *place.data());
+    if (!drafted) return false;
+    const auto other = std::ranges::find(drafted->attribute(), name, &onnx::AttributeProto::name);
+    if (other == drafted->attribute().end() || other->SerializeAsString() == present) continue;
+    (known == attributes.end() ? *attributes.Add() : *known) = *other;
+    return true;
+  }
+  return false;
 }
 
 bool redraw_node(const Place& place) {
@@ -125,6 +133,20 @@ bool feed_constant(const Place& place) {
   return place.operand.is_constant() && place.replace_with(&place.graph.add_fixed_input(place.operand.sets[0]));
 }
 
+bool compute_constant(const Place& place) {
+  return place.operand.is_constant() && place.data() != nullptr && place.op.traits->shapes.has(place.position) &&
+         place.replace_with(add_computed_sizes(place.graph, place.operand.tensor(), *place.data()));
+}
+
+bool omit_operand(const Place& place) {
+  const auto& parameters = place.op.schema->inputs();
+  if (place.position >= std::ssize(parameters) || parameters[place.position].GetOption() != onnx::OpSchema::Optional)
+    return false;
+  place.node.set_input(place.position, "");
+  while (!place.node.input().empty() && place.node.input().rbegin()->empty()) place.node.mutable_input()->RemoveLast();
+  return true;
+}
+
 bool swap_operands(const Place& place) {
   const int other = static_cast<int>(place.random.integer(0, place.node.input_size() - 1));
   if (place.node.input(other) == place.operand.name || place.node.input(other).empty() || !place.op.takes_data(other) ||
@@ -146,6 +168,10 @@ bool read_another_value(const Place& place) {
 bool insert_node(const Place& place) {
   return !place.operand.is_constant() && place.op.takes_data(place.position) &&
          place.replace_with(add_drafted_node(place.graph, place.graph.catalog().group("Elementwise"), &place.operand));
+}
+
+bool insert_idle_node(const Place& place) {
+  return !place.operand.is_constant() && place.replace_with(add_same_value(place.graph, place.operand));
 }
 
 bool add_second_reader(const Place& place) {
@@ -174,7 +200,8 @@ constexpr std::array kChanges = {
     change_attribute,       change_attribute,       borrow_attribute,      borrow_attribute,      redraw_node,
     change_constant_values, change_constant_values, change_constant_shape, change_constant_shape, change_constant_shape,
     feed_constant,          swap_operands,          swap_operands,         read_another_value,    insert_node,
-    add_second_reader,      change_operator};
+    add_second_reader,      change_operator,        borrow_attribute,      borrow_attribute,      compute_constant,
+    compute_constant,       omit_operand,           omit_operand,          insert_idle_node};
 
 }  // namespace
 

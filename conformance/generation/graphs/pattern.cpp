@@ -11,7 +11,11 @@ namespace assay {
 namespace {
 
 constexpr double kChangedShare = 0.6;
+constexpr double kSkippedShare = 0.05;
+constexpr double kEchoedShare = 0.4;
 constexpr int kPatternAttempts = 3;
+constexpr size_t kMostAttributesCounted = 3;
+constexpr int64_t kMostSizes = 8;
 
 Tensor attribute_as_tensor(const onnx::AttributeProto& attribute, ElementType real_type) {
   if (attribute.has_f()) return make_scalar<double>(real_type, attribute.f());
@@ -32,15 +36,41 @@ class Copier {
 
   const GraphValue* copy_pattern(const std::string& name, const NodeList& nodes, const std::string& output) {
     if (nodes.empty()) return nullptr;
-    const int64_t place = random_.integer(0, nodes.size() - 1);
-    if (random_.chance(kChangedShare)) to_change_ = &nodes[static_cast<int>(place)];
+    if (random_.chance(kChangedShare)) to_change_ = choose_place(nodes);
+    return copy_whole(name, nodes, output);
+  }
+
+  // With no node changed or folded.
+  const GraphValue* copy_exactly(const onnx::GraphProto& idiom) {
+    folds_ = false;
+    return copy_whole(idiom.name(), idiom.node(), idiom.output(0).name());
+  }
+
+ private:
+  // A change that is made again to the later nodes of its kind, so that the pattern stays consistent in itself.
+  struct Echo {
+    Random draws;          // from which the change was made
+    onnx::NodeProto node;  // as it was before
+  };
+
+  const GraphValue* copy_whole(const std::string& name, const NodeList& nodes, const std::string& output) {
     const GraphValue* result = copy_nodes(nodes) ? read(output) : nullptr;
     if (result == nullptr || result->origin != GraphValue::Origin::kComputed) return nullptr;
     graph_.patterns().push_back(name);
     return result;
   }
 
- private:
+  // An operator with attributes can differ in more ways.
+  const onnx::NodeProto* choose_place(const NodeList& nodes) {
+    std::vector<const onnx::NodeProto*> places;
+    for (const onnx::NodeProto& node : nodes) {
+      const Operator* op = graph_.catalog().find(alternatives_of(node)[0]);
+      const size_t attributes = op != nullptr && !op->traits->constant ? op->form.attributes.size() : 0;
+      places.insert(places.end(), 1 + std::min(attributes, kMostAttributesCounted), &node);
+    }
+    return one_of(random_, places);
+  }
+
   const GraphValue* read(const std::string& name) {
     const auto known = bound_.find(name);
     if (known != bound_.end()) return known->second;
@@ -62,6 +92,11 @@ class Copier {
       const GraphValue* result = add_drafted_node(graph_, choices_for(source), inputs[0]);
       return result != nullptr && bind_output(source.output(0), *result);
     }
+    if (&source == to_change_ && source.output_size() == 1 && !inputs.empty() && inputs[0] != nullptr &&
+        random_.chance(kSkippedShare)) {
+      is_change_due_ = false;
+      return bind_output(source.output(0), *inputs[0]);
+    }
     const Operators choices = choices_for(source);
     if (choices.empty()) return false;
     const Operator& op = *one_of(random_, choices);
@@ -73,7 +108,8 @@ class Copier {
       if (!copy_attribute(attribute, op, node)) return false;
     }
     const bool folds = folds_ || op.traits->constant;
-    if (!(is_change_due_ && add_changed(node, folds)) && !graph_.add_node(node, folds)) return false;
+    const bool is_changed = is_change_due_ ? add_changed(node, folds) : add_echo(op, node, folds);
+    if (!is_changed && !graph_.add_node(node, folds)) return false;
     for (int i = 0; i < std::min(source.output_size(), node.output_size()); ++i) {
       if (!node.output(i).empty() && !bind_output(source.output(i), *graph_.find(node.output(i)))) return false;
     }
@@ -82,18 +118,40 @@ class Copier {
 
   // If no change to this node is valid, the next node is tried.
   bool add_changed(onnx::NodeProto& node, bool folds) {
-    if (std::ranges::any_of(node.attribute(), &onnx::AttributeProto::has_g)) return false;
-    const GrowingGraph::Mark before = graph_.mark();
     for (int attempt = 0; attempt < kPatternAttempts; ++attempt) {
-      onnx::NodeProto changed = node;
-      if (change_one_thing(graph_, changed) && graph_.add_node(changed, folds)) {
-        node = std::move(changed);
-        is_change_due_ = false;
-        return true;
-      }
-      graph_.roll_back(before);
+      Echo echo{random_, node};
+      if (!try_change(node, folds)) continue;
+      is_change_due_ = false;
+      if (random_.chance(kEchoedShare)) echo_ = std::move(echo);
+      return true;
     }
     return false;
+  }
+
+  // A node is of the changed one's kind if it reads one of its constants, or has its operator and that has attributes.
+  bool add_echo(const Operator& op, onnx::NodeProto& node, bool folds) {
+    if (!echo_) return false;
+    const auto is_shared_constant = [&](const std::string& name) {
+      return !name.empty() && graph_.find(name)->is_constant() && std::ranges::count(echo_->node.input(), name) > 0;
+    };
+    const bool is_twin = node.op_type() == echo_->node.op_type() && !op.form.attributes.empty();
+    if (!is_twin && std::ranges::none_of(node.input(), is_shared_constant)) return false;
+    const Random resumed = std::exchange(random_, echo_->draws);
+    const bool is_added = try_change(node, folds);
+    random_ = resumed;
+    return is_added;
+  }
+
+  bool try_change(onnx::NodeProto& node, bool folds) {
+    if (std::ranges::any_of(node.attribute(), &onnx::AttributeProto::has_g)) return false;
+    const GrowingGraph::Mark before = graph_.mark();
+    onnx::NodeProto changed = node;
+    if (!change_one_thing(graph_, changed) || !graph_.add_node(changed, folds)) {
+      graph_.roll_back(before);
+      return false;
+    }
+    node = std::move(changed);
+    return true;
   }
 
   bool bind_output(const std::string& name, const GraphValue& value) {
@@ -167,7 +225,47 @@ class Copier {
   std::map<std::string, const GraphValue*> bound_;
   const onnx::NodeProto* to_change_ = nullptr;
   bool is_change_due_ = false;
+  std::optional<Echo> echo_;
 };
+
+bool is_numeric_tensor(const GraphValue& value) { return value.is_tensor() && is_numeric(value.type()); }
+
+// One of the idioms that stand in for an operand. Its further inputs are these constants.
+const GraphValue* copy_operand_idiom(GrowingGraph& graph, IdiomKind kind, const GraphValue& source,
+                                     const std::map<std::string, Tensor>& constants) {
+  const onnx::GraphProto& idiom = *one_of(graph.random(), idioms(kind));
+  IdiomValues values(graph, idiom, &source);
+  Copier copier(graph, &values);
+  copier.bind(idiom.input(0).name(), &source);
+  for (int i = 1; i < idiom.input_size(); ++i) {
+    const Tensor& constant = constants.at(idiom.input(i).name());
+    if (constant.size() == 0) return nullptr;
+    copier.bind(idiom.input(i).name(), &graph.add_constant(constant));
+  }
+  return copier.copy_exactly(idiom);
+}
+
+// What the head of the idioms for sizes describes.
+std::map<std::string, Tensor> places_of_sizes(const Tensor& wanted, const Shape& shape, Random& random) {
+  const Ints sizes = to_integers(wanted);
+  const int64_t rank = std::ssize(shape);
+  Ints axes(sizes.size());
+  Ints offsets(sizes.size());
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    axes[i] = std::ssize(sizes) == rank ? static_cast<int64_t>(i) : random.integer(0, rank - 1);
+    const auto found = std::ranges::find(shape, sizes[i]);
+    if (shape[axes[i]] != sizes[i] && found != shape.end()) axes[i] = found - shape.begin();
+    offsets[i] = sizes[i] - shape[axes[i]];
+  }
+  const int64_t start = axes[0];
+  if (random.chance(0.25)) axes[0] -= rank;
+  return {{"axes", make_tensor(wanted.type(), wanted.shape(), axes)},
+          {"offsets", make_tensor(wanted.type(), wanted.shape(), offsets)},
+          {"axis", make_scalar(wanted.type(), axes[0])},
+          {"start", make_vector({start})},
+          {"end", make_vector({start + wanted.size()})},
+          {"rest", make_vector({sizes.begin() + 1, sizes.end()})}};
+}
 
 const GraphValue* copy_idiom(GrowingGraph& graph, const onnx::GraphProto& idiom, const GraphValue* anchor) {
   IdiomValues values(graph, idiom, anchor);
@@ -179,6 +277,10 @@ const GraphValue* copy_idiom(GrowingGraph& graph, const onnx::GraphProto& idiom,
 }
 
 const GraphValue* copy_function(GrowingGraph& graph, const Operator& op, const GraphValue* anchor) {
+  if (const int64_t size = graph.style().common_size; anchor == nullptr && size > 0) {
+    const Shape shape(graph.random().integer(2, 4), size);
+    anchor = &graph.add_root(draw_tensor(graph.random(), graph.style().type, shape, -4, 4));
+  }
   const std::optional<onnx::NodeProto> call = draft_node(graph, op, anchor);
   const std::shared_ptr<onnx::FunctionProto> function = call ? graph.function_of(*call) : nullptr;
   if (!function) return nullptr;
@@ -200,9 +302,9 @@ const GraphValue* first_that_fits(GrowingGraph& graph, int attempts, FunctionRef
 }  // namespace
 
 const GraphValue* add_idiom(GrowingGraph& graph, const GraphValue* anchor) {
-  if (anchor != nullptr && !(anchor->is_tensor() && is_numeric(anchor->type()))) return nullptr;
+  if (anchor != nullptr && !is_numeric_tensor(*anchor)) return nullptr;
   return first_that_fits(graph, 2 * kPatternAttempts, [&] {
-    return copy_idiom(graph, idioms()[graph.random().integer(0, std::ssize(idioms()) - 1)], anchor);
+    return copy_idiom(graph, *one_of(graph.random(), idioms(IdiomKind::kPattern)), anchor);
   });
 }
 
@@ -210,6 +312,29 @@ const GraphValue* add_function_body(GrowingGraph& graph, const GraphValue* ancho
   const Operators& functions = graph.catalog().functions();
   return first_that_fits(graph, functions.empty() ? 0 : kPatternAttempts,
                          [&] { return copy_function(graph, *one_of(graph.random(), functions), anchor); });
+}
+
+const GraphValue* add_computed_sizes(GrowingGraph& graph, const Tensor& wanted, const GraphValue& source) {
+  if (wanted.type() != ElementType::kInt64 || wanted.rank() > 1 || wanted.size() == 0 || wanted.size() > kMostSizes ||
+      !is_numeric_tensor(source) || source.tensor().rank() == 0)
+    return nullptr;
+  const Ints sizes = to_integers(wanted);
+  // Such as the end of a Slice that takes all, from which an offset would overflow.
+  if (std::ranges::any_of(sizes, [](int64_t size) { return size < INT32_MIN || size > INT32_MAX; })) return nullptr;
+  const auto constants = places_of_sizes(wanted, source.tensor().shape(), graph.random());
+  // A size may well stand for another, but hardly for an axis or for no padding.
+  const bool may_differ = std::ranges::min(sizes) > 0 && graph.random().chance();
+  return first_that_fits(graph, 2 * kPatternAttempts, [&]() -> const GraphValue* {
+    const GraphValue* result = copy_operand_idiom(graph, IdiomKind::kSizes, source, constants);
+    if (result == nullptr || result->tensor().shape() != wanted.shape()) return nullptr;
+    return may_differ || to_integers(result->tensor()) == sizes ? result : nullptr;
+  });
+}
+
+const GraphValue* add_same_value(GrowingGraph& graph, const GraphValue& value) {
+  if (!is_numeric_tensor(value) || value.type() == ElementType::kBool) return nullptr;
+  return first_that_fits(graph, kPatternAttempts,
+                         [&] { return copy_operand_idiom(graph, IdiomKind::kSame, value, {}); });
 }
 
 }  // namespace assay
