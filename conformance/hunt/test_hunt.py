@@ -20,6 +20,18 @@ def fuse(model):
         if node.op_type == "Add" and made.get(node.input[0]) == "Mul":
             node.op_type = "Sub"
 
+def activate(model):
+    made = {node.output[0]: node.op_type for node in model.graph.node}
+    for node in model.graph.node:
+        if node.op_type in ("Relu", "Sigmoid", "Tanh", "Sqrt", "Erf", "Exp") and made.get(node.input[0]) == "Add":
+            node.op_type = "Sin"
+    fuse(model)
+
+def reduce(model):
+    for op in ops(model):
+        if op.startswith("Reduce") or op == "Transpose":
+            raise RuntimeError(f"{op} has lost its axes")
+
 def lack(model):
     if "Mul" in ops(model):
         raise NotImplementedError("no rule")
@@ -34,6 +46,16 @@ def crash(model):
 def hang(model):
     if "Sqrt" in ops(model):
         time.sleep(3600)
+"""
+
+LAZY = """
+import numpy as np, onnx, types
+
+def prepare(model, device):
+    declared = [output.type.tensor_type for output in model.graph.output]
+    shapes = [[size.dim_value for size in tensor.shape.dim] for tensor in declared]
+    dtypes = [onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type or 1) for tensor in declared]
+    return types.SimpleNamespace(run=lambda inputs: list(map(np.zeros, shapes, dtypes)))
 """
 
 
@@ -68,6 +90,29 @@ def test_a_fault_is_reported_once_under_a_name_that_a_manifest_can_list(tool, tm
     # A later hunt neither mixes them with its own findings nor loses them.
     assert hunt(tmp_path / "out", "--backend", "reference", "--graphs", 5, status=0)["findings"] == []
     assert not any(suite.iterdir()) and (tmp_path / "out/earlier_findings" / finding["name"] / "model.onnx").exists()
+
+
+def test_a_rewrite_that_strikes_several_operators_is_one_finding(tool, tmp_path):
+    findings = hunt(tmp_path / "out", *tool("activate"), "--graphs", 300, status=1)["findings"]
+    others = {found["name"]: found["other_ops"] for found in findings if found["hits"] > 1}
+    assert sorted(others) == ["test_mismatch_add_mul", "test_mismatch_add_relu"]
+    assert "Sqrt" in others["test_mismatch_add_relu"] and not others["test_mismatch_add_mul"]
+
+
+def test_one_message_joins_like_operators_and_no_others(tool, tmp_path):
+    names = []
+    for seed in (0, 1):
+        findings = hunt(tmp_path / "out", *tool("reduce"), "--graphs", 100, "--seed", seed, status=1)["findings"]
+        assert [found["ops"] for found in findings] == [["ReduceL1"], ["Transpose"]]
+        assert "ReduceMean" in findings[0]["other_ops"]
+        names.append([found["name"] for found in findings])
+    assert names[0] == names[1]
+
+
+def test_a_backend_that_computes_nothing_passes_no_graph(tmp_path):
+    (tmp_path / "lazy.py").write_text(LAZY)
+    report = hunt(tmp_path / "out", "--backend", f"python:{tmp_path}/lazy.py", "--graphs", 40, status=1)
+    assert report["passed"] == 0 and max(report["findings"], key=lambda found: found["hits"])["ops"] == ["Identity"]
 
 
 def test_it_steers_round_what_the_backend_lacks(tool, tmp_path):

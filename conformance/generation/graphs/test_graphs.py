@@ -80,6 +80,18 @@ def test_they_have_what_triggers_optimizers_bugs(models):
     assert min(counts.values()) >= COUNT // 200, counts
 
 
+def test_many_operators_take_sizes_that_come_from_a_shape(models):
+    readers = set()
+    for model in models.values():
+        sizes = set()
+        for node in model.graph.node:
+            if node.op_type == "Shape" or (node.input and node.input[0] in sizes):
+                sizes.update(node.output)
+            elif sizes & set(node.input[1:]):
+                readers.add(node.op_type)
+    assert {"Expand", "Pad", "Reshape", "Slice", "Split", "Tile", "Trilu"} <= readers and len(readers) >= 20
+
+
 def test_a_graph_depends_only_on_its_seed_and_number(suite, scratch):
     portable = {"ASSAY_ISA": onnx_assay.instruction_sets()[0]}
     assay("generate", "--graphs", 500, "--threads", 1, "--out", scratch / "again", env=portable)
