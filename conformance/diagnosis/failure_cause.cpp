@@ -87,6 +87,13 @@ std::string cause_for_any_operator(const Specimen& specimen, const SpecimenTrial
   return cause_without(specimen, trial, specimen.subject.outline.ops);
 }
 
+std::string_view root_of(std::string_view cause) {
+  constexpr size_t kShortestClause = 24;
+  if (cause.size() <= kShortestClause) return cause;
+  const size_t colon = cause.rfind(": ", cause.size() - kShortestClause);
+  return colon == std::string_view::npos ? cause : cause.substr(colon + 2);
+}
+
 Dependence DependenceProbe::of(const Specimen& specimen, Outcome failure) {
   Dependence dependence;
   // What cannot be tried stays unknown.

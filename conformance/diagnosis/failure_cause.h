@@ -11,6 +11,9 @@ std::string failure_cause(const Specimen& specimen, const SpecimenTrial& trial);
 // The same with the operators' names left out, for failures of different operators.
 std::string cause_for_any_operator(const Specimen& specimen, const SpecimenTrial& trial);
 
+// The last clause of a cause. What comes before it tells where a backend met the fault, which may vary for one fault.
+std::string_view root_of(std::string_view cause);
+
 // What a failure depends on. A member is empty where that could not be told.
 struct Dependence {
   // It goes when the backend's optimizer is switched off, or else as below.

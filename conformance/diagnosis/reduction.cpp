@@ -52,6 +52,12 @@ Value shrunk_alike(const Value& earlier, const Value& last_before, const Value& 
   return tensor;
 }
 
+// The bounds of a part may be wider than the whole's, while the backend gives the same wrong output.
+bool is_same_answer(const SpecimenTrial& a, const SpecimenTrial& b) {
+  return a.judgement.output < a.reply.outputs.size() && b.judgement.output < b.reply.outputs.size() &&
+         has_same_bits(a.reply.outputs[a.judgement.output], b.reply.outputs[b.judgement.output]);
+}
+
 class Reducer {
  public:
   // A trial that hangs may not outlast the budget, so the worker is told of it for as long as the search lasts.
@@ -173,7 +179,10 @@ class Reducer {
     for (bool progress = true; progress;) {
       kinship_ = Kinship::kPart;
       progress = drop_data_set();
-      progress |= repeat(Kinship::kPart, {drop_nodes, open_bodies, bypass_nodes, fold_nodes});
+      if (repeat(Kinship::kPart, {drop_nodes, open_bodies, bypass_nodes, fold_nodes})) {
+        progress = true;
+        best_.before_substitutes.reset();
+      }
       progress |= drop_declarations();
       // Each trial of a hang takes the whole time limit.
       if (!progress && settings_.is_hunting && best_.outcome() != Outcome::kTimeout) progress = generalize();
@@ -286,18 +295,21 @@ class Reducer {
       return is_mismatch && settings_.is_hunting && kinship_ == Kinship::kPart && best_.outcome() == Outcome::kError &&
              candidate.node_count() < best_.specimen.node_count() && trial.judgement.worst_ratio >= kPlainError;
     }
-    if (is_mismatch && best_.failure.judgement.worst_ratio >= kPlainError && trial.judgement.worst_ratio > 0 &&
-        trial.judgement.worst_ratio < kPlainError)
+    if (is_slight(trial) && best_.failure.judgement.worst_ratio >= kPlainError && !is_same_answer(trial, best_.failure))
       return false;
     if (kinship_ == Kinship::kLikeOperator) return is_shared_failure(candidate, trial);
     // A wrong value or shape may look quite different a few nodes later.
-    return (is_mismatch && kinship_ == Kinship::kPart) || failure_cause(candidate, trial) == cause_;
+    if (is_mismatch && kinship_ == Kinship::kPart) return true;
+    const std::string cause = failure_cause(candidate, trial);
+    return cause == cause_ || (settings_.is_hunting && root_of(cause) == root_of(cause_));
   }
 
   // Whether a like operator fails for the same reason. The more nodes a fault needs, the less that can be chance.
   bool is_shared_failure(const Specimen& candidate, const SpecimenTrial& trial) const {
     if (trial.outcome() != Outcome::kMismatch && candidate.node_count() > 2) return true;
-    if (cause_for_any_operator(candidate, trial) != cause_for_any_operator(best_.specimen, best_.failure)) return false;
+    if (root_of(cause_for_any_operator(candidate, trial)) !=
+        root_of(cause_for_any_operator(best_.specimen, best_.failure)))
+      return false;
     if (trial.outcome() != Outcome::kMismatch || candidate.node_count() > 1) return true;
     if (cause_ == "shape" || cause_ == "type") return true;
     // Two kernels may each have a bug of their own, unless the second only copies, or both err alike in a rarer type.

@@ -7,6 +7,11 @@ namespace assay {
 // An error of this many times its bound is no matter of rounding, and is not traded for one that might be.
 inline constexpr double kPlainError = 8;
 
+inline bool is_slight(const SpecimenTrial& trial) {
+  const double excess = trial.judgement.worst_ratio;
+  return trial.outcome() == Outcome::kMismatch && excess > 0 && excess < kPlainError;
+}
+
 // The smallest form of a failure that the search found.
 struct Reduction {
   Outcome outcome() const { return failure.outcome(); }

@@ -2,11 +2,11 @@
 
 #include "conformance/diagnosis/model_edits.h"
 #include "conformance/diagnosis/shrink_steps.h"
-#include "conformance/generation/data_sets.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/map.h"
+#include "reference_ops/recipes/draft.h"
 
 namespace assay {
 namespace {
@@ -141,8 +141,8 @@ bool use_equal_sizes(const Subject& subject, Accept accept) {
   Tensors changed;
   for (const auto& [name, tensor] : tensors_of(subject)) {
     const Shape shape(tensor.rank(), 2);
-    if (tensor.type() != ElementType::kInt64 && tensor.size() > 0 && tensor.shape() != shape)
-      changed[name] = resampled(tensor, shape, random);
+    if (tensor.type() != ElementType::kInt64 && tensor.shape() != shape)
+      changed[name] = draw_tensor(random, tensor.type(), shape, 0.25, 4);
   }
   return !changed.empty() && accept(with_tensors(subject, changed));
 }

@@ -21,7 +21,7 @@ constexpr int kLongPattern = 5;
 // An invalid model can be objected to in many ways, which tell nothing of the rewrite that made it.
 std::string cause_digest(const Reduction& reduction) {
   const std::string cause = failure_cause(reduction.specimen, reduction.failure);
-  return sha256(cause.starts_with(kInvalidTransform) ? kInvalidTransform : cause).substr(0, kDigestLength);
+  return sha256(cause.starts_with(kInvalidTransform) ? kInvalidTransform : root_of(cause)).substr(0, kDigestLength);
 }
 
 // The reduction has made everything float32 that could be.
@@ -45,9 +45,7 @@ std::string distinctions(const Reduction& reduction) {
   if (reduction.outcome() != Outcome::kMismatch || reduction.specimen.node_count() == 1) return marks;
   const std::string symptom = failure_cause(reduction.specimen, reduction.failure);
   if (symptom == "shape" || symptom == "type") return text(marks, "_wrong_", symptom);
-  marks += needed_type(reduction.specimen.subject.outline);
-  const double excess = reduction.failure.judgement.worst_ratio;
-  return excess > 0 && excess < kPlainError ? marks + "_slightly" : marks;
+  return marks + needed_type(reduction.specimen.subject.outline);
 }
 
 }  // namespace

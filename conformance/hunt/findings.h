@@ -19,6 +19,7 @@ struct HuntFinding {
   int64_t hits = 1;
   int64_t first_graph = 0;
   bool is_reduced = true;
+  bool is_slight = false;  // its case might be a matter of rounding, and gives way to the first that is not
   Dependence dependence;
   std::set<std::string> other_ops;  // those that gave way to the case's own, in any hit
 };

@@ -167,13 +167,22 @@ class Hunt {
     if (options_.on_progress) options_.on_progress(record_);
   }
 
+  // Whether it makes a better case than the finding of that name has.
+  bool is_plainer(const Reduction& reduction, const std::string& name) {
+    const std::lock_guard lock(mutex_);
+    const auto known = record_.findings.find(name);
+    return known != record_.findings.end() && known->second.is_slight && !is_slight(reduction.failure);
+  }
+
   // Only a new fault is worth more than finding its nodes.
   std::optional<Reduction> reduce(const Job& job, const Specimen& specimen, std::string& first_name) {
     const auto seconds_to_polish = [&](const Reduction& found) {
       first_name = finding_name(found);
       const bool is_lacking = found.outcome() == Outcome::kRefused && found.specimen.node_count() == 1;
       const std::lock_guard lock(mutex_);
-      if (is_lacking || found.outcome() == Outcome::kTimeout || final_names_.contains(first_name)) return 0.0;
+      if (is_lacking || found.outcome() == Outcome::kTimeout ||
+          (final_names_.contains(first_name) && !is_plainer(found, final_names_.at(first_name))))
+        return 0.0;
       return found.specimen.node_count() == 1 ? kOneNodePolishSeconds : kPolishSeconds;
     };
     const double grace = std::max(kLeastGraceSeconds, kGraceShare * options_.budget_seconds);
@@ -195,7 +204,8 @@ class Hunt {
     if (first_name.empty()) first_name = name;
     const bool is_refusal = reduction->outcome() == Outcome::kRefused;
     if (is_refusal && reduction->specimen.node_count() == 1) return count_refusal(*reduction);
-    if (count_hit(first_name, name)) return remember(specimen, trial, *reduction, first_name);
+    if (!is_plainer(*reduction, name) && count_hit(first_name, name))
+      return remember(specimen, trial, *reduction, first_name);
     const Dependence dependence =
         reduction->has_fewest_nodes ? job.probe.of(reduction->specimen, reduction->outcome()) : Dependence();
     // A refusal is a fault only where the optimizer makes something of the nodes that it then cannot run.
@@ -250,6 +260,7 @@ class Hunt {
                         .data_sets = reduction.specimen.set_count(),
                         .first_graph = job.graph,
                         .is_reduced = reduction.has_fewest_nodes,
+                        .is_slight = is_slight(reduction.failure),
                         .dependence = dependence};
     if (const std::optional<Mismatch>& mismatch = reduction.failure.judgement.mismatch)
       finding.result.error_map = mismatch->map;
@@ -257,12 +268,18 @@ class Hunt {
 
     const std::lock_guard lock(mutex_);
     // Another job may have found it meanwhile.
-    if (count_hit(first_name, name)) return;
+    const bool replaces = is_plainer(reduction, name);
+    if (!replaces && count_hit(first_name, name)) return;
+    if (replaces) {
+      finding.hits += record_.findings.at(name).hits;
+      finding.first_graph = record_.findings.at(name).first_graph;
+      finding.other_ops = record_.findings.at(name).other_ops;
+    }
     finding.result.folder = folder_->add_case(name, files);
     final_names_[first_name] = name;
     const HuntFinding& added = record_.findings[name] = std::move(finding);
     save();
-    if (options_.on_finding) options_.on_finding(added);
+    if (options_.on_finding && !replaces) options_.on_finding(added);
   }
 
   HuntOptions options_;

@@ -196,12 +196,28 @@ bool change_operator(const Place& place) {
   return !alike.empty();
 }
 
-constexpr std::array kChanges = {
-    change_attribute,       change_attribute,       borrow_attribute,      borrow_attribute,      redraw_node,
-    change_constant_values, change_constant_values, change_constant_shape, change_constant_shape, change_constant_shape,
-    feed_constant,          swap_operands,          swap_operands,         read_another_value,    insert_node,
-    add_second_reader,      change_operator,        borrow_attribute,      borrow_attribute,      compute_constant,
-    compute_constant,       omit_operand,           omit_operand,          insert_idle_node};
+// Each with how often it is to be drawn.
+using NodeChange = bool (*)(const Place&);
+constexpr std::array<std::pair<NodeChange, int>, 14> kChanges = {{{change_attribute, 2},
+                                                                  {borrow_attribute, 4},
+                                                                  {redraw_node, 1},
+                                                                  {change_constant_values, 2},
+                                                                  {change_constant_shape, 3},
+                                                                  {feed_constant, 1},
+                                                                  {compute_constant, 2},
+                                                                  {omit_operand, 2},
+                                                                  {swap_operands, 2},
+                                                                  {read_another_value, 1},
+                                                                  {insert_node, 1},
+                                                                  {insert_idle_node, 2},
+                                                                  {add_second_reader, 1},
+                                                                  {change_operator, 1}}};
+
+NodeChange draw_change(Random& random) {
+  std::vector<NodeChange> changes;
+  for (const auto& [change, weight] : kChanges) changes.insert(changes.end(), weight, change);
+  return one_of(random, changes);
+}
 
 }  // namespace
 
@@ -211,7 +227,7 @@ bool change_one_thing(GrowingGraph& graph, onnx::NodeProto& node) {
   for (int attempt = 0; attempt < kChangeAttempts && op != nullptr && node.input_size() > 0; ++attempt) {
     const int position = static_cast<int>(random.integer(0, node.input_size() - 1));
     GraphValue* operand = graph.find(node.input(position));
-    if (operand != nullptr && one_of(random, kChanges)({graph, random, *op, node, position, *operand})) return true;
+    if (operand != nullptr && draw_change(random)({graph, random, *op, node, position, *operand})) return true;
   }
   return false;
 }

@@ -10,7 +10,7 @@
 namespace assay {
 namespace {
 
-constexpr double kChangedShare = 0.6;
+constexpr double kChangedShare = 0.75;
 constexpr double kSkippedShare = 0.05;
 constexpr double kEchoedShare = 0.4;
 constexpr int kPatternAttempts = 3;
