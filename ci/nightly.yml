@@ -60,16 +60,12 @@ jobs:
           name: results-${{ matrix.backend }}-${{ matrix.shard }}
           path: history/${{ needs.prepare.outputs.night }}
 
+  # One job, since shards with a cache each would not know each other's findings.
   hunt:
     needs: prepare
     runs-on: ubuntu-latest
-    strategy:
-      fail-fast: false
-      matrix:
-        shard: [1, 2]
     env:
       NIGHT: ${{ needs.prepare.outputs.night }}
-      SHARD: ${{ matrix.shard }}/2
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
@@ -80,18 +76,18 @@ jobs:
       - uses: actions/cache/restore@v4
         with:
           path: history-hunts
-          key: hunts-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: hunts-${{ matrix.shard }}-
-      - run: ci/nightly history hunt onnxruntime "$SHARD"
+          key: hunts-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: hunts-
+      - run: ci/nightly history hunt onnxruntime
       - uses: actions/cache/save@v4
         if: always()
         with:
           path: history-hunts
-          key: hunts-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+          key: hunts-${{ github.run_id }}-${{ github.run_attempt }}
       - uses: actions/upload-artifact@v4
         if: always()
         with:
-          name: hunt-onnxruntime-${{ matrix.shard }}
+          name: hunt-onnxruntime
           path: history-hunts
 
   report:
