@@ -196,6 +196,19 @@ ModelBounds bound_model(const onnx::ModelProto& proto, const Model& model, const
   return bounds;
 }
 
+std::optional<ModelBounds> narrow_bounds(const onnx::ModelProto& proto, const Model& model, const Feeds& feeds,
+                                         const BoundSettings& settings) {
+  if (only_node(proto.graph())) return std::nullopt;
+  const Survey survey(proto, model, feeds);
+  if (!survey.draws.empty()) return std::nullopt;
+  PerturbedRuns runs(survey, settings, {});
+  Reading ours{sample_narrow_bounds(survey, runs)};
+  if (ours.outputs.empty() || !runs.overflows().empty()) return std::nullopt;
+  const std::vector<bool> moved = moved_outputs(proto);
+  for (size_t i = 0; i < moved.size(); ++i) ours.outputs[i].signed_zeros = moved[i];
+  return ModelBounds{.readings = {ours}};
+}
+
 std::vector<bool> moved_outputs(const onnx::ModelProto& proto) {
   const onnx::GraphProto& graph = proto.graph();
   std::set<std::string_view> computed;

@@ -41,6 +41,11 @@ ModelBounds bound_model(const onnx::ModelProto& proto, const Model& model, const
                         const BoundSettings& settings, const std::set<std::string>& computed = {},
                         std::optional<RunResult>* plain = nullptr);
 
+// Bounds that lie within those of `bound_model`, at about half the cost. They can clear outputs, but not fail them.
+// Empty for a model of one node, and for one that draws at random, overflows or has a step that rounding may cross.
+std::optional<ModelBounds> narrow_bounds(const onnx::ModelProto& proto, const Model& model, const Feeds& feeds,
+                                         const BoundSettings& settings);
+
 // For a node that has a rule. An output that is not wanted is absent.
 ModelBounds bound_node(const NodeSpec& spec, const std::vector<BoundedInput>& inputs, const std::vector<bool>& wanted,
                        const BoundSettings& settings);

@@ -82,6 +82,23 @@ class Sampler {
     return bounds;
   }
 
+  // The runs that are left out count as if they had not moved, and the errors as independent. Both narrow the bounds.
+  std::vector<BoundedOutput> narrow_bounds(const std::vector<Value>& rounded) {
+    // Among many elements, some move very little in a few runs.
+    const int made = count_ * (elements_ > 1 << 14 ? 4 : 3) / 8;
+    sample(Round::kSmooth, made, &Part::smooth);
+    is_cut_short_ = true;
+    if (runs_.any_site(&Site::may_flip)) return {};
+    std::vector<BoundedOutput> bounds;
+    bounds.reserve(outputs_.size());
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      for (int run = made; run < count_; ++run) outputs_[i].add(outputs_[i].centre, &Part::smooth);
+      if (i < rounded.size()) outputs_[i].add(rounded[i], &Part::rounded);
+      bounds.push_back(bound_of(outputs_[i]));
+    }
+    return bounds;
+  }
+
  private:
   // Says whether every run ended, with the centre's shapes.
   bool sample(Round round, int count, Spread Part::* spread) {
@@ -136,7 +153,7 @@ class Sampler {
     const Spread& usual = has_flips_ ? part.flipped : part.smooth;
     const int runs = std::min(usual.runs(), part.smooth.runs());
     const double of_element = kElementMargin * deviation_ratio_limit(1, runs, kElementChance / elements_);
-    const double freedom = usual.degrees_of_freedom();
+    const double freedom = is_cut_short_ ? static_cast<double>(centre.size()) : usual.degrees_of_freedom();
     // Dividing by an estimated deviation raises the mean square.
     const double of_mean_square = kMeanSquareMargin * std::sqrt(runs / std::max(runs - 2.0, 0.5)) *
                                   deviation_ratio_limit(freedom, freedom * runs, kMeanSquareChance / tensors_);
@@ -168,12 +185,17 @@ class Sampler {
   bool has_flips_ = false;
   bool has_open_shape_ = false;
   bool spare_sizes_ = false;
+  bool is_cut_short_ = false;
 };
 
 }  // namespace
 
 std::vector<BoundedOutput> sample_bounds(const Survey& survey, PerturbedRuns& runs, const std::vector<Value>& rounded) {
   return Sampler(survey, runs).bounds(rounded);
+}
+
+std::vector<BoundedOutput> sample_narrow_bounds(const Survey& survey, PerturbedRuns& runs) {
+  return Sampler(survey, runs).narrow_bounds(survey.result.outputs);
 }
 
 }  // namespace assay

@@ -8,4 +8,7 @@ namespace assay {
 // `rounded` holds the outputs of an honest run under the same readings, or nothing.
 std::vector<BoundedOutput> sample_bounds(const Survey& survey, PerturbedRuns& runs, const std::vector<Value>& rounded);
 
+// From the first of those runs alone, and nowhere wider. Empty where that cannot be promised.
+std::vector<BoundedOutput> sample_narrow_bounds(const Survey& survey, PerturbedRuns& runs);
+
 }  // namespace assay
