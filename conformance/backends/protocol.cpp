@@ -56,8 +56,8 @@ std::string ByteSource::read_bytes(size_t count) {
   while (buffer_.size() - start_ < count) receive(buffer_);
   std::string bytes = buffer_.substr(start_, count);
   start_ += count;
-  if (start_ == buffer_.size()) {
-    buffer_.clear();
+  if (start_ >= buffer_.size() - start_) {
+    buffer_.erase(0, start_);
     start_ = 0;
   }
   return bytes;

@@ -379,19 +379,20 @@ def answer(
         kinds = [output["kind"] for output in request["outputs"]]
         values = runner.run(request, model, inputs)
         with handling_outputs():
-            messages = [to_proto(value, *kinds[i : i + 1]) for i, value in enumerate(values)]
-            blobs = [message.SerializeToString() for _, message in messages]
+            # One at a time, since `diff` asks for hundreds of megabytes.
+            messages = (to_proto(value, *kinds[i : i + 1]) for i, value in enumerate(values))
+            parts = [(kind, message.SerializeToString()) for kind, message in messages]
     except Exception as error:
         failure = describe_failure(error, setup)
         if isinstance(model, str):
             failure["message"] = failure["message"].replace(model, os.path.basename(model))
         return failure, []
-    outputs = [{"kind": kind, "size": len(blob)} for (kind, _), blob in zip(messages, blobs, strict=True)]
-    return {"status": "ok", "outputs": outputs}, blobs
+    outputs = [{"kind": kind, "size": len(blob)} for kind, blob in parts]
+    return {"status": "ok", "outputs": outputs}, [blob for _, blob in parts]
 
 
 def send(channel: IO[bytes], header: dict[str, Any], blobs: list[bytes]) -> None:
-    channel.write(b"".join([json.dumps(header).encode(), b"\n", *blobs]))
+    channel.writelines([json.dumps(header).encode(), b"\n", *blobs])
     channel.flush()
 
 
@@ -415,6 +416,7 @@ def main(name: str, setup: dict[str, Any]) -> None:
         if os.getpid() != own_id:
             os._exit(0)  # a copy that the backend forked must not answer too
         send(outgoing, header, blobs)
+        del blobs
 
 
 if __name__ == "__main__":
