@@ -43,32 +43,70 @@ Feeds feeds_for(const Subject& other, const Subject& first) {
 class Comparison {
  public:
   Comparison(const BatchedRun& first, const BatchedRun& other, const BoundSettings& settings)
-      : run_(first), matching_(first, other), judge_(first, settings) {}
+      : run_(first), matching_(first, other), judge_(first, settings), record_(first) {}
 
-  Diff diagnose(const std::string& other_name) const {
-    DiffRecord record(run_);
-    double output_noise = 0;
-    run_.for_each_batch([&](const Batch& batch) {
-      Feeds shown = matching_.values(
-          run_.values_to_judge(batch.positions, [&](const std::string& name) { return matching_.has_match(name); }));
-      std::vector<NodeVerdict> verdicts = judge(batch.positions, shown);
-      hide_detours(batch.positions, shown, verdicts);
-      record.add(batch, shown, std::move(verdicts));
-      for (const auto& [name, value] : batch.values) {
-        if (run_.facts(name)->is_output) output_noise = std::max(output_noise, relative_noise(shown.at(name), value));
-      }
-    });
-    Diff diff = record.finish(other_name);
+  Diff diagnose(const std::string& other_name) {
+    run_.for_each_batch([&](const Batch& batch) { add(batch); });
+    const double output_noise = judge_outputs_as_a_whole();
+    Diff diff = record_.finish(other_name);
     diff.is_lossy = matching_.is_lossy();
     diff.output_noise = output_noise;
     if (diff.missing_values > 0) {
       diff.notes.push_back(text("The other model has no counterpart of ", diff.missing_values,
-                                " of the values, so the nodes around those are judged in groups"));
+                                " of the values, so the nodes around them are judged in groups"));
     }
     return diff;
   }
 
  private:
+  void add(const Batch& next) {
+    Batch batch = std::exchange(postponed_, {});
+    const size_t waited = batch.positions.size();
+    batch.positions.insert(batch.positions.end(), next.positions.begin(), next.positions.end());
+    batch.values.insert(next.values.begin(), next.values.end());
+    Feeds shown = matching_.values(run_.values_to_judge(batch.positions, [&](const std::string& name) {
+      return matching_.has_match(name) && !detours_.contains(name);
+    }));
+    for (const auto& [name, value] : next.values) {
+      if (run_.facts(name)->is_output) their_outputs_[name] = shown.at(name);
+    }
+    std::vector<NodeVerdict> verdicts = judge(batch.positions, shown);
+    hide_detours(batch.positions, shown, verdicts);
+    // A difference near the end of a batch may be taken back in the next one.
+    const size_t count = verdicts.size();
+    size_t done = count;
+    if (count > 0 && batch.positions.back() != run_.order().back()) {
+      done = std::max(waited, count - std::min(count, kLongestDetour));
+      while (done < count && !verdicts[done].fault) ++done;
+    }
+    postponed_.positions.assign(batch.positions.begin() + done, batch.positions.end());
+    for (const std::string& name : run_.outputs_of(postponed_.positions))
+      postponed_.values[name] = batch.values.at(name);
+    batch.positions.resize(done);
+    verdicts.resize(done);
+    record_.add(batch, shown, std::move(verdicts));
+  }
+
+  // Gives their noise.
+  double judge_outputs_as_a_whole() {
+    double most = 0;
+    for (size_t i = 0; i < run_.outputs().size(); ++i) {
+      const std::string& name = run_.subject().outline.outputs[i].name;
+      const Value& ours = run_.outputs()[i];
+      const bool is_computed = run_.facts(name) != nullptr;
+      const Value theirs = is_computed ? their_outputs_.at(name) : matching_.values({name}).at(name);
+      const double noise = relative_noise(theirs, ours);
+      most = std::max(most, noise);
+      if (matching_.is_lossy() && is_floating(ours.element_type())) {
+        if (noise > kMostNoise && !record_.has_faults())
+          record_.add_unplaced_fault(name, {"the noise of all layers together is about as strong as its signal"});
+      } else if (std::optional<Mismatch> mismatch = is_computed ? std::nullopt : compare(theirs, ours, kEqual)) {
+        record_.add_unplaced_fault(name, *std::move(mismatch));
+      }
+    }
+    return most;
+  }
+
   std::vector<NodeVerdict> judge(const std::vector<int>& positions, const Feeds& shown) const {
     return matching_.is_lossy() ? judge_.measure(positions, shown) : judge_.judge(positions, shown);
   }
@@ -92,7 +130,7 @@ class Comparison {
 
   // A tool may move a factor from one node to a later one, and keep the names. If a later difference takes an earlier
   // one back, the values between them are no counterparts.
-  void hide_detours(const std::vector<int>& positions, Feeds& shown, std::vector<NodeVerdict>& verdicts) const {
+  void hide_detours(const std::vector<int>& positions, Feeds& shown, std::vector<NodeVerdict>& verdicts) {
     std::set<int> faulty;
     for (size_t i = 0; i < positions.size(); ++i) {
       if (!verdicts[i].fault && !verdicts[i].read_spoilt_value) continue;
@@ -103,9 +141,12 @@ class Comparison {
       for (const std::string& name : run_.outputs_of(between)) fewer.erase(name);
       NodeVerdict together = judge({positions[i]}, fewer).front();
       if (together.fault || together.group.empty()) continue;
-      // Every other reader has to take the difference back too.
+      // Every other reader has to take the difference back too. And this node's readers may have been excused because
+      // its result seemed wrong.
+      std::vector<int> detour = between;
+      detour.push_back(positions[i]);
       std::set<int> readers;
-      for (const std::string& name : run_.outputs_of(between))
+      for (const std::string& name : run_.outputs_of(detour))
         readers.insert(run_.facts(name)->readers.begin(), run_.facts(name)->readers.end());
       const size_t start = run_.rank(positions.front());
       std::erase_if(readers, [&](int position) { return run_.rank(position) - start >= positions.size(); });
@@ -117,12 +158,17 @@ class Comparison {
       for (const int position : between) faulty.erase(position);
       faulty.erase(positions[i]);
       shown = std::move(fewer);
+      for (std::string& name : run_.outputs_of(between)) detours_.insert(std::move(name));
     }
   }
 
   const BatchedRun& run_;
   ValueMatching matching_;
   NodeJudge judge_;
+  DiffRecord record_;
+  std::set<std::string> detours_;  // values that are no counterparts after all
+  Batch postponed_;
+  Feeds their_outputs_;
 };
 
 }  // namespace

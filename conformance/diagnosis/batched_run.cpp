@@ -11,7 +11,7 @@
 namespace assay {
 namespace {
 
-constexpr double kSmallestBatch = 64 << 20;
+constexpr double kSmallestBatch = 128 << 20;
 constexpr double kLargestBatch = 192 << 20;
 // A batch is held by the reference, by the reply and by the backend's values, and judging a node takes more.
 constexpr int64_t kBatchesInMemory = 16;
@@ -58,10 +58,11 @@ BatchedRun::BatchedRun(Subject subject, ValueSource foreign_values)
     if (status.ok()) return;
     if (!absl::IsUnimplemented(status)) throw_if_error(status);
     const size_t known = foreign_.size();
-    foreign_.merge(failed ? std::set{*failed} : nodes_without_kernel(subject_));
+    without_kernel_.merge(failed ? std::set{*failed} : nodes_without_kernel(subject_));
+    foreign_.insert(without_kernel_.begin(), without_kernel_.end());
     if (foreign_.size() == known || std::ssize(foreign_) == subject_.model->graph().node_size()) throw_if_error(status);
     std::optional<Subject> rest = without_nodes(subject_, foreign_, foreign_values);
-    if (!rest) unsupported(status.message(), "; nor could its outputs be taken from the backend");
+    if (!rest) unsupported(status.message(), "; and the backend's values do not include the outputs that depend on it");
     runnable_ = *std::move(rest);
   }
 }

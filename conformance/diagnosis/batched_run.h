@@ -46,6 +46,8 @@ class BatchedRun {
   // Null for a foreign node.
   const NodeSpec* spec(int position) const { return nodes_[position].spec; }
   const std::set<int>& foreign() const { return foreign_; }
+  // The other foreign nodes read a value that neither we nor the backend can give.
+  const std::set<int>& without_kernel() const { return without_kernel_; }
   bool is_exact(int position) const { return nodes_[position].is_exact; }
   // The node that a group is named after: a convolution rather than its activation.
   int heaviest(const std::vector<int>& positions) const;
@@ -63,6 +65,7 @@ class BatchedRun {
   // What the nodes give, and what their groups start from, as far as it can be shown.
   std::vector<std::string> values_to_judge(const std::vector<int>& positions, IsShown can_show) const;
 
+  int64_t total_bytes() const { return total_bytes_; }
   void for_each_batch(FunctionRef<void(const Batch&)> visit) const;
   // Any values. It runs the model again unless one batch holds them all.
   Feeds values(const std::vector<std::string>& names) const;
@@ -83,6 +86,7 @@ class BatchedRun {
   Subject runnable_;
   Model model_;
   std::set<int> foreign_;
+  std::set<int> without_kernel_;
   std::vector<int> order_;
   std::vector<NodeFacts> nodes_;
   std::unordered_map<std::string_view, ValueFacts> values_;

@@ -2,6 +2,8 @@
 
 #include <onnx/onnx_pb.h>
 
+#include <future>
+
 #include "conformance/backends/reference_limit.h"
 #include "conformance/diagnosis/against.h"
 #include "conformance/diagnosis/diff_json.h"
@@ -30,11 +32,8 @@ std::vector<NamedFeeds> data_sets_of(const Subject& subject, const DiffOptions& 
   return sets;
 }
 
-Diff diff_of(const Subject& subject, const DiffOptions& options) {
-  if (options.dump.empty() && options.against.empty()) {
-    Worker worker(options.backend);
-    return diff_on_backend(subject, data_sets_of(subject, options), worker, options.bounds);
-  }
+Diff diff_of(const Subject& subject, std::optional<Worker>& worker, const DiffOptions& options) {
+  if (worker) return diff_on_backend(subject, data_sets_of(subject, options), *worker, options.bounds);
   const TimeLimit limit = reference_limit(options.backend);
   if (!options.dump.empty()) return diff_on_dump(subject, options.dump, options.bounds);
   return diff_against(subject, data_sets_of(subject, options), options.against, options.bounds);
@@ -50,8 +49,16 @@ absl::StatusOr<Diff> run_diff(const DiffOptions& options) {
     const FolderLock lock(options.out);
     remove_earlier_verdict(options.out, "diff.json");
     throw_if_error(check_may_replace(options.out, {"diff.json", "index.html"}));
-    const Subject subject = Subject::open(source);
-    Diff diff = diff_of(subject, options);
+    // A backend takes about as long to start as a large model takes to read.
+    std::future<Subject> opened = std::async(std::launch::async, [&] { return Subject::open(source); });
+    std::optional<Worker> worker;
+    const absl::Status started = guarded([&] {
+      if (options.dump.empty() && options.against.empty()) worker.emplace(options.backend);
+    });
+    const Subject subject = opened.get();
+    throw_if_error(started);
+    Diff diff = diff_of(subject, worker, options);
+    worker.reset();
     diff.verdict = verdict_of(diff);
     const std::string json = diff_json(diff, subject);
     const std::string title = text(subject.name, options.against.empty() ? " on " : " against ", diff.backend);

@@ -17,10 +17,13 @@ constexpr size_t kLongestAttribute = 200;
 Json number(double value) { return std::isfinite(value) ? Json(value) : Json(text(value)); }
 
 Json fault_to_json(const Fault& fault, const onnx::ModelProto& model) {
-  const onnx::NodeProto& named = model.graph().node(fault.named);
-  Json json = {{"node", node_name(model, fault.named)},
+  const bool is_placed = !fault.positions.empty();
+  const onnx::NodeProto& named = is_placed ? model.graph().node(fault.named) : onnx::NodeProto::default_instance();
+  Json json = {{"node", is_placed ? node_name(model, fault.named) : std::string()},
                {"op", named.op_type()},
-               {"position", fault.named},
+               {"position", is_placed ? Json(fault.named) : Json()},
+               {"nodes", Json::array()},
+               {"positions", fault.positions},
                {"outcome", to_string(fault.outcome)},
                {"output", fault.output},
                {"message", fault.message},
@@ -73,6 +76,7 @@ std::string diff_json(const Diff& diff, const Subject& subject) {
                {"notes", diff.notes}};
   if (!diff.data_set.empty()) json["data_set"] = diff.data_set;
   for (const Fault& fault : diff.faults) json["faults"].push_back(fault_to_json(fault, *subject.model));
+  if (diff.unplaced_fault) json["faults"].push_back(fault_to_json(*diff.unplaced_fault, *subject.model));
   for (const NodeError& node : diff.nodes) {
     json["nodes"].push_back({{"node", node.node},
                              {"op", node.op},

@@ -37,6 +37,7 @@ void DiffRecord::add(const Batch& batch, const Feeds& shown, std::vector<NodeVer
     const NodeError& last = diff_.nodes[run_.rank(batch.positions[i])];
     for (const std::string& name : run_.outputs_of({last.position})) {
       diff_.missing_values += shown.contains(name) ? 0 : 1;
+      diff_.has_nan_outputs |= run_.facts(name)->is_output && last.has_nan;
       outputs_are_finite_ &= !run_.facts(name)->is_output || !(last.has_nan || last.has_infinity);
     }
     NodeVerdict& verdict = verdicts[i];
@@ -66,9 +67,21 @@ void DiffRecord::add_fault(Fault fault, const Feeds& shown) {
   if (std::ranges::none_of(diff_.faults, is_same)) diff_.faults.push_back(std::move(fault));
 }
 
+void DiffRecord::add_unplaced_fault(const std::string& output, Mismatch mismatch) {
+  if (!diff_.unplaced_fault)
+    diff_.unplaced_fault =
+        Fault{.output = output, .message = std::move(mismatch.message), .map = std::move(mismatch.map)};
+}
+
 void DiffRecord::look_at_precision(const std::vector<Value>& backends_outputs) {
   diff_.damage = find_precision_damage(run_, backends_outputs);
   if (!diff_.damage) return;
+  const auto has_no_name = [&](const auto& culprit) { return run_.node(culprit.position).name().empty(); };
+  if (std::ranges::any_of(diff_.damage->culprits, has_no_name)) {
+    add_note(
+        "Some of the listed nodes have no name, so the list gives their first outputs. A converter matches nodes by "
+        "name, so name each node after its first output before you convert the model");
+  }
   const auto converts = [&](int position) {
     return run_.spec(position) != nullptr && traits_of(*run_.spec(position)).converts;
   };
@@ -97,6 +110,20 @@ void DiffRecord::find_first_nonfinite() {
   diff_.reference_nonfinite_too = first->reference_nonfinite;
 }
 
+void DiffRecord::note_foreign_nodes() {
+  std::map<std::string, std::vector<int>> by_reason;
+  for (const int position : run_.in_order(run_.foreign())) {
+    const bool lacks_kernel = run_.without_kernel().contains(position);
+    by_reason[lacks_kernel ? text("assay has no kernel for ", run_.node(position).op_type())
+                           : "an input cannot be computed by assay or taken from the backend"]
+        .push_back(position);
+  }
+  for (const auto& [reason, positions] : by_reason) {
+    const std::string others = positions.size() == 1 ? " is" : text(" and ", positions.size() - 1, " more are");
+    add_note(text(diff_.nodes[run_.rank(positions[0])].node, others, " not judged, because ", reason));
+  }
+}
+
 Diff DiffRecord::finish(std::string backend) {
   diff_.backend = std::move(backend);
   find_first_nonfinite();
@@ -107,10 +134,7 @@ Diff DiffRecord::finish(std::string backend) {
                          std::back_inserter(absent), [&](const auto& name) { return !diff_.values.contains(name); });
   }
   diff_.values.merge(run_.values(absent));
-  for (const int position : run_.foreign()) {
-    const NodeError& node = diff_.nodes[run_.rank(position)];
-    add_note(text(node.node, " (", node.op, ") is not judged, because we have no kernel for it"));
-  }
+  note_foreign_nodes();
   return std::move(diff_);
 }
 

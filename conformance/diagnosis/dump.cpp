@@ -5,8 +5,10 @@
 #include <set>
 
 #include "conformance/diagnosis/diff_record.h"
+#include "conformance/diagnosis/value_errors.h"
 #include "interpreter/common/status.h"
 #include "interpreter/value_files.h"
+#include "reference_ops/primitives/convert.h"
 #include "support/files.h"
 
 namespace assay {
@@ -50,6 +52,16 @@ Feeds read_files(const Files& files, const std::vector<std::string>& names) {
   return values;
 }
 
+// Dumps often hold float16 values as float32, and a backend may have computed them so.
+void narrow_to_declared_types(const BatchedRun& run, Feeds& values) {
+  for (auto& [name, value] : values) {
+    const ElementType declared = run.facts(name)->type.element_type;
+    if (is_numeric_tensor(value) && is_floating(value.element_type()) && is_floating(declared) &&
+        info(value.element_type()).bits > info(declared).bits)
+      value = converted(value.tensor(), declared);
+  }
+}
+
 }  // namespace
 
 Diff diff_on_dump(const Subject& subject, const std::filesystem::path& folder, const BoundSettings& settings) {
@@ -63,7 +75,8 @@ Diff diff_on_dump(const Subject& subject, const std::filesystem::path& folder, c
   DiffRecord record(run);
   run.for_each_batch([&](const Batch& batch) {
     const auto is_dumped = [&](const std::string& name) { return files.contains(name); };
-    const Feeds shown = read_files(files, run.values_to_judge(batch.positions, is_dumped));
+    Feeds shown = read_files(files, run.values_to_judge(batch.positions, is_dumped));
+    narrow_to_declared_types(run, shown);
     record.add(batch, shown, judge.judge(batch.positions, shown));
   });
   record.look_at_precision({});

@@ -6,7 +6,6 @@
 #include "conformance/diagnosis/probe.h"
 #include "conformance/diagnosis/search.h"
 #include "interpreter/common/status.h"
-#include "interpreter/formats/type_proto.h"
 #include "interpreter/loading/node_order.h"
 #include "manifests/audit/causes.h"
 
@@ -14,44 +13,15 @@ namespace assay {
 namespace {
 
 constexpr int kMostGroupTrials = 160;
+constexpr size_t kMostOperatorsTried = 16;
 // How many steps from a faulty node its accomplices are looked for.
 constexpr int kFarthestAccomplice = 5;
-
-// Shapes, and the names of dimensions, decide what a backend optimizes. So a part declares what the model does.
-void declare_as_in(const BatchedRun& run, Subject& part, bool has_varying_inputs) {
-  const onnx::GraphProto& whole = run.subject().model->graph();
-  std::map<std::string_view, const onnx::ValueInfoProto*> declared;
-  for (const auto* list : {&whole.value_info(), &whole.input(), &whole.output()}) {
-    for (const onnx::ValueInfoProto& value : *list) declared[value.name()] = &value;
-  }
-  onnx::GraphProto& graph = *part.model->mutable_graph();
-  for (onnx::ValueInfoProto& input : *graph.mutable_input()) {
-    if (declared.contains(input.name()) && declared[input.name()]->has_type()) {
-      input = *declared[input.name()];
-    } else if (has_varying_inputs && input.type().has_tensor_type()) {
-      for (auto& size : *input.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim()) size.Clear();
-    }
-    declared.erase(input.name());
-  }
-  for (onnx::ValueInfoProto& output : *graph.mutable_output()) {
-    ValueType type = run.facts(output.name())->type;
-    type.shape.reset();
-    if (type.kind != ValueKind::kAbsent) type_to_proto(type, *output.mutable_type());
-    if (declared.contains(output.name())) output = *declared[output.name()];
-    declared.erase(output.name());
-  }
-  for (const onnx::NodeProto& node : graph.node()) {
-    for (const std::string& name : node.output()) {
-      if (declared.contains(name)) *graph.add_value_info() = *declared[name];
-    }
-  }
-}
 
 bool is_same_failure(const Reply& a, const Reply& b) {
   return a.outcome == b.outcome && message_shape(a.message) == message_shape(b.message);
 }
 
-bool fails_on_any_model(const Reply& failure, Worker& worker) {
+bool fails_on_identity(const Reply& failure, Worker& worker) {
   Subject trivial{.model = std::make_shared<onnx::ModelProto>()};
   onnx::OnnxParser::Parse(*trivial.model, R"(<ir_version: 7, opset_import: ["": 13]>
                                     g (float[1,1] x) => (float[1,1] y) { y = Identity(x) })");
@@ -89,9 +59,6 @@ void add_neighbours(const BatchedRun& run, std::set<int>& group) {
 
 Fault find_failing_group(const BatchedRun& run, const Subject& subject, const std::vector<Feeds>& earlier,
                          const Reply& failure, Worker& worker) {
-  require(!run.order().empty() && !fails_on_any_model(failure, worker), worker.greeting().name,
-          " did not run the model (", to_string(failure.outcome), ": ", failure.message,
-          "), and fails in the same way on a model of one Identity node");
   Reply last = failure;
   const auto fails = [&](const std::vector<int>& positions) {
     const absl::StatusOr<Reply> reply = guarded([&] { return run_part(run, subject, positions, earlier, worker); });
@@ -100,6 +67,20 @@ Fault find_failing_group(const BatchedRun& run, const Subject& subject, const st
     last = *reply;
     return true;
   };
+  // A young backend may lack Identity, and say so in the same words as for any other operator.
+  const auto runs_some_operator = [&] {
+    std::set<std::string_view> tried;
+    return failure.outcome != Outcome::kTimeout && std::ranges::any_of(run.order(), [&](int position) {
+             if (tried.size() == kMostOperatorsTried || !tried.insert(run.node(position).op_type()).second)
+               return false;
+             const absl::StatusOr<Reply> reply =
+                 guarded([&] { return run_part(run, subject, {position}, {}, worker); });
+             return reply.ok() && reply->outcome == Outcome::kPass;
+           });
+  };
+  require(!run.order().empty() && (!fails_on_identity(failure, worker) || runs_some_operator()), worker.greeting().name,
+          " did not run the model (", to_string(failure.outcome), ": ", failure.message,
+          "), and fails in the same way on a model of one Identity node");
   // Each trial that hangs takes the whole timeout.
   const std::vector<int> group =
       smallest_part<int>(run.order(), failure.outcome == Outcome::kTimeout ? 0 : kMostGroupTrials, fails);
@@ -128,16 +109,10 @@ void add_accomplices(NodeVerdict& verdict, const NodeJudge& judge, const Subject
     values.merge(run.values(read));
     std::vector<std::string> outputs = run.outputs_of(positions);
     std::erase_if(outputs, [&](const std::string& name) { return !shown.contains(name); });
-    Subject part = extract_nodes(subject, positions, values, outputs);
-    declare_as_in(run, part, false);
-    const Reply reply = run_exposing(part, {}, {}, worker);
-    if (reply.outcome != Outcome::kPass) return false;
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      if (!run.facts(outputs[i])->is_output && !is_shown_as(reply.outputs[i], run.facts(outputs[i])->type))
-        return false;
-      values[outputs[i]] = reply.outputs[i];
-    }
-    return judge.judge({last}, values).front().fault.has_value();
+    std::optional<Feeds> results = show_part(run, subject, positions, values, outputs, worker);
+    if (!results) return false;
+    results->merge(values);
+    return judge.judge({last}, *results).front().fault.has_value();
   };
   const auto shows_fault = [&](const std::vector<int>& others) {
     return guarded([&] { return is_wrong(with_faulty_nodes(others)); }).value_or(false);
@@ -160,7 +135,7 @@ void add_accomplices(NodeVerdict& verdict, const NodeJudge& judge, const Subject
     if (!together.fault && !together.group.empty()) verdict = std::move(together);
     return;
   }
-  fault.message += "; it shows only within the whole model, so other nodes may have a part in it";
+  fault.message += "; this happens only in the whole model, so other nodes may be involved";
 }
 
 }  // namespace assay

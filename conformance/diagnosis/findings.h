@@ -63,9 +63,11 @@ struct Diff {
   std::string data_set;          // of a case that has several
   std::vector<NodeError> nodes;  // in the order of execution
   std::vector<Fault> faults;
+  std::optional<Fault> unplaced_fault;  // a wrong output that no node can be blamed for; it has no positions
   std::optional<PrecisionDamage> damage;
   std::optional<int> first_nonfinite;  // where NaN or a harmful infinity first appears
   bool reference_nonfinite_too = false;
+  bool has_nan_outputs = false;
   int64_t missing_values = 0;  // that the backend did not show
   // Of two models: whether one is lossy on purpose, and the noise in the outputs.
   bool is_lossy = false;
@@ -74,8 +76,9 @@ struct Diff {
   std::string verdict;
   Feeds values;  // what the nodes of the faults read: the backend's, and the reference's where it showed none
 
-  // Whether a node was judged, and none is faulty.
-  bool is_clean() const { return faults.empty() && std::ranges::any_of(nodes, &NodeError::judged); }
+  bool has_faults() const { return !faults.empty() || unplaced_fault.has_value(); }
+  // Whether a node was judged, and nothing is wrong.
+  bool is_clean() const { return !has_faults() && std::ranges::any_of(nodes, &NodeError::judged); }
   bool has_damaged_outputs() const { return damage && !damage->is_escaped; }
   const NodeError& node_at(int position) const { return *std::ranges::find(nodes, position, &NodeError::position); }
 };

@@ -21,27 +21,36 @@ std::set<int> nodes_without_kernel(const Subject& subject) {
   return positions;
 }
 
-std::optional<Subject> without_nodes(const Subject& subject, const std::set<int>& positions, ValueSource source) {
-  Subject rest = subject;
-  rest.model = std::make_shared<onnx::ModelProto>(*subject.model);
-  onnx::GraphProto& graph = *rest.model->mutable_graph();
-  graph.clear_node();
-  std::set<std::string_view> read;
-  for (const ValueInfo& output : subject.outline.outputs) read.insert(output.name);
+std::optional<Subject> without_nodes(const Subject& subject, std::set<int>& positions, ValueSource source) {
   const NodeList& nodes = subject.model->graph().node();
+  std::map<std::string_view, std::vector<int>> readers;
+  for (const ValueInfo& output : subject.outline.outputs) readers.try_emplace(output.name);
   for (int position = 0; position < nodes.size(); ++position) {
     if (positions.contains(position)) continue;
-    *graph.add_node() = nodes[position];
-    for (const std::string_view name : names_read(nodes[position])) read.insert(name);
+    for (const std::string_view name : names_read(nodes[position])) readers[name].push_back(position);
   }
   std::vector<std::string> needed;
   for (const int position : positions) {
     std::ranges::copy_if(nodes[position].output(), std::back_inserter(needed),
-                         [&](const std::string& name) { return !name.empty() && read.contains(name); });
+                         [&](const std::string& name) { return !name.empty() && readers.contains(name); });
   }
   const Feeds values = source(needed);
+  const size_t left_out = positions.size();
   for (const std::string& name : needed) {
-    if (!values.contains(name)) return std::nullopt;
+    if (values.contains(name)) continue;
+    if (std::ranges::count(subject.outline.outputs, name, &ValueInfo::name) > 0) return std::nullopt;
+    positions.insert(readers[name].begin(), readers[name].end());
+  }
+  if (positions.size() > left_out) return without_nodes(subject, positions, source);
+
+  Subject rest = subject;
+  rest.model = std::make_shared<onnx::ModelProto>(*subject.model);
+  onnx::GraphProto& graph = *rest.model->mutable_graph();
+  graph.clear_node();
+  for (int position = 0; position < nodes.size(); ++position) {
+    if (!positions.contains(position)) *graph.add_node() = nodes[position];
+  }
+  for (const std::string& name : needed) {
     onnx::ValueInfoProto& input = *graph.add_input();
     input.set_name(name);
     type_to_proto(type_of(rest.feeds[name] = values.at(name)), *input.mutable_type());

@@ -13,7 +13,8 @@ using ValueSource = FunctionRef<Feeds(const std::vector<std::string>&)>;
 // The positions of the nodes that are, or hold, an operator that we have no kernel for.
 std::set<int> nodes_without_kernel(const Subject& subject);
 
-// The model less those nodes, with their outputs as inputs. Empty if the source lacks one that is needed.
-std::optional<Subject> without_nodes(const Subject& subject, const std::set<int>& positions, ValueSource source);
+// The model less those nodes, with their outputs as inputs. The readers of a value that the source lacks are added to
+// `positions`. Empty if it lacks an output of the model.
+std::optional<Subject> without_nodes(const Subject& subject, std::set<int>& positions, ValueSource source);
 
 }  // namespace assay

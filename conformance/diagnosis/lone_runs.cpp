@@ -36,11 +36,11 @@ std::unique_ptr<LoneNode> run_alone(const BatchedRun& run, int position, const F
 
 }  // namespace
 
-Feeds kept_wider(const BatchedRun& run, Feeds shown) {
+Feeds kept_wider(const BatchedRun& run, Feeds shown, int bits) {
   for (const int position : run.order()) {
     const auto& outputs = run.node(position).output();
     const auto has_narrow_value = [&](const std::string& name) {
-      return !name.empty() && shown.contains(name) && is_narrow(shown.at(name));
+      return !name.empty() && shown.contains(name) && is_narrow(shown.at(name), bits);
     };
     const std::unique_ptr<LoneNode> alone =
         std::ranges::any_of(outputs, has_narrow_value) ? run_alone(run, position, shown) : nullptr;

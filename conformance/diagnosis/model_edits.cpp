@@ -6,6 +6,7 @@
 
 #include <fstream>
 
+#include "absl/cleanup/cleanup.h"
 #include "conformance/goldens/external_files.h"
 #include "interpreter/common/status.h"
 #include "interpreter/formats/tensor_proto.h"
@@ -21,6 +22,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int64_t kMostBytesReadIn = int64_t{256} << 20;
+constexpr size_t kFewestBytesMovedOut = 16 << 20;
+// Runtimes look into smaller tensors while they infer shapes, and fail if those are external.
+constexpr size_t kSmallestTensorMovedOut = 64 << 10;
+constexpr int64_t kPageBytes = 4096;
 
 // The deleter of a staged model. Through it, each model that refers to a scratch folder keeps that folder alive.
 struct Stage {
@@ -90,6 +95,37 @@ void bring_data(Subject& made, const Subject& source) {
   made = staged(made);
 }
 
+bool may_move_out(const onnx::TensorProto& tensor) {
+  return tensor.raw_data().size() >= kSmallestTensorMovedOut && tensor.data_location() != onnx::TensorProto::EXTERNAL;
+}
+
+// Appends a tensor's data to a file, and describes it there.
+onnx::TensorProto moved_out(const onnx::TensorProto& tensor, const std::string& location, std::ofstream& file) {
+  const int64_t offset = ceil_divide(static_cast<int64_t>(file.tellp()), kPageBytes) * kPageBytes;
+  file.seekp(offset).write(tensor.raw_data().data(), std::ssize(tensor.raw_data()));
+  onnx::TensorProto external;
+  external.set_name(tensor.name());
+  external.set_data_type(tensor.data_type());
+  *external.mutable_dims() = tensor.dims();
+  external.set_data_location(onnx::TensorProto::EXTERNAL);
+  const auto add = [&](const std::string& key, const std::string& value) {
+    onnx::StringStringEntryProto& entry = *external.add_external_data();
+    entry.set_key(key);
+    entry.set_value(value);
+  };
+  add("location", location);
+  add("offset", std::to_string(offset));
+  add("length", std::to_string(tensor.raw_data().size()));
+  return external;
+}
+
+std::shared_ptr<onnx::ModelProto> copy_without_initializers(onnx::ModelProto& model) {
+  google::protobuf::RepeatedPtrField<onnx::TensorProto> aside;
+  aside.Swap(model.mutable_graph()->mutable_initializer());
+  const absl::Cleanup restore = [&] { aside.Swap(model.mutable_graph()->mutable_initializer()); };
+  return std::make_shared<onnx::ModelProto>(model);
+}
+
 // The nodes at `positions`, with nothing declared.
 Subject bare_part(const Subject& subject, const std::vector<int>& positions) {
   const onnx::GraphProto& whole = subject.model->graph();
@@ -116,6 +152,29 @@ Subject staged(const Subject& subject) {
   }
   Subject result = subject;
   put_on_stage(result, folder);
+  return result;
+}
+
+Subject staged_without_weights(const Subject& subject) {
+  Subject result = staged(subject);
+  const std::shared_ptr<const ScratchFolder> folder = std::get_deleter<Stage>(result.model)->folder;
+  result.model = copy_without_initializers(*subject.model);
+  put_on_stage(result, folder);
+
+  const auto& weights = subject.model->graph().initializer();
+  auto& copies = *result.model->mutable_graph()->mutable_initializer();
+  size_t bytes = 0;
+  for (const onnx::TensorProto& tensor : weights) bytes += may_move_out(tensor) ? tensor.raw_data().size() : 0;
+  if (bytes < kFewestBytesMovedOut) {
+    copies = weights;
+    return result;
+  }
+  std::string location = "weights";
+  while (fs::exists(folder->path() / location)) location += "_";
+  std::ofstream file(folder->path() / location, std::ios::binary);
+  for (const onnx::TensorProto& tensor : weights)
+    *copies.Add() = may_move_out(tensor) ? moved_out(tensor, location, file) : tensor;
+  require(file.flush().good(), "cannot write ", (folder->path() / location).native());
   return result;
 }
 
@@ -216,8 +275,8 @@ Subject extract_nodes(const Subject& subject, const std::vector<int>& positions,
     part.feeds.emplace(name, values.find(name)->second);
   }
   for (const onnx::NodeProto& node : whole.node()) {
-    if (traits_of(node.domain(), node.op_type()).constant && node.output_size() == 1 &&
-        part.feeds.contains(node.output(0)))
+    if (node.input().empty() && node.output_size() == 1 && part.feeds.contains(node.output(0)) &&
+        traits_of(node.domain(), node.op_type()).constant)
       freeze_input(part, node.output(0));
   }
 

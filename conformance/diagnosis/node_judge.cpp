@@ -13,8 +13,6 @@ namespace assay {
 namespace {
 
 constexpr size_t kWorstShown = 5;
-// Of the signal: 3 dB, which is worse than weights of one bit.
-constexpr double kMostNoise = 0.7;
 
 Fault describe_fault(const std::string& output, const Value& got, const BoundedOutput& bound,
                      const Judgement& verdict) {
@@ -124,9 +122,9 @@ std::vector<NodeVerdict> NodeJudge::for_each_shown(const std::vector<int>& posit
   return verdicts;
 }
 
-bool NodeJudge::reads_narrow_result(const std::vector<int>& group, const Feeds& shown) const {
+bool NodeJudge::reads_narrow_result(const std::vector<int>& group, const Feeds& shown, int bits) const {
   return std::ranges::any_of(names_read_from_outside(run_.subject().model->graph(), group), [&](const auto& name) {
-    return run_.computed().contains(name) && shown.contains(name) && is_narrow(shown.at(name));
+    return run_.computed().contains(name) && shown.contains(name) && is_narrow(shown.at(name), bits);
   });
 }
 
@@ -161,18 +159,19 @@ std::vector<NodeVerdict> NodeJudge::judge(const std::vector<int>& positions, con
   std::vector<NodeVerdict> verdicts =
       for_each_shown(positions, shown, [&](int position) { return judge_node(position, shown, shown); });
   Feeds sound = shown;
-  std::optional<Feeds> wider;
+  std::map<int, Feeds> wider;  // by the most bits of the values that were widened
   for (size_t i = 0; i < positions.size(); ++i) {
     NodeVerdict& verdict = verdicts[i];
     const auto try_again = [&](const Feeds& structure, const Feeds& inputs) {
       const absl::StatusOr<NodeVerdict> again = guarded([&] { return judge_node(positions[i], structure, inputs); });
       if (again.ok() && !again->fault) verdict = *again;
     };
-    if (verdict.fault && reads_narrow_result(verdict.group, shown)) {
-      if (!wider) wider = kept_wider(run_, shown);
-      try_again(shown, *wider);
+    for (const int bits : {16, 32}) {
+      if (!verdict.fault || !reads_narrow_result(verdict.group, shown, bits)) continue;
+      if (!wider.contains(bits)) wider[bits] = kept_wider(run_, shown, bits);
+      try_again(shown, wider[bits]);
       // An infinity says too little of the wider value behind it, so that value counts as missing.
-      if (const auto finite = verdict.fault ? without_overflows(positions[i], shown) : std::nullopt)
+      if (const auto finite = verdict.fault && bits == 16 ? without_overflows(positions[i], shown) : std::nullopt)
         try_again(*finite, *finite);
     }
     if (!verdict.fault) continue;

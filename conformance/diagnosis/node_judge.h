@@ -6,6 +6,9 @@
 
 namespace assay {
 
+// Of the signal: 3 dB, which is worse than weights of one bit.
+inline constexpr double kMostNoise = 0.7;
+
 struct NodeVerdict {
   std::vector<int> group;  // the nodes that were judged together, ending with this one; empty if none were
   double local = 0;        // the largest error over its bound
@@ -43,7 +46,7 @@ class NodeJudge {
   Bounded bound_node(int position, const Feeds& shown, const Feeds& inputs) const;
   NodeVerdict judge_node(int position, const Feeds& shown, const Feeds& inputs) const;
   NodeVerdict measure_node(int position, const Feeds& shown) const;
-  bool reads_narrow_result(const std::vector<int>& group, const Feeds& shown) const;
+  bool reads_narrow_result(const std::vector<int>& group, const Feeds& shown, int bits) const;
   // `shown` less the overflowed 16-bit values that lead up to a node. Empty if there are none.
   std::optional<Feeds> without_overflows(int position, const Feeds& shown) const;
   // Whether a node only seems faulty, since an input of it was spoilt on its way out of the backend and not within.

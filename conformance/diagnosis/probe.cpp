@@ -12,6 +12,14 @@ namespace {
 // For one batch. What is still in doubt after these counts as missing.
 constexpr int kMostAttempts = 24;
 
+Reply checked_reply(Reply reply, const Subject& subject) {
+  require(reply.outcome != Outcome::kNotRun, "the run was interrupted");
+  const int wanted = subject.model->graph().output_size();
+  if (reply.outcome == Outcome::kPass && std::ssize(reply.outputs) != wanted)
+    return {Outcome::kError, text("it gave ", reply.outputs.size(), " outputs, not ", wanted)};
+  return reply;
+}
+
 }  // namespace
 
 Reply run_exposing(const Subject& subject, const std::vector<ValueInfo>& exposed, const std::vector<Feeds>& earlier,
@@ -28,19 +36,69 @@ Reply run_exposing(const Subject& subject, const std::vector<ValueInfo>& exposed
   }
   PreparedModel model(worker, *subject.model, file_for_backend(subject), std::ssize(earlier) + 1);
   for (const Feeds& feeds : earlier) model.run(feeds);
-  Reply reply = model.run(subject.feeds);
-  require(reply.outcome != Outcome::kNotRun, "the run was interrupted");
-  if (reply.outcome == Outcome::kPass && std::ssize(reply.outputs) != outputs.size())
-    return {Outcome::kError, text("it gave ", reply.outputs.size(), " outputs, not ", outputs.size())};
-  return reply;
+  return checked_reply(model.run(subject.feeds), subject);
+}
+
+std::vector<Reply> run_in_turn(const Subject& subject, const std::vector<Feeds>& sets, Worker& worker) {
+  std::vector<Reply> replies;
+  PreparedModel model(worker, *subject.model, file_for_backend(subject), std::ssize(sets));
+  for (size_t i = 0; i < sets.size() && (i == 0 || replies.back().outcome == Outcome::kPass); ++i)
+    replies.push_back(checked_reply(model.run(sets[i]), subject));
+  return replies;
+}
+
+void declare_as_in(const BatchedRun& run, Subject& part, bool has_varying_inputs) {
+  const onnx::GraphProto& whole = run.subject().model->graph();
+  std::map<std::string_view, const onnx::ValueInfoProto*> declared;
+  for (const auto* list : {&whole.value_info(), &whole.input(), &whole.output()}) {
+    for (const onnx::ValueInfoProto& value : *list) declared[value.name()] = &value;
+  }
+  onnx::GraphProto& graph = *part.model->mutable_graph();
+  for (onnx::ValueInfoProto& input : *graph.mutable_input()) {
+    if (declared.contains(input.name()) && declared[input.name()]->has_type()) {
+      input = *declared[input.name()];
+    } else if (has_varying_inputs && input.type().has_tensor_type()) {
+      for (auto& size : *input.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim()) size.Clear();
+    }
+    declared.erase(input.name());
+  }
+  for (onnx::ValueInfoProto& output : *graph.mutable_output()) {
+    ValueType type = run.facts(output.name())->type;
+    type.shape.reset();
+    if (type.kind != ValueKind::kAbsent) type_to_proto(type, *output.mutable_type());
+    if (declared.contains(output.name())) output = *declared[output.name()];
+    declared.erase(output.name());
+  }
+  for (const onnx::NodeProto& node : graph.node()) {
+    for (const std::string& name : node.output()) {
+      if (declared.contains(name)) *graph.add_value_info() = *declared[name];
+    }
+  }
+}
+
+std::optional<Feeds> show_part(const BatchedRun& run, const Subject& subject, const std::vector<int>& positions,
+                               const Feeds& inputs, const std::vector<std::string>& outputs, Worker& worker) {
+  Subject part = extract_nodes(subject, positions, inputs, outputs);
+  declare_as_in(run, part, false);
+  const Reply reply = run_exposing(part, {}, {}, worker);
+  if (reply.outcome != Outcome::kPass) return std::nullopt;
+  Feeds shown;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const BatchedRun::ValueFacts& facts = *run.facts(outputs[i]);
+    if (!facts.is_output && !is_shown_as(reply.outputs[i], facts.type)) return std::nullopt;
+    shown[outputs[i]] = reply.outputs[i];
+  }
+  return shown;
 }
 
 bool is_shown_as(const Value& value, const ValueType& type) {
   if (type.kind == ValueKind::kAbsent) return value.kind() != ValueKind::kOptional;
   if (type.kind != ValueKind::kTensor) return type.kind == ValueKind::kOptional || value.kind() == type.kind;
   if (value.kind() != ValueKind::kTensor || value.element_type() != type.element_type) return false;
-  // Some backends have no scalars or vectors, and give them as matrices.
-  return type.shape->size() > 1 || value.tensor().rank() == std::ssize(*type.shape);
+  if (value.tensor().size() == 0 && std::ranges::count(*type.shape, 0, &Dimension::size) == 0) return false;
+  // Some backends have no scalars or vectors, and give them as matrices. Others give every value as a flat buffer.
+  const int64_t rank = value.tensor().rank();
+  return rank == std::ssize(*type.shape) || (type.shape->size() > 1 && rank != 1);
 }
 
 bool Probe::can_show(const std::string& name) const {

@@ -10,6 +10,17 @@ namespace assay {
 Reply run_exposing(const Subject& subject, const std::vector<ValueInfo>& exposed, const std::vector<Feeds>& earlier,
                    Worker& worker);
 
+// Runs the sets in turn on one prepared model, up to the first that fails.
+std::vector<Reply> run_in_turn(const Subject& subject, const std::vector<Feeds>& sets, Worker& worker);
+
+// Shapes, and the names of dimensions, decide what a backend optimizes. So a part declares what the model does.
+void declare_as_in(const BatchedRun& run, Subject& part, bool has_varying_inputs);
+
+// Runs the nodes at `positions` as a model of their own, which reads from `inputs`. Empty unless the backend shows all
+// of `outputs`.
+std::optional<Feeds> show_part(const BatchedRun& run, const Subject& subject, const std::vector<int>& positions,
+                               const Feeds& inputs, const std::vector<std::string>& outputs, Worker& worker);
+
 // Gets intermediate values out of a backend, and learns which of them it cannot show.
 class Probe {
  public:
@@ -18,6 +29,7 @@ class Probe {
 
   // As far as is known.
   bool can_show(const std::string& name) const;
+  void count_as_missing(const std::vector<std::string>& names) { missing_.insert(names.begin(), names.end()); }
 
   // The model's outputs, and those of the values that the backend shows. Empty if it fails.
   std::optional<Feeds> try_to_show(const std::vector<std::string>& names);

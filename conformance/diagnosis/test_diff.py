@@ -91,6 +91,37 @@ def test_a_dump_stands_in_for_a_backend(network, where, pattern):
     assert report["first_nonfinite"] == {"node": "relu1", "op": "Relu", "in_reference_too": False}
 
 
+def test_a_dump_may_hold_a_value_in_a_wider_type(tmp_path):
+    onnx.save(parse("g (float16[64] x) => (float16[64] y) { a = Exp(x) y = Sqrt(a) }"), tmp_path / "m.onnx")
+    x = np.linspace(-2, 2, 64).astype(np.float16)
+    np.save(tmp_path / "x.npy", x)
+    write_tensor(tmp_path / "dump/a.pb", np.exp(np.float32(x)))
+    for factor, faults in ((1, []), (1.01, ["y"])):
+        write_tensor(tmp_path / "dump/y.pb", np.exp(np.float32(x) / 2) * np.float32(factor))
+        report = diff(tmp_path / "m.onnx", faults, "--dump", tmp_path / "dump", "--input", f"x={tmp_path}/x.npy")
+        assert [fault["node"] for fault in report["faults"]] == faults
+
+
+def test_float32_values_that_were_kept_in_float64_are_no_fault(tmp_path):
+    source = "g (float[64] x) => (float[64] y) <float far = {1000}> { a = Add(x, far) b = Abs(a) y = Sub(b, far) }"
+    onnx.save(parse(source), tmp_path / "m.onnx")
+    x = np.linspace(-2, 2, 64, dtype=np.float32)
+    np.save(tmp_path / "x.npy", x)
+    for name in "ab":
+        write_tensor(tmp_path / f"dump/{name}.pb", x + np.float32(1000))
+    for y, faults in ((x, []), (x + np.float32(1e-5), ["y"])):
+        write_tensor(tmp_path / "dump/y.pb", y)
+        report = diff(tmp_path / "m.onnx", faults, "--dump", tmp_path / "dump", "--input", f"x={tmp_path}/x.npy")
+        assert [fault["node"] for fault in report["faults"]] == faults
+
+
+def test_outputs_that_hold_nan_are_not_put_down_to_rounding(tmp_path):
+    onnx.save(parse("g (float[64] x) => (float[64] y) { a = Log(x) y = Softmax(a) }"), tmp_path / "m.onnx")
+    np.save(tmp_path / "x.npy", np.linspace(-1, 1, 64, dtype=np.float32))
+    report = diff(tmp_path / "m.onnx", {}, "--backend", "reference", "--input", f"x={tmp_path}/x.npy")
+    assert "NaN" in report["verdict"] and report["first_nonfinite"]["node"] == "a"
+
+
 def reduce(source, faults, outcome):
     """Checks that the result fails on that backend and passes on ours, and gives its model."""
     case, env = source.parent / "small", {"FAULTS": json.dumps(faults)}

@@ -89,3 +89,71 @@ def test_a_mask_of_bytes_does_not_make_a_form_lossy(tmp_path):
     source = LAYERS.replace("d = Relu(c)", masked)
     report = against(tmp_path, 1, source, zero=np.float32(0), w3=WEIGHTS["w3"] * np.float32(1.001))
     assert not report["lossy"] and [fault["node"] for fault in report["faults"]] == ["third"]
+
+
+def test_a_narrow_weight_that_is_unused_or_a_mask_does_not_make_a_form_lossy(tmp_path):
+    source = LAYERS.replace("d = Relu(c)", "all = Cast<to = 1>(flags) kept = Mul(c, all) d = Relu(kept)")
+    changed = {
+        "flags": np.ones(32, np.uint8),
+        "unused": np.ones(4, np.float16),
+        "w3": WEIGHTS["w3"] * np.float32(1.001),
+    }
+    assert [fault["node"] for fault in against(tmp_path, 1, source, **changed)["faults"]] == ["third"]
+
+
+RESHAPE = """g (float[2,2,4] x) => (float[2,8] y) <int64[1] a = {%d}, int64[1] b = {%d}> {
+  s = Concat<axis = 0>(a, b)  y = Reshape(x, s)
+}"""
+
+
+def pair(folder, first, other, *flags, status):
+    for name, source in (("first", first), ("other", other)):
+        onnx.save(parse(source), folder / f"{name}.onnx")
+    files = folder / "first.onnx", "--against", folder / "other.onnx"
+    assay("diff", *files, *flags, "--out", folder / "out", status=status)
+    return json.loads((folder / "out/diff.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("first", "other"),
+    [
+        pytest.param(
+            "g (float[9] a, float[9] b, float[9] c) => (float[9] y) { d = Sub(a, b) y = Mul(d, c) }",
+            "g (float[9] b, float[9] a, float[9] gain) => (float[9] y) { d = Sub(a, b) y = Mul(d, gain) }",
+            id="inputs reordered and one renamed",
+        ),
+        pytest.param(
+            "g (float[64] x) => (float[64] y) { v0 = Sin(x) v1 = Relu(v0) y = Exp(v1) }",
+            """g (float[64] x) => (float[64] y)
+            { n = Neg(x) s = Sin(n) z = Sub(x, x) m = Min(s, z) v0 = Neg(m) y = Exp(v0) }""",
+            id="values numbered anew",
+        ),
+        pytest.param(RESHAPE % (2, 8), RESHAPE % (0, -1), id="a shape written another way"),
+    ],
+)
+def test_forms_that_compute_the_same_have_no_fault(tmp_path, first, other):
+    assert all(node["judged"] for node in pair(tmp_path, first, other, status=0)["nodes"])
+
+
+def test_a_node_that_was_lost_is_named_alone(tmp_path):
+    report = against(tmp_path, 1, LAYERS.replace("Relu(c)", "Identity(c)"))
+    assert [fault["nodes"] for fault in report["faults"]] == [["bend2"]]
+
+
+def test_an_output_that_is_a_weight_is_compared_too(tmp_path):
+    source = "g (float[8] x) => (float[8] y, float[2] w) <float[2] w = {1, 2}> { y = Exp(x) }"
+    [fault] = pair(tmp_path, source, source.replace("1, 2", "2, 1"), status=1)["faults"]
+    assert (fault["nodes"], fault["output"]) == ([], "w")
+
+
+def test_a_lossy_form_whose_outputs_are_only_noise_is_no_pass(tmp_path):
+    source = "g (float[256] x) => (float[256] y) <float far = {1e5}> { a = Tanh(x) b = Mul(a, far) y = Sin(b) }"
+    narrowed = source.replace("a = Tanh(x)", "half = Cast<to = 10>(x) t = Tanh(half) a = Cast<to = 1>(t)")
+    [fault] = pair(tmp_path, source, narrowed, status=1)["faults"]
+    assert (fault["nodes"], fault["output"]) == ([], "y")
+
+
+def test_a_factor_may_be_taken_back_in_the_next_batch(tmp_path):
+    steps = " ".join(f"a{i} = Mul(v{i}, k) b{i} = Neg(a{i}) v{i + 1} = Div(b{i}, k)" for i in range(10))
+    source = f"g (float[256,256] v0) => (float[256,256] v10) <float k = {{2}}> {{ {steps} }}"
+    pair(tmp_path, source, source.replace("{2}", "{8}"), "--max-memory", "32M", status=0)

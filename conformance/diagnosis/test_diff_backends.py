@@ -67,6 +67,8 @@ def chain(tmp_path):
     [
         {"result": "[None if name == 'a' else value for name, value in zip(self.names, values)]"},
         {"on_prepare": "assert not {'a', 's', 'size'} & set(self.names)"},
+        {"result": "[value[:0, :0] if name == 'a' else value for name, value in zip(self.names, values)]"},
+        {"result": "[value.ravel() if name == 'a' else value for name, value in zip(self.names, values)]"},
     ],
 )
 def test_a_value_that_cannot_be_shown_is_missing_and_not_wrong(chain, tmp_path, hiding):
@@ -75,6 +77,13 @@ def test_a_value_that_cannot_be_shown_is_missing_and_not_wrong(chain, tmp_path, 
     assert report["missing_values"] > 0 and all(node["judged"] for node in report["nodes"])
     [fault] = diff(chain, tmp_path, *flags, status=1, faults={"matmul": "scaled"})["faults"]
     assert (fault["node"], fault["nodes"], fault["output"]) == ("matmul", ["matmul", "relu"], "b")
+
+
+def test_a_buffer_that_was_never_filled_is_missing_and_zeros_that_spread_are_wrong(chain, tmp_path):
+    result = "[value * 0 if name in 'a b'.split() else value for name, value in zip(self.names, values)]"
+    assert diff(chain, tmp_path, "--backend", backend(tmp_path, result=result), status=0)["missing_values"] == 2
+    report = diff(chain, tmp_path, "--backend", backend(tmp_path, result=result.replace("a b", "a b c y")), status=1)
+    assert [fault["nodes"] for fault in report["faults"]] == [["matmul"]]
 
 
 @pytest.mark.parametrize("kind", ["error", "crash"])
@@ -90,6 +99,35 @@ def test_a_failure_that_needs_two_distant_nodes_names_just_those(chain, tmp_path
 
 def test_a_backend_that_runs_nothing_blames_no_node(chain, tmp_path):
     assert "Identity" in refusal("diff", chain, "--backend", "exec:false {model}", "--out", tmp_path / "out")
+
+
+def test_a_backend_that_lacks_identity_too_has_its_missing_operator_named(chain, tmp_path):
+    flags = ["--backend", backend(tmp_path, "assert not {'Identity', 'Tanh'} & set(self.ops), 'unknown operator'")]
+    assert [fault["nodes"] for fault in diff(chain, tmp_path, *flags, status=1)["faults"]] == [["tanh"]]
+
+
+def test_a_wrong_output_that_no_node_computes_is_not_pinned_on_a_node(tmp_path):
+    onnx.save(
+        parse("g (float[8] x) => (float[8] y, float[2] w) <float[2] w = {1, 2}> { y = Exp(x) }"), tmp_path / "m.onnx"
+    )
+    flags = ["--backend", backend(tmp_path, result="[v * 2 if n == 'w' else v for n, v in zip(self.names, values)]")]
+    [fault] = diff(tmp_path / "m.onnx", tmp_path, *flags, status=1)["faults"]
+    assert (fault["nodes"], fault["output"]) == ([], "w")
+
+
+@pytest.mark.parametrize("sets", [1, 2])
+def test_a_wrong_answer_that_does_not_come_again_fails_and_blames_no_node(tmp_path, sets):
+    model = parse("g (float[64] x) => (float[64] y) { a = Exp(x) y = Tanh(a) }")
+    x = np.linspace(-2, 1, 64, dtype=np.float32)
+    for number in range(sets):
+        write_case(tmp_path / "case", model, [x], [np.tanh(np.exp(x))], number)
+    counts = "Prepared.count = self.number = getattr(Prepared, 'count', 0) + 1"
+    flags = [
+        "--backend",
+        backend(tmp_path, counts, "[v + (self.number == 1 and self.first is values) for v in values]"),
+    ]
+    [fault] = diff(tmp_path / "case", tmp_path, *flags, status=1)["faults"]
+    assert (fault["nodes"], fault["output"]) == ([], "y")
 
 
 def test_a_wrong_value_that_needs_two_nodes_is_not_pinned_on_one(chain, tmp_path):
@@ -108,17 +146,58 @@ def test_a_stale_answer_to_the_second_data_set_is_found(tmp_path):
     diff(tmp_path / "case", tmp_path, *flags, "--data-set", 1, status=0)
 
 
-def test_a_node_without_a_kernel_is_left_out_and_the_rest_is_judged(tmp_path):
-    source = "g (float[2,8] x) => (float[2,8] y) { a = Exp(x) b = private.Twist(a) y = Tanh(b) }"
+TWIST = "for n in model.graph.node: n.op_type, n.domain = n.op_type.replace('Twist', 'Sin'), ''"
+
+
+@pytest.fixture
+def twisted(tmp_path):
+    source = "g (float[2,8] x) => (float[2,8] y) { a = Exp(x) b = private.Twist(a) c = Relu(b) y = Tanh(c) }"
     onnx.save(parse(source, header=', "private": 1'), tmp_path / "m.onnx")
-    flags = [
-        "--backend",
-        backend(tmp_path, "for n in model.graph.node: n.op_type, n.domain = n.op_type.replace('Twist', 'Sin'), ''"),
-    ]
-    report = diff(tmp_path / "m.onnx", tmp_path, *flags, status=0)
-    assert [node["judged"] for node in report["nodes"]] == [True, False, True]
-    report = diff(tmp_path / "m.onnx", tmp_path, *flags, status=1, faults={"Tanh": "scaled"})
+    return tmp_path / "m.onnx"
+
+
+@pytest.mark.parametrize(
+    ("result", "judged"),
+    [
+        ("values", [True, False, True, True]),
+        ("[None if n == 'b' else v for n, v in zip(self.names, values)]", [True, False, False, True]),
+    ],
+)
+def test_a_node_without_a_kernel_is_left_out_and_the_rest_is_judged(twisted, tmp_path, result, judged):
+    flags = ["--backend", backend(tmp_path, TWIST, result)]
+    report = diff(twisted, tmp_path, *flags, status=0)
+    assert [node["judged"] for node in report["nodes"]] == judged and "every" not in report["verdict"]
+    report = diff(twisted, tmp_path, *flags, status=1, faults={"Tanh": "scaled"})
     assert [fault["node"] for fault in report["faults"]] == ["y"]
+
+
+def test_a_node_without_a_kernel_does_not_hide_where_the_backend_throws(twisted, tmp_path):
+    report = diff(twisted, tmp_path, "--backend", backend(tmp_path, TWIST), status=1, faults={"Tanh": "error"})
+    assert [fault["nodes"] for fault in report["faults"]] == [["y"]]
+    assert "Twist" in refusal("diff", twisted, "--backend", "onnxruntime", "--out", tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("faults", "nodes"), [({}, []), ({"n5000": "scaled"}, [["n5000"]]), ({"mix": "fused"}, [["mix", "y"]])]
+)
+def test_a_long_model_is_judged_in_parts_and_as_a_whole(tmp_path, faults, nodes):
+    steps = " ".join(f"[n{i}] v{i + 1} = {'Neg' if i % 2 else 'Abs'}(v{i})" for i in range(8200))
+    source = f"g (float[2,2] v0) => (float[2,2] y) {{ {steps} [mix] m = MatMul(v8200, v8200) y = Relu(m) }}"
+    onnx.save(parse(source), tmp_path / "m.onnx")
+    report = diff(tmp_path / "m.onnx", tmp_path, "--backend", FAULTY, status=bool(faults), faults=faults)
+    assert [fault["nodes"] for fault in report["faults"]] == nodes and all(node["judged"] for node in report["nodes"])
+
+
+@pytest.mark.parametrize(("result", "nodes"), [("values", []), ("[v * 1.00001 for v in values]", [["a"]])])
+def test_a_large_model_is_held_to_its_whole_bound(tmp_path, result, nodes):
+    # Its weights are handed over as external data, and its values are enough for the narrow bounds to be tried first.
+    steps = " ".join(f"v{i + 1} = Neg(v{i})" for i in range(40))
+    model = parse(f"g (float[32,1024] x) => (float[32,4096] y) {{ a = MatMul(x, w) v0 = Neg(a) {steps} y = Neg(v40) }}")
+    weights = np.random.default_rng(0).normal(size=(1024, 4096)).astype(np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    onnx.save(model, tmp_path / "m.onnx")
+    report = diff(tmp_path / "m.onnx", tmp_path, "--backend", backend(tmp_path, result=result), status=bool(nodes))
+    assert [fault["nodes"] for fault in report["faults"]] == nodes
 
 
 def test_values_that_exceed_the_memory_limit_are_taken_in_batches(tmp_path):
@@ -194,5 +273,5 @@ def test_a_pair_of_casts_that_undoes_a_conversion_is_pointed_out(tmp_path):
       large = Mul(x, gain)  narrow = Cast<to = 10>(large)  wide = Cast<to = 1>(narrow)  y = Div(wide, gain)
     }"""
     onnx.save(parse(source), tmp_path / "m.onnx")
-    [note] = diff(tmp_path / "m.onnx", tmp_path, "--backend", "reference", status=0)["notes"]
-    assert note.startswith("narrow narrows a value only")
+    unnamed, casts = diff(tmp_path / "m.onnx", tmp_path, "--backend", "reference", status=0)["notes"]
+    assert "have no name" in unnamed and casts.startswith("narrow narrows a value only")

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/instruction_set.h"
 
 namespace assay {
 namespace {
@@ -12,19 +14,44 @@ namespace {
 // Exporters write a masked score as -10000 or as the lowest value of the type, and add it to an ordinary one.
 constexpr double kMasked = -9000;
 
+constexpr int64_t kPairBlock = 1024;
+constexpr size_t kTermsAtOnce = 128;
+
 // In blocks, so that no large tensor is widened whole.
 template <class F>
-void for_each_pair(const Value& a, const Value& b, const F& visit) {
+void for_each_block_pair(const Value& a, const Value& b, const F& visit) {
   if (!is_numeric_tensor(a) || !is_numeric_tensor(b) || a.tensor().shape() != b.tensor().shape()) return;
-  constexpr int64_t kBlock = 1024;
-  std::array<double, kBlock> left{};
-  std::array<double, kBlock> right{};
-  for (int64_t start = 0; start < a.tensor().size(); start += kBlock) {
-    const size_t count = std::min(kBlock, a.tensor().size() - start);
+  std::array<double, kPairBlock> left;
+  std::array<double, kPairBlock> right;
+  for (int64_t start = 0; start < a.tensor().size(); start += kPairBlock) {
+    const size_t count = std::min(kPairBlock, a.tensor().size() - start);
     read(a.tensor(), start, std::span(left.data(), count));
-    read(b.tensor(), start, std::span(right.data(), count));
-    for (size_t i = 0; i < count; ++i) visit(left[i], right[i]);
+    if (&a != &b) read(b.tensor(), start, std::span(right.data(), count));
+    visit(left.data(), &a != &b ? right.data() : left.data(), count);
   }
+}
+
+template <class F>
+void for_each_pair(const Value& a, const Value& b, const F& visit) {
+  for_each_block_pair(a, b, [&](const double* left, const double* right, size_t count) {
+    for (size_t i = 0; i < count; ++i) visit(left[i], right[i]);
+  });
+}
+
+// The largest magnitude of `term(i)`, or NaN if one is NaN. Magnitudes order as their bits do, and a compiler turns
+// the maximum of a fixed number of integers into vector code.
+template <class F>
+double largest_term(size_t count, const F& term) {
+  return vectorized([&] {
+    int64_t largest = 0;
+    const auto add = [&](size_t i) { largest = std::max(largest, std::bit_cast<int64_t>(term(i)) & INT64_MAX); };
+    size_t start = 0;
+    for (; start + kTermsAtOnce <= count; start += kTermsAtOnce) {
+      for (size_t i = 0; i < kTermsAtOnce; ++i) add(start + i);
+    }
+    for (; start < count; ++start) add(start);
+    return std::bit_cast<double>(largest);
+  });
 }
 
 }  // namespace
@@ -33,18 +60,21 @@ bool is_numeric_tensor(const Value& value) {
   return value.kind() == ValueKind::kTensor && is_numeric(value.element_type());
 }
 
-bool is_narrow(const Value& value) {
-  return is_numeric_tensor(value) && is_floating(value.element_type()) && info(value.element_type()).bits == 16;
+bool is_narrow(const Value& value, int bits) {
+  if (!is_numeric_tensor(value) || !is_floating(value.element_type())) return false;
+  return info(value.element_type()).bits >= 16 && info(value.element_type()).bits <= bits;
 }
 
 Extremes extremes_of(const Value& value) {
   Extremes extremes;
-  for_each_pair(value, value, [&](double x, double) {
-    if (std::isfinite(x)) {
-      extremes.largest = std::max(extremes.largest, std::fabs(x));
-    } else {
-      (std::isnan(x) ? extremes.has_nan : extremes.has_infinity) = true;
+  for_each_block_pair(value, value, [&](const double* x, const double*, size_t count) {
+    double largest = largest_term(count, [x](size_t i) { return x[i]; });
+    if (!std::isfinite(largest)) {
+      extremes.has_nan |= std::isnan(largest);
+      extremes.has_infinity |= std::any_of(x, x + count, [](double v) { return std::isinf(v); });
+      largest = largest_term(count, [x](size_t i) { return std::isfinite(x[i]) ? x[i] : 0.0; });
     }
+    extremes.largest = std::max(extremes.largest, largest);
   });
   return extremes;
 }
@@ -52,10 +82,17 @@ Extremes extremes_of(const Value& value) {
 double relative_error(const Value& got, const Value& want) {
   double error = 0;
   double largest = 0;
-  for_each_pair(got, want, [&](double a, double b) {
-    if (!std::isfinite(a - b)) return;
-    error = std::max(error, std::fabs(a - b));
-    largest = std::max({largest, std::fabs(a), std::fabs(b)});
+  for_each_block_pair(got, want, [&](double* a, double* b, size_t count) {
+    const auto gap = [a, b](size_t i) { return a[i] - b[i]; };
+    double widest = largest_term(count, gap);
+    if (!std::isfinite(widest)) {
+      for (size_t i = 0; i < count; ++i) {
+        if (!std::isfinite(gap(i))) a[i] = b[i] = 0;
+      }
+      widest = largest_term(count, gap);
+    }
+    error = std::max(error, widest);
+    for (const double* x : {a, b}) largest = std::max(largest, largest_term(count, [x](size_t i) { return x[i]; }));
   });
   return error == 0 ? 0 : error / largest;
 }

@@ -6,8 +6,8 @@
 namespace assay {
 
 bool is_numeric_tensor(const Value& value);
-// A float16 or bfloat16 tensor.
-bool is_narrow(const Value& value);
+// A floating tensor of 16 to `bits` bits.
+bool is_narrow(const Value& value, int bits = 16);
 
 struct Extremes {
   bool is_finite() const { return !has_nan && !has_infinity; }

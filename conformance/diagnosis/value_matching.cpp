@@ -3,8 +3,9 @@
 #include <onnx/onnx_pb.h>
 
 #include <cmath>
-#include <numeric>
 
+#include "conformance/comparison/bounded.h"
+#include "conformance/diagnosis/model_edits.h"
 #include "conformance/diagnosis/value_errors.h"
 #include "reference_ops/base/random.h"
 #include "reference_ops/core/traits.h"
@@ -24,6 +25,13 @@ constexpr double kFarthestNamesake = 3;
 // Below this, distances are rounding and say nothing.
 constexpr double kRounding = 1e-7;
 
+bool holds_only_flags(const Tensor& tensor) {
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    if (const auto x = element<double>(tensor, i); x != 0 && x != 1) return false;
+  }
+  return true;
+}
+
 // Those in which a model holds real numbers with fewer bits than float64 has. A mask of bytes is no such use.
 std::set<ElementType> narrow_types(const BatchedRun& run) {
   std::set<ElementType> types;
@@ -31,8 +39,11 @@ std::set<ElementType> narrow_types(const BatchedRun& run) {
     if (is_floating(type) ? info(type).bits <= 32 : holds_codes && is_integer(type) && info(type).bits <= 16)
       types.insert(type);
   };
-  for (const auto& [name, value] : run.given())
-    add(value.element_type(), is_numeric_tensor(value) && value.tensor().size() > 1);
+  for (const std::string& name : names_read_from_outside(run.subject().model->graph(), run.order())) {
+    const Value& value = run.given().at(name);
+    add(value.element_type(),
+        is_numeric_tensor(value) && value.tensor().size() > 1 && !holds_only_flags(value.tensor()));
+  }
   for (const std::string& name : run.outputs_of(run.order())) {
     const NodeSpec* producer = run.spec(run.facts(name)->producer);
     add(run.facts(name)->type.element_type, producer != nullptr && traits_of(*producer).quantizes);
@@ -67,8 +78,12 @@ std::vector<size_t> pair_up(const std::vector<ValueInfo>& wanted, const std::vec
   places.reserve(wanted.size());
   for (const ValueInfo& value : wanted)
     places.push_back(std::ranges::find(list, value.name, &ValueInfo::name) - list.begin());
-  if (std::ranges::count(places, list.size()) > 0 && wanted.size() == list.size())
-    std::iota(places.begin(), places.end(), 0);
+  size_t spare = 0;
+  for (size_t i = 0; i < places.size() && wanted.size() == list.size(); ++i) {
+    if (places[i] < list.size()) continue;
+    while (std::ranges::count(places, spare) > 0) ++spare;
+    places[i] = spare;
+  }
   return places;
 }
 
@@ -77,6 +92,7 @@ ValueMatching::ValueMatching(const BatchedRun& first, const BatchedRun& other)
   if (is_lossy_) find_scales();
   match_outputs();
   match_names();
+  drop_other_shapes();
   match_contents(sketches_of(first, false), sketches_of(other, true));
 }
 
@@ -148,8 +164,23 @@ void ValueMatching::match_names() {
   }
 }
 
+// There are many ways to write one shape or list of axes, such as [0, -1] for [2, 8]. Their readers show which it was.
+void ValueMatching::drop_other_shapes() {
+  std::vector<std::string> names;
+  for (const auto& [name, theirs] : matches_) {
+    const BatchedRun::ValueFacts* facts = first_.facts(name);
+    if (facts != nullptr && facts->settled && !facts->is_output && is_integer(facts->type.element_type))
+      names.push_back(name);
+  }
+  const Feeds theirs = other_.values(names);
+  for (const auto& [name, value] : first_.values(names)) {
+    if (compare(theirs.at(name), value, kEqual)) matches_.erase(name);
+  }
+}
+
 // Two values match if each is the other's nearest. That also replaces a namesake which is another value, as where a
-// quantizer has given a convolution's result the name of the activation that it removed.
+// quantizer has given a convolution's result the name of the activation that it removed, and
+// drops a namesake that is the counterpart of another value, as where a tool has numbered the values anew.
 void ValueMatching::match_contents(const std::vector<Sketch>& ours, const std::vector<Sketch>& theirs) {
   std::map<int64_t, std::vector<size_t>> by_size;
   for (size_t j = 0; j < theirs.size(); ++j) by_size[theirs[j].size].push_back(j);
@@ -168,10 +199,19 @@ void ValueMatching::match_contents(const std::vector<Sketch>& ours, const std::v
       if (apart < nearest[i].distance) nearest[i] = {apart, j, nearest[i].namesake};
     }
   }
+  std::map<std::string, double> taken;  // those of theirs that were matched by their contents, with the distance
   for (size_t i = 0; i < ours.size(); ++i) {
     const auto& [apart, j, namesake] = nearest[i];
-    if (apart > kFarthestMatch || apart > nearest_to_theirs[j] || first_.facts(ours[i].name)->is_output) continue;
-    if (!has_match(ours[i].name) || namesake > kFarthestNamesake * apart) matches_[ours[i].name] = theirs[j].name;
+    if (apart > kFarthestMatch || apart > nearest_to_theirs[j]) continue;
+    if (has_match(ours[i].name) && namesake <= kFarthestNamesake * apart) continue;
+    taken[theirs[j].name] = apart;
+    if (!first_.facts(ours[i].name)->is_output) matches_[ours[i].name] = theirs[j].name;
+  }
+  for (size_t i = 0; i < ours.size(); ++i) {
+    const std::string& name = ours[i].name;
+    if (taken.contains(name) && nearest[i].namesake > kFarthestNamesake * taken[name] && has_match(name) &&
+        matches_[name] == name && !first_.facts(name)->is_output)
+      matches_.erase(name);
   }
 }
 

@@ -31,6 +31,7 @@ class ValueMatching {
   std::vector<Sketch> sketches_of(const BatchedRun& run, bool decodes) const;
   void match_outputs();
   void match_names();
+  void drop_other_shapes();
   void match_contents(const std::vector<Sketch>& ours, const std::vector<Sketch>& theirs);
 
   const BatchedRun& first_;
@@ -40,7 +41,7 @@ class ValueMatching {
   std::map<std::string, std::string> matches_;
 };
 
-// The place in `list` of each of `wanted`: by name if they all are there, and else by position.
+// The place in `list` of each of `wanted`: by name, and the rest in their order if the lists are equally long.
 std::vector<size_t> pair_up(const std::vector<ValueInfo>& wanted, const std::vector<ValueInfo>& list);
 
 }  // namespace assay

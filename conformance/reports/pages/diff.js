@@ -1,13 +1,14 @@
 // The page of one model's node-by-node comparison.
-const faulty = new Set(data.faults.flatMap((fault) => fault.nodes));
-const byName = new Map(data.nodes.map((node) => [node.node, node]));
+// Two nodes may have one name, so they are told apart by their positions.
+const faulty = new Set(data.faults.flatMap((fault) => fault.positions));
+const byPosition = new Map(data.nodes.map((node) => [node.position, node]));
 const short = (value) => typeof value === "number" ? Number(value.toPrecision(3)).toString() : value;
 const percent = (share) => typeof share === "number" ? `${short(100 * share)}%` : share;
 const size = (value) => typeof value === "number" ? value : Infinity;
-const labelled = (node) => `${node} (${byName.get(node).op})`;
+const labelled = ({node, op}) => `${node} (${op})`;
 const CAUSES = {
-  range: "Its result exceeds the range.", rounding: "Its rounding is magnified.",
-  reader: "It reads a value that must stay wide.",
+  range: "Its result overflows.", rounding: "Later nodes magnify its rounding error.",
+  reader: "It reads a value that must stay in float32.",
 };
 
 const members = new Map();
@@ -19,10 +20,10 @@ for (const node of data.nodes.filter((node) => node.judged_with)) {
 // On a scale of powers of ten, from `low` to `high`. Exact nodes, and scores that a mask dwarfs,
 // would turn the line into a comb.
 function errorChart(title, explanation, key, label, tone, low, high) {
-  const matters = (node) => faulty.has(node.node) || (!node.exact && size(node[key]) > 10 ** low);
+  const matters = (node) => size(node[key]) > (faulty.has(node.position) ? 0 : node.exact ? Infinity : 10 ** low);
   const points = data.nodes.flatMap((node, x) => node.judged && !node.judged_with && matters(node) ? [{
     x, y: Math.min(high, Math.max(low, Math.log10(size(node[key])))),
-    title: `${labelled(node.node)}: ${short(node[key])}`, tone: faulty.has(node.node) ? "bad" : ""}] : []);
+    title: `${labelled(node)}: ${short(node[key])}`, tone: faulty.has(node.position) ? "bad" : ""}] : []);
   if (!points.length) return;
   const powers = Array.from({length: (high - low) / 2 + 1}, (_, i) => low + 2 * i);
   const figure = chart([{label, tone, points, scattered: key === "local"}], data.nodes.map((_, i) => [i, `node ${i}`]),
@@ -33,11 +34,11 @@ function errorChart(title, explanation, key, label, tone, low, high) {
 function faultRow(fault, i) {
   const others = fault.nodes.length - 1;
   return fold(
-    [badge(fault.op, "bad"), name(fault.node),
+    [badge(fault.op || "output", "bad"), name(fault.node || fault.output),
       dim(others > 0 && `with ${others} other node${others > 1 ? "s" : ""}. `, fault.pattern)],
     () => facts([
-      ["Nodes", others > 0 && pre(fault.nodes.map(labelled).join("\n"))],
-      ["Fused", fault.only_when_fused && "The fault vanishes when the values between these nodes are exposed."],
+      ["Nodes", others > 0 && pre(fault.positions.map((at) => labelled(byPosition.get(at))).join("\n"))],
+      ["Fused", fault.only_when_fused && "The fault goes away when the backend is asked for the values between these nodes."],
       ["Wrong value", fault.output && name(fault.output)],
       [fault.output ? "Difference" : "Failure", fault.message],
       [`Attributes of ${fault.op}`, pre(fault.attributes.join("\n"))],
@@ -48,10 +49,11 @@ function faultRow(fault, i) {
 }
 
 function nodeRow(node) {
-  const [word, tone] = faulty.has(node.node) ? ["fault", "bad"] : !node.judged ? ["not judged", "plain"] :
-    [data.lossy ? "measured" : "sound", "good"];
+  const [word, tone] = faulty.has(node.position) ? ["fault", "bad"] : !node.judged ? ["not judged", "plain"] :
+    [data.lossy ? "measured" : "correct", "good"];
   const group = members.has(node.node) ? ` with ${members.get(node.node).join(", ")}` : "";
-  const errors = node.judged_with ? `, judged with ${node.judged_with}` :
+  // A node on which the backend fails has no error to show.
+  const errors = node.judged_with ? `, judged with ${node.judged_with}` : tone === "bad" && !node.local ? "" :
     `${data.lossy ? "" : `, local ${short(node.local)}`}, accumulated ${short(node.accumulated)}`;
   return el("div", {class: "controls"}, badge(word, tone), name(node.node), dim(node.op, group, node.judged && errors));
 }
@@ -83,7 +85,7 @@ if (!data.lossy) {
 errorChart("Accumulated error", "Against the reference's run of the whole model, inherited error included.",
   "accumulated", "largest error over the largest magnitude", "other", -10, 0);
 
-const urgency = (node) => faulty.has(node.node) ? 4 : node.exact ? 0 : !node.judged ? 3 : node.judged_with ? 1 : 2;
+const urgency = (node) => faulty.has(node.position) ? 4 : node.exact ? 0 : !node.judged ? 3 : node.judged_with ? 1 : 2;
 const ranked = [...data.nodes].sort((a, b) => urgency(b) - urgency(a));
 section("All nodes, with those that only move values last",
   searchable(ranked, (node) => `${node.node} ${node.op}`, {operator: (node) => node.op}, nodeRow));
