@@ -22,7 +22,9 @@ namespace {
 // Each costs a bisection, and one faulty fusion usually strikes at every place where it applies.
 constexpr int kMostHiddenFaults = 3;
 constexpr int kMostTrials = 24;
-// Runtimes take a time that grows with the number of nodes times the number of outputs, so a long model is cut up.
+// A runtime's time grows with the nodes times the outputs, and with the weights times the batches. So a model with
+// more nodes or batches than this is cut into parts.
+constexpr int64_t kMostBatchesOfWholeModel = 2;
 constexpr size_t kMostNodesExposedTogether = 8192;
 constexpr size_t kNodesInPart = 2048;
 
@@ -64,6 +66,20 @@ Feeds foreign_values(const Subject& subject, const std::vector<std::string>& nam
     if (is_shown_as(reply.outputs[i], {})) values[all[i].name] = reply.outputs[i];
   }
   return values;
+}
+
+// Those that are all zeros in the backend, and not in the reference.
+std::vector<std::string> unfilled_values(const Batch& batch, const Feeds& shown) {
+  const auto is_blank = [](const Value& value) {
+    if (!is_numeric_tensor(value) || value.tensor().size() == 0 || element<double>(value.tensor()) != 0) return false;
+    const Extremes extremes = extremes_of(value);
+    return extremes.is_finite() && extremes.largest == 0;
+  };
+  std::vector<std::string> names;
+  for (const auto& [name, ours] : batch.values) {
+    if (shown.contains(name) && is_blank(shown.at(name)) && !is_blank(ours)) names.push_back(name);
+  }
+  return names;
 }
 
 // Of one data set.
@@ -122,31 +138,18 @@ class BackendDiff {
     const bool runs = plain_.outcome == Outcome::kPass;
     // Exposing values may switch off the optimization that failed.
     Feeds shown = runs ? probe_.show_most(names) : probe_.try_to_show(names).value_or(Feeds());
-    if (!shown.empty() && drop_unfilled_values(batch, shown))
+    // A backend may return a buffer that it never filled for a value that it has fused away. Had it really computed
+    // those zeros, its outputs would be wrong.
+    const std::vector<std::string> unfilled = unfilled_values(batch, shown);
+    const auto is_output = [&](const std::string& name) { return run_.facts(name)->is_output; };
+    if (!unfilled.empty() && std::ranges::none_of(unfilled, is_output) && !whole_.judge(outputs_in(shown)).mismatch) {
+      probe_.count_as_missing(unfilled);
       shown = probe_.try_to_show(values_to_judge(batch.positions)).value_or(Feeds());
+    }
     // Judging takes as much memory as they do, and can reuse it.
     whole_.wait_for_early_bounds();
     judge_nodes(batch, shown);
     if (runs && !shown.empty()) find_hidden_faults(batch, outputs_in(shown));
-  }
-
-  // A backend may return a buffer that it never filled for a value that it has fused away. Had it really computed
-  // those zeros, its outputs would be wrong.
-  bool drop_unfilled_values(const Batch& batch, const Feeds& shown) {
-    const auto is_blank = [](const Value& value) {
-      if (!is_numeric_tensor(value) || value.tensor().size() == 0 || element<double>(value.tensor()) != 0) return false;
-      const Extremes extremes = extremes_of(value);
-      return extremes.is_finite() && extremes.largest == 0;
-    };
-    std::vector<std::string> unfilled;
-    for (const auto& [name, ours] : batch.values) {
-      if (!shown.contains(name) || !is_blank(shown.at(name)) || is_blank(ours)) continue;
-      if (run_.facts(name)->is_output) return false;
-      unfilled.push_back(name);
-    }
-    if (unfilled.empty() || whole_.judge(outputs_in(shown)).mismatch) return false;
-    probe_.count_as_missing(unfilled);
-    return true;
   }
 
   void judge_nodes(const Batch& batch, const Feeds& shown) {
@@ -157,10 +160,12 @@ class BackendDiff {
     record_->add(batch, shown, std::move(verdicts));
   }
 
-  // Runs a long model as a series of short ones, each on the backend's values from those before it. False, with
+  // Runs a large model as a series of small ones, each on the backend's values from those before it. False, with
   // nothing recorded, unless the backend shows every value, and ends with the outputs that it gives for the whole.
   bool judge_in_parts() {
-    if (run_.order().size() <= kMostNodesExposedTogether || !earlier_.empty() || !run_.foreign().empty()) return false;
+    const bool is_large = run_.order().size() > kMostNodesExposedTogether ||
+                          run_.total_bytes() > kMostBatchesOfWholeModel * run_.batch_bytes();
+    if (!is_large || !earlier_.empty() || !run_.foreign().empty()) return false;
     Feeds carried;
     bool works = true;
     run_.for_each_batch([&](const Batch& batch) {
@@ -188,7 +193,7 @@ class BackendDiff {
     for (const std::string& name : names_read_from_outside(handed_.model->graph(), part.positions))
       inputs[name] = (carried.contains(name) ? std::as_const(carried) : run_.given()).at(name);
     std::optional<Feeds> shown = show_part(run_, handed_, part.positions, inputs, outputs, worker_);
-    if (!shown) return false;
+    if (!shown || !unfilled_values(part, *shown).empty()) return false;
     shown->merge(inputs);
     judge_nodes(part, *shown);
     carried.merge(*shown);

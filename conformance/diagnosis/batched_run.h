@@ -66,6 +66,7 @@ class BatchedRun {
   std::vector<std::string> values_to_judge(const std::vector<int>& positions, IsShown can_show) const;
 
   int64_t total_bytes() const { return total_bytes_; }
+  int64_t batch_bytes() const { return batch_bytes_; }
   void for_each_batch(FunctionRef<void(const Batch&)> visit) const;
   // Any values. It runs the model again unless one batch holds them all.
   Feeds values(const std::vector<std::string>& names) const;

@@ -33,6 +33,7 @@ struct Stage {
 
   std::shared_ptr<onnx::ModelProto> model;
   std::shared_ptr<const ScratchFolder> folder;
+  bool keeps_data_out = false;  // of the models that are made from it
 };
 
 void read_in(onnx::TensorProto& tensor, const std::filesystem::path& folder) {
@@ -86,10 +87,12 @@ void put_on_stage(Subject& subject, const std::shared_ptr<const ScratchFolder>& 
 
 // Gives a model that was made from `source` the external data that it refers to.
 void bring_data(Subject& made, const Subject& source) {
-  const bool is_small = external_weight_bytes(made.model->graph()) <= kMostBytesReadIn;
+  const Stage* stage = std::get_deleter<Stage>(source.model);
+  const bool is_small =
+      !(stage != nullptr && stage->keeps_data_out) && external_weight_bytes(made.model->graph()) <= kMostBytesReadIn;
   if (is_small) read_in(*made.model, source.folder());
   // A part reaches the backend in the same way as the whole, or it would word a failure differently.
-  if (const Stage* stage = std::get_deleter<Stage>(source.model)) return put_on_stage(made, stage->folder);
+  if (stage != nullptr) return put_on_stage(made, stage->folder);
   if (is_small) return;
   made.model_path = source.model_path;
   made = staged(made);
@@ -160,6 +163,7 @@ Subject staged_without_weights(const Subject& subject) {
   const std::shared_ptr<const ScratchFolder> folder = std::get_deleter<Stage>(result.model)->folder;
   result.model = copy_without_initializers(*subject.model);
   put_on_stage(result, folder);
+  std::get_deleter<Stage>(result.model)->keeps_data_out = true;
 
   const auto& weights = subject.model->graph().initializer();
   auto& copies = *result.model->mutable_graph()->mutable_initializer();

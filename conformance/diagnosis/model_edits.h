@@ -13,7 +13,7 @@ namespace assay {
 // The same model in a scratch folder with a copy of its external data, so that a backend can be handed edits of it by
 // path. The folder lasts as long as any model that was made from the result.
 Subject staged(const Subject& subject);
-// The same with a model of its own, whose weights, if it has many, become external data. Its edits are quick to write.
+// The same with a model of its own, whose weights, if it has many, become external data. They stay so in its parts.
 Subject staged_without_weights(const Subject& subject);
 
 // Writes a staged model as it is now, and gives its path. Empty for any other model, which travels in the request.

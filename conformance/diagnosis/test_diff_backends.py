@@ -200,12 +200,14 @@ def test_a_large_model_is_held_to_its_whole_bound(tmp_path, result, nodes):
     assert [fault["nodes"] for fault in report["faults"]] == nodes
 
 
-def test_values_that_exceed_the_memory_limit_are_taken_in_batches(tmp_path):
+@pytest.mark.parametrize("on_prepare", ["pass", "assert model.graph.input[0].name == 'x' or len(self.ops) == 1"])
+def test_values_that_exceed_the_memory_limit_are_taken_in_batches(tmp_path, on_prepare):
+    # The second backend cannot run the model in parts.
     steps = " ".join(f"[n{i}] v{i + 1} = {'Sin' if i % 2 else 'Cos'}(v{i})" for i in range(80))
     model = parse(f"g (float[256,256] x) => (float[256,256] v80) {{ v0 = Add(x, w) {steps} }}")
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones((256, 256), np.float32), "w"))
     onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True)
-    flags = ["--backend", FAULTY, "--max-memory", "20M"]
+    flags = ["--backend", backend(tmp_path, on_prepare), "--max-memory", "20M"]
     report = diff(tmp_path / "m.onnx", tmp_path, *flags, status=1, faults={"n3": "scaled", "n60": "scaled"})
     assert [fault["nodes"] for fault in report["faults"]] == [["n3"], ["n60"]]
     assert all(node["judged"] for node in report["nodes"])
