@@ -22,12 +22,11 @@ Command::Action define_classify(Flags& flags) {
 
   return [] {
     const Results results = value_or_throw(classify_results(options));
-    for (const CaseResult& result : results.cases) print_case(result);
     return print_verdict(results, options.out);
   };
 }
 
-const Command kClassify("classify", "Class the failures of a run that another tool made.",
+const Command kClassify("classify", "Apply manifests to the results of another test runner.",
                         "assay classify junit.xml --manifest unit_test.manifest", define_classify);
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "conformance/reports/site.h"
+#include "conformance/reports/terminal_report.h"
 #include "interpreter/common/status.h"
 
 namespace assay::cli {
@@ -14,7 +15,9 @@ Command::Action define_report(Flags& flags) {
 
   return [] {
     ExitStatus status = kAllWell;
-    for (const Results& latest : value_or_throw(write_site(sources, out))) {
+    const std::vector<Results> runs = value_or_throw(write_site(sources, out));
+    if (runs.size() == 1) std::ranges::for_each(terminal_report(runs.front(), out), print_line);
+    for (const Results& latest : runs) {
       print_line(text(latest.backend, options_note(latest.backend_options), latest.filters.empty() ? "" : " (filtered)",
                       ", ", latest.label(), ": ", latest.headline()));
       if (!latest.findings().empty()) status = kFinding;

@@ -7,6 +7,8 @@
 #include <cstdio>
 #include <utility>
 
+#include "conformance/reports/terminal_report.h"
+
 namespace assay::cli {
 namespace {
 
@@ -60,11 +62,11 @@ void survive_file_size_limit() {
 
 Progress::Progress() : on_terminal_(isatty(STDOUT_FILENO) != 0), last_(std::chrono::steady_clock::now()) {}
 
-void Progress::advance(int64_t done, int64_t planned) {
-  if (!on_terminal_) return show(text(done, " of ", planned, " done"));
+void Progress::advance(int64_t done, int64_t planned, std::string_view note) {
+  if (!on_terminal_) return show(text(done, " of ", planned, " done", note));
   constexpr int64_t kWidth = 40;
   const int64_t filled = kWidth * done / planned;
-  show(text("[", std::string(filled, '#'), std::string(kWidth - filled, ' '), "] ", done, "/", planned));
+  show(text("[", std::string(filled, '#'), std::string(kWidth - filled, ' '), "] ", done, "/", planned, note));
 }
 
 void Progress::show(std::string_view line) {
@@ -81,27 +83,10 @@ void Progress::clear() {
   if (std::exchange(drawn_, false)) print_text("\r\033[K");
 }
 
-bool needs_attention(const CaseResult& result) { return result.verdict.fails_run(true); }
-
-void print_case(const CaseResult& result) {
-  if (!needs_attention(result)) return;
-  const Verdict& verdict = result.verdict;
-  std::string line = text(verdict.expired ? "expired" : to_string(verdict.test_class), " ", result.facts.name);
-  if (verdict.test_class != TestClass::kUnjudged) line += text(": ", to_string(result.outcome));
-  if (!result.message.empty()) line += text(": ", result.message.substr(0, 300));
-  if (verdict.entry)
-    line += text(" [", verdict.entry->file, ":", verdict.entry->line, verdict.remark.empty() ? "" : ": ",
-                 verdict.remark, "]");
-  print_line(line);
-}
-
 ExitStatus print_verdict(const Results& results, const std::filesystem::path& out) {
-  for (const CaseResult& result : results.cases) {
-    if (result.flaky) print_line(text("flaky ", result.facts.name, ": it passed on the rerun"));
-  }
-  for (const std::string& name : results.vanished) print_line(text("vanished ", name));
+  for (const std::string& line : terminal_report(results, out)) print_line(line);
   print_line(results.headline());
-  print_line(text("Results are in ", out.native(), " (results.json, junit.xml, summary.md, index.html)"));
+  print_line(text("Results are in ", out.native(), " (index.html, summary.md, support.md, junit.xml, results.json)"));
   return results.findings().empty() ? kAllWell : kFinding;
 }
 

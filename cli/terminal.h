@@ -29,7 +29,7 @@ class Progress {
   Progress();
   ~Progress() { clear(); }
 
-  void advance(int64_t done, int64_t planned);
+  void advance(int64_t done, int64_t planned, std::string_view note = "");
   void show(std::string_view line);
   // Makes room for a line of output.
   void clear();
@@ -40,9 +40,7 @@ class Progress {
   std::chrono::steady_clock::time_point last_;
 };
 
-// A line for a case that needs attention; nothing for the rest.
-void print_case(const CaseResult& result);
-bool needs_attention(const CaseResult& result);
+// The cases that need attention, the headline, and where the reports are.
 ExitStatus print_verdict(const Results& results, const std::filesystem::path& out);
 
 }  // namespace assay::cli

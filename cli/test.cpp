@@ -1,5 +1,6 @@
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
+#include "conformance/reports/failure_groups.h"
 #include "interpreter/common/status.h"
 
 namespace assay::cli {
@@ -26,10 +27,10 @@ Command::Action define_test(Flags& flags) {
     Progress progress;
     options.backend.reference_flags = interpreter.words();
     options.on_warning = print_warning;
+    int64_t regressions = 0;
     options.on_result = [&](const CaseResult& result, int64_t done, int64_t planned) {
-      if (needs_attention(result)) progress.clear();
-      print_case(result);
-      progress.advance(done, planned);
+      regressions += result.verdict.test_class == TestClass::kRegression;
+      progress.advance(done, planned, regressions > 0 ? text(", ", count_of(regressions, "regression")) : "");
     };
     const Results results = value_or_throw(run_suite(options));
     progress.clear();
@@ -40,7 +41,7 @@ Command::Action define_test(Flags& flags) {
   };
 }
 
-const Command kTest("test", "Run a suite on a backend, and class each failure.",
+const Command kTest("test", "Run a suite on a backend, and report what to fix first.",
                     "assay test --backend onnxruntime --manifest skips.yaml --baseline last-night --out tonight",
                     define_test);
 

@@ -13,10 +13,6 @@
 namespace assay {
 namespace {
 
-// An error counts as rounding up to this many ULP of the tensor's largest value, and never past this share of it.
-constexpr double kRoundingUlps = 256;
-constexpr double kRoundingShare = 0.02;
-
 std::string show(const Tensor& tensor, int64_t flat) {
   if (tensor.type() == ElementType::kString)
     return text("\"", absl::Utf8SafeCEscape(tensor.strings()[flat].substr(0, 80)), "\"");

@@ -28,6 +28,10 @@ struct Tolerance {
   bool signed_zeros = false;
 };
 
+// An error counts as rounding up to this many ULP of a tensor's scale, and never past this share of it.
+inline constexpr double kRoundingUlps = 256;
+inline constexpr double kRoundingShare = 0.02;
+
 // Equal, or both NaN.
 inline bool same(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 

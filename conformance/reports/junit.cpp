@@ -5,6 +5,7 @@
 #include <pugixml.hpp>
 #include <sstream>
 
+#include "absl/strings/str_format.h"
 #include "conformance/json.h"
 
 namespace assay {
@@ -19,6 +20,23 @@ std::string xml_text(const std::string& raw) {
   return valid;
 }
 
+// Jenkins' schema has no sign and no exponent in a time.
+std::string xml_time(double seconds) { return absl::StrFormat("%.3f", std::isfinite(seconds) && seconds > 0 ? seconds : 0); }
+
+// GitLab shows the text of a failure, and not its message.
+std::string failure_text(const CaseResult& result, const std::string& message) {
+  std::string details = message;
+  if (const std::optional<Citation>& entry = result.verdict.entry) {
+    details += text("\nManifest entry: ", entry->file, ":", entry->line, result.verdict.remark.empty() ? "" : ": ",
+                    result.verdict.remark);
+  }
+  if (result.change == Change::kBroke) details += "\nIt passed in the baseline.";
+  if (result.flaky) details += "\nIt passed on the rerun.";
+  if (!result.passes_with.empty()) details += text("\nIt passes with ", result.passes_with, ".");
+  if (!result.folder.empty()) details += text("\nCase: ", result.folder);
+  return details;
+}
+
 class Suite {
  public:
   explicit Suite(pugi::xml_node element) : element_(element) {}
@@ -28,24 +46,27 @@ class Suite {
     pugi::xml_node test = element_.append_child("testcase");
     test.append_attribute("name") = xml_text(name);
     test.append_attribute("classname") = xml_text(group);
-    test.append_attribute("time").set_value(seconds, 6);
+    test.append_attribute("time") = xml_time(seconds);
     return test;
   }
 
-  void mark(pugi::xml_node test, bool fails, std::string_view type, const std::string& message) {
+  void mark(pugi::xml_node test, bool fails, std::string_view type, const std::string& message, const std::string& details = "") {
     ++(fails ? failures_ : skipped_);
     pugi::xml_node mark = test.append_child(fails ? "failure" : "skipped");
     mark.append_attribute("type") = type;
     mark.append_attribute("message") = xml_text(message);
+    if (fails) mark.text() = xml_text(details.empty() ? message : details);
   }
 
   bool has_failure() const { return failures_ > 0; }
 
-  void write_counts(pugi::xml_node to) const {
+  void write_totals(pugi::xml_node to, double seconds) const {
     to.append_attribute("tests") = tests_;
     to.append_attribute("failures") = failures_;
     to.append_attribute("errors") = 0;
-    to.append_attribute("skipped") = skipped_;
+    // The schema does not allow it on the root.
+    if (to == element_) to.append_attribute("skipped") = skipped_;
+    to.append_attribute("time") = xml_time(seconds);
   }
 
  private:
@@ -64,23 +85,27 @@ std::string junit_xml(const Results& results) {
   element.append_attribute("name") = xml_text(results.backend);
   element.append_attribute("timestamp") = results.started;
   Suite suite(element);
+  double seconds_in_cases = 0;
   for (const CaseResult& result : results.cases) {
+    seconds_in_cases += result.seconds;
     const pugi::xml_node test = suite.add_case(result.facts.name, result.facts.group, result.seconds);
     const Verdict& verdict = result.verdict;
     const bool fails = verdict.fails_run(results.strict);
     if (!fails && result.outcome == Outcome::kPass) continue;
     const std::string reason =
         verdict.entry && !verdict.entry->reason.empty() ? text(" (", verdict.entry->reason, ")") : "";
-    suite.mark(test, fails, to_string(result.outcome),
-               text(to_string(verdict.test_class), reason, result.message.empty() ? "" : ": ", result.message));
+    const std::string message = text(to_string(verdict.test_class), reason, result.message.empty() ? "" : ": ", result.message);
+    suite.mark(test, fails, to_string(result.outcome), message, failure_text(result, message));
     if (!result.log.empty()) pugi::xml_node(test).append_child("system-out").text() = xml_text(result.log);
   }
   for (const std::string& name : results.vanished)
     suite.mark(suite.add_case(name, "", 0), true, "vanished", "it is in the baseline, but not in this run");
   if (!results.is_complete() || (results.judged_nothing() && !results.findings().empty() && !suite.has_failure()))
     suite.mark(suite.add_case(std::string(kUnfinishedTest), "", 0), true, "incomplete", results.headline());
-  suite.write_counts(root);
-  suite.write_counts(element);
+  // Another tool's results have only the times of their tests.
+  const double seconds = results.seconds > 0 ? results.seconds : seconds_in_cases;
+  suite.write_totals(root, seconds);
+  suite.write_totals(element, seconds);
   std::ostringstream out;
   document.save(out, " ");
   return std::move(out).str();

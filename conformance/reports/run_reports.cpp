@@ -2,48 +2,16 @@
 
 #include <re2/re2.h>
 
-#include "conformance/json.h"
 #include "conformance/reports/junit.h"
-#include "conformance/reports/markdown_table.h"
-#include "conformance/reports/scoreboard.h"
+#include "conformance/reports/run_pages.h"
 #include "conformance/results/results_json.h"
 #include "conformance/results/stored_runs.h"
 #include "interpreter/common/status.h"
-#include "manifests/audit/causes.h"
 #include "support/files.h"
 #include "support/own_files.h"
 
 namespace assay {
 namespace {
-
-constexpr std::array<std::string_view, 4> kDerivedReports = {"junit.xml", "report.json", "summary.md", "index.html"};
-
-std::string summary_markdown(const Results& results, const std::vector<Cause>& causes) {
-  MarkdownTable regressions("Regressions", {"Test", "Outcome", "Message"});
-  MarkdownTable fixed("Fixed", {"Test", "Entry to remove"});
-  MarkdownTable unjudged("Unjudged", {"Test", "Message"});
-  MarkdownTable changed("Other changes", {"Test", "Change", "Message"});
-  MarkdownTable grouped("Failures by cause", {"Cause", "Tests", "Commonest message"});
-  for (const CaseResult& result : results.cases) {
-    const Verdict& verdict = result.verdict;
-    if (verdict.test_class == TestClass::kRegression) {
-      regressions.add(
-          {result.facts.name, text(to_string(result.outcome), result.flaky ? " (flaky)" : ""), result.message});
-    } else if (verdict.test_class == TestClass::kFixed || result.change == Change::kFixed) {
-      fixed.add({result.facts.name, verdict.entry ? text(verdict.entry->file, ":", verdict.entry->line) : ""});
-    } else if (verdict.test_class == TestClass::kUnjudged) {
-      unjudged.add({result.facts.name, result.message});
-    } else if (result.change != Change::kNone || verdict.expired) {
-      changed.add({result.facts.name, verdict.expired ? "its entry has expired" : text(to_string(result.change)),
-                   result.message});
-    }
-  }
-  for (const std::string& name : results.vanished) changed.add({name, "vanished", ""});
-  for (const Cause& cause : causes) grouped.add({cause.title, text(cause.tests.size()), cause.message});
-  return text("# ", markdown_text(results.headline(), 1000), "\n\n", markdown_text(results.title()), ", ",
-              markdown_text(results.started), "\n", regressions.render(), fixed.render(), unjudged.render(),
-              changed.render(), grouped.render());
-}
 
 // By its opening, which saves reading a large run.
 bool holds_complete_run(const std::filesystem::path& file) {
@@ -68,26 +36,25 @@ void set_results_aside(const std::filesystem::path& folder) {
 
 }  // namespace
 
-FileContents run_reports(const Results& results, const std::filesystem::path& folder, const Results* last_complete) {
+FileContents run_reports(const Results& results, const std::filesystem::path& folder, EarlierRuns earlier) {
   FileContents files;
-  if (!results.is_complete() && last_complete != nullptr) {
-    if (last_complete->is_complete()) files.emplace_back(folder / kLastCompleteFile, serialize_results(*last_complete));
+  if (!results.is_complete() && earlier.last_complete) {
+    files.emplace_back(folder / kLastCompleteFile, serialize_results(*earlier.last_complete));
   } else if (!results.is_complete() && holds_complete_run(folder / kResultsFile)) {
     files.emplace_back(folder / kLastCompleteFile, value_or_throw(read_file(folder / kResultsFile)));
   }
-  const std::string serialized = serialize_results(results);
-  const std::vector<Cause> causes = group_failures(results.records());
+  std::string serialized = serialize_results(results);
+  const RankedFailures failures = rank_failures(results);
+  const SupportMatrix matrix = support_matrix(results);
+  earlier.trend.emplace_back(results);
   files.emplace_back(folder / "junit.xml", junit_xml(results));
   files.emplace_back(folder / "report.json", scoreboard_report(results));
-  files.emplace_back(folder / "summary.md", summary_markdown(results, causes));
-
-  Json shown = Json::array();
-  for (const Cause& cause : causes)
-    shown.push_back({{"title", cause.title}, {"tests", cause.tests}, {"message", cause.message}});
-  const std::string data = text("{\"causes\": ", to_line(shown), ",", serialized.substr(1));
-  files.emplace_back(folder / "index.html", render_page(PageKind::kRun, results.title(), results.headline(),
-                                                        results.findings().empty(), data));
-  files.emplace_back(folder / kResultsFile, serialized);
+  files.emplace_back(folder / "trend.json", scoreboard_trend(earlier.trend));
+  files.emplace_back(folder / "nodes.csv", scoreboard_nodes(results));
+  files.emplace_back(folder / "support.md", support_markdown(results, matrix));
+  files.emplace_back(folder / "summary.md", run_summary(results, failures));
+  files.emplace_back(folder / "index.html", run_page(results, failures, matrix, serialized));
+  files.emplace_back(folder / kResultsFile, std::move(serialized));
   return files;
 }
 

@@ -2,15 +2,23 @@
 
 #include <filesystem>
 
-#include "conformance/results/results.h"
+#include "conformance/reports/scoreboard.h"
 #include "support/draft_file.h"
 
 namespace assay {
 
-// results.json and every report of one run. Beside an incomplete one goes the last that was complete: `last_complete`,
-// or else the one whose place in the folder it takes.
-FileContents run_reports(const Results& results, const std::filesystem::path& folder,
-                         const Results* last_complete = nullptr);
+// All that a run writes from its results.json.
+inline constexpr std::array<std::string_view, 7> kDerivedReports = {"junit.xml", "report.json", "trend.json", "nodes.csv", "support.md", "summary.md", "index.html"};
+
+// What a site knows of a backend's runs before its latest.
+struct EarlierRuns {
+  std::vector<TrendPoint> trend;
+  std::optional<Results> last_complete;  // needed only if the latest is incomplete
+};
+
+// results.json and every report of one run. Beside an incomplete one goes the last that was complete: that of
+// `earlier`, or else the one whose place in the folder it takes.
+FileContents run_reports(const Results& results, const std::filesystem::path& folder, EarlierRuns earlier = {});
 // Once they are written: removes what they have made out of date.
 void remove_outdated_reports(const Results& results, const std::filesystem::path& folder);
 

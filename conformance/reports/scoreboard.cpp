@@ -4,6 +4,7 @@
 
 #include "absl/time/time.h"
 #include "conformance/json.h"
+#include "support/files.h"
 
 namespace assay {
 namespace {
@@ -30,6 +31,24 @@ const char* list_of(Outcome outcome) {
   return outcome == Outcome::kPass ? "passed" : is_failure(outcome) ? "failed" : "skipped";
 }
 
+// As in ONNX's own coverage report, an operator has passed if any case that uses it has.
+struct OperatorCases {
+  int passed = 0;
+  int total = 0;
+};
+
+std::map<std::string, OperatorCases> operators_in(const Results& results) {
+  std::map<std::string, OperatorCases> ops;
+  for (const CaseResult& result : results.cases) {
+    for (const std::string& op : result.facts.ops) {
+      OperatorCases& cases = ops[op];
+      ++cases.total;
+      cases.passed += result.outcome == Outcome::kPass;
+    }
+  }
+  return ops;
+}
+
 }  // namespace
 
 std::string scoreboard_report(const Results& results) {
@@ -41,21 +60,32 @@ std::string scoreboard_report(const Results& results) {
   return to_text(json);
 }
 
-std::string scoreboard_trend(const std::vector<Results>& runs) {
+std::string scoreboard_nodes(const Results& results) {
+  const std::map<std::string, OperatorCases> ops = operators_in(results);
+  // The generator takes the status from the column that ONNX names after an unset variable.
+  std::string csv = "Op,None,Passing cases,Cases\n";
+  int passing = 0;
+  for (const auto& [op, cases] : ops) {
+    csv += text(plain_file_name(op), cases.passed > 0 ? ",Passed!," : ",Failed!,", cases.passed, ",", cases.total, "\n");
+    passing += cases.passed > 0;
+  }
+  return text(csv, "Summary,", passing, "/", ops.size(), " node tests passed,,\n");
+}
+
+TrendPoint::TrendPoint(const Results& run)
+    : date(scoreboard_date(run)),
+      counts{{"passed", 0}, {"failed", run.is_complete() ? 0 : 1}, {"skipped", 0}},
+      versions{{"onnx", run.suite_version}, {run.backend, run.backend_version}} {
+  for (const CaseResult& result : run.cases) ++counts[list_of(result.outcome)];
+  counts["total_ops"] = static_cast<int>(operators_in(run).size());
+}
+
+std::string scoreboard_trend(const std::vector<TrendPoint>& points) {
   Json trend = Json::array();
-  for (const Results& run : runs) {
-    std::map<std::string, int> counts = {{"passed", 0}, {"failed", 0}, {"skipped", 0}};
-    std::set<std::string> passing_ops;
-    for (const CaseResult& result : run.cases) {
-      ++counts[list_of(result.outcome)];
-      if (result.outcome == Outcome::kPass) passing_ops.insert(result.facts.ops.begin(), result.facts.ops.end());
-    }
-    if (!run.is_complete()) ++counts["failed"];
-    Json& record = trend.emplace_back(counts);
-    record["date"] = scoreboard_date(run);
-    record["total_ops"] = passing_ops.size();
-    record["versions"] = {{{"name", "onnx"}, {"version", run.suite_version}},
-                          {{"name", run.backend}, {"version", run.backend_version}}};
+  for (const TrendPoint& point : points) {
+    Json& record = trend.emplace_back(point.counts);
+    record["date"] = point.date;
+    for (const auto& [name, version] : point.versions) record["versions"].push_back({{"name", name}, {"version", version}});
   }
   return to_text(trend);
 }

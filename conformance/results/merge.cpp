@@ -16,8 +16,8 @@ absl::Time start_of(const Results& results) {
 }
 
 // Labels are put in order as text, which takes one way of writing a time.
-void normalize_times(SourcedResults& part) {
-  Results& results = part.results;
+void normalize_times(StoredRun& part) {
+  Results& results = part.header;
   if (!results.night.empty())
     at_place(text(part.file, ": night '", results.night, "'"), [&] { check_night(results.night); });
   if (results.started.empty() || (results.started.ends_with('Z') && results.started.find('T') == 10)) return;
@@ -32,15 +32,15 @@ std::string backend_flag(const Results& results) {
 }
 
 // A backend that never started has not given its name, and stands under the text of its --backend flag.
-void name_silent_backends(std::vector<SourcedResults>& parts) {
+void name_silent_backends(std::vector<StoredRun>& parts) {
   std::map<std::string, std::string> names;
-  for (const SourcedResults& part : parts) {
-    if (!part.results.cases.empty()) names[backend_flag(part.results)] = part.results.backend;
+  for (const StoredRun& part : parts) {
+    if (part.case_count > 0) names[backend_flag(part.header)] = part.header.backend;
   }
   names.erase("");
-  for (SourcedResults& part : parts) {
-    const auto name = names.find(part.results.backend);
-    if (part.results.cases.empty() && name != names.end()) part.results.backend = name->second;
+  for (StoredRun& part : parts) {
+    const auto name = names.find(part.header.backend);
+    if (part.case_count == 0 && name != names.end()) part.header.backend = name->second;
   }
 }
 
@@ -53,26 +53,43 @@ bool belong_together(const Results& a, const Results& b) {
                             : !a.night.empty() || absl::AbsDuration(start_of(a) - start_of(b)) < absl::Hours(12);
 }
 
-Results join(const std::vector<SourcedResults*>& shards) {
-  const Results& first = shards.front()->results;
+// The cases and vanished tests of all the shards.
+Results load_shards(const std::vector<std::function<Results()>>& loads) {
+  Results whole;
+  for (const auto& load : loads) {
+    Results part = load();
+    std::ranges::move(part.vanished, std::back_inserter(whole.vanished));
+    std::ranges::move(part.cases, std::back_inserter(whole.cases));
+  }
+  std::ranges::sort(whole.vanished);
+  whole.vanished.erase(std::ranges::unique(whole.vanished).begin(), whole.vanished.end());
+  whole.sort_cases();
+  return whole;
+}
+
+StoredRun join(const std::vector<StoredRun*>& shards) {
+  const Results& first = shards.front()->header;
   // One that ran no case may not know the version.
-  const SourcedResults& sample =
-      **std::ranges::max_element(shards, {}, [](const SourcedResults* shard) { return !shard->results.cases.empty(); });
+  const StoredRun& sample =
+      **std::ranges::max_element(shards, {}, [](const StoredRun* shard) { return shard->case_count > 0; });
   const std::string run = text("the run of ", first.backend, " on ", first.label());
-  std::map<int, const SourcedResults*> by_index;
-  for (const SourcedResults* shard : shards) {
-    const Results& part = shard->results;
+  std::map<int, const StoredRun*> by_index;
+  for (const StoredRun* shard : shards) {
+    const Results& part = shard->header;
     const auto [held, is_new] = by_index.emplace(part.shard.index, shard);
     require(is_new, "shard ", part.shard.index, "/", part.shard.count, " of ", run, " is doubled: ", held->second->file,
             " and ", shard->file);
-    require(part.cases.empty() || (part.backend_version == sample.results.backend_version &&
-                                   part.repeat_flags == sample.results.repeat_flags),
+    require(shard->case_count == 0 || (part.backend_version == sample.header.backend_version &&
+                                   part.repeat_flags == sample.header.repeat_flags),
             shard->file, " and ", sample.file, " ran different versions or settings of ", first.backend);
   }
-  Results whole = std::move(shards.front()->results);
+  StoredRun joined = *shards.front();
+  Results& whole = joined.header;
+  std::vector<std::function<Results()>> loads = {joined.load};
+  loads.reserve(shards.size());
   int64_t largest = whole.planned;
   for (size_t i = 1; i < shards.size(); ++i) {
-    Results& part = shards[i]->results;
+    const Results& part = shards[i]->header;
     if (shards[i] == &sample) whole.backend_version = part.backend_version;
     largest = std::max(largest, part.planned);
     whole.planned += part.planned;
@@ -80,11 +97,9 @@ Results join(const std::vector<SourcedResults*>& shards) {
     if (whole.unfinished.empty()) whole.unfinished = part.unfinished;
     whole.strict |= part.strict;
     whole.has_baseline |= part.has_baseline;
-    std::ranges::move(part.vanished, std::back_inserter(whole.vanished));
-    std::ranges::move(part.cases, std::back_inserter(whole.cases));
+    joined.case_count += shards[i]->case_count;
+    loads.push_back(shards[i]->load);
   }
-  std::ranges::sort(whole.vanished);
-  whole.vanished.erase(std::ranges::unique(whole.vanished).begin(), whole.vanished.end());
   if (const int64_t missing = whole.shard.count - std::ssize(shards); missing > 0) {
     int index = 1;
     while (by_index.contains(index)) ++index;
@@ -93,24 +108,24 @@ Results join(const std::vector<SourcedResults*>& shards) {
     whole.planned += missing * std::clamp<int64_t>(largest, 1, INT32_MAX);
   }
   whole.shard = {};
-  whole.sort_cases();
-  return whole;
+  joined.load = [loads = std::move(loads)] { return load_shards(loads); };
+  return joined;
 }
 
 }  // namespace
 
-std::vector<Results> merge_shards(std::vector<SourcedResults> parts) {
+std::vector<StoredRun> merge_shards(std::vector<StoredRun> parts) {
   if (parts.size() > 1) std::ranges::for_each(parts, normalize_times);
   name_silent_backends(parts);
   std::ranges::stable_sort(
-      parts, {}, [](const SourcedResults& part) { return std::pair(part.results.label(), part.results.started); });
-  std::vector<std::vector<SourcedResults*>> runs;
-  for (SourcedResults& part : parts) {
+      parts, {}, [](const StoredRun& part) { return std::pair(part.header.label(), part.header.started); });
+  std::vector<std::vector<StoredRun*>> runs;
+  for (StoredRun& part : parts) {
     const auto run = std::ranges::find_if(
-        runs, [&](const auto& shards) { return belong_together(shards.front()->results, part.results); });
+        runs, [&](const auto& shards) { return belong_together(shards.front()->header, part.header); });
     (run == runs.end() ? runs.emplace_back() : *run).push_back(&part);
   }
-  std::vector<Results> merged;
+  std::vector<StoredRun> merged;
   merged.reserve(runs.size());
   for (const auto& shards : runs) merged.push_back(join(shards));
   return merged;

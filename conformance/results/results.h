@@ -40,6 +40,9 @@ struct CaseResult {
   std::optional<ErrorMap> error_map;
   std::optional<double> needed_rtol;
   std::optional<double> needed_atol;
+  bool is_rounding_sized = false;  // of a mismatch
+  std::string passes_with;         // flags under which the same outputs pass: "--accumulator float16"
+  int64_t elements = 0;            // in a failing case's tensors; 0 if unknown, or if one of them is empty
 
   Verdict verdict;
   Change change = Change::kNone;

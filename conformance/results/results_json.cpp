@@ -2,9 +2,12 @@
 
 #include "conformance/json_integer.h"
 #include "interpreter/common/status.h"
+#include "support/files.h"
 
 namespace assay {
 namespace {
+
+constexpr std::string_view kCasesOpening = "\n \"cases\": [";
 
 // Empty and false fields are left out, which halves the size of a file.
 template <class T>
@@ -39,6 +42,9 @@ void for_each_case_field(Case& result, const F& field) {
   field("flaky", result.flaky);
   field("unconfirmed", result.unconfirmed);
   field("listed_tolerance", result.listed_tolerance);
+  field("rounding_sized", result.is_rounding_sized);
+  field("passes_with", result.passes_with);
+  field("elements", result.elements);
   field("remark", result.verdict.remark);
   field("expired", result.verdict.expired);
 }
@@ -125,15 +131,17 @@ CaseResult case_from_json(const Json& json) {
     const std::optional<Outcome> outcome = parse_outcome(json.value("outcome", ""));
     require(outcome.has_value(), to_line(json["outcome"]), " is not an outcome");
     result.outcome = *outcome;
-    const TestClass unlisted = Classifier().classify(result.facts, *outcome, "", false).test_class;
-    const std::optional<TestClass> test_class = parse_test_class(json.value("class", std::string(to_string(unlisted))));
+    const std::optional<TestClass> test_class = json.contains("class")
+                                                    ? parse_test_class(json.value("class", ""))
+                                                    : Classifier().classify(result.facts, *outcome, "", false).test_class;
     require(test_class.has_value(), "'", json.value("class", ""), "' is not a class");
     result.verdict.test_class = *test_class;
     get(json, "message", result.message);
     get(json, "judged", result.judged);
     for_each_case_field(result, reader(json));
+    const std::string changed = json.value("change", "");
     for (const Change change : {Change::kBroke, Change::kFixed, Change::kFailsDifferently, Change::kNew}) {
-      if (json.value("change", "") == to_string(change)) result.change = change;
+      if (changed == to_string(change)) result.change = change;
     }
     if (json.contains("entry")) for_each_entry_field(result.verdict.entry.emplace(), reader(json["entry"]));
     if (json.contains("needs")) {
@@ -173,13 +181,36 @@ Results results_from_json(const Json& json) {
 }
 
 std::string serialize_results(const Results& results) {
-  std::string out = "{\n";
+  std::string out = "{";
   const Json header = header_to_json(results);
-  for (const auto& [key, value] : header.items()) out += text(" \"", key, "\": ", to_line(value), ",\n");
-  out += " \"cases\": [";
+  for (const auto& [key, value] : header.items()) out += text("\n \"", key, "\": ", to_line(value), ",");
+  out += kCasesOpening;
   for (const CaseResult& result : results.cases)
     out += text(out.back() == '[' ? "\n  " : ",\n  ", to_line(case_to_json(result)));
   return out + "\n ]\n}\n";
+}
+
+std::optional<ResultsHeader> read_results_header(const std::filesystem::path& file) {
+  constexpr size_t kFirstSize = 1 << 12;
+  std::error_code unknown;
+  if (!std::filesystem::is_regular_file(file, unknown)) return std::nullopt;
+  for (size_t size = kFirstSize;; size *= 4) {
+    std::string start = read_start(file, size);
+    const size_t cases = start.find(kCasesOpening);
+    if (cases == std::string::npos && start.size() == size && start.starts_with("{\n \"")) continue;
+    if (cases == std::string::npos) return std::nullopt;
+    start.resize(cases + kCasesOpening.size());
+    const auto parse = [&]() -> std::optional<ResultsHeader> {
+      const Json json = parse_json(start + "]}");
+      // We write that key last, so a file that lacks it here has been laid out anew.
+      if (!json.contains("verdict")) return std::nullopt;
+      ResultsHeader header{results_from_json(json)};
+      for (const Json& count : json.at("counts")) header.case_count += integer_of<int>(count);
+      return header;
+    };
+    // Reading the whole file says better what is wrong with it.
+    return guarded(parse).value_or(std::nullopt);
+  }
 }
 
 Results read_results(const std::filesystem::path& path) {

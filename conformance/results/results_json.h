@@ -23,4 +23,12 @@ std::string serialize_results(const Results& results);
 // `path` is a results.json, or the folder that holds one.
 Results read_results(const std::filesystem::path& path);
 
+struct ResultsHeader {
+  Results run;  // without its cases
+  int64_t case_count = 0;
+};
+
+// Reads no further than the first case. Gives nothing unless the file is laid out as `serialize_results` does it.
+std::optional<ResultsHeader> read_results_header(const std::filesystem::path& file);
+
 }  // namespace assay

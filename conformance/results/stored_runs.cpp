@@ -9,6 +9,22 @@ namespace assay {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+// For a run that has no header to read by itself.
+StoredRun open_by_reading(const fs::path& path, const std::function<SourcedResults()>& read) {
+  SourcedResults whole = read();
+  StoredRun run{whole.file, {}, std::ssize(whole.results.cases), whole.is_from_journal, [read] { return read().results; }};
+  // A pipe cannot be read twice.
+  if (fs::is_other(path)) run.load = [results = whole.results] { return results; };
+  run.header = std::move(whole.results);
+  run.header.cases = std::vector<CaseResult>();
+  run.header.vanished = std::vector<std::string>();
+  return run;
+}
+
+}  // namespace
+
 fs::path run_folder_of(const fs::path& path) {
   if (fs::is_directory(path)) return path;
   if (path.filename() != kResultsFile) return {};
@@ -40,7 +56,7 @@ Results unfinished_after(Results run) {
   return run;
 }
 
-SourcedResults read_last_run(const fs::path& path, Results (*read)(const fs::path&)) {
+SourcedResults read_last_run(const fs::path& path, ResultsReader read) {
   const fs::path folder = run_folder_of(path);
   std::optional<Results> recorded = folder.empty() ? std::nullopt : read_journal(folder);
   if (!recorded && !folder.empty() && holds_run(folder) && !fs::exists(folder / kResultsFile))
@@ -54,6 +70,31 @@ SourcedResults read_last_run(const fs::path& path, Results (*read)(const fs::pat
                                  (!written->cases.empty() || recorded->is_complete())))
     return {path, *std::move(written)};
   return {path, *std::move(recorded), true};
+}
+
+Results StoredRun::read() const {
+  Results loaded = load();
+  Results run = header;
+  run.cases = std::move(loaded.cases);
+  run.vanished = std::move(loaded.vanished);
+  require(std::ssize(run.cases) <= run.planned, file, ": it has changed while it was being read");
+  return run;
+}
+
+StoredRun open_results(const fs::path& file, ResultsReader read) {
+  std::optional<ResultsHeader> header = read_results_header(file);
+  if (!header) return open_by_reading(file, [=] { return SourcedResults{file, read(file)}; });
+  header->run.vanished = std::vector<std::string>();
+  return {file, std::move(header->run), header->case_count, false, [=] { return read(file); }};
+}
+
+StoredRun open_last_run(const fs::path& path, ResultsReader read) {
+  const fs::path folder = run_folder_of(path);
+  if (!folder.empty() && (fs::exists(folder / kJournalFile) || !fs::exists(folder / kResultsFile)))
+    return open_by_reading(path, [=] { return read_last_run(path, read); });
+  StoredRun run = open_results(folder == path ? folder / kResultsFile : path, read);
+  run.file = path;
+  return run;
 }
 
 }  // namespace assay

@@ -7,12 +7,16 @@
 #include "conformance/comparison/judgement.h"
 #include "conformance/goldens/kept_bounds.h"
 #include "conformance/runs/expected_error.h"
+#include "conformance/runs/rounding.h"
 #include "interpreter/common/status.h"
+#include "reference_ops/bounds/parts.h"
 
 namespace assay {
 namespace {
 
 constexpr size_t kLongestMessage = 4000;
+// Bounds take a dozen runs of a model, which is too much to spend unasked on a large one.
+constexpr int64_t kMostElementsToBound = 1 << 20;
 
 struct Trial {
   Feeds feeds;
@@ -50,20 +54,10 @@ void record(Reply& reply, CaseResult& result) {
   result.log = std::move(reply.log);
 }
 
-// Gives how much of the outputs it judged.
-Demand judge(const Case& test, const Trial& trial, const std::vector<Value>& outputs, CaseResult& result) {
+Judgement judge_trial(const Case& test, const Trial& trial, const std::vector<Value>& outputs) {
   const std::vector<ValueInfo>& declared = test.outline.outputs;
-  const Judgement judgement =
-      trial.bounds ? judge_outputs(outputs, *trial.bounds, declared)
-                   : Judgement{compare_outputs(outputs, trial.expected, declared, trial.tolerance, trial.moved)};
-  const std::optional<Mismatch>& mismatch = judgement.mismatch;
-  if (!mismatch) return judgement.share;
-  result.outcome = Outcome::kMismatch;
-  result.message = mismatch->message;
-  result.error_map = mismatch->map;
-  result.needed_rtol = mismatch->needed_rtol;
-  result.needed_atol = mismatch->needed_atol;
-  return judgement.share;
+  return trial.bounds ? judge_outputs(outputs, *trial.bounds, declared)
+                      : Judgement{compare_outputs(outputs, trial.expected, declared, trial.tolerance, trial.moved)};
 }
 
 void mark_broken(const absl::Status& status, CaseResult& result) {
@@ -71,36 +65,135 @@ void mark_broken(const absl::Status& status, CaseResult& result) {
   result.message = status.message();
 }
 
-void run_data_sets(const Case& test, Worker& worker, const CompareOptions& options, const TestPlan& plan,
-                   CaseResult& result) {
-  if (test.data_sets.empty())
-    return mark_broken(absl::NotFoundError(text(test.folder.path.native(), ": it has no test_data_set_0")), result);
-  PreparedModel model(worker, *test.model, test.model_path, std::ssize(test.data_sets));
-  KeptBounds kept(test, bound_settings_for(options.accumulator));
-  Demand demand;
-  for (const DataSet& data : test.data_sets) {
-    const absl::StatusOr<Trial> trial = guarded([&] {
-      const TimeLimit limit = reference_limit(worker.options());
-      return prepare(test, data, options, plan, kept);
-    });
-    if (!trial.ok() && worker.options().is_interrupted()) {
-      result.outcome = Outcome::kNotRun;
-      result.message = "interrupted";
+// A case with an empty tensor makes a poor example of a failure that other cases show too, so it gives 0.
+int64_t elements_in(const Case& test, const Trial& trial) {
+  std::vector<Value> values = trial.expected;
+  for (const auto& [name, value] : trial.feeds) values.push_back(value);
+  int64_t elements = 0;
+  for (const Value& value : values) {
+    for (const Tensor& part : parts_of(value)) {
+      if (part.size() == 0) return 0;
+      elements += part.size();
+    }
+  }
+  for (const onnx::TensorProto& weights : test.model->graph().initializer()) {
+    double count = 1;
+    for (const int64_t size : weights.dims()) count = std::clamp<double>(count * static_cast<double>(size), 0, INT32_MAX);
+    elements += static_cast<int64_t>(count);
+  }
+  return elements;
+}
+
+// Runs a case's data sets in order on one prepared model.
+class DataSetRuns {
+ public:
+  DataSetRuns(const Case& test, Worker& worker, const CompareOptions& options, const TestPlan& plan)
+      : test_(test),
+        worker_(worker),
+        options_(options),
+        plan_(plan),
+        model_(worker, *test.model, test.model_path, std::ssize(test.data_sets)) {}
+
+  void run(CaseResult& result) {
+    KeptBounds kept(test_, bound_settings_for(options_.accumulator));
+    Demand demand;
+    for (const DataSet& data : test_.data_sets) {
+      const absl::StatusOr<Trial> trial = trial_for(data, options_, kept);
+      if (!trial.ok() && worker_.options().is_interrupted()) {
+        result.outcome = Outcome::kNotRun;
+        result.message = "interrupted";
+        return;
+      }
+      if (!trial.ok()) return mark_broken(trial.status(), result);
+      Reply reply = model_.run(trial->feeds);
+      record(reply, result);
+      Judgement judgement;
+      if (reply.outcome == Outcome::kPass) {
+        judgement = judge_trial(test_, *trial, outputs_.emplace_back(std::move(reply.outputs)));
+        demand += judgement.share;
+        if (!judgement.mismatch) continue;
+      }
+      result.elements = elements_in(test_, *trial);
+      if (judgement.mismatch) describe(*judgement.mismatch, *trial, result);
+      if (test_.data_sets.size() > 1) result.message = text(data.name, ": ", result.message);
       return;
     }
-    if (!trial.ok()) return mark_broken(trial.status(), result);
-    Reply reply = model.run(trial->feeds);
-    record(reply, result);
-    if (reply.outcome == Outcome::kPass) demand += judge(test, *trial, reply.outputs, result);
-    if (result.outcome == Outcome::kPass) continue;
-    if (test.data_sets.size() > 1) result.message = text(data.name, ": ", result.message);
-    return;
+    result.judged = demand.judged();
+    if (result.judged > 0) return;
+    result.outcome = Outcome::kUnjudged;
+    result.message = "the backend ran, but the case allows any value in every output element";
   }
-  result.judged = demand.judged();
-  if (result.judged > 0) return;
-  result.outcome = Outcome::kUnjudged;
-  result.message = "the backend ran, but no output element carries a demand";
-}
+
+ private:
+  absl::StatusOr<Trial> trial_for(const DataSet& data, const CompareOptions& options, KeptBounds& kept) const {
+    return guarded([&] {
+      const TimeLimit limit = reference_limit(worker_.options());
+      return prepare(test_, data, options, plan_, kept);
+    });
+  }
+
+  void describe(const Mismatch& mismatch, const Trial& trial, CaseResult& result) {
+    result.outcome = Outcome::kMismatch;
+    result.message = mismatch.message;
+    result.error_map = mismatch.map;
+    result.needed_rtol = mismatch.needed_rtol;
+    result.needed_atol = mismatch.needed_atol;
+    // Only a difference in values has a map.
+    if (!mismatch.map) return;
+    result.is_rounding_sized = differs_by_rounding(outputs_.back(), trial.expected);
+    for (const auto& [flags, options] : other_settings(trial, result)) {
+      if (!passes_under(options)) continue;
+      result.is_rounding_sized = true;
+      result.passes_with = flags;
+      return;
+    }
+  }
+
+  // Those that might explain a mismatch, the strictest first.
+  std::vector<std::pair<std::string, CompareOptions>> other_settings(const Trial& trial, const CaseResult& result) const {
+    std::vector<std::pair<std::string, CompareOptions>> settings;
+    const bool is_bounded = trial.bounds.has_value();
+    const bool is_near = result.is_rounding_sized || result.needed_rtol.has_value();
+    const bool may_bound = is_bounded || (is_near && result.elements > 0 && result.elements <= kMostElementsToBound);
+    if (may_bound && !is_bounded) settings.emplace_back("--compare bound", CompareOptions{"bound", options_.accumulator});
+    for (const std::string type : {"float16", "bfloat16"}) {
+      if (may_bound && type != options_.accumulator && std::ranges::count(result.facts.types, type) > 0)
+        settings.emplace_back(text(is_bounded ? "" : "--compare bound ", "--accumulator ", type), CompareOptions{"bound", type});
+    }
+    if (is_near && trial.tolerance.rule != Tolerance::Rule::kOnnx) {
+      settings.emplace_back("--compare onnx", options_);
+      settings.back().second.rule = "onnx";
+    }
+    return settings;
+  }
+
+  // Judges the outputs that the backend has already given, and runs only the data sets after them.
+  bool passes_under(const CompareOptions& options) {
+    KeptBounds kept(test_, bound_settings_for(options.accumulator));
+    Demand demand;
+    for (size_t i = 0; i < test_.data_sets.size() && !has_failed_to_run_; ++i) {
+      const absl::StatusOr<Trial> trial = trial_for(test_.data_sets[i], options, kept);
+      if (!trial.ok()) return false;
+      if (i == outputs_.size()) {
+        Reply reply = model_.run(trial->feeds);
+        has_failed_to_run_ = reply.outcome != Outcome::kPass;
+        outputs_.push_back(std::move(reply.outputs));
+      }
+      const Judgement judgement = judge_trial(test_, *trial, outputs_[i]);
+      if (judgement.mismatch) return false;
+      demand += judgement.share;
+    }
+    return !has_failed_to_run_ && demand.judged() > 0;
+  }
+
+  const Case& test_;
+  Worker& worker_;
+  const CompareOptions& options_;
+  const TestPlan& plan_;
+  PreparedModel model_;
+  std::vector<std::vector<Value>> outputs_;
+  bool has_failed_to_run_ = false;
+};
 
 }  // namespace
 
@@ -132,8 +225,10 @@ CaseResult run_case(const CaseFolder& folder, Worker& worker, const Classifier& 
   if (test->settings.expect_error) {
     Reply reply = run_expecting_error(*test, worker);
     record(reply, result);
+  } else if (test->data_sets.empty()) {
+    mark_broken(absl::NotFoundError(text(folder.path.native(), ": it has no test_data_set_0")), result);
   } else {
-    run_data_sets(*test, worker, options, plan, result);
+    DataSetRuns(*test, worker, options, plan).run(result);
   }
   if (result.outcome == Outcome::kPass) result.log.clear();
   result.seconds =

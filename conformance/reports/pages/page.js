@@ -27,7 +27,8 @@ const pre = (words) => words && el("pre", {}, words);
 const link = (address) => /^https?:\/\//.test(address) ? el("a", {href: address}, address) : address;
 const section = (title, ...content) => page.append(el("section", {}, el("h2", {}, title), ...content));
 const tiles = (items) => el("div", {class: "tiles"},
-  items.map(([label, count, tone]) => el("div", {class: `tile ${tone}`}, el("b", {}, count), label)));
+  items.map(([label, count, tone, onclick]) =>
+    el(onclick ? "button" : "div", {class: `tile ${tone}`, ...onclick && {onclick}}, el("b", {}, count), label)));
 const facts = (pairs) => el("dl", {},
   pairs.filter(([, value]) => value).map(([label, value]) => [el("dt", {}, label), el("dd", {}, value)]));
 const table = (headings, rows) => el("div", {class: "scroll"}, el("table", {},

@@ -11,11 +11,12 @@ function caseBody(test) {
       el("div", {}, entry.reason, " ", entry.issue && link(entry.issue))] : isFailure(test) && "No entry matches."],
     ["Not excused", test.remark],
     ["Judged", test.judged < 1 && `${Math.floor(1000 * test.judged) / 10}% of the output elements`],
+    ["Passes with", test.passes_with && el("code", {}, test.passes_with)],
     ["Would pass at", test.needs && `rtol ${test.needs.rtol}, atol ${test.needs.atol}`],
     ["Where", errorMap(test.error_map)],
     ["Uses", test.ops && `${test.ops.join(", ")} on ${(test.types || []).join(", ")} at opset ${test.opset || "?"}`],
     ["Notes", pre((test.notes || []).join("\n"))],
-    ["Last words", pre(test.log)],
+    ["Backend output", pre(test.log)],
     ["Repeat", test.folder && pre(["assay", "test", test.folder, ...data.repeat_flags].map(quoted).join(" "))],
   ]);
 }
@@ -32,57 +33,62 @@ const everything = searchable(data.cases,
   {class: (t) => t.class, outcome: (t) => t.outcome, change: (t) => t.change, operator: (t) => t.ops || [],
     type: (t) => t.types || []}, caseRow);
 
-// A case of many operators does not say which of them failed, so it counts only where there are no others.
-function heatCells() {
-  const computing = (test) => test.ops.length > 1 ? test.ops.filter((op) => op !== "Constant") : test.ops;
-  const known = data.cases.filter((test) => test.ops && isJudged(test));
-  const single = known.filter((test) => computing(test).length === 1);
-  const rows = new Map();
-  for (const test of single.length ? single : known) {
-    for (const op of computing(test)) {
-      if (!rows.has(op)) rows.set(op, new Map());
-      for (const type of test.types || []) {
-        const cell = rows.get(op).get(type) || {total: 0, failed: 0, regressed: false};
-        rows.get(op).set(type, {total: cell.total + 1, failed: cell.failed + isFailure(test),
-          regressed: cell.regressed || test.class === "regression"});
-      }
-    }
+// A group opens on its smallest case.
+const groupRow = (group, open) => fold([
+  el("span", {class: "count"}, group.cases.length), el("span", {class: "name group"}, group.title),
+  group.broke > 0 && badge(`${group.broke} broke`, "bad"), group.passes_with && badge(`passes with ${group.passes_with}`, "info"),
+  dim(group.gist),
+], () => caseList(group.cases.map((i) => data.cases[i]), 1), open);
+
+function failureSection(part, tag, open) {
+  part.element = el("section", {}, el(tag, {}, part.heading, " ", dim(part.tally)),
+    paged(part.groups, (group, i) => groupRow(group, open && i === 0), part.is_bug ? 8 : 5));
+  return part.element;
+}
+
+function supportTable(rows) {
+  const types = support.types.filter((type) => rows.some((row) => Object.hasOwn(row.cells, type)));
+  function cell(row, type) {
+    if (!Object.hasOwn(row.cells, type)) return el("td");
+    const [passed, total, hasBug] = row.cells[type];
+    return el("td", {
+      class: hasBug ? "bad" : passed === total ? "good" : passed ? "warn" : "plain",
+      title: `${row.op}, ${type}: ${passed} of ${total} pass`, onclick: () => everything.choose({operator: row.op, type}),
+    }, passed === total ? "yes" : passed ? `${passed}/${total}` : "no");
   }
-  return rows;
+  return el("table", {class: "heat"},
+    el("thead", {}, el("tr", {}, el("td", {}, "Operator"), el("td", {}, "Opsets"), types.map((type) => el("th", {}, type)))),
+    el("tbody", {}, rows.map((row, i) => el("tr", {}, el("th", {}, rows[i - 1]?.op !== row.op && row.op),
+      el("th", {class: "dim"}, row.opsets.join(", ")), types.map((type) => cell(row, type))))));
 }
 
-function heatTable(rows) {
-  const types = [...new Set(rows.flatMap(([, cells]) => [...cells.keys()]))].sort(new Intl.Collator("en", {numeric: true}).compare);
-  const heatCell = (op, type, cell) => !cell ? el("td") : el("td", {
-    class: cell.regressed ? "bad" : cell.failed ? "warn" : "good", style: `--share: ${18 + 45 * cell.failed / cell.total}%`,
-    title: `${op}, ${type}: ${cell.failed} of ${cell.total} fail`, onclick: () => everything.choose({operator: op, type}),
-  }, `${cell.total - cell.failed}/${cell.total}`);
-  return el("table", {class: "heat"}, el("thead", {}, el("tr", {}, el("th"), types.map((type) => el("th", {}, type)))),
-    el("tbody", {}, rows.map(([op, cells]) =>
-      el("tr", {}, el("th", {}, op), types.map((type) => heatCell(op, type, cells.get(type)))))));
+function supportMatrix() {
+  const holder = el("div", {class: "scroll"});
+  const box = el("input", {type: "text", placeholder: "Operator", "aria-label": "Operator", oninput: update});
+  const toggle = el("input", {type: "checkbox", onchange: update});
+  function update() {
+    holder.replaceChildren(supportTable(support.rows.filter((row) => row.op.toLowerCase().includes(box.value.trim().toLowerCase()) &&
+      (!toggle.checked || Object.values(row.cells).some(([, , hasBug]) => hasBug)))));
+  }
+  update();
+  section("Support matrix", el("p", {class: "dim"}, "Whether the cases with an input or output of each type pass: all, some or none. ",
+    "Red marks a wrong answer, a crash or a hang. Click a cell for its cases. The same table is in support.md."),
+  el("div", {class: "controls"}, box, el("label", {}, toggle, " Only rows with a red cell")), holder);
 }
 
-function heatMap() {
-  const all = [...heatCells()].sort(([a], [b]) => a.localeCompare(b));
-  const failing = all.filter(([, cells]) => [...cells.values()].some((cell) => cell.failed));
-  if (!all.length) return;
-  const holder = el("div", {class: "scroll"}, heatTable(failing.length ? failing : all));
-  const toggle = el("input", {type: "checkbox",
-    onchange: () => holder.replaceChildren(heatTable(toggle.checked ? all : failing))});
-  section("Operators by type", el("p", {class: "dim"}, "Passes over cases. Red holds a regression, amber a listed failure. ",
-    failing.length > 0 && el("label", {}, toggle, " Show the operators that pass too")), holder);
-}
-
+const {regressions, listed, support} = data.views;
 page.append(
-  tiles(["regression", "fixed", "passing", "unsupported", "disabled", "unjudged", "skipped"]
-    .filter((key) => data.counts[key] || key === "regression")
-    .map((key) => [key === "regression" ? "regressions" : key, data.counts[key], data.counts[key] ? TONES[key] : "plain"])),
+  tiles([
+    ...regressions.map((part) => [part.heading.toLowerCase(), part.cases, part.is_bug ? "bad" : "warn", () => part.element.scrollIntoView()]),
+    ...["fixed", "passing", "unsupported", "disabled", "unjudged", "skipped"].filter((key) => data.counts[key])
+      .map((key) => [key, data.counts[key], TONES[key], () => everything.choose({class: key})])]),
   el("p", {class: "dim"}, [data.started, data.seconds && `${data.seconds.toFixed(1)} s`, `assay ${data.assay_version}`,
     data.shards > 1 && `shard ${data.shard} of ${data.shards}`,
-    data.manifests.length ? data.manifests.join(", ") : "no manifest"].filter(Boolean).join(" \u00b7 ")));
+    data.manifests.length ? data.manifests.join(", ") : "no manifest"].filter(Boolean).join(" \u00b7 ")),
+  ...regressions.map((part, i) => failureSection(part, "h2", i === 0 && part.groups.length <= 3)));
 
-for (const [title, belongs, opened] of [
-  ["Regressions", (test) => test.class === "regression", 1],
+for (const [title, belongs] of [
+  ["Flaky", (test) => test.flaky],
   ["Fixed", (test) => test.class === "fixed" || test.change === "fixed"],
   ["Unjudged", (test) => test.class === "unjudged"],
   ["Expired entries", (test) => test.expired],
@@ -90,13 +96,12 @@ for (const [title, belongs, opened] of [
   ["New tests", (test) => test.change === "new"],
 ]) {
   const tests = data.cases.filter(belongs);
-  if (tests.length) section(`${title} (${tests.length})`, caseList(tests, opened));
+  if (tests.length) section(`${title} (${tests.length})`, caseList(tests));
 }
 if (data.vanished.length) section(`Vanished tests (${data.vanished.length})`, pre(data.vanished.join("\n")));
-if (data.causes.length) {
-  section("Failures by cause", paged(data.causes, (cause) => fold(
-    [badge(`${cause.tests.length}`), name(cause.title), dim(cause.message)],
-    () => caseList(cause.tests.map((i) => data.cases[i]))), 10));
+if (listed.length) {
+  section("Known failures", el("p", {class: "dim"}, "A manifest lists these, so they do not fail the run."),
+    listed.map((part) => failureSection(part, "h3", false)));
 }
-heatMap();
+if (support.rows.length) supportMatrix();
 section("All cases", everything);
