@@ -31,8 +31,9 @@ constexpr Report kReports[] = {
     {"suite_diff.json", R"(\{\n "added": \[(?:\n  ".*)*\s*(?:\],\n "changed": \[|$))"},
     {"trend.json", R"(\[\n \{\n  "date": ".*",\n  "failed": \d+,\n)"},
     {"triage.json", R"(\{\n "format": \d+,\n "file": .*\n "dialect": )"},
-    {"junit.xml", R"(<\?xml version="1.0"\?>\n<testsuites tests="\d+" failures="\d+" errors="\d+" (?:skipped|time)="[\d.]+">\n)"
-                  R"( <testsuite name="[^"]*" timestamp="[^"]*" tests=)"},
+    {"junit.xml",
+     R"(<\?xml version="1.0"\?>\n<testsuites tests="\d+" failures="\d+" errors="\d+" (?:skipped|time)="[\d.]+">\n)"
+     R"( <testsuite name="[^"]*" timestamp="[^"]*" tests=)"},
     {"index.html", R"(<!doctype html>\n(?s:.*)</head>\n<body>\n<header class="\w+">\n<p class="subject">)"},
     {"summary.md", R"(# (?:PASS: \d|FAIL: |UNJUDGED: ).*\n\n.*, .*\n)"},
     {"summary.md", R"(# (?:PASS|FAIL|UNJUDGED): .*\n\n## Backends \(\d+\)\n)"},

@@ -37,8 +37,8 @@ void check_not_hidden(const std::string& name, const Results& run, const Streaks
 }
 
 Json night_of(const Results& run) {
-  return {{"night", run.label()},        {"version", run.backend_version}, {"passed", run.count(Outcome::kPass)},
-          {"total", run.planned},        {"verdict", run.headline()},      {"green", run.findings().empty()},
+  return {{"night", run.label()},         {"version", run.backend_version}, {"passed", run.count(Outcome::kPass)},
+          {"total", run.planned},         {"verdict", run.headline()},      {"green", run.findings().empty()},
           {"complete", run.is_complete()}};
 }
 

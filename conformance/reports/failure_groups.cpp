@@ -140,8 +140,8 @@ class FailureRanking {
   void choose_example(FailureGroup& group) const {
     std::ranges::stable_sort(group.cases, {}, [&](size_t i) {
       const CaseResult& result = results_.cases[i];
-      return std::tuple(result.change != Change::kBroke, result.facts.ops.size(), result.elements == 0,
-                        result.elements, result.facts.types.size());
+      return std::tuple(result.change != Change::kBroke, result.facts.ops.size(), result.elements == 0, result.elements,
+                        result.facts.types.size());
     });
     group.gist = gist_of(results_.cases[group.cases.front()]).text;
     group.broke = std::ranges::count(group.cases, Change::kBroke, [&](size_t i) { return results_.cases[i].change; });
@@ -156,7 +156,8 @@ class FailureRanking {
     }
     std::string tally = text(count_of(cases, "case"), " in ", count_of(std::ssize(groups), "group"));
     if (broke > 0) tally += text("; ", broke, " passed in the baseline");
-    for (const auto& [flags, count] : by_flags) tally += text("; ", count, count == 1 ? " passes" : " pass", " with ", flags);
+    for (const auto& [flags, count] : by_flags)
+      tally += text("; ", count, count == 1 ? " passes" : " pass", " with ", flags);
     return tally;
   }
 
@@ -169,12 +170,17 @@ class FailureRanking {
 
 FailureKind kind_of_failure(const CaseResult& result) {
   switch (result.outcome) {
-    case Outcome::kMismatch: return result.is_rounding_sized ? FailureKind::kRoundingSized : FailureKind::kWrongAnswer;
+    case Outcome::kMismatch:
+      return result.is_rounding_sized ? FailureKind::kRoundingSized : FailureKind::kWrongAnswer;
     case Outcome::kCrash:
-    case Outcome::kTimeout: return FailureKind::kCrashOrHang;
-    case Outcome::kRefused: return FailureKind::kLacking;
-    case Outcome::kInvalid: return FailureKind::kBrokenCase;
-    default: return FailureKind::kError;
+    case Outcome::kTimeout:
+      return FailureKind::kCrashOrHang;
+    case Outcome::kRefused:
+      return FailureKind::kLacking;
+    case Outcome::kInvalid:
+      return FailureKind::kBrokenCase;
+    default:
+      return FailureKind::kError;
   }
 }
 

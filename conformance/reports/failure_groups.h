@@ -23,8 +23,8 @@ struct FailureGroup {
 
 struct FailureSection {
   FailureKind kind;
-  std::string heading;               // "Wrong answers"
-  std::string tally;                 // "144 cases in 40 groups; 94 pass with --accumulator float16"
+  std::string heading;  // "Wrong answers"
+  std::string tally;    // "144 cases in 40 groups; 94 pass with --accumulator float16"
   int64_t cases = 0;
   std::vector<FailureGroup> groups;  // those with cases that broke first, and then the largest
 };

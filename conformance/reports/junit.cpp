@@ -21,7 +21,9 @@ std::string xml_text(const std::string& raw) {
 }
 
 // Jenkins' schema has no sign and no exponent in a time.
-std::string xml_time(double seconds) { return absl::StrFormat("%.3f", std::isfinite(seconds) && seconds > 0 ? seconds : 0); }
+std::string xml_time(double seconds) {
+  return absl::StrFormat("%.3f", std::isfinite(seconds) && seconds > 0 ? seconds : 0);
+}
 
 // GitLab shows the text of a failure, and not its message.
 std::string failure_text(const CaseResult& result, const std::string& message) {
@@ -50,7 +52,8 @@ class Suite {
     return test;
   }
 
-  void mark(pugi::xml_node test, bool fails, std::string_view type, const std::string& message, const std::string& details = "") {
+  void mark(pugi::xml_node test, bool fails, std::string_view type, const std::string& message,
+            const std::string& details = "") {
     ++(fails ? failures_ : skipped_);
     pugi::xml_node mark = test.append_child(fails ? "failure" : "skipped");
     mark.append_attribute("type") = type;
@@ -94,7 +97,8 @@ std::string junit_xml(const Results& results) {
     if (!fails && result.outcome == Outcome::kPass) continue;
     const std::string reason =
         verdict.entry && !verdict.entry->reason.empty() ? text(" (", verdict.entry->reason, ")") : "";
-    const std::string message = text(to_string(verdict.test_class), reason, result.message.empty() ? "" : ": ", result.message);
+    const std::string message =
+        text(to_string(verdict.test_class), reason, result.message.empty() ? "" : ": ", result.message);
     suite.mark(test, fails, to_string(result.outcome), message, failure_text(result, message));
     if (!result.log.empty()) pugi::xml_node(test).append_child("system-out").text() = xml_text(result.log);
   }

@@ -19,7 +19,8 @@ std::string sections_markdown(const Results& results, const std::vector<FailureS
                  results.cases[group.cases.front()].facts.name,
                  text(group.gist, group.passes_with.empty() ? "" : "; it passes with ", group.passes_with)});
     }
-    markdown += text("\n", prefix, " ", section.heading, "\n\n", markdown_text(section.tally, 1000), ".\n\n", table.body());
+    markdown +=
+        text("\n", prefix, " ", section.heading, "\n\n", markdown_text(section.tally, 1000), ".\n\n", table.body());
   }
   return markdown;
 }
@@ -74,11 +75,12 @@ std::string run_summary(const Results& results, const RankedFailures& failures) 
                    result.message});
     }
   }
-  return text("# ", markdown_text(results.headline(), 1000), "\n\n", markdown_text(results.title()), ", ",
-              markdown_text(results.started), "\n", sections_markdown(results, failures.regressions, "##"),
-              fixed.render(), unjudged.render(), changed.render(),
-              failures.listed.empty() ? "" : "\n## Known failures\n\nA manifest lists these, so they do not fail the run.\n",
-              sections_markdown(results, failures.listed, "###"));
+  return text(
+      "# ", markdown_text(results.headline(), 1000), "\n\n", markdown_text(results.title()), ", ",
+      markdown_text(results.started), "\n", sections_markdown(results, failures.regressions, "##"), fixed.render(),
+      unjudged.render(), changed.render(),
+      failures.listed.empty() ? "" : "\n## Known failures\n\nA manifest lists these, so they do not fail the run.\n",
+      sections_markdown(results, failures.listed, "###"));
 }
 
 std::string run_page(const Results& results, const RankedFailures& failures, const SupportMatrix& matrix,

@@ -8,7 +8,8 @@
 namespace assay {
 
 // All that a run writes from its results.json.
-inline constexpr std::array<std::string_view, 7> kDerivedReports = {"junit.xml", "report.json", "trend.json", "nodes.csv", "support.md", "summary.md", "index.html"};
+inline constexpr std::array<std::string_view, 7> kDerivedReports = {
+    "junit.xml", "report.json", "trend.json", "nodes.csv", "support.md", "summary.md", "index.html"};
 
 // What a site knows of a backend's runs before its latest.
 struct EarlierRuns {

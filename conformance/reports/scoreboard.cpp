@@ -66,7 +66,8 @@ std::string scoreboard_nodes(const Results& results) {
   std::string csv = "Op,None,Passing cases,Cases\n";
   int passing = 0;
   for (const auto& [op, cases] : ops) {
-    csv += text(plain_file_name(op), cases.passed > 0 ? ",Passed!," : ",Failed!,", cases.passed, ",", cases.total, "\n");
+    csv +=
+        text(plain_file_name(op), cases.passed > 0 ? ",Passed!," : ",Failed!,", cases.passed, ",", cases.total, "\n");
     passing += cases.passed > 0;
   }
   return text(csv, "Summary,", passing, "/", ops.size(), " node tests passed,,\n");
@@ -85,7 +86,8 @@ std::string scoreboard_trend(const std::vector<TrendPoint>& points) {
   for (const TrendPoint& point : points) {
     Json& record = trend.emplace_back(point.counts);
     record["date"] = point.date;
-    for (const auto& [name, version] : point.versions) record["versions"].push_back({{"name", name}, {"version", version}});
+    for (const auto& [name, version] : point.versions)
+      record["versions"].push_back({{"name", name}, {"version", version}});
   }
   return to_text(trend);
 }

@@ -46,8 +46,8 @@ void put_unfinished_last(std::vector<StoredRun>& runs) {
 void set_filtered_runs_apart(const std::string& name, std::vector<StoredRun> runs, Histories& histories) {
   const auto is_unfiltered = [](const StoredRun& run) { return run.header.filters.empty(); };
   const auto after_last_whole = std::find_if(runs.rbegin(), runs.rend(), is_unfiltered).base();
-  const bool are_alike =
-      std::ranges::all_of(runs, [&](const StoredRun& run) { return run.header.filters == runs.front().header.filters; });
+  const bool are_alike = std::ranges::all_of(
+      runs, [&](const StoredRun& run) { return run.header.filters == runs.front().header.filters; });
   for (auto run = runs.begin(); run != runs.end(); ++run) {
     if (are_alike || is_unfiltered(*run)) {
       histories[name].push_back(std::move(*run));

@@ -70,7 +70,9 @@ std::tuple<bool, int, int> column_order(const std::string& name) {
 }
 
 std::string cell_markdown(const SupportMatrix::Cell& cell) {
-  const std::string words = cell.passed == cell.total ? "yes" : cell.passed == 0 ? "no" : text(cell.passed, "/", cell.total);
+  const std::string words = cell.passed == cell.total ? "yes"
+                            : cell.passed == 0        ? "no"
+                                                      : text(cell.passed, "/", cell.total);
   return cell.has_bug ? text("**", words, "**") : words;
 }
 

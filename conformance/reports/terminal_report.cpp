@@ -65,10 +65,10 @@ void add_groups(const Results& results, const std::vector<FailureSection>& secti
     const size_t rows = rows_for(section);
     for (size_t i = 0; i < rows; ++i) {
       const FailureGroup& group = section.groups[i];
-      lines.push_back(absl::StrFormat("%6d  %-*s  %-*s  %s%s", group.cases.size(), title_width,
-                                      shortened(group.title, kLongestTitle), gist_width,
-                                      shortened(group.gist, kLongestGist),
-                                      results.cases[group.cases.front()].facts.name, group.broke > 0 ? " (broke)" : ""));
+      lines.push_back(
+          absl::StrFormat("%6d  %-*s  %-*s  %s%s", group.cases.size(), title_width,
+                          shortened(group.title, kLongestTitle), gist_width, shortened(group.gist, kLongestGist),
+                          results.cases[group.cases.front()].facts.name, group.broke > 0 ? " (broke)" : ""));
     }
     if (rows < section.groups.size()) lines.push_back(text("        ", titles_from(section.groups, rows)));
   }

@@ -80,7 +80,7 @@ StoredRun join(const std::vector<StoredRun*>& shards) {
     require(is_new, "shard ", part.shard.index, "/", part.shard.count, " of ", run, " is doubled: ", held->second->file,
             " and ", shard->file);
     require(shard->case_count == 0 || (part.backend_version == sample.header.backend_version &&
-                                   part.repeat_flags == sample.header.repeat_flags),
+                                       part.repeat_flags == sample.header.repeat_flags),
             shard->file, " and ", sample.file, " ran different versions or settings of ", first.backend);
   }
   StoredRun joined = *shards.front();
@@ -117,8 +117,8 @@ StoredRun join(const std::vector<StoredRun*>& shards) {
 std::vector<StoredRun> merge_shards(std::vector<StoredRun> parts) {
   if (parts.size() > 1) std::ranges::for_each(parts, normalize_times);
   name_silent_backends(parts);
-  std::ranges::stable_sort(
-      parts, {}, [](const StoredRun& part) { return std::pair(part.header.label(), part.header.started); });
+  std::ranges::stable_sort(parts, {},
+                           [](const StoredRun& part) { return std::pair(part.header.label(), part.header.started); });
   std::vector<std::vector<StoredRun*>> runs;
   for (StoredRun& part : parts) {
     const auto run = std::ranges::find_if(

@@ -131,9 +131,9 @@ CaseResult case_from_json(const Json& json) {
     const std::optional<Outcome> outcome = parse_outcome(json.value("outcome", ""));
     require(outcome.has_value(), to_line(json["outcome"]), " is not an outcome");
     result.outcome = *outcome;
-    const std::optional<TestClass> test_class = json.contains("class")
-                                                    ? parse_test_class(json.value("class", ""))
-                                                    : Classifier().classify(result.facts, *outcome, "", false).test_class;
+    const std::optional<TestClass> test_class =
+        json.contains("class") ? parse_test_class(json.value("class", ""))
+                               : Classifier().classify(result.facts, *outcome, "", false).test_class;
     require(test_class.has_value(), "'", json.value("class", ""), "' is not a class");
     result.verdict.test_class = *test_class;
     get(json, "message", result.message);

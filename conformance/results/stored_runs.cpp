@@ -14,7 +14,8 @@ namespace {
 // For a run that has no header to read by itself.
 StoredRun open_by_reading(const fs::path& path, const std::function<SourcedResults()>& read) {
   SourcedResults whole = read();
-  StoredRun run{whole.file, {}, std::ssize(whole.results.cases), whole.is_from_journal, [read] { return read().results; }};
+  StoredRun run{
+      whole.file, {}, std::ssize(whole.results.cases), whole.is_from_journal, [read] { return read().results; }};
   // A pipe cannot be read twice.
   if (fs::is_other(path)) run.load = [results = whole.results] { return results; };
   run.header = std::move(whole.results);

@@ -78,7 +78,8 @@ int64_t elements_in(const Case& test, const Trial& trial) {
   }
   for (const onnx::TensorProto& weights : test.model->graph().initializer()) {
     double count = 1;
-    for (const int64_t size : weights.dims()) count = std::clamp<double>(count * static_cast<double>(size), 0, INT32_MAX);
+    for (const int64_t size : weights.dims())
+      count = std::clamp<double>(count * static_cast<double>(size), 0, INT32_MAX);
     elements += static_cast<int64_t>(count);
   }
   return elements;
@@ -150,15 +151,18 @@ class DataSetRuns {
   }
 
   // Those that might explain a mismatch, the strictest first.
-  std::vector<std::pair<std::string, CompareOptions>> other_settings(const Trial& trial, const CaseResult& result) const {
+  std::vector<std::pair<std::string, CompareOptions>> other_settings(const Trial& trial,
+                                                                     const CaseResult& result) const {
     std::vector<std::pair<std::string, CompareOptions>> settings;
     const bool is_bounded = trial.bounds.has_value();
     const bool is_near = result.is_rounding_sized || result.needed_rtol.has_value();
     const bool may_bound = is_bounded || (is_near && result.elements > 0 && result.elements <= kMostElementsToBound);
-    if (may_bound && !is_bounded) settings.emplace_back("--compare bound", CompareOptions{"bound", options_.accumulator});
+    if (may_bound && !is_bounded)
+      settings.emplace_back("--compare bound", CompareOptions{"bound", options_.accumulator});
     for (const std::string type : {"float16", "bfloat16"}) {
       if (may_bound && type != options_.accumulator && std::ranges::count(result.facts.types, type) > 0)
-        settings.emplace_back(text(is_bounded ? "" : "--compare bound ", "--accumulator ", type), CompareOptions{"bound", type});
+        settings.emplace_back(text(is_bounded ? "" : "--compare bound ", "--accumulator ", type),
+                              CompareOptions{"bound", type});
     }
     if (is_near && trial.tolerance.rule != Tolerance::Rule::kOnnx) {
       settings.emplace_back("--compare onnx", options_);
