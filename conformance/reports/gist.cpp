@@ -40,12 +40,11 @@ Gist gist_of_mismatch(std::string_view message) {
   static const LazyRE2 kValues = {R"((\d+ of \d+) elements differ; the worst is at \[[^\]]*\]: )"
                                   R"((got .*?, expected (?:".*"|[^\s,;]+)))",
                                   RE2::Latin1};
-  static const LazyRE2 kLayout = {R"(\bthe (type|shape) is .*, expected [^;]*)", RE2::Latin1};
-  std::string count, values, what;
+  static const LazyRE2 kLayout = {R"(\b(the (type|shape) is [^;]*, expected [^;]*))", RE2::Latin1};
+  std::string count, values, layout, what;
   if (RE2::PartialMatch(message, *kValues, &count, &values)) return {text(values, " (", count, " differ)"), "values"};
-  const std::string line = on_one_line(std::string(message));
-  if (RE2::PartialMatch(message, *kLayout, &what)) return {line, what, line};
-  return {line, "values"};
+  if (RE2::PartialMatch(message, *kLayout, &layout, &what)) return {layout, what, layout};
+  return {on_one_line(std::string(message)), "values"};
 }
 
 // A process that dies may say why first.

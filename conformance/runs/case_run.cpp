@@ -1,5 +1,7 @@
 #include "conformance/runs/case_run.h"
 
+#include <onnx/onnx_pb.h>
+
 #include <chrono>
 #include <cmath>
 
