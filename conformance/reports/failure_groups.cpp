@@ -20,13 +20,18 @@ constexpr std::array<std::string_view, 6> kSectionHeadings = {
 
 // A message that so many operators give is taken for one fault outside them.
 constexpr size_t kOperatorsOfSharedCause = 3;
-constexpr size_t kMostNamesInTitle = 3;
+constexpr ptrdiff_t kMostNamesInTitle = 4;
+constexpr size_t kLongestListOfNames = 32;
 
-std::string some_of(std::vector<std::string> names, std::string_view separator) {
-  if (names.size() <= kMostNamesInTitle) return absl::StrJoin(names, separator);
-  const size_t others = names.size() - (kMostNamesInTitle - 1);
-  names.resize(kMostNamesInTitle - 1);
-  return text(absl::StrJoin(names, separator), " and ", others, " more");
+// As many as fit a title, and at least one.
+std::string some_of(const std::vector<std::string>& names, std::string_view separator) {
+  std::string title;
+  for (auto end = names.begin() + std::min(std::ssize(names), kMostNamesInTitle); end != names.begin(); --end) {
+    title = absl::StrJoin(names.begin(), end, separator);
+    if (end != names.end()) title += text(" and ", names.end() - end, " more");
+    if (title.size() <= kLongestListOfNames) break;
+  }
+  return title;
 }
 
 class FailureRanking {
@@ -49,7 +54,6 @@ class FailureRanking {
     found.reserve(by_kind.size());
     for (const auto& [kind, cases] : by_kind) {
       std::vector<FailureGroup> groups = kind == FailureKind::kLacking ? by_feature(cases) : by_operator(cases);
-      for (FailureGroup& group : groups) choose_example(group);
       std::ranges::stable_sort(groups, std::greater(),
                                [](const FailureGroup& group) { return std::pair(group.broke, group.cases.size()); });
       std::string tally = tally_of(groups, std::ssize(cases));
@@ -77,6 +81,7 @@ class FailureRanking {
       FailureGroup& group = groups.emplace_back(FailureGroup{cause.title});
       group.cases.reserve(cause.tests.size());
       for (const size_t record : cause.tests) group.cases.push_back(refusals[record]);
+      choose_example(group);
     }
     return groups;
   }
@@ -116,6 +121,7 @@ class FailureRanking {
       std::ranges::stable_sort(names, std::greater(), [&](const std::string& name) { return members.subjects[name]; });
       std::string title = some_of(names, ", ") + (names.size() == 1 ? scope_of(names.front(), members.cases) : "");
       groups.push_back({.title = std::move(title), .passes_with = key[2], .cases = std::move(members.cases)});
+      choose_example(groups.back(), names.front());
     }
     return groups;
   }
@@ -137,11 +143,12 @@ class FailureRanking {
     return text(" at opset ", first, first == last ? "" : text("-", last));
   }
 
-  void choose_example(FailureGroup& group) const {
+  // `op` is the operator that the title names first.
+  void choose_example(FailureGroup& group, const std::string& op = "") const {
     std::ranges::stable_sort(group.cases, {}, [&](size_t i) {
       const CaseResult& result = results_.cases[i];
-      return std::tuple(result.change != Change::kBroke, result.facts.ops.size(), result.elements == 0, result.elements,
-                        result.facts.types.size());
+      return std::tuple(result.change != Change::kBroke, std::ranges::count(result.facts.ops, op) == 0,
+                        result.facts.ops.size(), result.elements == 0, result.elements, result.facts.types.size());
     });
     group.gist = gist_of(results_.cases[group.cases.front()]).text;
     group.broke = std::ranges::count(group.cases, Change::kBroke, [&](size_t i) { return results_.cases[i].change; });

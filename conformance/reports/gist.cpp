@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "manifests/audit/causes.h"
 #include "reference_ops/base/error.h"
 
@@ -65,13 +66,14 @@ Gist gist_of(const CaseResult& result) {
   const bool died = result.outcome == Outcome::kCrash || result.outcome == Outcome::kTimeout;
   std::string words = died ? last_words_in(result.log) : innermost_cause(message);
   if (words.empty()) {
+    absl::ConsumePrefix(&message, "the worker was ");
     words = message.empty() ? std::string(to_string(result.outcome)) : on_one_line(std::string(message));
     return {words, words};
   }
   std::string general = words;
   for (const std::string& op : result.facts.ops) absl::StrReplaceAll({{op, "_"}}, &general);
-  general = message_shape(general);
-  return {words, general, general};
+  // Across operators, the attribute or condition that a message quotes must be the same too.
+  return {words, message_shape(general), message_shape(absl::StrReplaceAll(general, {{"'", ""}}))};
 }
 
 }  // namespace assay

@@ -15,8 +15,8 @@ namespace {
 constexpr size_t kMostCaseLines = 10;
 constexpr size_t kLongestCaseMessage = 300;
 constexpr size_t kLongestTitle = 40;
-constexpr size_t kLongestGist = 56;
-constexpr size_t kLineOfTitles = 100;
+constexpr size_t kLongestGist = 60;
+constexpr size_t kLineOfTitles = 90;
 
 using Lines = std::vector<std::string>;
 

@@ -85,7 +85,7 @@ def test_one_message_from_many_operators_is_one_group(tmp_path):
     cases = [case(f"t_{op}", op, "mismatch", message) for op in ("Abs", "Cos", "Exp", "Neg")]
     cases += [case(f"v_{op}", op, "mismatch", VALUES) for op in ("Abs", "Cos", "Exp")]
     titles = [row[:2] for row in rows(report(tmp_path, cases + lacking()))]
-    assert titles == [["4", "Abs, Cos and 2 more"], ["1", "Abs"], ["1", "Cos"], ["1", "Exp"]]
+    assert titles == [["4", "Abs, Cos, Exp, Neg"], ["1", "Abs"], ["1", "Cos"], ["1", "Exp"]]
 
 
 def test_a_case_of_several_operators_is_filed_under_the_one_at_fault(tmp_path):

@@ -37,12 +37,12 @@ const everything = searchable(data.cases,
 const groupRow = (group, open) => fold([
   el("span", {class: "count"}, group.cases.length), el("span", {class: "name group"}, group.title),
   group.broke > 0 && badge(`${group.broke} broke`, "bad"), group.passes_with && badge(`passes with ${group.passes_with}`, "info"),
-  dim(group.gist),
+  dim(group.gist), el("code", {class: "example"}, data.cases[group.cases[0]].name),
 ], () => caseList(group.cases.map((i) => data.cases[i]), 1), open);
 
 function failureSection(part, tag, open) {
   part.element = el("section", {}, el(tag, {}, part.heading, " ", dim(part.tally)),
-    paged(part.groups, (group, i) => groupRow(group, open && i === 0), part.is_bug ? 8 : 5));
+    paged(part.groups, (group, i) => groupRow(group, open && i === 0), part.is_bug ? 6 : 4));
   return part.element;
 }
 
