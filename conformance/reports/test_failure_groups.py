@@ -122,7 +122,8 @@ def test_the_support_matrix(tmp_path):
 @pytest.mark.parametrize(
     ("error", "flags", "expected"),
     [
-        (2e-6, ["--compare", "bound"], (True, "--compare onnx")),
+        (2e-6, ["--compare", "bound"], (True, "--compare onnx --rtol 0.001 --atol 1e-07")),
+        (2e-6, ["--rtol", "0"], (True, "--rtol 0.001 --atol 1e-07")),
         (0.03, ["--compare", "bound"], (None, None)),
         (0.03, [], (None, None)),
     ],

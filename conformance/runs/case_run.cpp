@@ -166,9 +166,12 @@ class DataSetRuns {
         settings.emplace_back(text(is_bounded ? "" : "--compare bound ", "--accumulator ", type),
                               CompareOptions{"bound", type});
     }
-    if (is_near && trial.tolerance.rule != Tolerance::Rule::kOnnx) {
-      settings.emplace_back("--compare onnx", options_);
-      settings.back().second.rule = "onnx";
+    // What ONNX's own runner allows.
+    const Tolerance usual;
+    if (is_near) {
+      settings.emplace_back(
+          text(options_.rule.empty() ? "" : "--compare onnx ", "--rtol ", usual.rtol, " --atol ", usual.atol),
+          CompareOptions{"onnx", options_.accumulator, usual.rtol, usual.atol});
     }
     return settings;
   }

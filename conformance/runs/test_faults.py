@@ -353,7 +353,7 @@ def test_a_site_that_cannot_be_made_leaves_no_green_one(home, tmp_path):
     assert (site / "summary.md").read_text().startswith("# PASS")
 
 
-@pytest.mark.parametrize("command", WITHDRAWN)
+@pytest.mark.parametrize("command", ["diff", "triage"])
 def test_a_diagnosis_that_fails_leaves_no_earlier_verdict(home, tmp_path, command):
     words = {"diff": [home / "suite/a"], "triage": [home / "list.txt", "--suite", home / "suite"]}[command]
     assay(command, *words, "--backend", "reference", "--out", tmp_path, status=command == "triage")
