@@ -58,7 +58,7 @@ std::string last_words_in(const std::string& log) {
 }  // namespace
 
 Gist gist_of(const CaseResult& result) {
-  static const LazyRE2 kPlace = {R"((?:test_data_\S+: )?(?:output \d+(?: '[^']*')?: )?)", RE2::Latin1};
+  static const LazyRE2 kPlace = {R"((?:regression: )?(?:test_data_\S+: )?(?:output \d+(?: '[^']*')?: )?)", RE2::Latin1};
   std::string_view message = result.message;
   RE2::Consume(&message, *kPlace);
   if (result.outcome == Outcome::kMismatch) return gist_of_mismatch(message);
@@ -70,6 +70,9 @@ Gist gist_of(const CaseResult& result) {
     words = message.empty() ? std::string(to_string(result.outcome)) : on_one_line(std::string(message));
     return {words, words};
   }
+  // Some runners say only that a test failed.
+  static const LazyRE2 kNoReason = {"(?i)failed(;.*)?"};
+  if (RE2::FullMatch(words, *kNoReason)) return {words, words};
   std::string general = words;
   for (const std::string& op : result.facts.ops) absl::StrReplaceAll({{op, "_"}}, &general);
   // Across operators, the attribute or condition that a message quotes must be the same too.

@@ -88,6 +88,11 @@ def test_one_message_from_many_operators_is_one_group(tmp_path):
     assert titles == [["4", "Abs, Cos, Exp, Neg"], ["1", "Abs"], ["1", "Cos"], ["1", "Exp"]]
 
 
+def test_a_message_without_a_reason_joins_no_operators(tmp_path):
+    cases = [case(op, op, "error", "failed; the report gives no reason") for op in ("Abs", "Cos", "Exp")]
+    assert [row[1] for row in rows(report(tmp_path, cases + lacking()))] == ["Abs", "Cos", "Exp"]
+
+
 def test_a_case_of_several_operators_is_filed_under_the_one_at_fault(tmp_path):
     cases = [case(f"pass_{op}_{i}", op, "pass") for op in ("Add", "Identity") for i in range(9)]
     cases += [case("alone", "Selu", "mismatch", VALUES), case("expanded", "Add Selu", "mismatch", VALUES)]
