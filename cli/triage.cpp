@@ -8,6 +8,7 @@ namespace assay::cli {
 namespace {
 
 constexpr size_t kCausesShown = 10;
+constexpr size_t kMissingShown = 50;
 
 void print_triage(const Triage& triage) {
   for (const Problem& problem : triage.problems)
@@ -20,6 +21,11 @@ void print_triage(const Triage& triage) {
                         finding.detail));
     }
   }
+  const std::vector<std::string>& missing = triage.unlisted_passing;
+  for (size_t i = 0; i < std::min(kMissingShown, missing.size()); ++i)
+    print_line(text(triage.file, ": missing: ", missing[i], ": it passes, but the allow list does not name it"));
+  if (missing.size() > kMissingShown)
+    print_line(text(triage.file, ": missing: ", missing.size() - kMissingShown, " more, which triage.json lists"));
   for (size_t i = 0; i < std::min(kCausesShown, triage.causes.size()); ++i) {
     print_line(text("cause: ", triage.causes[i].title, ": ", triage.causes[i].tests.size(), " tests"));
   }

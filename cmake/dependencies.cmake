@@ -14,6 +14,7 @@ find_package(yaml-cpp CONFIG REQUIRED)
 find_package(GTest CONFIG QUIET)
 
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 # Not all of ImageDecoder's codecs ship a CMake package.
 pkg_check_modules(image_codecs REQUIRED IMPORTED_TARGET libturbojpeg>=3 libpng libtiff-4>=4.7 libwebp libwebpdemux libopenjp2)

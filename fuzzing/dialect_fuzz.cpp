@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "absl/strings/match.h"
 #include "fuzzing/target.h"
+#include "manifests/entries/regex.h"
 #include "manifests/readers/read_manifest.h"
 #include "manifests/testing/sample_run.h"
 #include "manifests/triage/triage.h"
@@ -75,8 +77,12 @@ void try_input(std::string_view bytes) {
   const absl::StatusOr<Manifest> manifest = read_manifest(file_holding(kName, bytes), kDialect);
   if (!manifest.ok()) return expect_clear(manifest.status(), kName);
   expect_spans_within_text(*manifest);
-  try_conversion(*manifest, options);
-  try_rewrite(*manifest, options);
+  try {
+    try_conversion(*manifest, options);
+    try_rewrite(*manifest, options);
+  } catch (const MatchLimitError& error) {
+    expect(absl::StrContains(error.what(), ".txt:") || absl::StrContains(error.what(), ".yaml:"), error.what());
+  }
 }
 
 }  // namespace assay::fuzzing

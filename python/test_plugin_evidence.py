@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from harness import ROOT, assay, field_of, write_manifest
 
 PLUGIN = ["-p", "onnx_assay.pytest_plugin"]
@@ -92,3 +93,58 @@ def test_a_choice_of_tests_does_not_become_the_baseline(tmp_path):
         assay("classify", tmp_path / "junit.xml", "--out", out)
     run_pytest(tmp_path, "def test_a(): pass", *PLUGIN, status=0)
     assert "vanished test_b" in assay("classify", tmp_path / "junit.xml", "--baseline", out, "--out", out, status=1)
+
+
+SUBTESTS = """
+import unittest
+class A(unittest.TestCase):
+    def test_unittest(self):
+        for i in range(3):
+            with self.subTest(i=i): assert i != FAILING
+def test_fixture(subtests):
+    for i in range(3):
+        with subtests.test(i=i): assert i != FAILING
+"""
+
+
+def test_a_listed_test_is_fixed_only_when_all_its_subtests_pass(tmp_path):
+    write_manifest(tmp_path / "m.yaml", {"tests": ["test_unittest", "test_fixture"], "status": "disabled"})
+    assert "2 disabled" in run_pytest(tmp_path, SUBTESTS + "FAILING = 1", *LISTED, "--assay-strict", status=0)
+    printed = run_pytest(tmp_path, SUBTESTS + "FAILING = 3", *LISTED, "--assay-strict", status=1)
+    assert "2 fixed" in printed and "2 failed" in printed
+
+
+def test_node_ids_mean_the_same_to_the_plugin_and_to_classify(tmp_path):
+    source = "def test_b(): assert False\nclass TestB:\n def test_b(self): assert False\n"
+    (tmp_path / "skips.txt").write_text("test_it.py::TestB::test_b\n")
+    printed = run_pytest(tmp_path, source, *PLUGIN, "--assay-manifest=skips.txt", status=1)
+    assert "1 failed, 1 xfailed" in printed and "FAILED test_it.py::test_b" in printed
+    printed = assay(
+        "classify", tmp_path / "junit.xml", "--manifest", tmp_path / "skips.txt", "--out", tmp_path / "out", status=1
+    )
+    assert "1 regression" in printed and "1 disabled" in printed
+
+
+def test_the_place_of_the_manifest_does_not_move_the_rootdir(tmp_path):
+    project = tmp_path / "project"
+    project.mkdir()
+    (project / "pytest.ini").write_text("[pytest]\naddopts = --own-flag\n")
+    (project / "conftest.py").write_text(
+        "def pytest_addoption(parser): parser.addoption('--own-flag', action='store_true')"
+    )
+    (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --collect-only\n")
+    manifest = write_manifest(tmp_path / "m.yaml", {"tests": ["test_it.py::test_a"], "status": "disabled"})
+    source = "def test_a(): assert False\ndef test_b(pytestconfig): assert pytestconfig.option.own_flag\n"
+    printed = run_pytest(project, source, *PLUGIN, "--assay-manifest", manifest, status=0)
+    assert f"rootdir: {project}\n" in printed and "1 passed, 1 xfailed" in printed
+
+
+def test_a_test_that_kills_its_xdist_worker_is_a_crash(tmp_path):
+    pytest.importorskip("xdist")
+    source = "import os\ndef test_a(): os.abort()\ndef test_b(): pass\n"
+    classify = ["classify", tmp_path / "junit.xml", "--manifest", tmp_path / "m.yaml", "--out", tmp_path / "out"]
+    for expected, status, summary in [("crash", 0, "1 disabled"), ("mismatch", 1, "1 regression")]:
+        write_manifest(tmp_path / "m.yaml", {"tests": ["test_a"], "status": "disabled", "expect": expected})
+        assert summary in run_pytest(tmp_path, source, *LISTED, "-n1", status=status)
+        assert "did not run" not in assay(*classify, status=status)
+        assert field_of(tmp_path / "out", "outcome") == {"test_a": "crash", "test_b": "pass"}

@@ -258,7 +258,7 @@ class ModelWriter:
         module_name, _, function_name = name.rpartition(".")
         if not source and not module_name:
             sys.exit(f"write '{name}' as MODULE.FUNCTION or FILE.py.FUNCTION")
-        module = load_module(module_name or name, source)
+        self.module = module = load_module(module_name or name, source)
         self.function = getattr(module, function_name)
         if source:
             module = importlib.import_module("onnx" if name == "version_converter" else name)
@@ -331,15 +331,19 @@ class PythonModule:
         return run
 
 
-def describe_failure(error: BaseException, setup: dict[str, Any]) -> dict[str, Any]:
+def describe_failure(error: BaseException, setup: dict[str, Any], backend: Any) -> dict[str, Any]:
     refusal, bug = re.compile(setup["refusal"]), re.compile(setup["bug"])
     refused, blames_model = False, True
     cause: BaseException | None = error
     while cause is not None:
         refused |= isinstance(cause, (NotImplementedError, unittest.SkipTest))
+        classes = [] if isinstance(cause, OSError) else type(cause).__mro__  # io.UnsupportedOperation is no refusal
+        refused |= any(refusal.search(f"{kind.__name__}:") for kind in classes)
         refused |= bool(refusal.search(str(cause))) and not bug.search(str(cause))
         blames_model &= not isinstance(cause, (*NO_REJECTION, UnusableOutputs)) and not bug.search(str(cause))
         cause = cause.__cause__
+    declared = getattr(getattr(backend, "module", None), "is_refusal", lambda error: None)(error)
+    refused = refused if declared is None else bool(declared)
     if not refused:
         traceback.print_exc()
     # OpenVINO opens with the chain of source lines that passed the error on: the cause is moved to the front.
@@ -383,7 +387,7 @@ def answer(
             messages = (to_proto(value, *kinds[i : i + 1]) for i, value in enumerate(values))
             parts = [(kind, message.SerializeToString()) for kind, message in messages]
     except Exception as error:
-        failure = describe_failure(error, setup)
+        failure = describe_failure(error, setup, runner.backend)
         if isinstance(model, str):
             failure["message"] = failure["message"].replace(model, os.path.basename(model))
         return failure, []

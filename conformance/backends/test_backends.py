@@ -142,3 +142,35 @@ def test_several_data_sets_pass_on_each_kind_of_sound_backend(tmp_path):
     (tmp_path / "old.py").write_text(FIRST_RELEASE_WORKER)
     for backend in ("reference", "onnxruntime", "onnx.reference", f"worker:'{sys.executable}' '{tmp_path}/old.py'"):
         assay("test", tmp_path / "suite", "--backend", backend, "--jobs", 1, "--out", tmp_path / "out")
+
+
+RAISING_BACKEND = """
+import io, os
+class UnsupportedOpError(Exception): pass
+class MissingKernel(UnsupportedOpError): pass
+RAISED = {
+    "by_class": UnsupportedOpError("Neg"),
+    "by_base_class": MissingKernel("Neg"),
+    "declared": KeyError("Neg"),
+    "declared_a_bug": ValueError("this state is not supported"),
+    "bad_stream": io.UnsupportedOperation("not writable"),
+    "other": RuntimeError("Neg"),
+}
+def is_refusal(error): return {KeyError: True, ValueError: False}.get(type(error))
+def prepare(model, device):
+    with open(os.environ["CALLS"], "a") as calls: print(model.graph.name, file=calls)
+    raise RAISED[model.graph.name]
+"""
+
+
+def test_a_refusal_is_known_by_its_class_or_declared_and_runs_once(tmp_path):
+    expected = dict.fromkeys(["by_class", "by_base_class", "declared"], "refused")
+    expected |= dict.fromkeys(["declared_a_bug", "bad_stream", "other"], "error")
+    for name in expected:
+        write_neg_case(tmp_path / "suite" / name, graph=name)
+    (tmp_path / "raising.py").write_text(RAISING_BACKEND)
+    flags = ["--backend", f"python:{tmp_path}/raising.py", "--jobs", 1, "--out", tmp_path / "out"]
+    assay("test", tmp_path / "suite", *flags, status=1, env={"CALLS": str(tmp_path / "calls")})
+    assert field_of(tmp_path / "out", "outcome") == expected
+    calls = (tmp_path / "calls").read_text().split()
+    assert {name: calls.count(name) for name in expected} == {n: 1 + (o == "error") for n, o in expected.items()}

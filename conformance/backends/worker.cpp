@@ -26,7 +26,10 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t kLogTail = 4096;
+// A long log keeps its start, where a panic gives its cause before the backtrace, and its end.
+constexpr size_t kLogLength = 4096;
+constexpr size_t kLogHead = 1024;
+constexpr std::string_view kLogGap = "\n[...]\n";
 constexpr int kPollMilliseconds = 50;
 constexpr double kStartSeconds = 120;
 // A leaking worker is replaced once it holds this share of the memory; looked at every so many requests.
@@ -135,7 +138,7 @@ class Worker::Connection : public ByteSource {
       log_closed_ |= count == 0;
       if (count <= 0) return;
       log_.append(chunk, count);
-      if (log_.size() > kLogTail) log_.erase(0, log_.size() - kLogTail);
+      if (log_.size() > kLogLength) log_.replace(kLogHead, log_.size() - kLogLength + kLogGap.size(), kLogGap);
     }
   }
 

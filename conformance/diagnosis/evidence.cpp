@@ -44,18 +44,24 @@ bool draws_when_run(const std::filesystem::path& folder, const BackendOptions& o
   return draws;
 }
 
+bool has_bounds(const std::string& folder) {
+  return !folder.empty() &&
+         guarded([&] { return Case::open(case_folder_at(folder)).settings.compare == "bound"; }).value_or(false);
+}
+
 std::string fault_of_test(const CaseResult& result, Worker& reference) {
   const auto is_random = [](const std::string& op) { return traits_of(op).random.always(); };
   const auto may_be_random = [](const std::string& op) { return traits_of(op).random.possible(); };
-  if (std::ranges::any_of(result.facts.ops, is_random)) return "its outputs are random draws";
+  // Bounds check the range and distribution of random draws, so only a plain comparison can fail by chance.
+  const bool may_fail_by_chance = std::ranges::any_of(result.facts.ops, may_be_random) && !has_bounds(result.folder);
+  if (may_fail_by_chance && std::ranges::any_of(result.facts.ops, is_random)) return "its outputs are random draws";
   if (result.outcome == Outcome::kInvalid) return "the case is broken: " + result.message;
   // Imported results call a wrong value an error.
   if ((result.outcome != Outcome::kMismatch && result.outcome != Outcome::kError) || result.folder.empty()) return "";
   const CaseResult ours =
       run_case(case_folder_at(result.folder), reference, value_or_throw(Classifier::load({}, {})), {});
   if (ours.outcome == Outcome::kMismatch) return "its stored data disagrees with the reference: " + ours.message;
-  const bool draws =
-      std::ranges::any_of(result.facts.ops, may_be_random) && draws_when_run(result.folder, reference.options());
+  const bool draws = may_fail_by_chance && draws_when_run(result.folder, reference.options());
   return draws ? "its outputs are random draws" : "";
 }
 

@@ -13,6 +13,7 @@ namespace {
 std::string summary_markdown(const Triage& triage) {
   MarkdownTable findings("Findings", {"Line", "Entry", "Finding", "Detail"});
   MarkdownTable problems("Lines that could not be read", {"Line", "Text", "Cause"});
+  MarkdownTable missing("Passing tests that the allow list lacks", {"Test"});
   MarkdownTable causes("Failures by cause", {"Cause", "Tests", "Would unlock"});
   for (int kind = 0; kind <= static_cast<int>(FindingKind::kNoReason); ++kind) {
     for (const EntryAudit& audit : triage.entries) {
@@ -22,9 +23,10 @@ std::string summary_markdown(const Triage& triage) {
     }
   }
   for (const Problem& problem : triage.problems) problems.add({text(problem.line), problem.text, problem.cause});
+  for (const std::string& test : triage.unlisted_passing) missing.add({test});
   for (const Cause& cause : triage.causes) causes.add({cause.title, text(cause.tests.size()), text(cause.unlocks)});
   return text("# ", triage_headline(triage), "\n\n", markdown_text(triage.file), "\n", problems.render(),
-              findings.render(), causes.render());
+              findings.render(), missing.render(), causes.render());
 }
 
 }  // namespace
@@ -35,7 +37,9 @@ std::string triage_headline(const Triage& triage) {
     const auto kind = static_cast<FindingKind>(number);
     if (triage.count(kind) > 0) parts.push_back(text(triage.count(kind), " ", to_string(kind)));
   }
-  return text(parts.empty() ? "No finding" : absl::StrJoin(parts, ", "), " among ", triage.entries.size(), " entries");
+  const size_t missing = triage.unlisted_passing.size();
+  return text(parts.empty() ? "No finding" : absl::StrJoin(parts, ", "), " among ", triage.entries.size(), " entries",
+              missing == 0 ? "" : text("; the allow list lacks ", missing, " passing test", missing == 1 ? "" : "s"));
 }
 
 absl::StatusOr<Triage> run_triage(const TriageRunOptions& options) {

@@ -30,7 +30,7 @@ class Importer {
     result.facts = facts_from_name(group, name);
     result.message = std::string(absl::StripAsciiWhitespace(result.message).substr(0, kLongestText));
 
-    result.unconfirmed &= result.outcome == Outcome::kPass && group.starts_with("OnnxBackend");
+    result.unconfirmed &= result.outcome == Outcome::kPass && result.facts.group.starts_with("OnnxBackend");
     results_.last_reported = result.facts.name;
 
     // A test may be reported again: rerun, or failing in its teardown. One failure makes it a failure.
@@ -212,8 +212,6 @@ Results import_xml(const std::string& source) {
       const size_t dot = name.find('.');
       group = dot == std::string_view::npos ? "" : name.substr(0, dot);
       name.remove_prefix(dot + 1);
-    } else if (const size_t runner = group.rfind(".OnnxBackend"); runner != std::string_view::npos) {
-      group.remove_prefix(runner + 1);
     }
     if (found.node().child("failure").attribute("type").value() == std::string_view("vanished")) {
       importer.add_vanished(found.node().attribute("name").value());
@@ -333,6 +331,9 @@ Outcome failure_from_message(const std::string& message) {
 TestFacts facts_from_name(std::string_view group, std::string_view name) {
   absl::ConsumePrefix(&name, "DISABLED_");
   absl::ConsumePrefix(&group, "DISABLED_");
+  // The classes of ONNX's runner are the same whichever module runs them.
+  if (const size_t runner = group.rfind(".OnnxBackend"); runner != std::string_view::npos)
+    group.remove_prefix(runner + 1);
   if (name.starts_with("test_")) absl::ConsumeSuffix(&name, "_cpu");
   return {std::string(name), std::string(group)};
 }

@@ -71,6 +71,8 @@ def in_ctest(status, mark, message, output=""):
         ('<testcase name="t"><failure message="NOT_IMPLEMENTED : no kernel. Version mismatch"/></testcase>', "refused"),
         ('<testcase name="t"><failure message="Not equal, as Sin is not supported"/></testcase>', "mismatch"),
         ('<testcase name="t"><failure message="ONNX Runtime only *guarantees* support for"/></testcase>', "refused"),
+        ('<testcase name="t"><failure message="cgen.UnsupportedFormatError: Swish"/></testcase>', "refused"),
+        ('<testcase name="t"><failure message="io.UnsupportedOperation: fileno"/></testcase>', "error"),
         ('<testcase name="t"><failure message="No Op registered for Swish"/></testcase>', "refused"),
         ('<testcase name="t"><failure message="TypeError: unsupported operand type(s) for +"/></testcase>', "error"),
         ('<testcase name="t"><failure message="a.cpp:1&#10;Value of: unsupported()"/></testcase>', "mismatch"),

@@ -224,7 +224,9 @@ class SuiteRun {
   }
 
   bool deserves_rerun(const CaseResult& result) const {
-    const bool could_differ = is_failure(result.outcome) && result.outcome != Outcome::kInvalid;
+    // A refusal is the backend's own decision, and a first run has thousands. One that passed before is in doubt.
+    const bool is_plain_refusal = result.outcome == Outcome::kRefused && result.change != Change::kBroke;
+    const bool could_differ = is_failure(result.outcome) && result.outcome != Outcome::kInvalid && !is_plain_refusal;
     return could_differ && result.verdict.test_class == TestClass::kRegression && !judge_->failed_before(result);
   }
 

@@ -60,6 +60,7 @@ class Auditor {
     }
     result.holds = result.matches.empty() ? coverage_.matcher().holds(id) : !held.empty();
     check_passes(held, result);
+    check_allowed(held, result);
     check_failures(held, result);
     check_overlap(id, result);
     check_wording(result);
@@ -94,6 +95,22 @@ class Auditor {
     result.findings.push_back(std::move(finding));
   }
 
+  // An allowed test is expected to pass, unless another entry excuses it.
+  void check_allowed(const std::vector<int>& held, EntryAudit& result) const {
+    if (result.entry.status != EntryStatus::kAllowed) return;
+    Finding finding{kFailing};
+    for (const int test : held) {
+      const TestRecord& record = records_[test];
+      if (!record.failed() || coverage_.winner(test) >= 0) continue;
+      if (finding.tests.empty())
+        finding.detail = absl::StrCat(record.facts.name, " fails (", to_string(*record.outcome), ")");
+      finding.tests.push_back(record.facts.name);
+    }
+    if (finding.tests.size() > 1)
+      finding.detail.insert(0, absl::StrCat(finding.tests.size(), " of its ", held.size(), " tests fail; "));
+    if (!finding.tests.empty()) result.findings.push_back(std::move(finding));
+  }
+
   void check_failures(const std::vector<int>& held, EntryAudit& result) const {
     Finding mislabelled{kMislabelled};
     Finding tolerance{kTolerance};
@@ -106,7 +123,7 @@ class Auditor {
       if (is_fault && result.entry.status == EntryStatus::kUnsupported &&
           manifest_.entries[winner].status == EntryStatus::kUnsupported) {
         mislabelled.tests.push_back(record.facts.name);
-        mislabelled.detail = absl::StrCat("called unsupported, yet ", record.facts.name,
+        mislabelled.detail = absl::StrCat("listed as unsupported, but ", record.facts.name,
                                           record.outcome == Outcome::kCrash ? " crashes" : " returns wrong values");
       }
       if (record.failed() && (record.needed_rtol || record.needed_atol)) {
@@ -120,7 +137,7 @@ class Auditor {
       }
     }
     if (!tolerance.tests.empty()) {
-      tolerance.detail = "the failure is rounding-sized, and needs";
+      tolerance.detail = "the difference is the size of a rounding error, and would pass with";
       if (tolerance.rtol) absl::StrAppend(&tolerance.detail, " rtol ", rounded_up(*tolerance.rtol));
       if (tolerance.atol) absl::StrAppend(&tolerance.detail, " atol ", rounded_up(*tolerance.atol));
     }
@@ -137,7 +154,7 @@ class Auditor {
     result.findings.push_back(
         {.kind = original >= 0 ? kDuplicate : kShadowed,
          .detail = original >= 0 ? absl::StrCat("repeats line ", entry.line)
-                                 : absl::StrCat("decides nothing beside ", entry.text, " at line ", entry.line),
+                                 : absl::StrCat("has no effect, because of ", entry.text, " at line ", entry.line),
          .other_line = entry.line});
   }
 
@@ -220,9 +237,9 @@ class Auditor {
 }  // namespace
 
 std::string_view to_string(FindingKind kind) {
-  constexpr std::array<std::string_view, 10> kNames = {"stale",    "too_broad",   "dead",      "duplicate",
-                                                       "shadowed", "mislabelled", "tolerance", "bad_test",
-                                                       "expired",  "no_reason"};
+  constexpr std::array<std::string_view, 11> kNames = {"stale",    "too_broad", "dead",        "duplicate",
+                                                       "shadowed", "failing",   "mislabelled", "tolerance",
+                                                       "bad_test", "expired",   "no_reason"};
   return kNames[static_cast<size_t>(kind)];
 }
 
@@ -240,7 +257,12 @@ absl::StatusOr<Audit> audit_manifest(const Manifest& manifest, const std::vector
                                      const ManifestOptions& options, bool remove_dead) {
   const absl::StatusOr<ManifestOptions> completed = complete(options);
   if (!completed.ok()) return completed.status();
-  return Auditor(manifest, records, *completed).run(remove_dead);
+  try {
+    return Auditor(manifest, records, *completed).run(remove_dead);
+  } catch (const MatchLimitError& error) {
+    const std::string line = error.entry < 0 ? "" : absl::StrCat(":", manifest.entries[error.entry].line);
+    return absl::InvalidArgumentError(absl::StrCat(manifest.file, line, ": ", error.what()));
+  }
 }
 
 }  // namespace assay

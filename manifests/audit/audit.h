@@ -17,6 +17,7 @@ enum class FindingKind {
   kDead,
   kDuplicate,
   kShadowed,
+  kFailing,
   kMislabelled,
   kTolerance,
   kBadTest,

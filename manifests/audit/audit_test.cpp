@@ -67,6 +67,8 @@ TEST(Audit, NamesThePassesThatAnAllowListLeavesOut) {
   const Audit audit = audited("- {tests: [test_c*, test_abs], status: allowed}\n");
   EXPECT_THAT(audit.unlisted_passing, ElementsAre("test_neg"));
   EXPECT_THAT(audit.unlisted_failing, ElementsAre("test_cast_b", "test_cast_c"));
+  EXPECT_THAT(findings(audit), ElementsAre("failing", ""));
+  EXPECT_EQ(audit.entries[0].findings[0].detail, "2 of its 4 tests fail; test_cast_b fails (refused)");
 }
 
 }  // namespace

@@ -35,6 +35,23 @@ TEST(Causes, ATestWithTwoCausesIsUnlockedByNeither) {
               ElementsAre("If 2/3", "Loop 1/1"));
 }
 
+TEST(Causes, BlamesTheTypeThatIsLackingAndNotItsPartner) {
+  const auto cast = [](const char* from, const char* to, const char* message = "") {
+    return TestRecord{{"test", "", {"Cast"}, {from, to}, 13}, kRefused, message};
+  };
+  const std::vector<TestRecord> passes = {ran(kPass, {"Cast"}), ran(kPass, {"Add"}, "int8"),
+                                          ran(kPass, {"Abs"}, "int8"), ran(kPass, {"Neg"}, "int8"),
+                                          ran(kPass, {"Pad"}, "int4")};
+  std::vector<TestRecord> records = passes;
+  records.insert(records.end(),
+                 {cast("int4", "int8"), cast("int4", "float32"), cast("uint4", "int8"), cast("int2", "int8")});
+  EXPECT_THAT(summary(records), ElementsAre("Cast with int4 2/2", "int2 1/1", "uint4 1/1"));
+
+  records = passes;
+  records.push_back(cast("int4", "int8", "cannot cast to tensor(int8)"));
+  EXPECT_THAT(summary(records), ElementsAre("Cast with int8 1/1"));
+}
+
 TEST(Causes, FallsBackOnVariantsOperatorsAndMessages) {
   std::vector<TestRecord> records = {ran(kPass, {"Resize"}),
                                      ran(kMismatch, {"Resize"}),

@@ -8,7 +8,6 @@
 #include "absl/strings/str_cat.h"
 #include "manifests/readers/dialect.h"
 #include "manifests/readers/reasons.h"
-#include "re2/re2.h"
 
 namespace assay {
 namespace {
@@ -105,7 +104,7 @@ class EditChooser {
       return;
     }
     if (!is_disproved(id) || !is_editable(audit)) return;
-    const RE2 pattern(to_regex(entry.pattern), RE2::Quiet);
+    const Regex pattern(to_regex(entry.pattern));
     for (const int test : coverage_.tests_of(id)) {
       if (records_[test].passed() || is_overruled(entry, test)) continue;
       std::string name = manifest_.dialect->spell(pattern, entry, records_[test].facts);

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <climits>
+#include <optional>
 #include <queue>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "manifests/entries/vocabulary.h"
 
 namespace assay {
 namespace {
@@ -28,6 +32,8 @@ struct Features {
   }
   // Lower is the plainer explanation: fewer parts, and then an operator before a type before an opset.
   int complexity() const { return 10 * (op != 0) + 13 * (second_op != 0) + 11 * (type != 0) + 12 * (opset != 0); }
+  // Explanations of one tier are about as plain. Few backends lack a pair of operators, or a type at one opset alone.
+  int tier() const { return complexity() <= 12 ? 0 : complexity() <= 22 ? 1 : op != 0 && type != 0 ? 2 : 3; }
 };
 
 struct Signature {
@@ -47,7 +53,8 @@ struct Signature {
       for (size_t t = 0; t <= types.size(); ++t) {
         const Features some{.op = o < ops.size() ? ops[o] : 0, .type = t < types.size() ? types[t] : 0};
         if (some != Features{}) all.push_back(some);
-        if (opset != 0) all.push_back({.op = some.op, .type = some.type, .opset = opset});
+        // An opset between those that pass is no cause by itself: it may be that of one operator alone.
+        if (opset < 0 || (opset > 0 && some.op != 0)) all.push_back({.op = some.op, .type = some.type, .opset = opset});
       }
       for (size_t p = o + 1; p < ops.size() && ops.size() <= kMostOperatorsPaired; ++p) all.push_back({ops[o], ops[p]});
     }
@@ -72,6 +79,25 @@ class Vocabulary {
     if (is_bucketed && opset < passing_.first) opset = kOlder;
     if (is_bucketed && opset > passing_.last) opset = kNewer;
     return {numbers(test.ops), numbers(test.types), opset};
+  }
+
+  // Those of the test's operators and types that its message speaks of.
+  std::vector<int> named_in(const TestRecord& record) {
+    const auto is_gap = [](char letter) { return !absl::ascii_isalnum(letter) && letter != '_'; };
+    std::string words = record.message.substr(0, 1000);
+    std::ranges::replace_if(words, is_gap, ' ');
+    std::vector<int> named;
+    for (const std::string_view word : absl::StrSplit(words, ' ', absl::SkipEmpty())) {
+      const auto [type, is_new] = types_of_words_.try_emplace(word);
+      if (is_new) type->second = canonical_type(word).value_or("");
+      if (std::ranges::count(record.facts.types, type->second) > 0) named.push_back(numbers_.at(type->second));
+      for (const std::string_view op : record.facts.ops) {
+        if (op.substr(op.rfind('.') + 1) == word) named.push_back(numbers_.at(op));
+      }
+    }
+    std::ranges::sort(named);
+    named.erase(std::unique(named.begin(), named.end()), named.end());
+    return named;
   }
 
   Rule rule(const Features& features) const {
@@ -106,6 +132,7 @@ class Vocabulary {
   OpsetRange passing_ = {INT_MAX, 0};
   std::vector<std::string_view> names_ = {""};
   absl::flat_hash_map<std::string_view, int> numbers_;
+  absl::flat_hash_map<std::string, std::string> types_of_words_;
 };
 
 std::string title_of(const Rule& rule) {
@@ -115,16 +142,20 @@ std::string title_of(const Rule& rule) {
   return title;
 }
 
-// Covers the failures with sets of features that no passing test has, the one that explains the most first.
+// Covers the failures with sets of features that no passing test has. Each failure votes for the likeliest of its own,
+// and the set with the most votes is taken first.
 class FeatureCover {
  public:
   explicit FeatureCover(const std::vector<TestRecord>& records) : vocabulary_(records) {
-    absl::flat_hash_map<Signature, size_t> numbers;
+    absl::flat_hash_map<std::pair<Signature, std::vector<int>>, size_t> numbers;
     for (size_t index = 0; index < records.size(); ++index) {
       const TestRecord& record = records[index];
       if (!record.passed() && !(record.failed() && record.cause.empty())) continue;
-      const auto [found, is_new] = numbers.try_emplace(vocabulary_.signature(record.facts), kinds_.size());
-      if (is_new) kinds_.push_back({found->first});
+      Kind key = {vocabulary_.signature(record.facts)};
+      if (!record.passed()) key.named = vocabulary_.named_in(record);
+      for (const int type : key.signature.types) ++(record.passed() ? by_type_[type].passes : by_type_[type].failures);
+      const auto [found, is_new] = numbers.try_emplace(std::pair(key.signature, key.named), kinds_.size());
+      if (is_new) kinds_.push_back(std::move(key));
       Kind& kind = kinds_[found->second];
       record.passed() ? static_cast<void>(++kind.passes) : kind.failures.push_back(index);
     }
@@ -132,42 +163,49 @@ class FeatureCover {
 
   void add_causes(std::vector<Cause>& causes) {
     const Candidates candidates = find_candidates();
+    Candidates voters;
+    for (int number = 0; number < kinds_.size(); ++number) {
+      for (const Features& features : likeliest(kinds_[number], candidates)) voters[features].push_back(number);
+    }
     std::priority_queue<std::tuple<size_t, int, Features>> queue;
-    for (const auto& [features, kinds] : candidates)
-      queue.emplace(open_failures(kinds), -features.complexity(), features);
+    for (const auto& [features, kinds] : voters) queue.emplace(open_failures(kinds), -features.complexity(), features);
     while (!queue.empty()) {
       const auto [promised, plainness, features] = queue.top();
       queue.pop();
-      const std::vector<int>& kinds = candidates.at(features);
-      const size_t count = open_failures(kinds);
+      const size_t count = open_failures(voters.at(features));
       if (count == 0) continue;
       if (count < promised) {
         queue.emplace(count, plainness, features);
         continue;
       }
-      for (const int number : kinds) {
-        if (kinds_[number].explanations++ == 0) kinds_[number].cause = causes.size();
-      }
+      for (const int number : voters.at(features)) kinds_[number].cause = kinds_[number].cause.value_or(causes.size());
+      for (const int number : candidates.at(features)) ++kinds_[number].explanations;
       const Rule rule = vocabulary_.rule(features);
       causes.push_back({title_of(rule), Evidence::kFeatures, rule});
     }
     blame_operators(causes);
     for (const Kind& kind : kinds_) {
-      if (kind.explanations == 0) continue;
-      Cause& cause = causes[kind.cause];
+      if (!kind.cause) continue;
+      Cause& cause = causes[*kind.cause];
       cause.tests.insert(cause.tests.end(), kind.failures.begin(), kind.failures.end());
       if (kind.explanations == 1) cause.unlocks += kind.failures.size();
     }
   }
 
  private:
-  // The tests of one signature.
+  struct Tally {
+    double failures = 0;
+    double passes = 0;
+  };
+
+  // The tests of one signature whose messages name the same parts of it.
   struct Kind {
     Signature signature;
+    std::vector<int> named;
     size_t passes = 0;
     std::vector<size_t> failures;
     int explanations = 0;
-    size_t cause = 0;
+    std::optional<size_t> cause;
   };
   using Candidates = absl::flat_hash_map<Features, std::vector<int>>;
 
@@ -184,18 +222,37 @@ class FeatureCover {
     return candidates;
   }
 
+  // The plainest, then what the message names. Of a Cast's two types, it is the one that passes less often elsewhere.
+  std::vector<Features> likeliest(const Kind& kind, const Candidates& candidates) const {
+    if (kind.passes > 0) return {};
+    std::vector<Features> own = kind.signature.subsets();
+    std::erase_if(own, [&](const Features& features) { return !candidates.contains(features); });
+    if (own.empty()) return own;
+    const auto rank = [&](const Features& features) {
+      const auto is_named = [&](int part) { return part == features.op || part == features.type; };
+      return std::pair(features.tier(), -std::ranges::count_if(kind.named, is_named));
+    };
+    const auto best = rank(std::ranges::min(own, {}, rank));
+    std::erase_if(own, [&](const Features& features) { return rank(features) != best; });
+
+    const auto pass_rate = [&](const Features& features) {
+      if (features.type == 0) return 1.0;
+      const Tally& tally = by_type_.at(features.type);
+      return tally.passes / (tally.passes + tally.failures);
+    };
+    const double lowest = pass_rate(std::ranges::min(own, {}, pass_rate));
+    std::erase_if(own, [&](const Features& features) { return features.type != 0 && pass_rate(features) > lowest; });
+    return own;
+  }
+
   size_t open_failures(const std::vector<int>& kinds) const {
     size_t count = 0;
-    for (const int number : kinds) count += kinds_[number].explanations == 0 ? kinds_[number].failures.size() : 0;
+    for (const int number : kinds) count += kinds_[number].cause ? 0 : kinds_[number].failures.size();
     return count;
   }
 
   // What is left fails for a reason that the facts do not show, such as an attribute.
   void blame_operators(std::vector<Cause>& causes) {
-    struct Tally {
-      double failures = 0;
-      double passes = 0;
-    };
     absl::flat_hash_map<int, Tally> tallies;
     for (const Kind& kind : kinds_) {
       for (const int op : kind.signature.ops) {
@@ -219,6 +276,7 @@ class FeatureCover {
 
   Vocabulary vocabulary_;
   std::vector<Kind> kinds_;
+  absl::flat_hash_map<int, Tally> by_type_;
 };
 
 }  // namespace

@@ -24,7 +24,7 @@ struct Span {
 enum class Syntax {
   kExact,
   kGlob,         // `*`, `?` and `[ab]`, against the whole name
-  kRegexSearch,  // anywhere in the name
+  kRegexSearch,  // anywhere in the name, in the syntax of Python's `re`
   kRegexWhole,
 };
 
@@ -34,7 +34,9 @@ enum class NameForm {
   kDevice,      // test_abs_cpu
   kNgraph,      // abs, less GoogleTest's DISABLED_ prefix and /parameter suffix
   kGoogleTest,  // Group.test_abs
-  kAny,         // each of kPlain, kDevice and kGoogleTest, and Group::test_abs[_cpu]
+  kBare,        // kPlain, kDevice, and each after its class: test_abs_cpu, Class.test_abs
+  kQualified,   // the same, after any tail of a dotted group: test_conv.Class.test_abs
+  kNodeId,      // the same, less the parameters too, and the classes and modules that hold the test
 };
 
 struct Pattern {

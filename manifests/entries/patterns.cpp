@@ -52,6 +52,45 @@ std::string glob_to_regex(std::string_view glob) {
   return regex + wildcards_to_regex(glob);
 }
 
+// "a.b.C" gives "C", "b.C" and "a.b.C". A folder of the official suite also goes by its class in ONNX's runner.
+std::vector<std::string_view> qualifiers_of(std::string_view group) {
+  constexpr std::pair<std::string_view, std::string_view> kRunnerClasses[] = {
+      {"node", "OnnxBackendNodeModelTest"},
+      {"real", "OnnxBackendRealModelTest"},
+      {"simple", "OnnxBackendSimpleModelTest"},
+      {"pytorch-converted", "OnnxBackendPyTorchConvertedModelTest"},
+      {"pytorch-operator", "OnnxBackendPyTorchOperatorModelTest"}};
+  std::vector<std::string_view> tails;
+  for (size_t i = group.size(); i-- > 0;) {
+    if (i == 0 || group[i - 1] == '.') tails.push_back(group.substr(i));
+  }
+  for (const auto& [folder, runner_class] : kRunnerClasses) {
+    if (group == folder) tails.push_back(runner_class);
+  }
+  return tails;
+}
+
+bool is_node_id(std::string_view text) {
+  const std::string_view path = text.substr(0, text.find('['));
+  return absl::StrContains(path, "::") || path.ends_with(".py");
+}
+
+// tests/test_conv.py::TestB::test_b[a::b] gives tests.test_conv.TestB.test_b[a::b], as in pytest's JUnit file.
+std::string dotted(std::string_view node_id) {
+  node_id = absl::StripPrefix(node_id, "./");
+  const size_t parameters = std::min(node_id.find('[', node_id.find("::")), node_id.size());
+  const std::string_view path = absl::StripSuffix(node_id.substr(0, parameters), ".py");
+  return absl::StrCat(absl::StrReplaceAll(path, {{".py::", "."}, {"::", "."}, {"/", "."}, {"\\", "."}}),
+                      node_id.substr(parameters));
+}
+
+// The dotted name of a test as a node id, with the file as the entry's own text has it.
+std::string as_node_id(std::string_view qualifier, std::string_view name, std::string_view entry_text) {
+  const std::string_view file = entry_text.substr(0, std::min(entry_text.find(".py"), entry_text.size()) + 3);
+  const bool keeps_file = file.ends_with(".py") && absl::ConsumePrefix(&qualifier, dotted(file));
+  return absl::StrCat(keeps_file ? file : "", absl::StrReplaceAll(qualifier, {{".", "::"}}), "::", name);
+}
+
 }  // namespace
 
 std::string name_in_form(const TestFacts& test, NameForm form) {
@@ -70,18 +109,27 @@ std::string name_in_form(const TestFacts& test, NameForm form) {
 }
 
 std::vector<std::string> names_in_form(const TestFacts& test, NameForm form) {
-  if (form != NameForm::kAny) return {name_in_form(test, form)};
-  std::vector<std::string> names = {test.name, name_in_form(test, NameForm::kDevice)};
-  if (test.group.empty()) return names;
-  for (const char* separator : {".", "::"}) {
-    for (int i = 0; i < 2; ++i) names.push_back(absl::StrCat(test.group, separator, names[i]));
+  if (form < NameForm::kGoogleTest || (form == NameForm::kGoogleTest && test.group.empty()))
+    return {name_in_form(test, form)};
+  std::vector<std::string> endings = {test.name};
+  if (form != NameForm::kGoogleTest) endings.push_back(name_in_form(test, NameForm::kDevice));
+  std::vector<std::string> names = form == NameForm::kGoogleTest ? std::vector<std::string>() : endings;
+  if (form == NameForm::kNodeId && test.name.ends_with(']'))
+    endings.push_back(test.name.substr(0, test.name.find('[')));
+  for (const std::string_view qualifier : qualifiers_of(test.group)) {
+    // test_conv* means tests of that name, and not all those in test_conv.py.
+    if (form == NameForm::kBare && qualifier.starts_with("test_")) break;
+    for (const std::string& ending : endings) names.push_back(absl::StrCat(qualifier, ".", ending));
+    if (form == NameForm::kBare || (form == NameForm::kGoogleTest && qualifier == test.group)) break;
+    for (size_t end = 1; form == NameForm::kNodeId && end <= qualifier.size(); ++end) {
+      if (end == qualifier.size() || qualifier[end] == '.') names.emplace_back(qualifier.substr(0, end));
+    }
   }
   return names;
 }
 
 Syntax glob_or_exact(std::string_view text) {
-  const bool is_node_id = absl::StrContains(text, "::");
-  const bool has_set = !is_node_id && text.find(']', text.find('[')) != std::string_view::npos;
+  const bool has_set = !is_node_id(text) && text.find(']', text.find('[')) != std::string_view::npos;
   return has_set || has_wildcard(text) ? Syntax::kGlob : Syntax::kExact;
 }
 
@@ -98,25 +146,33 @@ std::function<bool(std::string_view)> name_filter(const std::vector<std::string>
 }
 
 Pattern listed_name(std::string_view text) {
-  std::string name(text);
-  // pytest reports tests/test_conv.py::test_a as test_a of the class tests.test_conv.
-  if (const size_t module_end = text.find(".py::"); module_end != std::string_view::npos) {
-    name = absl::StrCat(absl::StrReplaceAll(text.substr(0, module_end), {{"/", "."}}), text.substr(module_end + 3));
-  }
-  return {name, glob_or_exact(name), NameForm::kAny};
+  const Syntax syntax = glob_or_exact(text);
+  const std::string_view path = text.substr(0, text.find('['));
+  if (!is_node_id(text))
+    return {std::string(text), syntax, absl::StrContains(path, '.') ? NameForm::kQualified : NameForm::kBare};
+  // The tests of ONNX's runner are known by their class alone, whichever file runs them.
+  if (const size_t runner = path.find("::OnnxBackend"); runner != std::string_view::npos)
+    text.remove_prefix(runner + 2);
+  return {dotted(text), syntax, syntax == Syntax::kExact ? NameForm::kNodeId : NameForm::kQualified};
 }
 
-std::string spell_listed_name(const re2::RE2& pattern, const Entry& entry, const TestFacts& test) {
-  const bool has_colons = absl::StrContains(entry.pattern.text, "::");
+std::string spell_listed_name(const Regex& pattern, const Entry& entry, const TestFacts& test) {
+  if (is_node_id(entry.text)) {
+    for (const std::string_view qualifier : qualifiers_of(test.group)) {
+      for (const std::string& name : {test.name, name_in_form(test, NameForm::kDevice)}) {
+        if (pattern.is_found_in(absl::StrCat(qualifier, ".", name))) return as_node_id(qualifier, name, entry.text);
+      }
+    }
+  }
   for (const std::string& name : names_in_form(test, entry.pattern.form)) {
-    if (RE2::PartialMatch(name, pattern) && (!has_colons || absl::StrContains(name, "::"))) return name;
+    if (pattern.is_found_in(name)) return name;
   }
   return test.name;
 }
 
-std::string spell_device_regex(const re2::RE2& pattern, const Entry&, const TestFacts& test) {
+std::string spell_device_regex(const Regex& pattern, const Entry&, const TestFacts& test) {
   // The run says nothing of the test's CUDA twin, so an entry that covers it goes on doing so.
-  if (!test.name.ends_with("_cuda") && RE2::PartialMatch(test.name + "_cuda", pattern)) {
+  if (!test.name.ends_with("_cuda") && pattern.is_found_in(test.name + "_cuda")) {
     return absl::StrCat("^", escape_regex(test.name), "_(cpu|cuda)$");
   }
   return absl::StrCat("^", escape_regex(name_in_form(test, NameForm::kDevice)), "$");
@@ -132,7 +188,7 @@ std::string escape_regex(std::string_view text) {
 }
 
 std::string to_regex(const Pattern& pattern) {
-  if (pattern.syntax == Syntax::kRegexSearch) return pattern.text;
+  if (pattern.syntax == Syntax::kRegexSearch) return from_python_regex(pattern.text);
   if (pattern.syntax == Syntax::kRegexWhole) return absl::StrCat("^(?:", pattern.text, ")$");
   return absl::StrCat("^", pattern.syntax == Syntax::kGlob ? glob_to_regex(pattern.text) : escape_regex(pattern.text),
                       "$");
@@ -140,8 +196,8 @@ std::string to_regex(const Pattern& pattern) {
 
 std::string pattern_fault(const Pattern& pattern) {
   if (pattern.syntax == Syntax::kExact) return {};
-  const RE2 regex(to_regex(pattern), RE2::Quiet);
-  return regex.ok() ? "" : absl::StrCat("not a pattern that can be used (", regex.error(), ")");
+  const Regex regex(to_regex(pattern));
+  return regex.fault().empty() ? "" : absl::StrCat("not a valid pattern (", regex.fault(), ")");
 }
 
 std::string_view pattern_stem(const Pattern& pattern) {
@@ -154,7 +210,11 @@ std::string_view pattern_stem(const Pattern& pattern) {
 }
 
 bool is_exact_name(const Pattern& pattern, const TestFacts& test) {
-  if (pattern.syntax == Syntax::kExact) return !pattern.text.empty();
+  if (pattern.syntax == Syntax::kExact) {
+    // A node id may name a file, a class or all the parameters of a test.
+    return pattern.form == NameForm::kNodeId ? absl::StripSuffix(pattern.text, "_cpu").ends_with(test.name)
+                                             : !pattern.text.empty();
+  }
   if (pattern.syntax == Syntax::kGlob)
     return !has_wildcard(pattern.text) && std::ranges::count(names_in_form(test, pattern.form), pattern.text) > 0;
   const std::string_view literal = without_anchors(pattern.text);

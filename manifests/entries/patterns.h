@@ -6,14 +6,11 @@
 #include <vector>
 
 #include "manifests/entries/manifest.h"
-
-namespace re2 {
-class RE2;
-}
+#include "manifests/entries/regex.h"
 
 namespace assay {
 
-// The test's name in a form other than kAny.
+// The test's name in a form that has one spelling.
 std::string name_in_form(const TestFacts& test, NameForm form);
 
 // Every spelling of the test that a pattern of this form may match.
@@ -26,14 +23,14 @@ bool has_wildcard(std::string_view text);
 // Tells whether a whole name matches any of the globs. With none, every name does.
 std::function<bool(std::string_view)> name_filter(const std::vector<std::string>& globs);
 
-// A name or glob as people write it in a list: test_abs, test_abs_cpu, Suite.test_*, file.py::test_abs[*].
+// A name or glob as people write it in a list: test_abs, test_abs_cpu, Suite.test_*, or a pytest node id.
 Pattern listed_name(std::string_view text);
 
 // The test's name in the style of an entry that was read with listed_name().
-std::string spell_listed_name(const re2::RE2& pattern, const Entry& entry, const TestFacts& test);
+std::string spell_listed_name(const Regex& pattern, const Entry& entry, const TestFacts& test);
 
 // A regex for ONNX's runner that matches this test alone, on the devices that the entry matches it on.
-std::string spell_device_regex(const re2::RE2& pattern, const Entry&, const TestFacts& test);
+std::string spell_device_regex(const Regex& pattern, const Entry&, const TestFacts& test);
 
 // A regex that is found in just the names that the pattern matches.
 std::string to_regex(const Pattern& pattern);

@@ -9,7 +9,6 @@
 #include "manifests/entries/patterns.h"
 #include "manifests/matching/matcher.h"
 #include "manifests/readers/read_manifest.h"
-#include "re2/re2.h"
 
 namespace assay {
 namespace {
@@ -25,7 +24,7 @@ struct Classifier::State {
   std::string today;
   std::vector<const Manifest*> owners;  // by entry id
   std::optional<Matcher> matcher;
-  absl::flat_hash_map<std::string, std::unique_ptr<RE2>> messages;
+  absl::flat_hash_map<std::string, std::unique_ptr<Regex>> messages;
 
   // Stands for the tests that the allow lists leave out.
   const Manifest* allow_list = nullptr;
@@ -35,6 +34,18 @@ struct Classifier::State {
     const Manifest* manifest = nullptr;
     const Entry* entry = nullptr;
   };
+
+  [[noreturn]] static void rethrow_at(const Manifest& manifest, const Entry& entry, const MatchLimitError& error) {
+    throw MatchLimitError(absl::StrCat(manifest.file, ":", entry.line, ": ", error.what()));
+  }
+
+  std::vector<int> applying(const TestFacts& test) const {
+    try {
+      return matcher->applying(test);
+    } catch (const MatchLimitError& error) {
+      rethrow_at(*owners[error.entry], matcher->entry(error.entry), error);
+    }
+  }
 
   Winner winner(const std::vector<int>& applying) const {
     bool allowed = allow_list == nullptr;
@@ -47,15 +58,17 @@ struct Classifier::State {
   }
 
   // Why the entry does not excuse this failure; empty where it does.
-  std::string objection(const Entry& entry, Outcome outcome, std::string_view message) const {
+  std::string objection(const Manifest& manifest, const Entry& entry, Outcome outcome, std::string_view message) const {
     if (!entry.expect.empty() && std::ranges::count(entry.expect, outcome) == 0) {
       const auto append = [](std::string* out, Outcome expected) { out->append(to_string(expected)); };
       return absl::StrCat("the entry expects ", absl::StrJoin(entry.expect, " or ", append));
     }
-    if (!entry.message.empty() && !RE2::PartialMatch(message, *messages.at(entry.message))) {
-      return absl::StrCat("the entry expects a message that matches '", entry.message, "'");
+    try {
+      if (entry.message.empty() || messages.at(entry.message)->is_found_in(message)) return {};
+    } catch (const MatchLimitError& error) {
+      rethrow_at(manifest, entry, error);
     }
-    return {};
+    return absl::StrCat("the entry expects a message that matches '", entry.message, "'");
   }
 };
 
@@ -83,7 +96,7 @@ absl::StatusOr<Classifier> Classifier::of(std::vector<Manifest> manifests, const
       entries.push_back(&entry);
       state->owners.push_back(&manifest);
       if (!state->messages.contains(entry.message)) {
-        state->messages[entry.message] = std::make_unique<RE2>(entry.message, RE2::Quiet);
+        state->messages[entry.message] = std::make_unique<Regex>(from_python_regex(entry.message));
       }
     }
   }
@@ -95,7 +108,7 @@ absl::StatusOr<Classifier> Classifier::of(std::vector<Manifest> manifests, const
 
 TestPlan Classifier::plan(const TestFacts& test) const {
   if (!state_) return {};
-  const std::vector<int> applying = state_->matcher->applying(test);
+  const std::vector<int> applying = state_->applying(test);
   const Entry* winner = state_->winner(applying).entry;
   TestPlan plan{.run = winner == nullptr || winner->run};
   const auto offer = [&](std::optional<double> rtol, std::optional<double> atol) {
@@ -111,7 +124,7 @@ TestPlan Classifier::plan(const TestFacts& test) const {
 
 Verdict Classifier::classify(const TestFacts& test, Outcome outcome, std::string_view message,
                              bool passed_in_baseline) const {
-  const auto [manifest, entry] = state_ ? state_->winner(state_->matcher->applying(test)) : State::Winner{};
+  const auto [manifest, entry] = state_ ? state_->winner(state_->applying(test)) : State::Winner{};
   Verdict verdict;
   if (outcome == Outcome::kPass && (entry == nullptr || entry->is_rule())) return verdict;
   // It is no failure, so only an entry that expects it by name speaks of it.
@@ -133,7 +146,7 @@ Verdict Classifier::classify(const TestFacts& test, Outcome outcome, std::string
   } else if (passed_in_baseline && is_failure(outcome) && !is_exact_name(entry->pattern, test)) {
     verdict.remark = "passed in the baseline, and no entry has its exact name";
   } else {
-    verdict.remark = state_->objection(*entry, outcome, message);
+    verdict.remark = state_->objection(*manifest, *entry, outcome, message);
     verdict.expired = entry->status == EntryStatus::kDisabled && entry->has_expired(state_->today);
   }
   if (!verdict.remark.empty()) verdict.test_class = TestClass::kRegression;
@@ -143,7 +156,7 @@ Verdict Classifier::classify(const TestFacts& test, Outcome outcome, std::string
 std::vector<EntryMatch> Classifier::matches(const TestFacts& test) const {
   std::vector<EntryMatch> matches;
   if (!state_) return matches;
-  const std::vector<int> applying = state_->matcher->applying(test);
+  const std::vector<int> applying = state_->applying(test);
   const State::Winner winner = state_->winner(applying);
   if (winner.entry != nullptr)
     matches.push_back({cite(*winner.manifest, *winner.entry), winner.entry->status, true, true});

@@ -66,7 +66,8 @@ inline bool shows_something(Outcome outcome, const Verdict& verdict) {
   return is_judged(outcome) && !is_left_out;
 }
 
-// Applies manifests to tests. Safe to use from several threads.
+// Applies manifests to tests. Safe to use from several threads. A regex that backtracks past its limit on a test
+// throws std::runtime_error, with its file and line.
 class Classifier {
  public:
   static absl::StatusOr<Classifier> load(const std::vector<std::filesystem::path>& files,

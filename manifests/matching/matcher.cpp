@@ -16,7 +16,7 @@
 namespace assay {
 namespace {
 
-constexpr size_t kNameForms = static_cast<size_t>(NameForm::kAny) + 1;
+constexpr size_t kNameForms = static_cast<size_t>(NameForm::kNodeId) + 1;
 
 bool shares_an_item(const std::vector<std::string>& wanted, const std::vector<std::string>& present) {
   return wanted.empty() || std::ranges::find_first_of(wanted, present, absl::EqualsIgnoreCase) != wanted.end();

@@ -18,16 +18,20 @@ void PatternSet::add(const Pattern& pattern, int id) {
     exact_[pattern.text].push_back(id);
     return;
   }
-  const auto [known, is_new] = regex_numbers_.try_emplace(to_regex(pattern), -1);
-  // The readers have reported each pattern that does not compile.
-  if (is_new && regexes_.Add(known->first, RE2::Quiet, &known->second) == RE2::NoError) regex_ids_.emplace_back();
-  if (known->second >= 0) regex_ids_[known->second].push_back(id);
+  const auto [known, is_new] = regex_numbers_.try_emplace(to_regex(pattern), regexes_.size());
+  if (is_new) {
+    regexes_.emplace_back(known->first);
+    regex_ids_.emplace_back();
+    int unused = 0;
+    (filter_.Add(known->first, RE2::Quiet, &unused) == RE2::NoError ? filtered_ : unfiltered_).push_back(known->second);
+  }
+  regex_ids_[known->second].push_back(id);
 }
 
 void PatternSet::compile() {
-  if (regex_ids_.empty()) return;
+  if (filtered_.empty()) return;
   std::vector<std::string> pieces;
-  regexes_.Compile(&pieces);
+  filter_.Compile(&pieces);
   for (int piece = 0; piece < pieces.size(); ++piece) {
     int node = 0;
     for (const char letter : pieces[piece]) {
@@ -57,17 +61,22 @@ void PatternSet::append_matches(const std::string& name, std::vector<int>& ids) 
   if (const auto found = exact_.find(name); found != exact_.end()) {
     ids.insert(ids.end(), found->second.begin(), found->second.end());
   }
-  if (regex_ids_.empty()) return;
   std::vector<int> candidates;
   if (std::ranges::all_of(name, absl::ascii_isascii)) {
-    regexes_.AllPotentials(pieces_in(name), &candidates);
+    if (!filtered_.empty()) filter_.AllPotentials(pieces_in(name), &candidates);
+    for (int& number : candidates) number = filtered_[number];
+    candidates.insert(candidates.end(), unfiltered_.begin(), unfiltered_.end());
   } else {  // RE2 gives the pieces in Unicode's lower case, which ours is not.
-    candidates.resize(regex_ids_.size());
+    candidates.resize(regexes_.size());
     std::iota(candidates.begin(), candidates.end(), 0);
   }
   for (const int number : candidates) {
-    if (RE2::PartialMatch(name, regexes_.GetRE2(number))) {
-      ids.insert(ids.end(), regex_ids_[number].begin(), regex_ids_[number].end());
+    const std::vector<int>& own = regex_ids_[number];
+    try {
+      if (regexes_[number].is_found_in(name)) ids.insert(ids.end(), own.begin(), own.end());
+    } catch (MatchLimitError& error) {
+      error.entry = own.front();
+      throw;
     }
   }
 }

@@ -201,7 +201,7 @@ void add_names(Manifest& manifest, const Fields& fields, const std::string& key,
     if (entry.text.empty()) fail(node, "a test's name is empty");
     if (const std::string fault = pattern_fault(entry.pattern); !fault.empty()) fail(node, fault);
     // Imported tests may be told apart by their fixture alone: INTERPRETER.abs.
-    if (key == "tests" && entry.text.find_first_of(".:") != std::string::npos) entry.pattern.form = NameForm::kAny;
+    if (key == "tests" && entry.text.find_first_of(".:") != std::string::npos) entry.pattern = listed_name(entry.text);
     entry.name = scalar_span(manifest.text, node);
     entry.item = names.IsSequence() && !is_flow ? block_item_span(manifest.text, node) : entry.name;
     if (!is_inside(entry.name) || !is_inside(entry.item)) entry.item = entry.name = {};
@@ -302,7 +302,7 @@ bool recognises_yaml(const Manifest& manifest) {
          contains_match(manifest.text, R"re((?i)^(entries\s*:|format\s*:\s*\d)|\A\s*\{\s*"(format|entries)"\s*:)re");
 }
 
-std::string spell_in_yaml(const RE2& pattern, const Entry& entry, const TestFacts& test) {
+std::string spell_in_yaml(const Regex& pattern, const Entry& entry, const TestFacts& test) {
   // YAML's own words, such as null and false, are shorter than this.
   static const LazyRE2 kPlainScalar = {R"([A-Za-z_][\w./-]{5,})"};
   const bool is_regex = entry.pattern.syntax == Syntax::kRegexSearch;

@@ -23,12 +23,13 @@ struct Dialect {
   bool (*recognises)(const Manifest&);
   void (*read)(Manifest&);
   // What to write at Entry::name so that it matches this test alone. Null where the format has no patterns.
-  std::string (*spell)(const re2::RE2& pattern, const Entry&, const TestFacts&) = nullptr;
+  std::string (*spell)(const Regex& pattern, const Entry&, const TestFacts&) = nullptr;
   // What to write at Entry::item to say that its test passes. Null or empty where removal says so.
   std::string (*promote)(const Entry&, std::string_view item) = nullptr;
   bool has_reasons = true;  // whether an entry can be expected to give one
   // For a format whose allow lists can look like a plain skip list: whether this file can be nothing else.
   bool (*is_unmistakable)(const Manifest&) = nullptr;
+  std::string_view comment_marker = "#";
 };
 
 extern const Dialect kAssayDialect;
@@ -42,6 +43,7 @@ extern const Dialect kNgraphDialect;
 extern const Dialect kOnnx2cDialect;
 extern const Dialect kOnnxruntimeDialect;
 extern const Dialect kOnnxruntimeOverridesDialect;
+extern const Dialect kOpenCvDialect;
 extern const Dialect kOpenvinoFrontendDialect;
 extern const Dialect kPythonDialect;
 extern const Dialect kTractDialect;

@@ -23,7 +23,7 @@ std::vector<int> problem_lines(const Manifest& manifest) {
 
 TEST(Dialects, OnnxruntimeSearchesTheNameWithItsDevice) {
   const Manifest list = parsed("f.jsonc", R"json({"current_failing_tests": ["^test_a*", "b_cpu", "^test_c$", "d_cuda",
-      7, "(?!x)"], "current_failing_tests_OPENVINO_CPU_FP16": ["e"], "failing_permanently": [["opset1[01]", "f"]],
+      7, "(?!x"], "current_failing_tests_OPENVINO_CPU_FP16": ["e"], "failing_permanently": [["opset1[01]", "f"]],
       "curent_failing_tests": ["g"]})json");
   EXPECT_THAT(problem_lines(list), testing::ElementsAre(2, 2, 3));
   EXPECT_EQ(class_of(list, {"test_z"}), "disabled");
@@ -98,6 +98,58 @@ TEST(Dialects, NamesMatchImportedSpellings) {
   EXPECT_EQ(class_of(list, {"test_a", "Real"}), "regression");
   EXPECT_EQ(class_of(list, {"test_Conv[float16]", "tests.test_conv"}), "disabled");
   EXPECT_THAT(problem_lines(list), testing::ElementsAre(3));
+}
+
+TEST(Dialects, NodeIdsSelectWhatTheyDoInPytest) {
+  const TestFacts method = {"test_b[1]", "tests.test_conv.TestB"};
+  for (const std::string id :
+       {"tests/test_conv.py::TestB::test_b[1]", "tests/test_conv.py::TestB::test_b", "TestB::test_b",
+        "./tests/test_conv.py::TestB", "tests/test_conv.py", "test_conv.py::*", "TestB.test_b*"}) {
+    EXPECT_EQ(class_of(parsed("a.txt", id + "\n"), method), "disabled") << id;
+    EXPECT_EQ(class_of(parsed("a.yaml", "entries: [{status: disabled, tests: '" + id + "'}]"), method), "disabled")
+        << id;
+  }
+  for (const std::string id : {"tests/test_conv.py::test_b", "tests/test_conv.py::TestB::test_b[2]", "test_conv*",
+                               "other/test_conv.py::TestB::test_b", "tests/test_conv.py::TestA::test_b", "B::test_b"}) {
+    EXPECT_EQ(class_of(parsed("a.txt", id + "\n"), method), "regression") << id;
+  }
+  const Manifest runner = parsed("a.txt", "test/test_backend.py::OnnxBackendNodeModelTest::test_abs_cpu\n");
+  EXPECT_EQ(class_of(runner, {"test_abs", "node"}), "disabled");
+  EXPECT_EQ(class_of(runner, {"test_abs", "OnnxBackendNodeModelTest"}), "disabled");
+  EXPECT_EQ(class_of(runner, {"test_abs", "simple"}), "regression");
+
+  const Manifest glob = parsed("a.txt", "tests/test_conv.py::*\n");
+  const std::vector<TestRecord> run = {{method, kError}, {{"test_a", "tests.test_conv"}, kPass}};
+  EXPECT_EQ(value_of(rewrite_manifest(glob, value_of(audit_manifest(glob, run, {}, false)).entries)).content,
+            "tests/test_conv.py::TestB::test_b[1]\n");
+}
+
+TEST(Dialects, OpenCvListsHoldWhereTheirNameAndConditionsSay) {
+  const Manifest list = sample("opencv.hpp");
+  EXPECT_EQ(list.entries[2].reason, "Can't create layer of type \"Cast\"");
+  EXPECT_EQ(class_of(list, {"test_cast_c"}), "unsupported");
+  EXPECT_EQ(class_of(list, {"test_det"}), "disabled");
+  EXPECT_EQ(class_of(list, {"test_det_2d"}), "regression");
+  EXPECT_EQ(class_of(list, {"test_cos"}, kError, {.os = "linux"}), "regression");
+  EXPECT_EQ(class_of(list, {"test_cos"}, kError, {.os = "windows"}), "disabled");
+
+  const Manifest cuda = parsed("test_onnx_conformance_layer_filter__cuda_fp16_denylist.inl.hpp",
+                               "/* \"test_b\",\n \"test_c\", */\n\"test_a\", /* slow */\n// \"test_d\",\ntest_e,\n");
+  ASSERT_EQ(cuda.entries.size(), 1);
+  EXPECT_EQ(cuda.entries[0].reason, "slow");
+  EXPECT_THAT(problem_lines(cuda), testing::ElementsAre(5));
+  EXPECT_EQ(class_of(cuda, {"test_a"}), "regression");
+  EXPECT_EQ(class_of(cuda, {"test_a"}, kError, {.providers = {"CUDA_FP16"}}), "disabled");
+  EXPECT_THAT(error_of("denylist.inl.hpp", "\"test_a\"\n\"test_b\",\n"), HasSubstr(":2: a comma is missing"));
+}
+
+TEST(Dialects, ARegexThatBacktracksWithoutEndIsAnError) {
+  const Manifest list = parsed("t.py", "t.include('abs')\nt.include(r'^(?!b)(\\w+)+[!?]')\n");
+  const TestRecord test = {{"test_" + std::string(40, 'a')}, kError};
+  EXPECT_THAT([&] { class_of(list, test.facts); },
+              testing::ThrowsMessage<std::runtime_error>(HasSubstr("t.py:2: the regex backtracks too much")));
+  EXPECT_THAT(audit_manifest(list, {test}, {}, false).status().message(), HasSubstr("t.py:2: the regex"));
+  EXPECT_EQ(class_of(parsed("t.py", "t.exclude(r'^(\\w+)+[!?]')\n"), test.facts), "regression");
 }
 
 TEST(Dialects, AnAllowListIsNeverAGuess) {

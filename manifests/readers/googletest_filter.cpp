@@ -15,7 +15,7 @@ namespace {
 // GoogleTest compares with Suite.name. A pattern that is plainly about an ONNX case needs no suite.
 Pattern pattern_of(std::string_view text) {
   const bool is_case = (text.starts_with("test_") && !absl::StrContains(text, '.')) || text.ends_with("_cpu");
-  return {std::string(text), glob_or_exact(text), is_case ? NameForm::kAny : NameForm::kGoogleTest};
+  return is_case ? listed_name(text) : Pattern{std::string(text), glob_or_exact(text), NameForm::kGoogleTest};
 }
 
 void read_filter_list(Manifest& manifest) {

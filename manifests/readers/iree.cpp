@@ -95,7 +95,10 @@ std::string promote_in_iree(const Entry& entry, std::string_view item) {
 
 }  // namespace
 
-const Dialect kIreeDialect = {
-    .name = "iree", .recognises = recognises_iree, .read = read_iree_list, .promote = promote_in_iree};
+const Dialect kIreeDialect = {.name = "iree",
+                              .recognises = recognises_iree,
+                              .read = read_iree_list,
+                              .promote = promote_in_iree,
+                              .comment_marker = "//"};
 
 }  // namespace assay

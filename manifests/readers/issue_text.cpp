@@ -12,7 +12,7 @@ namespace {
 
 const LazyRE2 kMarkup = {
     R"((?:[\s\x{A0}]|\x1B\[[\d;]*m|[-*+>|][\s\x{A0}]|•|\d+[.)][\s\x{A0}]|\[[ xX]\]\s*|(?:FAILED|FAIL|ERROR):?)*)"};
-const LazyRE2 kName = {R"((\*\*|`|)(?:[\w/.]+\.py::)?((?:\w+(?:::|\.))?test_[\pL\pN_*?]+)`?)"};
+const LazyRE2 kName = {R"((\*\*|`|)(?:[\w/.]+\.py::)?((?:(?:\w+::)+|\w+\.)?test_[\pL\pN_*?]+(?:\[[^\]\s]+\])?)`?)"};
 
 std::string_view without_decoration(std::string_view text) {
   static const LazyRE2 kDecorated = {R"([\s#*_`=|:,;.-]*(.*?)[\s#*_`=|:,;-]*)"};

@@ -10,7 +10,7 @@ namespace assay {
 namespace {
 
 bool is_name(std::string_view text) {
-  static const LazyRE2 kName = {R"([\pL\pN_*?]([\pL\pN_*?./:+=@-]|\[[\w!^-]+\])*(\[.*\]\*?)?)"};
+  static const LazyRE2 kName = {R"((\./|([\w-]+\\)+)?[\pL\pN_*?]([\pL\pN_*?./:+=@-]|\[[\w!^-]+\])*(\[.*\]\*?)?)"};
   return RE2::FullMatch(text, *kName);
 }
 
@@ -45,7 +45,7 @@ void read_allowed_names(Manifest& manifest) {
 
 void read_frontend(Manifest& manifest) {
   read_names(manifest);
-  for (Entry& entry : manifest.entries) entry.pattern.form = NameForm::kGoogleTest;
+  for (Entry& entry : manifest.entries) entry.pattern = {entry.text, entry.pattern.syntax, NameForm::kGoogleTest};
   for (const Line& line : split_lines(manifest.text)) {
     if (line.code.empty() || line.code == line.text) continue;
     add_problem(manifest, line.number, line.text, "OpenVINO takes the comment for part of the name");
@@ -73,18 +73,10 @@ bool recognises_frontend(const Manifest& manifest) {
   return has_filter;
 }
 
-// Keeps the file's own way of naming a pytest module.
-std::string spell_in_names(const RE2& pattern, const Entry& entry, const TestFacts& test) {
-  const size_t module_end = entry.text.find(".py::");
-  const std::string module = entry.text.substr(0, module_end);
-  if (module_end != std::string::npos && glob_or_exact(module) == Syntax::kExact) return module + ".py::" + test.name;
-  return spell_listed_name(pattern, entry, test);
-}
-
 }  // namespace
 
-const Dialect kNamesDialect = {"names", recognises_names, read_names, spell_in_names};
+const Dialect kNamesDialect = {"names", recognises_names, read_names, spell_listed_name};
 const Dialect kAllowedNamesDialect = {"allowed-names", [](const Manifest&) { return false; }, read_allowed_names};
-const Dialect kOpenvinoFrontendDialect = {"openvino-frontend", recognises_frontend, read_frontend, spell_in_names};
+const Dialect kOpenvinoFrontendDialect = {"openvino-frontend", recognises_frontend, read_frontend, spell_listed_name};
 
 }  // namespace assay

@@ -12,7 +12,6 @@
 #include "manifests/readers/json_tree.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/reasons.h"
-#include "re2/re2.h"
 
 namespace assay {
 namespace {
@@ -58,10 +57,10 @@ Entry section_of(Manifest& manifest, const JsonNode& node) {
 }
 
 std::vector<OpsetRange> opsets_matching(const std::string& pattern) {
-  const RE2 regex(pattern, RE2::Quiet);
+  const Regex regex(from_python_regex(pattern));
   std::vector<OpsetRange> opsets;
-  for (int opset = 1; regex.ok() && opset <= kHighestOpset; ++opset) {
-    if (!RE2::PartialMatch(absl::StrCat("opset", opset), regex)) continue;
+  for (int opset = 1; opset <= kHighestOpset; ++opset) {
+    if (!regex.is_found_in(absl::StrCat("opset", opset))) continue;
     if (opsets.empty() || opsets.back().last != opset - 1) opsets.push_back({opset});
     opsets.back().last = opset;
   }
@@ -81,7 +80,7 @@ void read_section(Manifest& manifest, const JsonNode& node, const std::vector<st
       continue;
     }
     entry.item = item.member;
-    entry.pattern = {entry.text, Syntax::kRegexSearch, NameForm::kDevice};
+    entry.pattern = {without_posix_classes(entry.text), Syntax::kRegexSearch, NameForm::kDevice};
     entry.when = section.when;
     entry.status = section.status;
     set_reason(entry, reasons[entry.line].empty() ? section.reason : reasons[entry.line]);
@@ -106,7 +105,7 @@ bool recognises_filters(const Manifest& manifest) {
       R"re("(current_failing_tests|failing_permanently|unsupported_usages|tests_with_pre_opset7)\w*"\s*:)re");
 }
 
-std::string spell_in_filters(const RE2& pattern, const Entry& entry, const TestFacts& test) {
+std::string spell_in_filters(const Regex& pattern, const Entry& entry, const TestFacts& test) {
   const std::string regex = spell_device_regex(pattern, entry, test);
   // onnxruntime cuts a line at `//`, even inside a string.
   return absl::StrCat("\"", absl::StrReplaceAll(regex, {{"\\", "\\\\"}, {"\"", "\\\""}, {"/", "\\/"}}), "\"");
@@ -114,6 +113,10 @@ std::string spell_in_filters(const RE2& pattern, const Entry& entry, const TestF
 
 }  // namespace
 
-const Dialect kOnnxruntimeDialect = {"onnxruntime", recognises_filters, read_filters_list, spell_in_filters};
+const Dialect kOnnxruntimeDialect = {.name = "onnxruntime",
+                                     .recognises = recognises_filters,
+                                     .read = read_filters_list,
+                                     .spell = spell_in_filters,
+                                     .comment_marker = "//"};
 
 }  // namespace assay

@@ -51,6 +51,7 @@ bool recognises_overrides(const Manifest& manifest) {
 const Dialect kOnnxruntimeOverridesDialect = {.name = "onnxruntime-overrides",
                                               .recognises = recognises_overrides,
                                               .read = read_overrides_list,
-                                              .has_reasons = false};
+                                              .has_reasons = false,
+                                              .comment_marker = "//"};
 
 }  // namespace assay

@@ -104,7 +104,7 @@ class CallReader {
       return report(tokens[method], "the pattern is computed, and the file is never executed");
     }
     entry.line = line_of(tokens[method]);
-    entry.pattern = {entry.text, Syntax::kRegexSearch, NameForm::kDevice};
+    entry.pattern = {without_posix_classes(entry.text), Syntax::kRegexSearch, NameForm::kDevice};
     set_reason(entry, reason_of(entry.line, line_of(tokens[closing]), block));
     entry.status = entry.section == "include" ? EntryStatus::kAllowed : status_from_prose(entry.reason);
     const bool always_runs = block.when.unevaluated.empty() && block.when.systems.empty();
@@ -150,7 +150,7 @@ bool recognises_python(const Manifest& manifest) {
          contains_match(manifest.text, R"(^[ \t]*[\w.]+\.(include|exclude|xfail)\()");
 }
 
-std::string spell_in_python(const RE2& pattern, const Entry& entry, const TestFacts& test) {
+std::string spell_in_python(const Regex& pattern, const Entry& entry, const TestFacts& test) {
   return absl::StrCat("r\"", absl::StrReplaceAll(spell_device_regex(pattern, entry, test), {{"\"", "\\\""}}), "\"");
 }
 

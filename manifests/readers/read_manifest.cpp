@@ -14,11 +14,21 @@ namespace assay {
 namespace {
 
 // In the order of recognition: the more telling a format, the earlier.
-constexpr std::array kDialects = {
-    &kAssayDialect,  &kPythonDialect,      &kOnnxruntimeDialect, &kOnnxruntimeOverridesDialect,
-    &kIreeDialect,   &kBurnDialect,        &kOnnx2cDialect,      &kOpenvinoFrontendDialect,
-    &kNgraphDialect, &kGoogleTestDialect,  &kTractDialect,       &kIssueDialect,
-    &kNamesDialect,  &kAllowedNamesDialect};
+constexpr std::array kDialects = {&kAssayDialect,
+                                  &kOpenCvDialect,
+                                  &kPythonDialect,
+                                  &kOnnxruntimeDialect,
+                                  &kOnnxruntimeOverridesDialect,
+                                  &kIreeDialect,
+                                  &kBurnDialect,
+                                  &kOnnx2cDialect,
+                                  &kOpenvinoFrontendDialect,
+                                  &kNgraphDialect,
+                                  &kGoogleTestDialect,
+                                  &kTractDialect,
+                                  &kIssueDialect,
+                                  &kNamesDialect,
+                                  &kAllowedNamesDialect};
 
 absl::StatusOr<const Dialect*> choose_dialect(const Manifest& manifest, std::string_view name) {
   const std::string wanted = absl::AsciiStrToLower(name);
@@ -56,6 +66,8 @@ absl::StatusOr<Manifest> parse_manifest(std::string file, std::string content, s
     manifest.dialect->read(manifest);
   } catch (const ReadError& error) {
     return absl::InvalidArgumentError(absl::StrCat(manifest.file, ":", error.line, ": ", error.what()));
+  } catch (const MatchLimitError& error) {
+    return absl::InvalidArgumentError(absl::StrCat(manifest.file, ": ", error.what()));
   }
   // Taken for an allow list, a skip list would excuse every test that it does not name.
   const auto is_unmistakable = manifest.dialect->is_unmistakable;

@@ -1,5 +1,8 @@
 #include "manifests/readers/reasons.h"
 
+#include <algorithm>
+#include <ranges>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
@@ -23,11 +26,27 @@ bool is_heading(const Line& line) {
   return line.code.empty() && !line.comment.empty() && !is_banner_rule(line) && !is_commented_out_entry(line.comment);
 }
 
+size_t file_header_length(const std::vector<Line>& lines) {
+  static const LazyRE2 kAboutFile = {R"((?i)^!|copyright|SPDX|licen[cs]e|auto.?generated|do not edit)", RE2::Latin1};
+  const auto end =
+      std::ranges::find_if(lines, [](const Line& line) { return !line.code.empty() || line.text.empty(); });
+  const auto is_about_file = [](const Line& line) { return RE2::PartialMatch(line.comment, *kAboutFile); };
+  return std::any_of(lines.begin(), end, is_about_file) ? end - lines.begin() : 0;
+}
+
+std::string_view ditto_in(std::string_view comment) {
+  static const LazyRE2 kDitto = {R"((?i)^(-* *(?:same as above|ditto)\b(?: *-+)?))", RE2::Latin1};
+  std::string_view ditto;
+  RE2::PartialMatch(comment, *kDitto, &ditto);
+  return ditto;
+}
+
 std::vector<std::string> reasons_by_line(const std::vector<Line>& lines) {
   std::vector<std::string> reasons(lines.size() + 2);
   std::string heading;
   bool heading_is_open = false;
-  for (const Line& line : lines) {
+  std::string above;
+  for (const Line& line : lines | std::views::drop(file_header_length(lines))) {
     if (!line.code.empty()) {
       if (line.code.ends_with(':') && !heading_is_open) heading.clear();
       heading_is_open = false;
@@ -41,8 +60,13 @@ std::vector<std::string> reasons_by_line(const std::vector<Line>& lines) {
       if (heading.size() < kLongestReason) absl::StrAppend(&heading, heading.empty() ? "" : " ", line.comment);
       heading_is_open = true;
     }
-    reasons[line.number] =
-        shortened(line.code.empty() || line.comment.empty() ? heading : line.comment, kLongestReason);
+    std::string& reason = reasons[line.number];
+    reason = shortened(line.code.empty() || line.comment.empty() ? heading : line.comment, kLongestReason);
+    if (line.code.empty()) continue;
+    const std::string_view ditto = ditto_in(line.comment);
+    if (ditto.empty()) above = reason;
+    if (!ditto.empty() && !above.empty())
+      reason = shortened(absl::StrCat(above, line.comment.substr(ditto.size())), kLongestReason);
   }
   return reasons;
 }
@@ -65,7 +89,8 @@ EntryStatus status_from_prose(std::string_view prose) {
   static const LazyRE2 kTemporary = {"(?i)temporar|flaky|sporadic"};
   static const LazyRE2 kLacking = {
       "(?i)unsupp|unimplement|(not|n't|n’t|no|never)[ _]+(yet |be |currently |fully )*(supp|implement|allow)|"
-      "no kernel|missing (kernel|op|support)|removed op|cannot cast ngraph node|only .* supported|supports .* only"};
+      "no kernel|can.t create layer|missing (kernel|op|support)|removed op|cannot cast ngraph node|only .* "
+      "supported|supports .* only"};
   const bool lacking = RE2::PartialMatch(prose, *kLacking) && !RE2::PartialMatch(prose, *kTemporary);
   return lacking ? EntryStatus::kUnsupported : EntryStatus::kDisabled;
 }

@@ -14,7 +14,8 @@ namespace assay {
 namespace {
 
 // The same tests, as a name or glob where that means the same, and otherwise as a regex of ONNX's runner.
-Pattern in_our_syntax(const Pattern& pattern) {
+Pattern in_our_syntax(const Entry& entry) {
+  const Pattern& pattern = entry.pattern;
   static const LazyRE2 kWholeName = {R"(\^(\w+)(?:_cpu\$?|_\(cpu\|cuda\)\$))"};
   static const LazyRE2 kPrefix = {R"((\w+)\.\*)"};
   std::string name;
@@ -25,7 +26,7 @@ Pattern in_our_syntax(const Pattern& pattern) {
       if (RE2::FullMatch(pattern.text, *kPrefix, &name)) return {name + "*", Syntax::kGlob};
       return {absl::StrCat("^(?:", pattern.text, ")_(cpu|cuda)$"), Syntax::kRegexSearch};
     default:
-      if (pattern.form == NameForm::kAny) return {std::string(absl::StripSuffix(pattern.text, "_cpu")), pattern.syntax};
+      if (pattern.form >= NameForm::kBare) return {std::string(absl::StripSuffix(entry.text, "_cpu")), pattern.syntax};
       return pattern;
   }
 }
@@ -58,7 +59,7 @@ absl::StatusOr<Conversion> convert_manifest(const std::filesystem::path& file, s
   for (Entry entry : manifest->entries) {
     // In our format, one allowed entry makes an allow list.
     if (entry.status == EntryStatus::kAllowed && !manifest->is_allow_list) continue;
-    entry.pattern = in_our_syntax(entry.pattern);
+    entry.pattern = in_our_syntax(entry);
     if (!can_be_spelled(entry)) {
       warn(entry, "is left out, since it would mean something else in this format");
       continue;

@@ -1,4 +1,5 @@
 #include "absl/strings/str_cat.h"
+#include "manifests/entries/regex.h"
 #include "manifests/triage/triage.h"
 
 namespace assay {
@@ -36,9 +37,13 @@ absl::StatusOr<Explanation> explain_test(const std::vector<std::filesystem::path
                                          const ManifestOptions& options) {
   const absl::StatusOr<Classifier> classifier = Classifier::load(files, options);
   if (!classifier.ok()) return classifier.status();
-  Explanation explanation{classifier->matches(test), classifier->plan(test), classifier->warnings()};
-  explanation.text = describe(explanation, test.name);
-  return explanation;
+  try {
+    Explanation explanation{classifier->matches(test), classifier->plan(test), classifier->warnings()};
+    explanation.text = describe(explanation, test.name);
+    return explanation;
+  } catch (const MatchLimitError& error) {
+    return absl::InvalidArgumentError(error.what());
+  }
 }
 
 }  // namespace assay

@@ -34,7 +34,8 @@ size_t Triage::count(FindingKind kind) const {
 }
 
 bool Triage::has_findings() const {
-  return std::ranges::any_of(entries, [](const EntryAudit& entry) { return !entry.findings.empty(); });
+  return !unlisted_passing.empty() ||
+         std::ranges::any_of(entries, [](const EntryAudit& entry) { return !entry.findings.empty(); });
 }
 
 absl::StatusOr<Triage> triage(const std::filesystem::path& file, const std::vector<TestRecord>& records,

@@ -1,5 +1,9 @@
 #include "manifests/triage/triage.h"
 
+#include <algorithm>
+#include <array>
+#include <random>
+
 #include "manifests/readers/read_manifest.h"
 #include "manifests/testing/testing.h"
 
@@ -61,6 +65,69 @@ TEST(Init, ExcusesTheRunWithRulesWhereItCan) {
     EXPECT_EQ(class_of(manifest, record.facts, *record.outcome), record.passed() ? "passing" : excused);
   }
   EXPECT_TRUE(parsed("a.yaml", initial_manifest({})).entries.empty());
+}
+
+TestRecord ran_on(const std::string& op, const std::string& type, const std::string& variant, Outcome outcome,
+                  const std::string& message = "") {
+  return {{"test_" + op + "_" + type + "_" + variant, "", {op}, {type}, 13}, outcome, message};
+}
+
+std::vector<std::string> texts_of(const Manifest& manifest) {
+  std::vector<std::string> texts(manifest.entries.size());
+  std::ranges::transform(manifest.entries, texts.begin(), &Entry::text);
+  return texts;
+}
+
+TEST(Init, JoinsRulesAndBlamesNoTypeForWhatAnInputCauses) {
+  using enum Outcome;
+  std::vector<TestRecord> run = {ran_on("Abs", "bool", "a", kPass), ran_on("Pad", "float32", "constant", kPass)};
+  for (const std::string variant : {"a", "b", "c"}) {
+    for (const std::string type : {"int4", "uint4"})
+      run.push_back(ran_on("Abs", type, variant, kRefused, "no " + type));
+    for (const std::string op : {"If", "Loop"})
+      run.push_back(ran_on(op, "float32", variant, kRefused, op + " is unknown"));
+    for (const char* type : {"bool", "float32"})
+      run.push_back(ran_on("Pad", type, variant, kRefused, "pads must be constant"));
+  }
+  EXPECT_THAT(texts_of(parsed("a.yaml", initial_manifest(run))),
+              testing::ElementsAre("ops: [If, Loop]", "types: [int4, uint4]", "test_Pad_bool_*", "test_Pad_float32_a",
+                                   "test_Pad_float32_b", "test_Pad_float32_c"));
+}
+
+TEST(Init, KeepsTheOperatorsNameInALongMessage) {
+  const std::string message =
+      "Loading failed: " + std::string(400, '.') + " there is no kernel for Det(22) " + std::string(400, '.');
+  const std::string reason =
+      parsed("a.yaml", initial_manifest({ran_on("Det", "float32", "a", Outcome::kRefused, message)}))
+          .entries.at(0)
+          .reason;
+  EXPECT_THAT(reason, testing::AllOf(HasSubstr("Loading failed"), HasSubstr("no kernel for Det(22)")));
+  EXPECT_LT(reason.size(), 220);
+}
+
+TEST(Init, ExcusesEachFailureAndCoversNoPassWhateverFails) {
+  using enum Outcome;
+  std::mt19937 random(11);
+  for (int round = 0; round < 30; ++round) {
+    std::vector<TestRecord> run;
+    for (const char* op : {"Add", "Cast", "Pad", "If"}) {
+      for (const char* type : {"int8", "uint8", "float16", "bfloat16"}) {
+        Outcome outcome = kPass;
+        for (const char* variant : {"a", "a2", "a3", "b_a", "b_c"}) {
+          if (random() % 3 == 0)
+            outcome = std::array{kPass, kRefused, kRefused, kError, kMismatch, kCrash}[random() % 6];
+          run.push_back(ran_on(op, type, variant, outcome, random() % 8 == 0 ? "rare" : "usual"));
+        }
+      }
+    }
+    for (const char* group : {"m.A", "m.B"})
+      run.push_back({{"test_same[a, b]", group}, random() % 2 == 0 ? kPass : kError});
+    const Classifier classifier = value_of(Classifier::of({parsed("a.yaml", initial_manifest(run))}, {}));
+    for (const TestRecord& record : run) {
+      EXPECT_EQ(classifier.matches(record.facts).empty(), record.passed()) << record.facts.name;
+      EXPECT_FALSE(classifier.classify(record.facts, *record.outcome, "", false).fails_run(true)) << record.facts.name;
+    }
+  }
 }
 
 TEST(Convert, KeepsEveryVerdictAndTolerance) {

@@ -8,7 +8,7 @@
 #include "manifests/readers/dialect.h"
 #include "manifests/readers/lines.h"
 #include "manifests/readers/read_manifest.h"
-#include "manifests/readers/reasons.h"
+#include "manifests/writers/comments.h"
 #include "manifests/writers/line_changes.h"
 
 namespace assay {
@@ -19,7 +19,10 @@ constexpr size_t kNone = std::string_view::npos;
 bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
 bool starts_comment(std::string_view text) { return text.starts_with('#') || text.starts_with("//"); }
 
-bool is_blank_or_comment(std::string_view text) { return trim(text).empty() || starts_comment(trim(text)); }
+bool is_blank_or_comment(std::string_view text) {
+  text = trim(text);
+  return text.empty() || starts_comment(text) || (text.starts_with("/*") && text.find("*/") + 2 == text.size());
+}
 
 // The spaces before a line's last item would otherwise trail once it is gone.
 void drop_exposed_blanks(LineChange& line) {
@@ -155,24 +158,6 @@ class Editor {
   std::map<size_t, std::string> insertions_;
 };
 
-// A heading that loses its entries would run into the next heading or block, and give that its reason and status.
-void keep_headings_apart(std::vector<LineChange>& lines) {
-  bool follows_heading = false;
-  LineChange* removed = nullptr;
-  for (LineChange& change : lines) {
-    if (change.after.empty()) {
-      if (follows_heading) removed = &change;
-      continue;
-    }
-    const Line line = split_lines(change.after, trim(change.after).starts_with("//") ? "//" : "#").front();
-    if (!is_heading(line) && line.code.empty() && !line.text.empty()) continue;
-    follows_heading = is_heading(line);
-    if ((follows_heading || line.code.ends_with(':')) && removed != nullptr)
-      removed->after = removed->before.substr(removed->before.find_first_of("\r\n"));
-    removed = nullptr;
-  }
-}
-
 void restore_byte_order_mark(std::vector<LineChange>& lines) {
   const auto first_kept = std::ranges::find_if(lines, [](const LineChange& line) { return !line.after.empty(); });
   (first_kept == lines.end() ? lines[0] : *first_kept).after.insert(0, kByteOrderMark);
@@ -210,7 +195,7 @@ absl::StatusOr<Rewrite> rewrite_manifest(const Manifest& manifest, const std::ve
   for (const ItemList& list : manifest.lists) editor.tidy(list);
   std::vector<LineChange> lines = editor.changes();
   if (lines.empty()) return Rewrite{std::string(manifest.has_byte_order_mark ? kByteOrderMark : "")};
-  keep_headings_apart(lines);
+  tidy_comments(manifest, entries, lines);
   if (manifest.has_byte_order_mark) restore_byte_order_mark(lines);
 
   Rewrite rewrite{.diff = unified_diff(manifest.file, lines)};

@@ -82,6 +82,25 @@ TEST(Rewrite, KeepsTheDuplicateThatWins) {
   EXPECT_EQ(rewritten("a.manifest", "test_det # not supported\ntest_det # wrong\n"), "test_det # wrong\n");
 }
 
+TEST(Rewrite, RemovesAHeadingWithTheLastOfItsEntries) {
+  const std::string kept = "# wrong\ntest_det\n";
+  EXPECT_EQ(rewritten("a.txt", "# two\n# lines\ntest_abs\ntest_neg\n\n" + kept), kept);
+  EXPECT_EQ(rewritten("a.txt", kept + "\n# gone\ntest_abs\n"), kept);
+  EXPECT_EQ(rewritten("a.txt", "# gone\ntest_abs\n" + kept + "# gone\ntest_neg\n"), kept);
+  EXPECT_EQ(rewritten("a.txt", "# wrong\ntest_abs\ntest_det\n"), kept);
+  EXPECT_EQ(rewritten("a.txt", "# Copyright 2027\ntest_abs\n\n" + kept), "# Copyright 2027\n\n" + kept);
+  EXPECT_EQ(rewritten("a.txt", "# == A ==\n# gone\ntest_abs\n\n" + kept), "# == A ==\n\n" + kept);
+  EXPECT_EQ(rewritten("a.txt", "# === A ===\n# gone\ntest_abs\n\n# === B ===\n" + kept), "# === B ===\n" + kept);
+  EXPECT_EQ(rewritten("a.py", "def f(t):\n  # gone\n  t.exclude('test_abs')\nmain()\n"), "def f(t):\n  pass\nmain()\n");
+  EXPECT_EQ(rewritten("a.jsonc", "{\"current_failing_tests\": [\n\"det\",\n// gone\n\"abs\"\n]}"),
+            "{\"current_failing_tests\": [\n\"det\"\n]}");
+  EXPECT_EQ(
+      rewritten("a.yaml",
+                "entries:\n# gone\n- tests: test_abs\n  status: disabled\n- {tests: test_det, status: disabled}\n"),
+      "entries:\n- {tests: test_det, status: disabled}\n");
+  EXPECT_EQ(rewritten("a.md", "## Wrong\n- test_abs\n\n- test_det\n"), "## Wrong\n\n- test_det\n");
+}
+
 TEST(Rewrite, DoesNotGiveAnEntryTheHeadingOfThoseRemoved) {
   const std::string text = rewritten("a.txt", "# not supported\r\ntest_abs\r\n# test_old\r\n# wrong\r\ntest_det\r\n");
   EXPECT_EQ(text, "# not supported\r\n\r\n# test_old\r\n# wrong\r\ntest_det\r\n");

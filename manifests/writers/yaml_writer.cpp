@@ -21,6 +21,29 @@ std::string flow(const T& value) {
   return out.c_str();
 }
 
+// `key: [a, b]` as a field of an entry, on as many lines as it needs.
+std::string wrapped_list(std::string_view key, const Words& words) {
+  constexpr size_t kWidth = 120;
+  constexpr std::string_view kIndent = "      ";
+  std::string text = absl::StrCat(key, ": [");
+  size_t column = 4 + text.size();
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string listed = flow(Words{words[i]});
+    const std::string item = absl::StrCat(listed.substr(1, listed.size() - 2), i + 1 < words.size() ? "," : "]");
+    const bool breaks = i > 0 && column + 1 + item.size() > kWidth;
+    if (i > 0) absl::StrAppend(&text, breaks ? "\n" : " ", breaks ? kIndent : "");
+    column = (breaks ? kIndent.size() : column + (i > 0)) + item.size();
+    text += item;
+  }
+  return text;
+}
+
+std::string block_list(std::string_view key, const Words& words) {
+  std::string text = absl::StrCat(key, ":");
+  for (const std::string& word : words) absl::StrAppend(&text, "\n      - ", flow(word));
+  return text;
+}
+
 // The shortest digits that read back as the same number.
 std::string number(double value) {
   std::array<char, 32> digits{};
@@ -40,8 +63,8 @@ Words fields_of(const Entry& entry) {
     if (!value.empty()) fields.push_back(absl::StrCat(key, ": ", flow(value)));
   };
   Words fields, when, tolerance;
-  add(fields, "ops", entry.rule.ops);
-  add(fields, "types", entry.rule.types);
+  if (!entry.rule.ops.empty()) fields.push_back(wrapped_list("ops", entry.rule.ops));
+  if (!entry.rule.types.empty()) fields.push_back(wrapped_list("types", entry.rule.types));
   add(fields, "opsets", words_of(entry.rule.opsets));
   if (entry.status != EntryStatus::kTolerance) add(fields, "status", std::string(to_string(entry.status)));
   if (entry.rtol) tolerance.push_back("rtol: " + number(*entry.rtol));
@@ -68,7 +91,7 @@ const char* names_key(const Entry& entry) {
 
 }  // namespace
 
-std::string write_yaml(const std::vector<Entry>& entries, const std::vector<std::string>& comments) {
+std::string write_yaml(const std::vector<Entry>& entries, const std::vector<std::string>& comments, YamlLayout layout) {
   std::string text;
   for (const std::string& comment : comments) {
     absl::StrAppend(&text, "# ", absl::StrReplaceAll(comment, {{"\r", " "}, {"\n", " "}}), "\n");
@@ -83,12 +106,12 @@ std::string write_yaml(const std::vector<Entry>& entries, const std::vector<std:
          ++end) {
       names.push_back(entries[end].pattern.text);
     }
-    if (!key.empty()) {
-      std::string list = names.size() == 1 ? " " + flow(names) : "";
-      for (size_t i = 0; names.size() > 1 && i < names.size(); ++i)
-        absl::StrAppend(&list, "\n      - ", flow(names[i]));
-      fields.insert(fields.begin(), absl::StrCat(key, ":", list));
-    }
+    const bool is_compact = layout == YamlLayout::kCompact;
+    if (is_compact && (first == 0 || entries[first].section != entries[first - 1].section))
+      absl::StrAppend(&text, first == 0 ? "" : "\n", "  # === ", entries[first].section, " ===\n");
+    if (!key.empty())
+      fields.insert(fields.begin(),
+                    is_compact || names.size() == 1 ? wrapped_list(key, names) : block_list(key, names));
     absl::StrAppend(&text, "  - ", absl::StrJoin(fields, "\n    "), "\n");
   }
   return text;

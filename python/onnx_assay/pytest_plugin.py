@@ -5,11 +5,13 @@ With or without that flag, it adds to a JUnit file what `assay classify` could n
 
 from __future__ import annotations
 
+import os
+import shlex
 import sys
 import unittest
 from collections import Counter
-from collections.abc import Generator, Iterator
-from typing import Any, cast
+from collections.abc import Generator, Iterable, Iterator
+from typing import Any
 
 import pytest
 
@@ -19,6 +21,10 @@ CLASS = "assay_class"
 SHOWS_SOMETHING = "assay_shows_something"
 OUTCOME = "assay_seen"
 HAS_FAILED = pytest.StashKey[bool]()
+IS_RUNNING = pytest.StashKey[bool]()
+STARTS_AGAIN = pytest.StashKey[bool]()
+FLAGS_WITH_VALUES = ("--assay-manifest", "--assay-backend", "--assay-provider", "--assay-dialect")
+CRASHED = "???"  # the phase that pytest-xdist gives to a test whose worker died
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -28,6 +34,44 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--assay-backend", default="reference", metavar="NAME", help="The backend's name, for conditional entries.")
     add("--assay-provider", action="append", default=[], metavar="NAME", help="A provider section that holds.")
     add("--assay-dialect", default="", metavar="NAME", help="The manifest's dialect, where it is not recognised.")
+
+
+def _joined(arguments: Iterable[str]) -> list[str]:
+    """With `--flag=value` for each of our flags whose value pytest could take for the path of a test."""
+    words: list[str] = []
+    for word in arguments:
+        if words and words[-1] in FLAGS_WITH_VALUES and os.path.exists(word):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words
+
+
+def _environment_arguments() -> list[str]:
+    return shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> Generator[None, None, None]:
+    """pytest chooses its rootdir and configuration file before it knows our flags, so a manifest's path counts as a
+    test's. This session then does nothing but start another, whose arguments leave no doubt."""
+    given = [*_environment_arguments(), *early_config.invocation_params.args]
+    if _joined(given) != given:
+        early_config.stash[STARTS_AGAIN] = True
+        early_config.known_args_namespace.noconftest = True
+        early_config.known_args_namespace.capture = "no"
+        args.clear()
+    return (yield)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> int | None:
+    if not config.stash.get(STARTS_AGAIN, False):
+        return None
+    with pytest.MonkeyPatch.context() as patch:
+        if "PYTEST_ADDOPTS" in os.environ:
+            patch.setenv("PYTEST_ADDOPTS", shlex.join(_joined(_environment_arguments())))
+        return pytest.main(_joined(config.invocation_params.args), config.invocation_params.plugins)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -41,14 +85,26 @@ def pytest_configure(config: pytest.Config) -> None:
             )
         except onnx_assay.AssayError as error:
             raise pytest.UsageError(str(error)) from None
-        config.pluginmanager.register(Classifier(manifest, option.assay_strict, witness))
+        config.pluginmanager.register(Classifier(manifest, config, witness))
+
+
+def _name_and_group(node_id: str) -> tuple[str, str]:
+    """As in pytest's JUnit file: tests/test_a.py::A::test_b[1] is test_b[1] of tests.test_a.A."""
+    path, bracket, parameters = node_id.partition("[")
+    file, *names = path.split("::")
+    *group, name = [file.removesuffix(".py").replace("/", "."), *names]
+    return name + bracket + parameters, ".".join(group)
 
 
 def _group(item: pytest.Item) -> str:
-    return str(getattr(getattr(item, "cls", None), "__name__", ""))
+    return _name_and_group(item.nodeid)[1]
 
 
-def _record(item: pytest.Item, outcome: str, message: str) -> None:
+def _junit_writers(config: pytest.Config) -> list[Any]:
+    return [plugin for plugin in config.pluginmanager.get_plugins() if type(plugin).__name__ == "LogXML"]
+
+
+def _record(item: pytest.Item | pytest.TestReport, outcome: str, message: str) -> None:
     item.user_properties += [("assay_outcome", outcome), ("assay_message", message[:4000])]
 
 
@@ -94,7 +150,7 @@ class Witness:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        left = session.testscollected - self.reports["teardown"]
+        left = session.testscollected - self.reports["teardown"] - self.reports[CRASHED]
         if left > 0 and _runs_tests(session.config):
             self.unfinished = f"{left} of pytest's {session.testscollected} tests did not run"
         properties = {
@@ -102,11 +158,10 @@ class Witness:
             "assay_subtests": self.reports["subtest"],
             "assay_selection": _selection(session.config),
         }
-        for plugin in session.config.pluginmanager.get_plugins():
-            if type(plugin).__name__ == "LogXML":
-                for name, value in properties.items():
-                    if value:
-                        cast(Any, plugin).add_global_property(name, value)
+        for writer in _junit_writers(session.config):
+            for name, value in properties.items():
+                if value:
+                    writer.add_global_property(name, value)
 
 
 def _selection(config: pytest.Config) -> str:
@@ -124,8 +179,8 @@ def _runs_tests(config: pytest.Config) -> bool:
 
 
 class Classifier:
-    def __init__(self, manifest: onnx_assay.Manifest, strict: bool, witness: Witness) -> None:
-        self.manifest, self.strict, self.witness = manifest, strict, witness
+    def __init__(self, manifest: onnx_assay.Manifest, config: pytest.Config, witness: Witness) -> None:
+        self.manifest, self.config, self.witness = manifest, config, witness
         self.classes: dict[str, str] = {}
         self.has_judged = False
         self.outcomes: set[object] = set()
@@ -141,16 +196,25 @@ class Classifier:
         item.stash[HAS_FAILED] = False
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        item.stash[IS_RUNNING] = True
+        try:
+            return (yield)
+        finally:
+            item.stash[IS_RUNNING] = False
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if (report.when != "call" and report.passed) or hasattr(report, "wasxfail"):
             return report
-        # A test is reported as passed after its subtests have failed.
+        # A report that comes while the test runs is a subtest's. One that passes says nothing of the whole test, which
+        # is reported as passed even after others have failed.
         if report.failed:
             item.stash[HAS_FAILED] = True
-        elif item.stash.get(HAS_FAILED, False):
+        elif item.stash.get(HAS_FAILED, False) or (report.passed and item.stash.get(IS_RUNNING, False)):
             return report
         outcome = "failed" if report.failed else "pass" if report.passed else "skipped"
         message = call.excinfo.exconly() if call.excinfo else report.longreprtext
@@ -158,12 +222,29 @@ class Classifier:
             message = report.longrepr[2].removeprefix("Skipped: ")
         if report.failed and call.excinfo:
             outcome = self.kind_of_failure(item, call.excinfo.value)
-        verdict = self.manifest.classify(item.name, outcome, message, _group(item), self.strict)
+        self.apply(report, item, (item.name, _group(item)), outcome, message)
+        return report
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, report: pytest.TestReport) -> None:
+        if report.failed:
+            self.apply(report, report, _name_and_group(report.nodeid), "crash", report.longreprtext)
+
+    def apply(
+        self,
+        report: pytest.TestReport,
+        owner: pytest.Item | pytest.TestReport,
+        test: tuple[str, str],
+        outcome: str,
+        message: str,
+    ) -> None:
+        """Gives the report the verdict. The JUnit file takes its properties from `owner`."""
+        verdict = self.manifest.classify(test[0], outcome, message, test[1], self.config.option.assay_strict)
         # Properties travel with the report, also from the workers of pytest-xdist.
         report.user_properties = [*report.user_properties, (CLASS, verdict["class"])]
         report.user_properties += [(SHOWS_SOMETHING, verdict["shows_something"]), (OUTCOME, verdict["outcome"])]
         if report.failed:
-            _record(item, verdict["outcome"], message)
+            _record(owner, verdict["outcome"], message)
         cited = ": ".join(filter(None, [verdict["class"], verdict["entry"], verdict["reason"], verdict["remark"]]))
         if report.failed and not verdict["fails_run"]:
             report.outcome, report.wasxfail = "skipped", cited
@@ -171,26 +252,29 @@ class Classifier:
             report.outcome, report.longrepr = "failed", cited
         elif report.failed:
             report.sections.append(("onnx-assay", cited))
-        return report
 
     def kind_of_failure(self, item: pytest.Item, error: BaseException) -> str:
-        """As in the Python worker, an exception is a refusal if any of its causes is."""
+        """As in the Python worker, an exception is a refusal if the class or the words of any of its causes say so."""
         for cause in _causes(error):
-            words = f"{type(cause).__name__}: {cause}"
-            if isinstance(cause, NotImplementedError) or (
-                cause is not error and self.manifest.classify(item.name, "failed", words)["outcome"] == "refused"
-            ):
+            words = [f"{kind.__name__}: " for kind in type(cause).__mro__ if not isinstance(cause, OSError)]
+            words += [] if cause is error else [str(cause)]
+            if any(self.manifest.classify(item.name, "failed", text)["outcome"] == "refused" for text in words):
                 return "refused"
         return "failed"
 
+    @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # pytest writes a test's properties at its teardown, which a crashed test never has.
+        for writer in _junit_writers(self.config) if str(report.when) == CRASHED else []:
+            writer.finalize(report)
         properties = dict(report.user_properties)
         # A test that has an xfail marker of its own gets no class.
         ran_as_xfail = report.when == "call" and hasattr(report, "wasxfail")
         self.has_judged |= bool(properties.get(SHOWS_SOMETHING, ran_as_xfail))
         self.outcomes.add(properties.get(OUTCOME, "not_run"))
         for key, value in report.user_properties:
-            if key == CLASS:
+            # One subtest's regression outweighs the others.
+            if key == CLASS and self.classes.get(report.nodeid) != "regression":
                 self.classes[report.nodeid] = str(value)
 
     def is_all_unjudged(self) -> bool:

@@ -1,5 +1,6 @@
 """OpenCV's dnn module as an `onnx.backend`: `assay test --backend opencv`."""
 
+import re
 from typing import Any
 
 import cv2
@@ -10,12 +11,21 @@ BACKEND_NAME = "opencv"
 __version__ = cv2.__version__
 
 
+def is_refusal(error: Exception) -> bool | None:
+    """A layer rejects a type in getTypes(), or asserts that it is one of a list."""
+    lacks = r"getTypes|(?i:unsupported)|only .*support|supports .*only|Assertion failed.* == CV_\d"
+    return True if isinstance(error, cv2.error) and re.search(lacks, str(error)) else None
+
+
 class Prepared:
     def __init__(self, model: onnx.ModelProto) -> None:
         for value in [*model.graph.input, *model.graph.output]:
             element_type = value.type.tensor_type.elem_type
-            if not 0 < element_type < onnx.TensorProto.COMPLEX64 or element_type == onnx.TensorProto.STRING:
-                raise NotImplementedError("OpenCV's Python API takes and gives only tensors of numpy's real types")
+            if element_type == 0:
+                raise NotImplementedError("OpenCV's Python API has no sequences, maps or optionals")
+            if element_type >= onnx.TensorProto.COMPLEX64 or element_type == onnx.TensorProto.STRING:
+                name = onnx.TensorProto.DataType.Name(element_type)
+                raise NotImplementedError(f"OpenCV's Python API has no tensors of type {name}")
         constants = {tensor.name for tensor in model.graph.initializer}
         self.inputs = [value.name for value in model.graph.input if value.name not in constants]
         self.outputs = [value.name for value in model.graph.output]

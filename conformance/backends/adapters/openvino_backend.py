@@ -1,5 +1,6 @@
 """OpenVINO's CPU plugin as an `onnx.backend`: `assay test --backend openvino`."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,11 @@ __version__ = openvino.__version__.partition("-")[0]
 
 CORE = openvino.Core()
 FIRST_EXOTIC_TYPE = onnx.TensorProto.BFLOAT16
+
+
+def is_refusal(error: Exception) -> bool | None:
+    lacks = r"\bUnsupported |only supported|Unknown (type|activation)|Check '\w+ == element::"
+    return True if isinstance(error, RuntimeError) and re.search(lacks, str(error)) else None
 
 
 def to_tensor(value: Any, port: Any) -> Any:

@@ -1,5 +1,6 @@
 """tinygrad as an `onnx.backend`: `assay test --backend tinygrad`. Its CPU device needs clang."""
 
+import re
 from importlib import metadata
 from typing import Any
 
@@ -9,6 +10,12 @@ from tinygrad.nn.onnx import OnnxRunner
 
 BACKEND_NAME = "tinygrad"
 __version__ = metadata.version("tinygrad")
+
+
+def is_refusal(error: Exception) -> bool | None:
+    """Its operators are functions whose keywords are the attributes, so Python reports one that they lack."""
+    lacks = r"not a valid OnnxDataType|get_onnx_ops.* unexpected keyword|only \w+ is supported|must be homogeneous"
+    return True if re.search(lacks, str(error)) else None
 
 
 def to_numpy(value: Any) -> Any:
@@ -21,8 +28,10 @@ def to_numpy(value: Any) -> Any:
 
 class Prepared:
     def __init__(self, model: onnx.ModelProto, device: str) -> None:
-        if any(value.type.tensor_type.elem_type >= onnx.TensorProto.COMPLEX64 for value in model.graph.input):
-            raise NotImplementedError("tinygrad takes only arrays of numpy's real types")
+        for value in model.graph.input:
+            if (element_type := value.type.tensor_type.elem_type) >= onnx.TensorProto.COMPLEX64:
+                name = onnx.TensorProto.DataType.Name(element_type)
+                raise NotImplementedError(f"tinygrad takes no numpy arrays of type {name}")
         self.runner = OnnxRunner(Tensor(model.SerializeToString(), device="PYTHON")).to(device)
         self.device = device
 

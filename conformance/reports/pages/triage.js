@@ -1,6 +1,6 @@
 // The page of one list's audit.
 Object.assign(TONES, {stale: "info", too_broad: "info", dead: "other", duplicate: "other", shadowed: "other",
-  mislabelled: "bad", tolerance: "warn", bad_test: "warn", expired: "bad"});
+  failing: "bad", mislabelled: "bad", tolerance: "warn", bad_test: "warn", expired: "bad"});
 const lines = (items) => items && items.length > 0 && pre(items.join("\n"));
 
 const entryRow = (entry) => fold(
