@@ -195,6 +195,8 @@ class BackendDiff {
     std::optional<Feeds> shown = show_part(run_, handed_, part.positions, inputs, outputs, worker_);
     if (!shown || !unfilled_values(part, *shown).empty()) return false;
     shown->merge(inputs);
+    // They are needed next, and a language model's last node takes the most memory, there as here.
+    if (part.positions.back() == run_.order().back()) whole_.wait_for_early_bounds();
     judge_nodes(part, *shown);
     carried.merge(*shown);
     std::erase_if(carried, [&](const auto& value) {
