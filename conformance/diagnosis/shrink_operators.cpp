@@ -86,9 +86,7 @@ class Substitution {
       if (is_computed(subject_, input) && is_read(subject_, node_.output(0)) && offer_unary(kCurve, input)) return true;
     }
     return std::ranges::any_of(relatives_of(node_, subject_.outline.opset), [&](const std::string& op) {
-      Subject copy = editable_copy(subject_);
-      copy.model->mutable_graph()->mutable_node(position_)->set_op_type(op);
-      return accept_(std::move(copy));
+      return offer_relative(op, false) || (traits_.elementwise && node_.input_size() == 2 && offer_relative(op, true));
     });
   }
 
@@ -108,6 +106,15 @@ class Substitution {
 
   bool offer_unary(std::string_view op, const std::string& input) const {
     return offer_node(editable_copy(subject_), op, {input});
+  }
+
+  // The operands of a Mul may come in either order, and those of a Div may not.
+  bool offer_relative(const std::string& op, bool swaps_operands) const {
+    Subject copy = editable_copy(subject_);
+    onnx::NodeProto& node = *copy.model->mutable_graph()->mutable_node(position_);
+    node.set_op_type(op);
+    if (swaps_operands) node.mutable_input()->SwapElements(0, 1);
+    return accept_(std::move(copy));
   }
 
   bool offer_mover() const {

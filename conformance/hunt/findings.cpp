@@ -34,11 +34,13 @@ std::string needed_type(const ModelOutline& outline) {
 
 // A fusion of many nodes can be wrong in many ways, and each must not hide the others.
 std::string distinctions(const Reduction& reduction) {
+  const auto& nodes = reduction.specimen.subject.model->graph().node();
+  const auto length =
+      std::ranges::count_if(nodes, [](const onnx::NodeProto& node) { return !is_stand_in(node.op_type()); });
   std::set<std::string> switches;
-  for (const onnx::NodeProto& node : reduction.specimen.subject.model->graph().node()) {
+  for (const onnx::NodeProto& node : nodes) {
     for (const onnx::AttributeProto& attribute : node.attribute()) {
-      if (attribute.has_i() && reduction.specimen.node_count() >= kLongPattern)
-        switches.insert("_" + absl::AsciiStrToLower(attribute.name()));
+      if (attribute.has_i() && length >= kLongPattern) switches.insert("_" + absl::AsciiStrToLower(attribute.name()));
     }
   }
   std::string marks = absl::StrJoin(switches, "");

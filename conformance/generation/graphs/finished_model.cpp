@@ -57,12 +57,28 @@ void add_sources(GrowingGraph& graph, const Names& read, DrawnGraph& drawn) {
   }
 }
 
+// What an optimizer does may depend on the order of the nodes, so at times each goes to any place after its inputs.
+std::vector<const onnx::NodeProto*> order_nodes(GrowingGraph& graph) {
+  const bool shuffles = graph.random().chance();
+  std::vector<const onnx::NodeProto*> order;
+  for (const onnx::NodeProto& node : graph.nodes()) {
+    const auto inputs = names_read(node);
+    const auto is_input = [&](const std::string& name) {
+      return !name.empty() && std::ranges::count(inputs, name) > 0;
+    };
+    int64_t earliest = std::ssize(order);
+    while (shuffles && earliest > 0 && std::ranges::none_of(order[earliest - 1]->output(), is_input)) --earliest;
+    order.insert(order.begin() + graph.random().integer(earliest, std::ssize(order)), &node);
+  }
+  return order;
+}
+
 // Gives whether any output is worth judging.
 bool add_nodes(GrowingGraph& graph, const Names& read, onnx::GraphProto& proto) {
   Random& random = graph.random();
   bool is_worth_judging = false;
-  for (const onnx::NodeProto& node : graph.nodes()) {
-    *proto.add_node() = node;
+  for (const onnx::NodeProto* next : order_nodes(graph)) {
+    const onnx::NodeProto& node = *proto.add_node() = *next;
     bool is_used = std::ranges::any_of(node.output(), [&](const std::string& name) { return read.contains(name); });
     for (const std::string& name : node.output()) {
       if (name.empty()) continue;

@@ -121,7 +121,14 @@ const GraphValue* IdiomValues::make(const std::string& name) {
   if (declaration == nullptr) return nullptr;
   const ValueType declared = type_declared(*declaration);
   const ElementType type = actual_type(declared.element_type);
-  const std::vector<Shape> shapes = shapes_for(declared);
+  std::vector<Shape> shapes = shapes_for(declared);
+  // Where the first input has a size of 1, a longer operand still broadcasts, and widens the result.
+  for (size_t axis = 0; declared.shape && axis < declared.shape->size(); ++axis) {
+    const bool is_one = std::ranges::all_of(shapes, [axis](const Shape& shape) { return shape[axis] == 1; });
+    if (!is_one || (*declared.shape)[axis].name.empty() || !random_.chance(0.15)) continue;
+    const int64_t size = random_.integer(2, 3);
+    for (Shape& shape : shapes) shape[axis] = size;
+  }
   if (std::ranges::count(idiom_.input(), name, &onnx::ValueInfoProto::name) == 0) {
     Shape shape = shapes[0];
     for (const Shape& other : shapes) {
