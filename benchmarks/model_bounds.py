@@ -1,9 +1,11 @@
-"""How sound and how sharp the goldens of real models are: scripts/bench model_bounds CASE...
+"""How sound and how sharp the goldens of real models are: scripts/bench model_bounds [--backend NAME]... CASE...
 
 Each CASE is a folder with model.onnx and one or more data sets of inputs. It is given 16, constant and padded ones
 among them. Honest backends must then pass its golden, and onnxruntime must fail it with one middle node scaled.
+The benchmarks' environment lacks OpenVINO, tract and OpenCV, so `--python` must name an interpreter that has them.
 """
 
+import argparse
 import json
 import subprocess
 import sys
@@ -19,12 +21,16 @@ Feeds = dict[str, Any]
 DATA_SETS = 16
 TORCH = f"python:{ROOT}/benchmarks/torch_backend.py"
 BACKENDS = {
-    "onnxruntime, plain": ["onnxruntime", "--backend-option", "optimization_level=disable"],
-    "optimized": ["onnxruntime"],
-    "OpenVINO": ["openvino"],
-    "PyTorch": [TORCH],
-    "Winograd": [TORCH, "--backend-option", "winograd=4"],
+    "plain": ["onnxruntime", "--backend-option", "optimization_level=disable"],
+    # Without this entry, its 8-bit products saturate on processors that lack VNNI.
+    "optimized": ["onnxruntime", "--backend-option", "session.x64quantprecision=1"],
+    "pytorch": [TORCH],
+    "winograd": [TORCH, "--backend-option", "winograd=4"],
+    "openvino": ["openvino"],
+    "tract": ["tract"],
+    "opencv": ["opencv"],
 }
+INSTALLED = ["plain", "optimized", "pytorch", "winograd"]
 PLACES = [0.4, 0.5, 0.6]
 SCALES = [1e-5, 1.5e-5, 2e-5, 3e-5, 1e-4, 5e-3, 0.01, 0.015, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0]
 
@@ -73,10 +79,13 @@ def make_golden(case: Path, sets: list[Feeds], out: Path) -> Path:
     return out / case.name
 
 
-def verdict(golden: Path, backend: list[str]) -> dict[str, Any]:
+def verdict(golden: Path, backend: list[str], python: str) -> dict[str, Any]:
     out = golden.parent / "run"
-    command = [ASSAY, "test", str(golden), "--python", sys.executable, "--out", str(out), "--backend", *backend]
-    subprocess.run(command, check=False, stdout=subprocess.DEVNULL)
+    command = [ASSAY, "test", str(golden), "--python", python, "--out", str(out), "--backend", *backend]
+    done = subprocess.run(command, check=False, capture_output=True, text=True)
+    # The results would be those of the run before.
+    if done.returncode > 1:
+        sys.exit(done.stderr)
     (case,) = json.loads((out / "results.json").read_text())["cases"]
     return dict(case)
 
@@ -84,7 +93,7 @@ def verdict(golden: Path, backend: list[str]) -> dict[str, Any]:
 def least_failing_scale(golden: Path, place: float) -> object:
     def passes(scale: float) -> bool:
         backend = [f"python:{ROOT}/benchmarks/scaling_backend.py", "--backend-option", f"scale={scale}"]
-        outcome = verdict(golden, [*backend, "--backend-option", f"place={place}"])["outcome"]
+        outcome = verdict(golden, [*backend, "--backend-option", f"place={place}"], sys.executable)["outcome"]
         assert outcome in ("pass", "mismatch"), outcome
         return bool(outcome == "pass")
 
@@ -95,20 +104,29 @@ def least_failing_scale(golden: Path, place: float) -> object:
 
 
 def main() -> None:
-    print_heading("Model", *BACKENDS, "Least scale caught in three middle nodes")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="+", type=Path, metavar="CASE")
+    parser.add_argument("--backend", action="append", choices=BACKENDS, help="plain and optimized are onnxruntime")
+    parser.add_argument("--python", default=sys.executable, help="the interpreter that has the backends")
+    parser.add_argument("--no-faults", action="store_true", help="only run the honest backends")
+    arguments = parser.parse_args()
+    names = arguments.backend or INSTALLED
+    print_heading("Model", *names, "Least scale caught in three middle nodes")
     alarms = []
-    for case in map(Path, sys.argv[1:]):
+    for case in arguments.cases:
         with tempfile.TemporaryDirectory() as scratch:
             sets = data_sets(case)
             golden = make_golden(case, sets, Path(scratch) / "all")
-            results = {name: verdict(golden, backend) for name, backend in BACKENDS.items()}
+            results = {name: verdict(golden, BACKENDS[name], arguments.python) for name in names}
             alarms += [
                 f"{case.name}, {name}: {r['message']}"
                 for name, r in results.items()
                 if r["outcome"] not in ("pass", "refused")
             ]
-            first = make_golden(case, sets[:1], Path(scratch) / "first")
-            scales = ", ".join(str(least_failing_scale(first, place)) for place in PLACES)
+            scales = "not tried"
+            if not arguments.no_faults:
+                first = make_golden(case, sets[:1], Path(scratch) / "first")
+                scales = ", ".join(str(least_failing_scale(first, place)) for place in PLACES)
             print_row(case.name, *(result["outcome"] for result in results.values()), scales)
     print("", *alarms, sep="\n")
 

@@ -188,6 +188,16 @@ BoundVerdict check_elements(const Tensor& tensor, const BoundedOutput& bound) {
   return verdict;
 }
 
+// A string is either free or exact.
+BoundVerdict check_strings(const Tensor& got, const BoundedOutput& bound) {
+  const Tensor& exact = bound.exact.tensor();
+  Tensor want = Tensor::like(exact, exact.shape());
+  for (int64_t i = 0; i < exact.size(); ++i)
+    want.mutable_strings()[i] = (bound.allowance.worst[i] < HUGE_VAL ? exact : got).strings()[i];
+  const std::optional<Mismatch> mismatch = compare(got, want, kEqual);
+  return {mismatch, mismatch ? HUGE_VAL : 0};
+}
+
 BoundVerdict check_parts(const Value& got, const BoundedOutput& bound) {
   const std::vector<Tensor> parts = parts_of(got);
   BoundVerdict all;
@@ -219,7 +229,8 @@ BoundVerdict check_bound(const Value& wrapped, const BoundedOutput& bound) {
   if (bound.allowance.shape_may_differ && has_type && got.kind() == exact.kind() && !has_layout)
     return {.has_other_shape = true};
   if (has_layout && !bound.parts.empty()) return check_parts(got, bound);
-  if (has_layout && bound.allowance.kind == Kind::kBounded) return check_elements(got.tensor(), bound);
+  if (has_layout && bound.allowance.kind == Kind::kBounded)
+    return (got.element_type() == ElementType::kString ? check_strings : check_elements)(got.tensor(), bound);
 
   const Value want = rounded(exact);
   std::optional<Mismatch> mismatch = compare(got, want, {.rtol = 0, .atol = 0, .signed_zeros = bound.signed_zeros});

@@ -81,6 +81,31 @@ void discount_overflow(const std::vector<Value>& got, Overflowed overflowed, Jud
   judgement.worst_ratio = HUGE_VAL;
 }
 
+// Empty if the bound rules out zeros. Otherwise it says whether they differ from the expected values.
+std::optional<bool> changed_by_zeros(const BoundedOutput& bound) {
+  if (bound.exact.kind() != ValueKind::kTensor) {
+    bool is_changed = false;
+    for (const BoundedOutput& part : bound.parts) {
+      const std::optional<bool> own = changed_by_zeros(part);
+      if (!own) return std::nullopt;
+      is_changed |= *own;
+    }
+    return is_changed;
+  }
+  const Tensor& exact = bound.exact.tensor();
+  if (exact.type() == ElementType::kString) return demand_of(bound).demanded > 0 ? std::nullopt : std::optional(true);
+  const Allowance& allowance = bound.allowance;
+  const Array<const double> values = widen<double>(as_reals(exact));
+  // Nearly always one of the first elements settles it.
+  for (int64_t i = 0; i < values.size() && allowance.kind != Allowance::Kind::kAnything; ++i) {
+    const double allowed = allowance.kind == Allowance::Kind::kBounded ? allowance.worst[i] : 0;
+    if (std::fabs(values[i]) > 2 * allowed + 0x1p-20) return std::nullopt;
+  }
+  const Tensor zeros = Tensor::zeros(exact.type(), exact.shape());
+  if (check_bound(zeros, bound).mismatch) return std::nullopt;
+  return compare(zeros, rounded(exact), kEqual).has_value();
+}
+
 bool is_better(const Judgement& a, const Judgement& b) {
   if (a.mismatch.has_value() != b.mismatch.has_value()) return !a.mismatch;
   return a.mismatch ? a.worst_ratio < b.worst_ratio : a.share.judged() > b.share.judged();
@@ -96,6 +121,7 @@ Judgement judge_outputs(const std::vector<Value>& got, const ModelBounds& bounds
     Judgement judgement = judge_reading(got, bounds.readings[i]);
     judgement.reading = i;
     if (!judgement.mismatch) discount_overflow(got, overflowed_outputs(bounds, bounds.readings[i]), judgement);
+    if (!judgement.mismatch && accepts_zeros(bounds, bounds.readings[i])) judgement.share.demanded = 0;
     if (i == 0 || is_better(judgement, best)) best = std::move(judgement);
   }
   if (!best.mismatch) return best;
@@ -116,16 +142,27 @@ Overflowed overflowed_outputs(const ModelBounds& bounds, const Reading& reading)
   return left.has_negative_zero ? Overflowed::kToSignedZeros : Overflowed::kToBlank;
 }
 
+bool accepts_zeros(const ModelBounds& bounds, const Reading& reading) {
+  if (bounds.derived || !reading.checks.empty()) return false;
+  bool is_changed = false;
+  for (const BoundedOutput& output : reading.outputs) {
+    const std::optional<bool> own = changed_by_zeros(output);
+    if (!own) return false;
+    is_changed |= *own;
+  }
+  return is_changed;
+}
+
 Demand demand_of(const ModelBounds& bounds) {
   Demand demand;
   for (size_t i = 0; i < bounds.outputs().size(); ++i) demand += demand_of(bounds.readings.front(), i);
-  return demand;
+  return {accepts_zeros(bounds, bounds.readings.front()) ? 0 : demand.demanded, demand.elements};
 }
 
 Demand demand_on_elements(const ModelBounds& bounds) {
   Demand demand;
   for (const BoundedOutput& output : bounds.outputs()) demand += demand_of(output);
-  return demand;
+  return {accepts_zeros(bounds, bounds.readings.front()) ? 0 : demand.demanded, demand.elements};
 }
 
 ModelBounds centred_on(const std::vector<Value>& stored, ModelBounds bounds) {

@@ -28,6 +28,10 @@ Judgement judge_outputs(const std::vector<Value>& got, const ModelBounds& bounds
 enum class Overflowed { kNotWholly, kToSignedZeros, kToBlank };
 Overflowed overflowed_outputs(const ModelBounds& bounds, const Reading& reading);
 
+// Whether a model's bounds are so wide that zeros would pass in place of its values. They can then fail a backend, but
+// none can earn a pass.
+bool accepts_zeros(const ModelBounds& bounds, const Reading& reading);
+
 // How much of the outputs our reading demands.
 Demand demand_of(const ModelBounds& bounds);
 // The same for a format that has a tolerance for each element, and cannot test a distribution.

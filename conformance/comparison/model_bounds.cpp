@@ -49,28 +49,6 @@ void explore_readings(BoundSettings settings, size_t most, ModelBounds& bounds,
   }
 }
 
-ModelBounds sample_model(const Survey& survey, const BoundSettings& settings, const std::set<std::string>& computed) {
-  ModelBounds bounds;
-  explore_readings(settings, kMostSampledReadings, bounds, [&](const BoundSettings& chosen) -> Found {
-    PerturbedRuns runs(survey, chosen, computed);
-    if (bounds.readings.empty()) {
-      Reading ours{sample_bounds(survey, runs, survey.result.outputs)};
-      bounds.overflows = runs.overflows();
-      return {ours, runs.points()};
-    }
-    const std::vector<Value> outputs = runs.run_plainly();
-    const auto admits = [&](const Reading& known) {
-      return std::ranges::equal(outputs, known.outputs, [](const Value& output, const BoundedOutput& bound) {
-        return !check_bound(rounded(output), bound).mismatch;
-      });
-    };
-    if (std::ranges::any_of(bounds.readings, admits)) return {};
-    Reading other{sample_bounds(survey, runs, {})};
-    return {other, runs.points()};
-  });
-  return bounds;
-}
-
 // The position of the one node that computes anything, if it has no body and the model's outputs are just its own.
 std::optional<int> only_node(const onnx::GraphProto& graph) {
   std::optional<int> only;
@@ -104,27 +82,58 @@ void reorder(const onnx::GraphProto& graph, const onnx::NodeProto& node, Reading
   for (Reading::Check& check : reading.checks) check.places = places_of_outputs(graph, node);
 }
 
-// A random node whose inputs are known exactly, and whose draws are outputs, is judged as it would be alone.
-std::vector<Reading::Check> checks_of_draws(const onnx::GraphProto& graph, const Survey& survey,
-                                            const BoundSettings& settings) {
-  std::vector<Reading::Check> checks;
-  for (const auto& [position, spec, inputs, wanted] : survey.draws) {
-    const onnx::NodeProto& node = graph.node(position);
-    const std::vector<int> places = places_of_outputs(graph, node);
-    const auto is_given = [&](const std::string& name) {
-      return std::ranges::none_of(graph.node(), [&](const onnx::NodeProto& other) {
-        return !name.empty() && std::ranges::count(other.output(), name) > 0 &&
-               !traits_of(other.domain(), other.op_type()).constant;
-      });
-    };
-    bool is_known = std::ranges::max(places) >= 0;
-    for (int i = 0; i < node.input_size() && is_known; ++i)
-      is_known = traits_of(*spec).shape_only.has(i) || is_given(node.input(i));
+// What a backend may have had as an input of a random node. Empty if that is too vague for the draws to be judged.
+std::optional<BoundedInput> input_within(const BoundedOutput& bound, bool may_be_inexact) {
+  BoundedInput input{rounded(bound.exact)};
+  if (bound.allowance.shape_may_differ) return std::nullopt;
+  if (bound.allowance.kind == Allowance::Kind::kExact) return input;
+  input.error = absolute_tolerance(bound);
+  if (!may_be_inexact || std::ranges::count(*input.error, HUGE_VAL) > 0) return std::nullopt;
+  return input;
+}
+
+// `sampled` has the bounds of the outputs, and then those of the inputs of the random nodes that give outputs. Each
+// such node is judged as it would be alone.
+Reading reading_from(const onnx::GraphProto& graph, const Survey& survey, const std::vector<BoundedOutput>& sampled,
+                     const BoundSettings& settings) {
+  auto next = sampled.begin() + std::ssize(survey.result.outputs);
+  Reading reading{{sampled.begin(), next}};
+  for (auto [position, spec, inputs, wanted] : survey.draws) {
+    bool is_known = true;
+    for (size_t i = 0; i < inputs.size(); ++i, ++next) {
+      if (!next->exact.present()) continue;
+      std::optional<BoundedInput> input = input_within(*next, i == 0);
+      is_known &= input.has_value();
+      if (input) inputs[i] = *std::move(input);
+    }
     if (!is_known) continue;
     if (OutputCheck check = derive_bounds(*spec, inputs, wanted, settings).check)
-      checks.push_back({std::move(check), places});
+      reading.checks.push_back({std::move(check), places_of_outputs(graph, graph.node(position))});
   }
-  return checks;
+  return reading;
+}
+
+ModelBounds sample_model(const onnx::GraphProto& graph, const Survey& survey, const BoundSettings& settings,
+                         const std::set<std::string>& computed) {
+  ModelBounds bounds;
+  explore_readings(settings, kMostSampledReadings, bounds, [&](const BoundSettings& chosen) -> Found {
+    PerturbedRuns runs(survey, chosen, computed);
+    if (bounds.readings.empty()) {
+      Reading ours = reading_from(graph, survey, sample_bounds(survey, runs, survey.result.outputs), chosen);
+      bounds.overflows = runs.overflows();
+      return {ours, runs.points()};
+    }
+    const std::vector<Value> outputs = runs.run_plainly();
+    const auto admits = [&](const Reading& known) {
+      return std::ranges::equal(outputs, known.outputs, [](const Value& output, const BoundedOutput& bound) {
+        return !check_bound(rounded(output), bound).mismatch;
+      });
+    };
+    if (std::ranges::any_of(bounds.readings, admits)) return {};
+    Reading other = reading_from(graph, survey, sample_bounds(survey, runs, {}), chosen);
+    return {other, runs.points()};
+  });
+  return bounds;
 }
 
 std::optional<ModelBounds> derive_model(const onnx::GraphProto& graph, const Model& model, const Feeds& feeds,
@@ -185,11 +194,9 @@ ModelBounds bound_model(const onnx::ModelProto& proto, const Model& model, const
   if (std::optional<ModelBounds> derived = derive_model(proto.graph(), model, feeds, settings, computed, plain))
     return *std::move(derived);
   Survey survey(proto, model, feeds);
-  ModelBounds bounds = sample_model(survey, settings, computed);
+  ModelBounds bounds = sample_model(proto.graph(), survey, settings, computed);
   const std::vector<bool> moved = moved_outputs(proto);
-  const std::vector<Reading::Check> checks = checks_of_draws(proto.graph(), survey, settings);
   for (Reading& reading : bounds.readings) {
-    reading.checks = checks;
     for (size_t i = 0; i < moved.size(); ++i) reading.outputs[i].signed_zeros = moved[i];
   }
   if (plain != nullptr) *plain = std::move(survey.result);

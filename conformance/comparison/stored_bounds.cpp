@@ -54,7 +54,7 @@ BoundedOutput unpack_output(Items& items) {
 }  // namespace
 
 std::optional<Value> pack_bounds(const ModelBounds& bounds) {
-  if (bounds.derived || !bounds.readings.front().checks.empty()) return std::nullopt;
+  if (bounds.derived) return std::nullopt;
   std::vector<std::string> texts;
   for (const Note& note : bounds.overflows) texts.insert(texts.end(), {note.node, note.message});
   texts.insert(texts.end(), bounds.choices.begin(), bounds.choices.end());
@@ -64,6 +64,7 @@ std::optional<Value> pack_bounds(const ModelBounds& bounds) {
   packed.items = {
       make_vector({std::ssize(bounds.readings), std::ssize(bounds.outputs()), std::ssize(bounds.overflows)}), strings};
   for (const Reading& reading : bounds.readings) {
+    if (!reading.checks.empty()) return std::nullopt;
     for (const BoundedOutput& bound : reading.outputs) {
       if (bound.exact.kind() != ValueKind::kTensor) return std::nullopt;
       const Tensor& centre = bound.exact.tensor();

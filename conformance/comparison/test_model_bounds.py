@@ -158,6 +158,10 @@ def test_a_value_just_below_a_kink_may_come_out_above_it():
     b = x * x
     wide = np.maximum(x.astype(np.float32) ** 2 - b, 0).astype(np.float16)
     for y in (wide, np.zeros_like(x)):
+        assert "unjudged" in verdict(source, {"x": x, "b": b}, y)
+    b[0, 0] -= 1
+    wide[0, 0] = 1
+    for y in (wide, np.floor(wide)):
         assert verdict(source, {"x": x, "b": b}, y) is None
 
 
@@ -288,3 +292,143 @@ def test_a_16_bit_normalization_may_be_folded_into_the_weights():
     weight, bias = (values.astype(np.float16).astype(np.float32)[:, None] for values in (slope, gain - mean * slope))
     assert verdict(source, feeds, (x * weight + bias).astype(np.float16)) is None
     assert verdict(source, feeds, (x * weight * 1.01 + bias).astype(np.float16))
+
+
+def test_a_value_that_saturates_early_may_equal_its_limit():
+    source = "g (float[64] x) => (bool[64] y, float[64] t) <float one = {1}> { t = Tanh(x) y = Equal(t, one) }"
+    # From 7.6 on, tanh lies within 8 ULP of 1.
+    x = np.linspace(7.6, 8.6, 64, dtype=np.float32)
+    x[0] = 5
+    assert verdict(source, {"x": x}, x > 7, np.tanh(x)) is None
+    assert "differ" in verdict(source, {"x": x}, x > 0, np.tanh(x))
+
+
+def test_values_within_their_errors_of_each_other_may_be_equal():
+    source = "g (float[16,64] x, float[16,64] k) => (bool[16,64] y) { e = Exp(x) y = Equal(e, k) }"
+    k = np.exp(X.astype(np.float64)).astype(np.float32)
+    k = np.nextafter(k, np.float32(np.inf))
+    k[0] *= np.float32(1.0001)
+    equal = np.broadcast_to(np.arange(16)[:, None] > 0, X.shape)
+    assert verdict(source, {"x": X, "k": k}, equal.copy()) is None
+    assert verdict(source, {"x": X, "k": k}, np.ones_like(equal))
+
+
+def test_any_of_many_values_that_nearly_tie_may_win():
+    source = "g (float[4,33] x) => (float[4,33] y, float[4,33] t) { t = Tanh(x) y = Hardmax(t) }"
+    x = np.random.default_rng(3).uniform(10, 20, (4, 33)).astype(np.float32)
+    x[:, 32] = 1
+    for first in range(0, 32, 4):
+        assert verdict(source, {"x": x}, np.eye(33, dtype=np.float32)[first : first + 4], np.tanh(x)) is None
+    assert "'y'" in verdict(source, {"x": x}, np.eye(33, dtype=np.float32)[29:], np.tanh(x))
+
+
+@pytest.mark.parametrize(
+    ("kind", "step", "other"),
+    [("float", "Hardmax(z)", np.float32(0)), ("int32", "Cast<to = 6>(z)", np.int32(-(2**31)))],
+)
+def test_an_open_nan_frees_what_a_step_makes_of_it(kind, step, other):
+    source = f"""g (float[2,1] x) => ({kind}[2,1] y) <float zero = {{0}}> {{
+      s = Sign(x) z = Mul(s, zero) y = {step}
+    }}"""
+    feeds = {"x": np.float32([[np.nan], [2]])}
+    assert fault(source, feeds, lambda y: [np.where([[True], [False]], other, y)]) is None
+    assert fault(source, feeds, lambda y: [np.full_like(y, other)])
+
+
+def test_a_near_tie_frees_only_its_own_label():
+    source = """g (float[3,2] x) => (string[3,1] y) {
+      e = Exp(x) best = ArgMax<axis = 1>(e)
+      y = ai.onnx.ml.CategoryMapper<cats_int64s = [0, 1], cats_strings = ["a", "b"]>(best)
+    }"""
+    feeds = {"x": np.float32([[0, 1], [1, 0], [0.1, 0.10000001]])}
+    for labels, passes in (("baa", True), ("bab", True), ("aab", False)):
+        assert (verdict(source, feeds, np.array(list(labels), object)[:, None]) is None) == passes
+
+
+@pytest.mark.parametrize("first", ["", "e = Neg(x)"])
+def test_a_classifiers_tie_frees_only_its_own_label(first):
+    source = f"""g (float[3,2] x) => (string[3] y) {{ {first}
+      y, scores = ai.onnx.ml.LinearClassifier<coefficients = [1.0, 0.0, 0.0, 1.0], intercepts = [0.0, 0.0],
+                                              classlabels_strings = ["a", "b"]>({"e" if first else "x"})
+    }}"""
+    feeds = {"x": np.float32([[0, 1], [1, 0], [2, 2]]) * (-1 if first else 1)}
+    for labels, passes in (("baa", True), ("bab", True), ("aab", False)):
+        assert (verdict(source, feeds, np.array(list(labels), object)) is None) == passes
+
+
+def test_a_spelled_out_variance_may_be_fused_into_the_mean_of_squares():
+    source = """g (float[16,64] x) => (float[16,64] y) <int64[1] axes = {-1}, float two = {2}, float tiny = {1e-5}> {
+      m = ReduceMean(x, axes) d = Sub(x, m) squares = Pow(d, two) v = ReduceMean(squares, axes)
+      w = Add(v, tiny) r = Sqrt(w) y = Div(d, r)
+    }"""
+    for shift, caught in ((100, 1.1), (0, 1.00001)):
+        x = X + np.float32(shift)
+        mean, of_squares = (sum_in_order(terms)[:, None] / np.float32(64) for terms in (x, x * x))
+        y = (x - mean) / np.sqrt(of_squares - mean * mean + np.float32(1e-5))
+        assert verdict(source, {"x": x}, y) is None
+        assert verdict(source, {"x": x}, y * np.float32(caught))
+
+
+@pytest.mark.parametrize("length", [12, 31, 100])
+def test_a_transform_may_round_its_angles_before_it_reduces_them(length):
+    source = f"g (float[16,{length},1] x) => (float[16,{length},2] y) {{ d = DFT(x) y = Neg(d) }}"
+    x = np.resize(X, (16, length, 1))
+    k = np.arange(length, dtype=np.float32)
+    angles = np.float32(2 * np.pi) * k[:, None] * k / np.float32(length)
+    y = np.concatenate([-np.cos(angles) @ x, np.sin(angles) @ x], -1)
+    assert verdict(source, {"x": x}, y) is None
+    assert verdict(source, {"x": x}, y * np.float32(1.0005))
+
+
+def test_dropout_of_a_computed_value_is_judged_by_its_mask_and_ratio():
+    source = """g (float[16,64] x, float[64,64] w) => (float[16,64] y, bool[16,64] mask)
+    <float ratio = {0.25}, bool training = {1}> { p = MatMul(x, w) y, mask = Dropout(p, ratio, training) }"""
+    random = np.random.default_rng(4)
+    feeds = {"x": X, "w": random.normal(size=(64, 64)).astype(np.float32)}
+    mask = random.uniform(size=X.shape) > 0.25
+    y = sum_in_order(X[:, None, :] * feeds["w"].T) * mask / np.float32(0.75)
+    assert verdict(source, feeds, y, mask) is None
+    for lazy in ([np.nan * y, mask], [0 * y, mask & False], [y * np.float32(1.001), mask], [y, ~mask]):
+        assert "'y'" in verdict(source, feeds, *lazy)
+
+
+def test_draws_from_computed_probabilities_are_judged():
+    source = "g (float[16,64] x) => (float[16,64] y) { p = Sigmoid(x) y = Bernoulli(p) }"
+    y = np.float32(np.random.default_rng(5).uniform(size=X.shape) < 1 / (1 + np.exp(-X)))
+    assert verdict(source, {"x": X}, y) is None
+    for lazy in (0 * y, np.nan * y, 1 - y):
+        assert "'y'" in verdict(source, {"x": X}, lazy)
+
+
+def test_dropout_of_an_open_value_is_unjudged():
+    source = """g (float[16,64] x) => (float[16,64] y) <float ratio = {0.25}, bool training = {1}> {
+      r = RandomNormalLike(x) y = Dropout(r, ratio, training)
+    }"""
+    assert "unjudged" in verdict(source, {"x": X}, X)
+
+
+def test_a_step_may_see_a_16_bit_value_that_was_too_large_to_store():
+    source = """g (float16[3] a, float16[3] b) => (bool[3] y) { p = Exp(a) q = Exp(b) y = Less(p, q) }"""
+    feeds = {"a": np.float16([12, 14, 1]), "b": np.float16([13, 13, 2])}
+    assert verdict(source, feeds, np.array([True, False, True])) is None
+    assert verdict(source, feeds, np.array([False, False, True])) is None
+    assert verdict(source, feeds, np.array([True, True, True]))
+
+
+def test_a_large_model_with_coarse_errors_does_not_lose_a_row():
+    source = """g (float[64,128] x, float[128,128] w, float[9000000] big) => (float[64,128] y, float[1] top)
+    <float shift = {1e6}> { sum = Add(x, shift) rest = Sub(sum, shift) y = MatMul(rest, w) top = ReduceMax(big) }"""
+    random = np.random.default_rng(6)
+    x, w = (random.normal(size=(rows, 128)).astype(np.float32) for rows in (64, 128))
+    feeds = {"x": x, "w": w, "big": np.ones(9_000_000, np.float32)}
+    y = (x + np.float32(1e6) - np.float32(1e6)) @ w
+    assert verdict(source, feeds, y, np.float32([1])) is None
+    y[3] /= 3
+    assert "'y'" in verdict(source, feeds, y, np.float32([1]))
+
+
+def test_a_functions_tail_may_be_exactly_zero():
+    source = "g (float[2] x) => (float[2] y) { s = Sigmoid(x) y = Div(s, s) }"
+    feeds = {"x": np.float32([-22, -5])}
+    assert verdict(source, feeds, np.float32([np.nan, 1])) is None
+    assert "'y'" in verdict(source, feeds, np.float32([1, np.nan]))

@@ -65,6 +65,21 @@ def test_a_case_with_no_demand_is_unjudged_in_every_format(tmp_path):
     assert c_status(case, "void entry(const float x[8], float y[8]) { y[0] = x[0]; }") == 77
 
 
+def test_bounds_that_would_accept_zeros_give_no_pass(tmp_path):
+    graph = "g (float[8] x) => (float[8] y) <float big = {1e7}> { sum = Add(x, big) y = Sub(sum, big) }"
+    case, said = golden_of(tmp_path, graph)
+    assert "unjudged" in said
+    assert [outcome(case, change)["outcome"] for change in ("y", "0 * y", "y + 1000")] == [
+        *["unjudged"] * 2,
+        "mismatch",
+    ]
+    golden_of(tmp_path, graph, "--format", "c", "--force")
+    assert (
+        c_status(case, "void entry(const float x[8], float y[8]) { for (int i = 0; i < 8; ++i) y[i] = 0 * x[i]; }")
+        == 77
+    )
+
+
 def test_the_share_that_is_judged_is_recorded(tmp_path):
     graph = "g (float[8] x) => (float[16] y) { noise = RandomNormalLike(x) y = Concat<axis = 0>(x, noise) }"
     case, said = golden_of(tmp_path, graph)
@@ -109,7 +124,7 @@ def test_stored_bounds_serve_until_the_case_or_the_settings_change(tmp_path):
     file = case / "test_data_set_0/assay_bounds.pb"
     packed = onnx.SequenceProto.FromString(file.read_bytes())
     for tensor in packed.tensor_values[-2:]:
-        tensor.CopyFrom(onnx.numpy_helper.from_array(np.ones((8, 64))))
+        tensor.CopyFrom(onnx.numpy_helper.from_array(np.full((8, 64), 0.2)))
     file.write_bytes(packed.SerializeToString())
     assert outcome(case, "y * 0.9")["outcome"] == "mismatch"
     provenance = load(case / "provenance.json")
@@ -119,6 +134,18 @@ def test_stored_bounds_serve_until_the_case_or_the_settings_change(tmp_path):
     assert outcome(case, "y * 0.9", "--accumulator", "float64")["outcome"] == "mismatch"
     store(case, "input_0", stored(case, "input_0"))
     assert outcome(case, "y * 0.9")["outcome"] == "mismatch"
+
+
+def test_stored_bounds_do_not_outlive_an_input_that_has_a_default(tmp_path):
+    model = parse("g (float[4] x, float[4] k = {1, 1, 1, 1}) => (float[4] y) { p = Mul(x, k) y = Exp(p) }")
+    x = np.float32([0.1, 0.2, 0.3, 0.4])
+    source = write_case(tmp_path / "m", model, [x, np.full_like(x, 100)], [])
+    golden(source, "--out", tmp_path / "goldens")
+    case = tmp_path / "goldens/m"
+    (case / "test_data_set_0/input_1.pb").unlink()
+    store(case, "output_0", np.exp(x))
+    assert outcome(case)["outcome"] == "pass"
+    assert outcome(case, "y * 2")["outcome"] == "mismatch"
 
 
 def test_a_golden_of_the_first_release_is_still_judged_by_bounds(tmp_path):

@@ -17,6 +17,9 @@ std::optional<ModelBounds> KeptBounds::of(const DataSet& data) {
   if (!fits_model_) fits_model_ = fits_model();
   const auto is_as_made = [this](const fs::path& path) { return is_unchanged(path); };
   if (!*fits_model_ || !is_as_made(file) || !std::ranges::all_of(data.inputs, is_as_made)) return std::nullopt;
+  // Without its file, an input may fall back on a default.
+  const auto is_input = [&](const auto& entry) { return entry.first.starts_with(data.name + "/input_"); };
+  if (std::ranges::count_if(provenance_->hashes, is_input) != std::ssize(data.inputs)) return std::nullopt;
   absl::StatusOr<ModelBounds> bounds =
       guarded([&] { return unpack_bounds(value_or_throw(read_value(file, ValueKind::kSequence))); });
   if (!bounds.ok() || bounds->outputs().size() != test_.outline.outputs.size()) return std::nullopt;

@@ -18,4 +18,4 @@ class LimitError(AssayError, RuntimeError):
 
 
 class UnjudgedWarning(UserWarning):
-    """ONNX leaves every output element open, so the outputs were neither right nor wrong."""
+    """The outputs are unspecified or lost in rounding error, so they were neither right nor wrong."""

@@ -12,6 +12,7 @@ namespace assay {
 namespace {
 
 std::optional<Array<double>> uncertainty_of(const BoundedInput& input) {
+  if (input.error) return input.error;
   if (input.value.kind() != ValueKind::kTensor || !is_floating(input.value.tensor().type())) return std::nullopt;
   const ElementType type = input.value.tensor().type();
   const bool hides_precision = input.computed && info(type).bits == 16;

@@ -23,6 +23,8 @@ struct BoundedInput {
   Value value;
   // The backend computed it, and may hold it more precisely than a type narrower than float32 shows.
   bool computed = false;
+  // How far the backend's own value may lie from this one, where that is known from the nodes before it.
+  std::optional<Array<double>> error;
 };
 
 struct NodeBounds {

@@ -111,7 +111,6 @@ void ErrorBudget::allow_anything(int output) {
 void ErrorBudget::lift_demand(const Tensor& open, int output) {
   const Array<double> flags(magnitudes(open));
   if (std::ranges::all_of(flags, [](double flag) { return flag == 0; })) return;
-  if (!is_numeric(as_reals(node_.result(output).tensor()).type())) return allow_anything(output);
   for (double& flag : flags) flag = flag == 0 ? 0 : INFINITY;
   allow(output, flags);
 }

@@ -95,7 +95,7 @@ Noise::Noise(const Tensor& exact, const std::optional<Array<double>>& deviation,
   if (is_silent_) codes_ = {};
 }
 
-Tensor Noise::added_to(const Tensor& x, uint64_t seed, bool narrow, bool may_overwrite) const {
+Tensor Noise::added_to(const Tensor& x, uint64_t seed, bool narrow, bool may_overwrite, bool meets_zero) const {
   if (is_silent_ || x.size() != codes_.size()) return x;
   const Array<const double> from = widen<double>(x);
   const bool is_ours = may_overwrite || x.storage() != ElementType::kFloat64;
@@ -119,15 +119,15 @@ Tensor Noise::added_to(const Tensor& x, uint64_t seed, bool narrow, bool may_ove
     }
     vectorized([=, &sums, in = &from[offset], codes = reinterpret_cast<const uint32_t*>(codes_.bytes(offset)),
                 of_value = weight((1 - of_channel) * kByValue), of_place = weight((1 - of_channel) * (1 - kByValue)),
-                threshold = narrow ? overflow_threshold(x.type()) : HUGE_VAL] {
+                zero_within = meets_zero ? 2.0 : 0.0, threshold = narrow ? overflow_threshold(x.type()) : HUGE_VAL] {
       for (int64_t i = 0; i < count; ++i) {
         const double deviation = std::bit_cast<double>(uint64_t{codes[i]} << 32);
         const double g = sums[i] + of_place * draw(static_cast<uint32_t>(offset) + static_cast<uint32_t>(i), first) +
                          of_value * draw(codes[i], second);
         const double moved = deviation > 0 ? in[i] + deviation * g : in[i];
         // An error that is smaller than the value, as that of rounding is, never changes its sign.
-        const double kept =
-            (std::copysign(1.0, in[i]) * moved < 0) & (deviation <= 1.05 * std::fabs(in[i])) ? 0 : moved;
+        const bool stops = (std::copysign(1.0, in[i]) * moved < 0) & (deviation <= 1.05 * std::fabs(in[i]));
+        const double kept = stops | (std::fabs(in[i]) < zero_within * deviation) ? 0 : moved;
         sums[i] = std::fabs(kept) >= threshold ? std::copysign(HUGE_VAL, kept) : kept;
       }
     });

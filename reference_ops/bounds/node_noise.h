@@ -29,8 +29,9 @@ class Noise {
   bool has_infinite_deviation() const { return has_infinite_deviation_; }
 
   // One draw, added to a tensor of the same size, in place if `may_overwrite`. With `narrow`, what the type cannot hold
-  // becomes infinite.
-  Tensor added_to(const Tensor& x, uint64_t seed, bool narrow, bool may_overwrite) const;
+  // becomes infinite. With `meets_zero`, a value that its error can bring to zero is just that, as in a function's
+  // tail, which no draw would hit.
+  Tensor added_to(const Tensor& x, uint64_t seed, bool narrow, bool may_overwrite, bool meets_zero = false) const;
 
  private:
   // The upper half of each deviation's bits, the last of them replaced by a hash of the exact value.

@@ -106,8 +106,7 @@ void allow_labels(ErrorBudget& budget, FunctionRef<bool(int64_t)> is_doubtful) {
   const Tensor& labels = budget.node().result(0).tensor();
   const Array<double> allowed(labels.shape());
   for (int64_t row = 0; row < labels.size(); ++row) allowed[row] = is_doubtful(row) ? HUGE_VAL : 0;
-  if (std::ranges::count(allowed, HUGE_VAL) == 0) return;
-  labels.type() == ElementType::kString ? budget.allow_anything(0) : budget.allow(0, allowed);
+  if (std::ranges::count(allowed, HUGE_VAL) > 0) budget.allow(0, allowed);
 }
 
 }  // namespace assay

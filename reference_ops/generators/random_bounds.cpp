@@ -77,6 +77,7 @@ void bernoulli(ErrorBudget& budget) {
   if (!free_draws(budget)) return;
   const Array<const double> chances = widen<double>(rounded(budget.node().input(0)));
   const bool is_certain = !budget.uncertainty(0);
+  const double slack = 2 * grid_of(chances.type()) + (is_certain ? 0 : maximum(budget.uncertainty(0)->span()));
   demand_of_draws(budget, [=](const Array<const double>& draws) -> Fault {
     // Elements are pooled by their probability: all that lie on one side of a half, and as far out or further.
     std::array<std::array<Tally, kOctaves + 1>, 2> pools;
@@ -89,7 +90,6 @@ void bernoulli(ErrorBudget& budget) {
       const int furthest = octave_of(std::min(chance, 1 - chance));
       for (int octave = 0; octave <= furthest; ++octave) pools[chance > 0.5 ? 1 : 0][octave].add(chance, draws[i]);
     }
-    const double slack = 2 * grid_of(chances.type());
     if (all.is_unlikely(slack, 1)) return text("the ones are ", all.summary());
     for (const auto& side : pools) {
       for (const Tally& pool : side) {
@@ -166,16 +166,19 @@ void multinomial(ErrorBudget& budget) {
 // The check of Dropout in training, from whichever of its outputs are shown.
 struct Dropping {
   Array<const double> x;
+  Array<const double> uncertainty;
   double ratio;
   ElementType ratio_type;
 
-  bool is_scaled(double y, double value) const {
+  bool is_scaled(double y, int64_t i) const {
+    const double value = x[i];
     const ElementType type = x.type();
     const double exact = value / (1 - ratio);
     if (!std::isfinite(exact)) return std::isnan(exact) ? std::isnan(y) : y == exact;
     // The input, the ratio, the scale and the product may each be rounded to a 16-bit type.
     const double unit = std::clamp(std::max(rounding_unit(type), rounding_unit(ratio_type)), 0x1p-24, 0x1p-8);
-    const double error = (unit * (3 + 1 / (1 - ratio)) * std::fabs(value) + 0x1p-126) / (1 - ratio) + ulp(type, exact);
+    const double of_input = unit * (3 + 1 / (1 - ratio)) * std::fabs(value) + uncertainty[i] + 0x1p-126;
+    const double error = of_input / (1 - ratio) + ulp(type, exact);
     return std::fabs(y - exact) <= error || (!std::isfinite(y) && std::fabs(exact) + error > info(type).largest) ||
            y == std::copysign(std::min(std::fabs(exact), info(type).largest), exact);
   }
@@ -191,7 +194,7 @@ struct Dropping {
     const std::optional y = shown(0), mask = shown(1);
     Tally kept;
     for (int64_t i = 0; i < x.size(); ++i) {
-      const bool may_be_kept = (!y || is_scaled((*y)[i], x[i])) && (!mask || (*mask)[i] == 1);
+      const bool may_be_kept = (!y || is_scaled((*y)[i], i)) && (!mask || (*mask)[i] == 1);
       const bool may_be_dropped = (!y || is_dropped((*y)[i], x[i])) && (!mask || (*mask)[i] == 0);
       if (!may_be_kept && !may_be_dropped) {
         return text("the element at ", unravel(i, x.shape()), y ? text(" is ", (*y)[i]) : "",
@@ -199,7 +202,7 @@ struct Dropping {
                     " if kept, or 0 if dropped");
       }
       // Whether an element counts must not depend on what was drawn for it.
-      const bool tells = mask || (y && std::isfinite(x[i]) && !is_scaled(0, x[i]));
+      const bool tells = mask || (y && std::isfinite(x[i]) && !is_scaled(0, i));
       if (tells) kept.add(1 - ratio, may_be_kept ? 1 : 0);
     }
     // Generators for Dropout often compare a random byte with the ratio.
@@ -213,7 +216,9 @@ void dropout(ErrorBudget& budget) {
   if (ratio > 0) {
     const Node& node = budget.node();
     const ElementType ratio_type = node.has_input(1) ? node.input(1).type() : ElementType::kFloat32;
-    if (free_draws(budget)) budget.demand(Dropping{widen<double>(rounded(node.input(0))), ratio, ratio_type});
+    if (!free_draws(budget)) return;
+    budget.demand(Dropping{widen<double>(rounded(node.input(0))), widen<double>(bound_terms::uncertainty_of(budget, 0)),
+                           ratio, ratio_type});
     return;
   }
   for (int i = 0; i < budget.node().input_count(); ++i) budget.uncertainty(i);

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "reference_ops/bounds/noise.h"
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -40,9 +41,12 @@ void allow_transform(ErrorBudget& budget, const std::vector<int>& factors, int64
   const auto worst = [=, limit = budget.overflow() / (4 * length * normal)](double size) {
     return size <= limit ? (u * steps + 3 * of_angle + of_product) * size : INFINITY;
   };
+  // Over all bins and terms, the root mean square of the angles is a third of the largest. So this part is a standard
+  // deviation already, and no envelope of one.
+  const double of_usual_angle = of_angle / 3 / (budget.estimates_noise() ? kNoiseShare : 1);
   const auto typical = [=](double size, double square, double value) {
     if (std::isinf(worst(size))) return double{INFINITY};
-    return (2 * u * std::sqrt(steps) + of_angle / 3 + of_product) * std::sqrt(std::fabs(square) / normal) +
+    return (2 * u * std::sqrt(steps) + of_usual_angle + of_product) * std::sqrt(std::fabs(square) / normal) +
            u * steps * std::fabs(value) / 4;
   };
   const Tensor sizes = sum_of_terms(budget, factors, axis, false);

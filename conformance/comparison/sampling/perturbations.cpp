@@ -8,12 +8,15 @@
 #include "reference_ops/bounds/parts.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/complex_parts.h"
+#include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/parallel.h"
 
 namespace assay {
 namespace {
 
 constexpr double kFar = 1000;
+// Where all of many tied values are pushed, one with a long push always wins. Later runs push only a few of them.
+constexpr int kFirstSparseRun = 24;
 
 // Between 1 and 2 in magnitude.
 double direction(uint64_t key, int run) {
@@ -49,8 +52,8 @@ double other_value(double ours, bool is_real, bool may_be_nan, double toward, in
   if (trial < 2) return start + size * (is_real ? toward : std::copysign(1.0, toward));
   if (trial < 4) return start + size * kFar * toward;
   if (trial < 6) return start + size * kFar * (trial == 4 ? 1 : -1) * std::fabs(toward);
-  if (trial == 9 && is_real) return may_be_nan ? NAN : std::fabs(toward) - 1;
-  constexpr double kSmall[] = {0, 1, -1, 2};
+  if (trial >= kFirstNanTrial && is_real) return may_be_nan ? NAN : std::fabs(toward) - 1;
+  constexpr double kSmall[] = {0, 1, -1, 2, 3};
   return kSmall[trial - 6];
 }
 
@@ -62,13 +65,21 @@ uint64_t Keys::operator[](int64_t i) const {
   return seed_ + (i < values_.size() ? std::bit_cast<uint64_t>(values_[i]) : i);
 }
 
-Tensor pushed(const Tensor& x, FunctionRef<double(int64_t)> distance, const Keys& keys, int run) {
-  return changed(x, [&](int64_t i, double value) {
-    const double by = distance(i);
-    // Some steps, such as a cast to bool, jump only at zero itself, which a push would cross but never meet.
-    if (run % 4 == 3 && std::fabs(value) <= by && by < HUGE_VAL) return std::optional(0.0);
-    return by > 0 && by < HUGE_VAL ? std::optional(value + by * direction(keys[i], run)) : std::nullopt;
+Tensor pushed(const Tensor& x, const Array<double>& distances, const Keys& keys, int run) {
+  return changed(x, [&](int64_t i, double value) -> std::optional<double> {
+    const double by = distances[i];
+    if (!(by > 0 && by < HUGE_VAL)) return std::nullopt;
+    if (run >= kFirstSparseRun && Random(~keys[i]).bits() % (2U << (run / 4 % 5)) != 0) return std::nullopt;
+    if (meets_points(run) && std::fabs(value) <= by) return 0.0;
+    if (meets_points(run) && by < 0.25 && std::fabs(value - std::nearbyint(value)) <= by) return std::nearbyint(value);
+    return value + by * direction(keys[i], run);
   });
+}
+
+Tensor made_equal(const Tensor& x, const Tensor& other, const Array<double>& is_near) {
+  const Array<const double> targets = widen<double>(broadcast_to(other, is_near.shape()));
+  return changed(broadcast_to(x, is_near.shape()),
+                 [&](int64_t i, double) { return is_near[i] != 0 ? std::optional(targets[i]) : std::nullopt; });
 }
 
 Tensor stepped(const Tensor& x, FunctionRef<double(int64_t)> steps, const Keys& keys, int run) {
@@ -93,7 +104,10 @@ Value with_other_values(const Value& x, const Value& centre, const Array<double>
   if (x.kind() != ValueKind::kTensor || x.tensor().shape() != centre.tensor().shape()) return x;
   if (x.element_type() == ElementType::kString) {
     Tensor strings = Tensor::like(x.tensor(), x.tensor().shape());
-    std::ranges::fill(strings.mutable_strings(), text(trial));
+    for (int64_t i = 0; i < strings.size(); ++i) {
+      const bool is_open = allowed == nullptr || (*allowed)[i] == HUGE_VAL;
+      strings.mutable_strings()[i] = is_open && trial >= 0 ? text(trial) : (is_open ? centre : x).tensor().strings()[i];
+    }
     return strings;
   }
   const Tensor reals = as_reals(x.tensor());
@@ -104,6 +118,14 @@ Value with_other_values(const Value& x, const Value& centre, const Array<double>
     return other_value(ours[i], is_floating(reals.type()), may_be_nan, direction(seed + i, trial), trial);
   });
   return reals.type() == x.element_type() ? result : as_complex(rounded(result));
+}
+
+Tensor with_far_values(const Tensor& x, const Array<double>* allowed, int run) {
+  return changed(x, [&](int64_t i, double value) -> std::optional<double> {
+    if ((allowed != nullptr && (*allowed)[i] < HUGE_VAL) || !std::isfinite(value)) return std::nullopt;
+    if (!is_floating(x.type())) return run % 2 == 0 ? HUGE_VAL : -HUGE_VAL;
+    return run % 2 == 1 ? NAN : value > 0 ? -kFar : kFar;
+  });
 }
 
 }  // namespace assay

@@ -8,6 +8,7 @@
 #include "reference_ops/base/random.h"
 #include "reference_ops/base/time_limit.h"
 #include "reference_ops/bounds/storage_rounding.h"
+#include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -75,6 +76,21 @@ RunOptions PerturbedRuns::options() const {
   return options;
 }
 
+absl::StatusOr<std::vector<Value>> PerturbedRuns::run_watching_draws(const Feeds& feeds, RunOptions options) const {
+  std::vector<Value> inputs;
+  if (!survey_.draws.empty()) {
+    options.observer = [&](int position, const Node& node) {
+      if (std::ranges::count(survey_.draws, position, &Survey::Draw::position) == 0) return;
+      for (int i = 0; i < node.input_count(); ++i)
+        inputs.push_back(node.has_input(i) && !traits_of(node.spec()).shape_only.has(i) ? node.value(i) : Value());
+    };
+  }
+  absl::StatusOr<RunResult> result = survey_.model.run(feeds, options);
+  if (!result.ok()) return result.status();
+  result->outputs.insert(result->outputs.end(), inputs.begin(), inputs.end());
+  return std::move(result->outputs);
+}
+
 bool PerturbedRuns::narrows(const Node& node) const {
   const Readings& chosen = settings_.readings;
   if (chosen.empty() || !node.wants_output(0)) return true;
@@ -88,6 +104,7 @@ std::vector<Value> PerturbedRuns::run_plainly() const {
     kernel(node);
     if (only_moves(node.spec()) || has_body(node.spec())) return;
     undo_conversion(node);
+    keep_operands_wide(node, kernel, settings_.readings);
     if (narrows(node)) narrow_results(node);
   };
   return value_or_throw(survey_.model.run(survey_.feeds, plain)).outputs;
@@ -100,7 +117,7 @@ std::vector<Value> PerturbedRuns::run_centre() {
     points_.emplace(point, count);
     return reading_of(settings_.readings, point);
   };
-  return value_or_throw(survey_.model.run(survey_.feeds, centre)).outputs;
+  return value_or_throw(run_watching_draws(survey_.feeds, centre));
 }
 
 void PerturbedRuns::record(Node& node, const Kernel& kernel) {
@@ -122,6 +139,8 @@ void PerturbedRuns::record(Node& node, const Kernel& kernel) {
       allowances[i] = std::move(bounds.outputs[i].allowance);
     }
     undo_conversion(node);
+    keep_operands_wide(node, kernel, settings_.readings);
+    variances_.add_noise(node, worst_order, allowances[0]);
   } else {
     kernel(node);
     for (int i = 0; i < node.output_count(); ++i) {
@@ -159,15 +178,19 @@ std::optional<std::vector<Value>> PerturbedRuns::run(const Perturbation& how) {
     const auto found = visits_.find(&node.spec());
     // Only a run that has taken another path comes to a node more often than the centre did.
     if (found == visits_.end() || found->second.next == found->second.sites.size()) return kernel(node);
-    found->second.sites[found->second.next++]->run(node, kernel, settings_.readings, how);
+    const Kernel wide = [&](Node& same) {
+      kernel(same);
+      keep_operands_wide(same, kernel, settings_.readings);
+    };
+    found->second.sites[found->second.next++]->run(node, wide, settings_.readings, how);
   };
   if (how.round == Round::kOpen) {
     perturbed.reading = [&](const NodeSpec&, std::string_view point, int count) {
       return count == kAnyOrder ? how.run + 1 : reading_of(settings_.readings, point);
     };
   }
-  absl::StatusOr<RunResult> result = survey_.model.run(feeds, perturbed);
-  if (result.ok()) return std::move(result->outputs);
+  absl::StatusOr<std::vector<Value>> result = run_watching_draws(feeds, perturbed);
+  if (result.ok()) return *std::move(result);
   // Bounds must not depend on the time or memory that there was, but an open value may ask for any amount.
   check_time();
   if (absl::IsResourceExhausted(result.status()) && how.round != Round::kOpen) throw_if_error(result.status());

@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "conformance/comparison/sampling/site.h"
 #include "conformance/comparison/sampling/survey.h"
+#include "reference_ops/bounds/fused_variances.h"
 
 namespace assay {
 
@@ -21,7 +22,8 @@ class PerturbedRuns {
 
   // The outputs without any error, and without the cost of the nodes' rules.
   std::vector<Value> run_plainly() const;
-  // The same outputs. It must come before any perturbed run, since it records how each node may err.
+  // The same outputs, and after them the inputs of the survey's draws, which are absent unless their values are read.
+  // It must come before any perturbed run, since it records how each node may err.
   std::vector<Value> run_centre();
   // Empty if a perturbed value is one that a node refuses.
   std::optional<std::vector<Value>> run(const Perturbation& how);
@@ -39,6 +41,7 @@ class PerturbedRuns {
   };
 
   RunOptions options() const;
+  absl::StatusOr<std::vector<Value>> run_watching_draws(const Feeds& feeds, RunOptions options) const;
   bool narrows(const Node& node) const;
   void record(Node& node, const Kernel& kernel);
 
@@ -46,6 +49,7 @@ class PerturbedRuns {
   BoundSettings settings_;
   std::map<std::string, Noise> feed_noise_;
   std::deque<Site> sites_;
+  FusedVariances variances_;
   absl::flat_hash_map<const NodeSpec*, Visits> visits_;
   Readings points_;
   std::vector<Note> overflows_;

@@ -5,7 +5,9 @@
 
 #include "conformance/comparison/sampling/perturbations.h"
 #include "interpreter/common/status.h"
+#include "reference_ops/base/function_ref.h"
 #include "reference_ops/bounds/parts.h"
+#include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/parallel.h"
 
 namespace assay {
@@ -23,8 +25,16 @@ constexpr double kMeanSquareMargin = 1.25;
 // may be off by one may not be off by two.
 constexpr double kReachMargin = 1.9;
 
+constexpr int kMostRuns = 24;
+// A bound is coarse if it exceeds this share of its value.
+constexpr double kCoarseShare = 0.5;
 // More runs give lower limits. Large models get as few as will do.
-int run_count(int64_t elements) { return elements <= 1 << 20 ? 24 : elements <= 1 << 23 ? 12 : 8; }
+int run_count(int64_t elements) { return elements <= 1 << 20 ? kMostRuns : elements <= 1 << 23 ? 12 : 8; }
+
+// How many runs a model can afford in the search for what its steps reach. A node costs as much as some elements do.
+int most_reaching_runs(const Survey& survey) {
+  return static_cast<int>(std::min<int64_t>(1024, (1 << 23) / (1 + survey.elements + 128 * survey.steps)));
+}
 
 // What the runs showed of one tensor of an output.
 struct Part {
@@ -55,9 +65,18 @@ struct Output {
   bool is_open = false;
 };
 
+bool admits(const Allowance& allowance, const Spread& spread) {
+  if (allowance.kind == Allowance::Kind::kExact) return !spread.has_moved();
+  for (int64_t i = 0; i < allowance.worst.size(); ++i) {
+    if (spread.largest(i) > allowance.worst[i]) return false;
+  }
+  return true;
+}
+
 class Sampler {
  public:
-  Sampler(const Survey& survey, PerturbedRuns& runs) : runs_(runs), count_(run_count(survey.elements)) {
+  Sampler(const Survey& survey, PerturbedRuns& runs)
+      : runs_(runs), count_(run_count(survey.elements)), most_reaching_runs_(most_reaching_runs(survey)) {
     for (Value& value : at_place("in double precision", [&] { return runs.run_centre(); }))
       outputs_.emplace_back(std::move(value));
     for (const Output& output : outputs_) {
@@ -70,7 +89,11 @@ class Sampler {
     sample(Round::kSmooth, count_, &Part::smooth);
     has_flips_ = runs_.any_site(&Site::may_flip);
     if (has_flips_) sample_steps(Round::kFlips, count_, &Part::flipped);
-    if (has_flips_ || runs_.any_site(&Site::may_bend)) sample_steps(Round::kReach, count_ / 2, &Part::reach);
+    if (count_ < kMostRuns && has_coarse_output(kCoarseShare)) {
+      sample(Round::kSmooth, kMostRuns - count_, &Part::smooth, count_);
+      if (has_flips_) sample(Round::kFlips, kMostRuns - count_, &Part::flipped, count_);
+    }
+    if (has_flips_ || runs_.any_site(&Site::may_bend)) sample_reach();
     const bool has_open_order = std::ranges::count(runs_.points(), kAnyOrder, &Readings::value_type::second) > 0;
     if (has_open_order || runs_.any_site(&Site::has_open_elements)) sample(Round::kOpen, kOpenTrials, &Part::open);
     for (size_t i = 0; i < rounded.size(); ++i) outputs_[i].is_open |= !outputs_[i].add(rounded[i], &Part::rounded);
@@ -96,14 +119,16 @@ class Sampler {
       if (i < rounded.size()) outputs_[i].add(rounded[i], &Part::rounded);
       bounds.push_back(bound_of(outputs_[i]));
     }
+    // The full bounds may then come from more runs, and so be narrower than these.
+    if (count_ < kMostRuns && has_coarse_output(kCoarseShare / 4)) return {};
     return bounds;
   }
 
  private:
   // Says whether every run ended, with the centre's shapes.
-  bool sample(Round round, int count, Spread Part::* spread) {
+  bool sample(Round round, int count, Spread Part::* spread, int first = 0) {
     bool all_fit = true;
-    for (int run = 0; run < count; ++run) {
+    for (int run = first; run < first + count; ++run) {
       const std::optional<std::vector<Value>> values = runs_.run({round, run, spare_sizes_});
       all_fit &= values.has_value();
       for (size_t i = 0; values && i < outputs_.size(); ++i) {
@@ -128,6 +153,43 @@ class Sampler {
     sample(round, count, spread);
   }
 
+  // Whether most elements of some output may be off by `share` of their value, as if quantized. With few runs, the
+  // limit for one element is mostly doubt about its deviation: some 100 times it after 8 runs, and 25 after 24.
+  bool has_coarse_output(double share) const {
+    const auto is_coarse = [&](const Part& part) {
+      const Allowance allowance = bound_of(part).allowance;
+      if (allowance.kind != Allowance::Kind::kBounded || !is_numeric(part.smooth.centre().type())) return false;
+      const Array<const double> centre = widen<double>(part.smooth.centre());
+      int64_t majority = 0;
+      for (int64_t i = 0; i < centre.size(); ++i) {
+        if (centre[i] != 0 && allowance.worst[i] < HUGE_VAL)
+          majority += allowance.worst[i] > share * std::fabs(centre[i]) ? 1 : -1;
+      }
+      return majority > 0;
+    };
+    return std::ranges::any_of(outputs_,
+                               [&](const Output& output) { return std::ranges::any_of(output.parts, is_coarse); });
+  }
+
+  // Of many values that nearly tie, each wins in few runs. So if the first runs reach beyond the bounds so far, as many
+  // again are made; and if those too find more, all that the model can afford.
+  void sample_reach() {
+    const int count = count_ / 2;
+    const auto first_runs = [&] { sample_steps(Round::kReach, count, &Part::reach); };
+    if (!has_flips_ || 2 * count > most_reaching_runs_) return first_runs();
+    if (reaches_further(first_runs) && reaches_further([&] { sample(Round::kReach, count, &Part::reach, count); }))
+      sample(Round::kReach, most_reaching_runs_ - 2 * count, &Part::reach, 2 * count);
+  }
+
+  bool reaches_further(FunctionRef<void()> make_runs) {
+    std::vector<std::pair<const Part*, Allowance>> before;
+    for (const Output& output : outputs_) {
+      for (const Part& part : output.parts) before.emplace_back(&part, bound_of(part).allowance);
+    }
+    make_runs();
+    return !std::ranges::all_of(before, [](const auto& part) { return admits(part.second, part.first->reach); });
+  }
+
   BoundedOutput bound_of(const Output& output) const {
     if (output.is_open) return {output.centre, {Allowance::Kind::kAnything}};
     BoundedOutput whole{output.centre};
@@ -148,7 +210,7 @@ class Sampler {
     // Too few runs kept its shape to say anything.
     const bool is_unknown = part.smooth.runs() < 2 || (has_flips_ && part.flipped.runs() < 2);
     if (!is_unknown && std::ranges::none_of(spreads, &Spread::has_moved)) return bound;
-    if (is_unknown || !is_numeric(centre.type())) return {part.exact, {Allowance::Kind::kAnything}};
+    if (is_unknown) return {part.exact, {Allowance::Kind::kAnything}};
 
     const Spread& usual = has_flips_ ? part.flipped : part.smooth;
     const int runs = std::min(usual.runs(), part.smooth.runs());
@@ -179,6 +241,7 @@ class Sampler {
 
   PerturbedRuns& runs_;
   int count_;
+  int most_reaching_runs_;
   std::vector<Output> outputs_;
   double elements_ = 1;
   double tensors_ = 0;

@@ -4,13 +4,16 @@
 #include <cmath>
 
 #include "conformance/comparison/sampling/perturbations.h"
+#include "interpreter/common/status.h"
 #include "reference_ops/base/random.h"
 #include "reference_ops/bounds/lone_node.h"
 #include "reference_ops/bounds/parts.h"
+#include "reference_ops/bounds/terms.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/complex_parts.h"
 #include "reference_ops/primitives/map.h"
+#include "reference_ops/primitives/parallel.h"
 
 namespace assay {
 namespace {
@@ -24,6 +27,8 @@ constexpr double kChanceBeyondPush = 1e-3;
 // a step, wherever the exact value lies.
 constexpr uint64_t kCodesPerMiss = 64;
 constexpr int64_t kMostSizes = 8;
+// One run is enough to find a pole, and more would make the spread of small values too narrow.
+constexpr int kRunAtZero = 5;
 
 bool is_tensor(const Value& value) { return value.kind() == ValueKind::kTensor; }
 bool is_wide_floating(ElementType type) { return is_floating(type) && info(type).bits >= 16; }
@@ -64,6 +69,27 @@ bool is_conversion(const Node& node) {
          is_wide_floating(node.input(0).type()) && is_wide_floating(node.result(0).element_type());
 }
 
+// Whether it sets the elements of two operands against each other, under the usual broadcasting.
+bool pairs_elements(const Node& node) {
+  return traits_of(node.spec()).elementwise && node.input_count() == 2 && node.has_input(1) && !node.has("axis") &&
+         node.input(0).type() == node.input(1).type();
+}
+
+// A perturbed input, such as a NaN, may lead a step to an open point that the centre did not meet. Our own choice there
+// may be the very value that the centre has, which would hide that a backend's may be any.
+void vary_open_results(Node& node, const std::vector<BoundedInput>& inputs, const Readings& readings, int run) {
+  if (!has_bound_rule(node.spec())) return;
+  const NodeBounds bounds = estimate_noise(node.spec(), inputs, wanted_outputs(node), {.readings = readings}, 0);
+  for (int i = 0; i < node.output_count(); ++i) {
+    const Allowance& allowance = bounds.outputs[i].allowance;
+    if (allowance.kind == Allowance::Kind::kExact || !is_tensor(node.result(i)) ||
+        !is_numeric(node.result(i).element_type()))
+      continue;
+    const bool is_bounded = allowance.kind == Allowance::Kind::kBounded;
+    node.output(i, with_far_values(node.result(i).tensor(), is_bounded ? &allowance.worst : nullptr, run));
+  }
+}
+
 }  // namespace
 
 bool undo_conversion(Node& node) {
@@ -74,6 +100,35 @@ bool undo_conversion(Node& node) {
       info(x.storage()).fraction_bits <= info(to).fraction_bits && info(x.storage()).largest <= info(to).largest;
   if (!holds_it) node.output(stored_as(x, ElementType::kFloat64).declared_as(to));
   return !holds_it;
+}
+
+void keep_operands_wide(Node& node, const Kernel& kernel, const Readings& readings) {
+  // Under our own reading every overflow is infinite already.
+  if (readings.empty() || !has_bound_rule(node.spec()) || !traits_of(node.spec()).step.holds(node)) return;
+  std::vector<Value> inputs;
+  inputs.reserve(node.input_count());
+  bool exceeds_type = false;
+  for (int i = 0; i < node.input_count(); ++i) {
+    Value& input = inputs.emplace_back(node.has_input(i) ? node.value(i) : Value());
+    if (!is_tensor(input) || !is_floating(input.element_type()) || info(input.element_type()).bits != 16) continue;
+    const Array<const double> x = widen<double>(input.tensor());
+    exceeds_type |= std::ranges::any_of(x, [limit = overflow_threshold(input.element_type())](double value) {
+      return std::isfinite(value) && std::fabs(value) >= limit;
+    });
+    input = x.declared_as(ElementType::kFloat32);
+  }
+  if (!exceeds_type) return;
+  // An operator that reads the bits of its operand refuses another type, and its result stands.
+  const absl::Status status = guarded([&] {
+    const LoneNode wide(node.spec(), kernel, inputs, wanted_outputs(node), readings);
+    for (int i = 0; i < node.output_count(); ++i) {
+      if (!node.wants_output(i) || !is_tensor(node.result(i))) continue;
+      const ElementType type = node.result(i).element_type();
+      const Tensor& result = wide.output(i).tensor();
+      node.output(i, result.type() == type ? result : stored_as(result, ElementType::kFloat64).declared_as(type));
+    }
+  });
+  if (absl::IsResourceExhausted(status)) throw_if_error(status);
 }
 
 void narrow_results(Node& node) {
@@ -154,6 +209,8 @@ void Site::run(Node& node, const Kernel& kernel, const Readings& readings, const
   } else if (!run_pushed(node, kernel, readings, how)) {
     kernel(node);
     undo_conversion(node);
+    if (is_step_ && how.round == Round::kOpen && how.run >= kFirstNanTrial && !facts_.follows_overflow)
+      vary_open_results(node, inputs_of(node), readings, how.run);
   }
   for (int i = 0; i < node.output_count(); ++i) {
     if (node.wants_output(i)) perturb_output(node, i, how);
@@ -162,10 +219,30 @@ void Site::run(Node& node, const Kernel& kernel, const Readings& readings, const
   if (facts_.narrows && overflowing_type_) narrow_results(node);
 }
 
+Array<double> Site::push_lengths(const Watched& input, const Perturbation& how) const {
+  const Tensor& centre = input.smooth.centre();
+  const bool reaches = how.round == Round::kReach;
+  const double of_smooth =
+      reaches ? deviation_ratio_limit(1, input.smooth.runs(), kChanceBeyondPush / centre.size()) : kUsualPush;
+  // Our steps round their operands to a 16-bit type, which would undo a shorter push. A backend may not round them.
+  const bool is_rounded = is_step_ && is_floating(centre.type()) && info(centre.type()).bits == 16;
+  Array<double> lengths(centre.shape());
+  parallel_for(centre.size(), 8, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const double by =
+          std::max(of_smooth * input.smooth.deviation(i), reaches ? kPushAfterFlips * input.flipped.deviation(i) : 0);
+      lengths[i] = is_rounded && by > 0 ? std::max(by, ulp(centre.type(), element<double>(centre, i))) : by;
+    }
+  });
+  return lengths;
+}
+
 bool Site::run_pushed(Node& node, const Kernel& kernel, const Readings& readings, const Perturbation& how) const {
   if (how.round != Round::kReach && (how.round != Round::kFlips || !is_step_)) return false;
   std::vector<Value> inputs;
-  for (const auto& [input, smooth, flipped] : watched_) {
+  std::vector<Tensor> lengths(node.input_count(), bound_terms::real(0));
+  for (const Watched& watched : watched_) {
+    const auto& [input, smooth, flipped] = watched;
     const bool has_moved = smooth.has_moved() || (how.round == Round::kReach && flipped.has_moved());
     if (!has_moved || node.input(input).shape() != smooth.centre().shape()) continue;
     for (int i = std::ssize(inputs); i < node.input_count(); ++i)
@@ -174,23 +251,23 @@ bool Site::run_pushed(Node& node, const Kernel& kernel, const Readings& readings
       inputs[input] = smooth.centre();
       continue;
     }
-    const bool reaches = how.round == Round::kReach;
-    const double of_smooth =
-        reaches ? deviation_ratio_limit(1, smooth.runs(), kChanceBeyondPush / smooth.centre().size()) : kUsualPush;
-    // Our steps round their operands to a 16-bit type, which would undo a shorter push. A backend may not round them.
-    const ElementType type = node.input(input).type();
-    const bool is_rounded = is_step_ && is_floating(type) && info(type).bits == 16;
-    const auto distance = [&](int64_t i) {
-      const double by = std::max(of_smooth * smooth.deviation(i), reaches ? kPushAfterFlips * flipped.deviation(i) : 0);
-      return is_rounded && by > 0 ? std::max(by, ulp(type, element<double>(smooth.centre(), i))) : by;
-    };
     const uint64_t seed =
         Random(facts_.number << 24 ^ input << 16 ^ static_cast<int>(how.round) << 8 ^ how.run / 2).bits();
-    inputs[input] = pushed(node.input(input), distance, keys_for(seed, smooth.centre(), how), how.run);
+    const Array<double> own = push_lengths(watched, how);
+    inputs[input] = pushed(node.input(input), own, keys_for(seed, smooth.centre(), how), how.run);
+    lengths[input] = own;
   }
   if (inputs.empty()) return false;
+  if (is_step_ && meets_points(how.run) && pairs_elements(node)) {
+    const auto is_near = [](double a, double b, double by_a, double by_b) {
+      return by_a + by_b > 0 && by_a + by_b < HUGE_VAL && std::fabs(a - b) <= by_a + by_b ? 1.0 : 0.0;
+    };
+    const Array<double> near(bound_terms::each(is_near, node.input(0), node.input(1), lengths[0], lengths[1]));
+    inputs[0] = made_equal(inputs[0].tensor(), inputs[1].tensor(), near);
+  }
   const LoneNode alone(node.spec(), kernel, std::move(inputs), wanted_outputs(node), readings);
   for (int i = 0; i < node.output_count(); ++i) node.output(i, alone.output(i));
+  if (is_step_ && alone.met_unspecified()) vary_open_results(node, inputs_of(alone.node()), readings, how.run);
   return true;
 }
 
@@ -203,7 +280,8 @@ void Site::perturb_output(Node& node, int i, const Perturbation& how) const {
   if (!output.noise.is_silent() && !is_open_round) {
     const Tensor& x = node.result(i).tensor();
     if (is_floating(x.type())) {
-      node.output(i, output.noise.added_to(x, seed_for(how.run), facts_.narrows, x.is_sole_owner()));
+      node.output(
+          i, output.noise.added_to(x, seed_for(how.run), facts_.narrows, x.is_sole_owner(), how.run == kRunAtZero));
     } else {
       node.output(i, as_complex(rounded(output.noise.added_to(as_reals(x), seed_for(how.run), false, false))));
     }

@@ -66,6 +66,7 @@ class Site {
   };
 
   Output describe_output(const Node& node, int i, const Allowance& allowance);
+  Array<double> push_lengths(const Watched& input, const Perturbation& how) const;
   bool run_pushed(Node& node, const Kernel& kernel, const Readings& readings, const Perturbation& how) const;
   void perturb_output(Node& node, int i, const Perturbation& how) const;
   bool has_moved_inputs() const;
@@ -82,6 +83,10 @@ class Site {
 // A backend may skip a conversion between floating types, so it does not round here, and gets noise like any result.
 // Says whether the node, which has run, is such a conversion.
 bool undo_conversion(Node& node);
+
+// A step rounds its operands, and so would make infinite what a backend keeps in a wider type. If the node, which has
+// run, is a step with such a 16-bit operand, this runs it again on float32.
+void keep_operands_wide(Node& node, const Kernel& kernel, const Readings& readings);
 
 // Makes infinite what the node's floating results' types cannot hold.
 void narrow_results(Node& node);

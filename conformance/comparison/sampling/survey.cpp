@@ -26,6 +26,12 @@ bool has_long_sums(const Node& node) {
   return false;
 }
 
+bool gives_output(const onnx::GraphProto& graph, int position) {
+  return std::ranges::any_of(graph.output(), [&](const onnx::ValueInfoProto& output) {
+    return std::ranges::count(graph.node(position).output(), output.name()) > 0;
+  });
+}
+
 struct Visit {
   int position;
   const NodeSpec* spec;
@@ -63,7 +69,8 @@ Survey::Survey(const onnx::ModelProto& proto, const Model& model, const Feeds& f
   RunOptions options;
   options.observer = [&](int position, const Node& node) {
     visits.push_back({position, &node.spec(), has_long_sums(node)});
-    if (traits_of(node.spec()).random.holds(node) && has_bound_rule(node.spec()))
+    if (traits_of(node.spec()).random.holds(node) && has_bound_rule(node.spec()) &&
+        gives_output(proto.graph(), position))
       draws.push_back({position, &node.spec(), inputs_of(node), wanted_outputs(node)});
   };
   options.intercept = [&](Node& node, const Kernel& kernel) {

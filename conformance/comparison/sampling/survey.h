@@ -30,7 +30,7 @@ struct Survey {
     std::vector<BoundedInput> inputs;
     std::vector<bool> wanted;
   };
-  // The main graph's random nodes.
+  // The main graph's random nodes that give it an output.
   std::vector<Draw> draws;
 };
 

@@ -105,7 +105,8 @@ class Program {
                            number == 0 ? golden.outputs[k].second.tensor() : rounded(bound.exact.tensor()),
                            number == 0 ? golden.element_tolerance(k) : absolute_tolerance(bound));
     }
-    const bool demands = demand.judged() > 0 && overflowed != Overflowed::kToBlank;
+    const bool demands =
+        demand.judged() > 0 && overflowed != Overflowed::kToBlank && !accepts_zeros(golden.bounds, reading);
     readings_.push_back(text("assay_reading_", number));
     functions_ += text("\nstatic bool ", readings_.back(), "(void) {\n", checks, "  return ",
                        demands ? "true" : "false", ";\n}\n");
