@@ -50,7 +50,11 @@ std::string without_names(std::string_view message, const onnx::GraphProto& grap
 std::string cause_without(const Specimen& specimen, const SpecimenTrial& trial, const std::vector<std::string>& words) {
   if (trial.outcome() == Outcome::kMismatch) return symptom_of(trial);
   const onnx::GraphProto& graph = specimen.subject.model->graph();
-  std::string cause = message_shape(without_names(trial.reply.message, graph, {words.begin(), words.end()}));
+  std::string message = without_names(trial.reply.message, graph, {words.begin(), words.end()});
+  // A long message is cut, and a shape's rank must not decide where.
+  static const LazyRE2 kList = {R"(0(, ?0)+)"};
+  RE2::GlobalReplace(&message, *kList, "0");
+  std::string cause = message_shape(message);
   // A shape of any rank.
   static const LazyRE2 kNumbers = {R"([\[({] ?([N?][,x ]*)*[\])}]|N([,x ]+N)+)"};
   RE2::GlobalReplace(&cause, *kNumbers, "N");

@@ -30,7 +30,8 @@ def activate(model):
 def reduce(model):
     for op in ops(model):
         if op.startswith("Reduce") or op == "Transpose":
-            raise RuntimeError(f"{op} has lost its axes")
+            sizes = [1] * (1 + len(model.SerializeToString()) % 5)
+            raise RuntimeError(f"{op} has lost its axes in {sizes}, and" + " so on" * 100)
 
 def lack(model):
     if "Mul" in ops(model):
