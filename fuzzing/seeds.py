@@ -42,6 +42,32 @@ def npy() -> Seeds:
             yield file.getvalue()
 
 
+def npz() -> Seeds:
+    for save in (np.savez, np.savez_compressed):
+        file = io.BytesIO()
+        save(file, x=np.arange(6.0).reshape(2, 3), text=np.array(["a", "bc"]))
+        yield file.getvalue()
+
+
+def bounds() -> Seeds:
+    with tempfile.TemporaryDirectory() as name:
+        for model in ["open_lstm_lengths", "open_topk_unsorted", "overflow_half_norm"]:
+            _assay("golden", ROOT / f"test_data/tolerance/{model}.onnxtxt", "--out", name)
+        yield from (file.read_bytes() for file in sorted(Path(name).glob("*/*/assay_bounds.pb")))
+
+
+def model_text() -> Seeds:
+    decoder = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 21]>
+        decoder (int64[batch, new] input_ids, int64[batch, new] position_ids, float[batch, past, 2] past_key,
+                 int64[batch, "past + new"] attention_mask) => (float[batch, total, 2] present_key)
+        <float[3, 2] table = {1, 2, 3, 4, 5, 6}> {
+            key = Gather(table, input_ids)
+            present_key = Concat<axis = 1>(past_key, key)
+        }""")
+    for extension in ["onnxtxt", "textproto", "json"]:
+        yield f".{extension}\n".encode() + onnx.serialization.registry.get(extension).serialize_proto(decoder)
+
+
 def image() -> Seeds:
     picture = Image.fromarray(np.arange(60, dtype=np.uint8).reshape(4, 5, 3))
     modes = {"BMP": "1 L P RGB RGBA", "PPM": "1 L I RGB", "PNG": "1 P LA RGBA", "TIFF": "1 P RGBA CMYK YCbCr"}
@@ -115,14 +141,17 @@ def _with_inputs(case: Path) -> bytes:
 
 def model() -> Seeds:
     with tempfile.TemporaryDirectory() as name:
-        _assay("generate", "--out", name)
-        generated = sorted(Path(name).glob("*/*"))
+        _assay("generate", "--newer", "--vendor", "--out", Path(name, "nodes"))
+        _assay("generate", "--graphs", "100", "--out", Path(name, "graphs"))
+        generated = sorted(Path(name).glob("nodes/*/*"))
+        generated = [case for case in generated if case.name.endswith(("varied", "varied2", "varied3"))]
+        graphs = sorted(file.parent for file in Path(name, "graphs").rglob("model.onnx"))
         official = sorted((Path(onnx.__file__).parent / "backend/test/data").glob("[nsp]*/*"))
-        for case in official + [case for case in generated if case.name.endswith(("varied", "varied2", "varied3"))]:
+        for case in official + generated + graphs:
             if sum(file.stat().st_size for file in [*case.glob("*.onnx"), *case.glob("*/input*")]) <= LARGEST_SEED:
                 yield _with_inputs(case)
 
 
 READERS: dict[str, Callable[[], Seeds]] = {
-    seeds.__name__: seeds for seeds in [model, json_case, results, protocol, image, npy]
+    seeds.__name__: seeds for seeds in [model, json_case, results, protocol, image, npy, npz, bounds, model_text]
 }
