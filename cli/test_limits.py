@@ -91,7 +91,7 @@ def test_the_command_ends_a_library_call_that_outlasts_the_limit(tmp_path):
     letters = np.random.default_rng(0).integers(ord("a"), ord("c"), 1 << 22, np.uint8).tobytes()
     model.graph.initializer.add(name="x", data_type=onnx.TensorProto.STRING, string_data=[letters])
     path = saved(model, tmp_path)
-    assert f"{path}: the run passed its time limit" in refusal("run", path, "--timeout", 0.5, "--out", tmp_path)
+    assert f"{path}: the run exceeded its time limit" in refusal("run", path, "--timeout", 0.5, "--out", tmp_path)
 
 
 @pytest.mark.parametrize("name", ["Loop", "Conv", "MaxPool"])

@@ -37,7 +37,7 @@ void set_alarm(double seconds) {
 
 void end_process_on_overrun(const std::filesystem::path& source) {
   last_words = text("assay: ", source.native(),
-                    ": the run passed its time limit (--timeout) in a node that cannot be stopped\n");
+                    ": the run exceeded its time limit (--timeout) in a node that cannot be stopped\n");
   std::signal(SIGALRM, end_process);
   TimeLimit::set_watchdog(set_alarm);
 }

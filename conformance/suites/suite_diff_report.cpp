@@ -53,8 +53,9 @@ std::vector<std::string> describe(const SuiteDiff& diff) {
                          changes.size() == 1 ? describe(changes[0]) : totals(changes),
                          new_matches == 0 ? "; it no longer matches any case" : ""));
   }
-  lines.push_back(text(diff.old_suite.cases, " cases become ", diff.new_suite.cases, ": ", totals(diff.changes), ", ",
-                       diff.unchanged, " unchanged. Manifest entries touched: ", diff.entries.size(), "."));
+  lines.push_back(text("Cases: ", diff.old_suite.cases, " before, ", diff.new_suite.cases, " after; ",
+                       totals(diff.changes), ", ", diff.unchanged,
+                       " unchanged. Manifest entries touched: ", diff.entries.size(), "."));
   return lines;
 }
 

@@ -33,7 +33,7 @@ std::optional<std::string> check_against_bounds(const nb::bytes& source, const n
   if (judgement.mismatch) return judgement.mismatch->message;
   if (judgement.is_pass()) return std::nullopt;
   // As in `assay test`, it is no failure unless the caller is strict.
-  const char* message = "unjudged: no output element carries a demand";
+  const char* message = "unjudged: no output element could be checked";
   if (strict) return message;
   if (PyErr_WarnEx(nb::module_::import_("onnx_assay.errors").attr("UnjudgedWarning").ptr(), message, 1) < 0)
     throw nb::python_error();

@@ -43,7 +43,7 @@ void release(void* block) { mi_free(block); }
 void check_memory(int64_t count, int64_t element_bytes) {
   int64_t bytes = 0;
   if (count < 0 || __builtin_mul_overflow(count, element_bytes, &bytes) || bytes > limit_bytes - live_bytes) {
-    over_limit(count, " elements of ", element_bytes, " bytes would pass the memory limit of ", limit_bytes >> 20,
+    over_limit(count, " elements of ", element_bytes, " bytes would exceed the memory limit of ", limit_bytes >> 20,
                " MiB (--max-memory)");
   }
 }

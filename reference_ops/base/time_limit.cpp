@@ -27,7 +27,7 @@ void check_time() {
   if (limit == nullptr) return;
   for (const double time = now(); limit != nullptr; limit = limit->outer_) {
     if (limit->seconds_ > 0 && time - limit->started_ > limit->seconds_)
-      over_limit("the run passed its time limit of ", limit->seconds_, " s (--timeout)");
+      over_limit("the run exceeded its time limit of ", limit->seconds_, " s (--timeout)");
     if (time >= limit->next_question_) limit->ask_if_interrupted(time);
     if (limit->was_interrupted_) over_limit("the run was interrupted");
   }

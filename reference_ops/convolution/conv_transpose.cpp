@@ -29,7 +29,9 @@ int64_t leading_share(const Node& node, AutoPad auto_pad, int64_t total) {
   const int64_t half = floor_divide(total, 2);
   if (auto_pad == AutoPad::kSameUpper || total % 2 == 0) return half;
   if (node.version() >= 11 || auto_pad == AutoPad::kSameLower) return total - half;
-  return half + node.reading(2, "an odd padding is split as this version's formula says, which later ones reverse");
+  return half +
+         node.reading(
+             2, "the total padding is odd; this version's formula splits it, and later versions reverse the split");
 }
 
 // The window of the convolution that is being transposed: its input is our output.

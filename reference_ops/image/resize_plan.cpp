@@ -40,7 +40,7 @@ void apply_region(const Tensor& given, const Chosen& chosen) {
 void apply_scale(const Node& node, const ResizeRule& rule, double scale, ResizeAxis& axis) {
   constexpr std::string_view kExtent =
       "a scale applies to the region's extent, as the text says; runtimes apply it to the whole axis";
-  constexpr std::string_view kLength = "a length is rounded to float32 before it is rounded down";
+  constexpr std::string_view kLength = "the output length depends on rounding; it is rounded to float32, and then down";
   constexpr std::string_view kSameLength = "an axis whose length stays is sampled at its scale, not copied";
   constexpr std::string_view kRatio = "coordinates are divided by the scale as given, not by the ratio of the lengths";
   require(scale > 0 && std::isfinite(scale), "the scale ", scale, " is not a positive number");

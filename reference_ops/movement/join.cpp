@@ -35,8 +35,8 @@ Ints part_lengths(const Node& node, int64_t size) {
   require(counted || size % count == 0, "a dimension of ", size, " does not split into ", count, " equal parts");
   lengths = chunk_lengths(size, std::max<int64_t>(ceil_divide(size, count), 1));
   if (size > 0 && (count - 1) * lengths[0] > size &&
-      node.reading(2, "more parts than the last must be smaller; the first ones are filled, and the rest are empty") ==
-          1) {
+      node.reading(
+          2, "the input is too short for only the last part to be smaller; the first parts get the full size") == 1) {
     lengths.assign(count, size / count);
     for (int64_t i = 0; i < size % count; ++i) ++lengths[i];
   }

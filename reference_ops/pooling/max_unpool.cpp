@@ -57,7 +57,7 @@ Shape indexed_shape(const Node& node, const Ints& indices, const Shape& output, 
     return node.reading(2, kPoint) == 0 ? output : smallest;
   }
   constexpr std::string_view kPoint =
-      "indices that no pooling of 'output_shape' gives count through the smallest output, which is padded";
+      "the indices do not fit 'output_shape', so they index the smallest output, which is then padded";
   return node.reading(2, kPoint) == 0 ? smallest : output;
 }
 

@@ -27,7 +27,7 @@ std::atomic<int> chosen = kUnchosen;
       return set;
     }
   }
-  invalid("ASSAY_ISA is '", wanted, "', but this processor has only portable to ", to_string(sets.back()));
+  invalid("ASSAY_ISA is '", wanted, "', but this processor supports at most ", to_string(sets.back()));
 }
 
 }  // namespace

@@ -70,7 +70,7 @@ static int assay_verdict(const char* name, bool (*const readings[])(void), int c
     if (assay_wrong == 0 && demands) return printf("%s: every output is right\n", name), 0;
     fits = fits || assay_wrong == 0;
   }
-  if (fits) return printf("%s: unjudged: no output element carries a demand\n", name), 77;
+  if (fits) return printf("%s: unjudged: no output element could be checked\n", name), 77;
   assay_quiet = false;
   assay_wrong = 0;
   readings[0]();
