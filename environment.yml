@@ -22,6 +22,7 @@ dependencies:
   - nlohmann_json
   - cli11
   - re2
+  - pcre2
   - pugixml
   - tomlplusplus
   - mimalloc
@@ -43,6 +44,8 @@ dependencies:
   - onnx=1.22
   - onnxruntime=1.26=*cpu
   - pytest
+  - pytest-xdist
+  - parameterized  # which onnx's own evaluator tests import
   - pillow
   - nanobind
   - scikit-build-core
