@@ -110,7 +110,8 @@ def test_fixture(subtests):
 def test_a_listed_test_is_fixed_only_when_all_its_subtests_pass(tmp_path):
     write_manifest(tmp_path / "m.yaml", {"tests": ["test_unittest", "test_fixture"], "status": "disabled"})
     assert "2 disabled" in run_pytest(tmp_path, SUBTESTS + "FAILING = 1", *LISTED, "--assay-strict", status=0)
-    printed = run_pytest(tmp_path, SUBTESTS + "FAILING = 3", *LISTED, "--assay-strict", status=1)
+    # Of another length, or Python would take the first file from its cache within the same second.
+    printed = run_pytest(tmp_path, SUBTESTS + "FAILING = None", *LISTED, "--assay-strict", status=1)
     assert "2 fixed" in printed and "2 failed" in printed
 
 

@@ -109,7 +109,7 @@ def assert_whole(out, before, withdrawn):
             assert content == before[name]
     for path, digest in json.loads(after.get("case/provenance.json", "{}")).get("sha256", {}).items():
         assert hashlib.sha256(after[f"case/{path}"]).hexdigest() == digest
-    assert after.get("list.txt") in (LIST.encode(), b"# stale\n\n# still true\nb\n")
+    assert after.get("list.txt") in (LIST.encode(), b"# still true\nb\n")
     assert len({content for name, content in after.items() if name.startswith(("node/", "ONNX"))}) <= 1
 
 

@@ -12,7 +12,7 @@ class NoteLog {
   explicit NoteLog(bool strict) : strict_(strict) {}
 
   void add(NoteKind kind, const std::string& node, std::string_view message) {
-    require(!strict_ || kind != NoteKind::kDeviation, message, " (refused in strict mode)");
+    require(!strict_ || kind != NoteKind::kDeviation, message, " (refused because models are checked strictly)");
     if (seen_.insert(text(node, "\n", message)).second) notes_.push_back({kind, node, std::string(message)});
   }
 
