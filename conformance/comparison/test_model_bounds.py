@@ -335,6 +335,22 @@ def test_an_open_nan_frees_what_a_step_makes_of_it(kind, step, other):
     assert fault(source, feeds, lambda y: [np.full_like(y, other)])
 
 
+@pytest.mark.parametrize(
+    ("steps", "overflowed"),
+    [
+        ("r = ReduceLogSum<axes = [1]>(x) y = Div(r, k)", 2**31 // 5000),
+        ("r = ReduceL2<axes = [1]>(x) y = Min(r, k)", -(2**31)),
+    ],
+)
+def test_an_integer_overflow_frees_what_it_reaches(steps, overflowed):
+    model = parse(f"g (int32[2,2] x) => (int32[2,1] y) <int32 k = {{-5000}}> {{ {steps} }}")
+    model.opset_import[0].version = 13
+    model, feeds = model.SerializeToString(), {"x": np.int32([[2**30 + 1, 2**30 + 1], [3, 4]])}
+    plain = 0 if "Div" in steps else -5000
+    assert onnx_assay.check_against_bounds(model, feeds, [np.int32([[overflowed], [plain]])]) is None
+    assert onnx_assay.check_against_bounds(model, feeds, [np.int32([[plain], [overflowed]])])
+
+
 def test_a_near_tie_frees_only_its_own_label():
     source = """g (float[3,2] x) => (string[3,1] y) {
       e = Exp(x) best = ArgMax<axis = 1>(e)

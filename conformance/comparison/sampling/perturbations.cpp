@@ -53,6 +53,8 @@ double other_value(double ours, bool is_real, bool may_be_nan, double toward, in
   if (trial < 4) return start + size * kFar * toward;
   if (trial < 6) return start + size * kFar * (trial == 4 ? 1 : -1) * std::fabs(toward);
   if (trial >= kFirstNanTrial && is_real) return may_be_nan ? NAN : std::fabs(toward) - 1;
+  // An integer that comes of an overflow may lie at either end of its type.
+  if (trial >= kFirstNanTrial && may_be_nan) return trial % 2 == 0 ? HUGE_VAL : -HUGE_VAL;
   constexpr double kSmall[] = {0, 1, -1, 2, 3};
   return kSmall[trial - 6];
 }
