@@ -5,7 +5,7 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 assay_layer(conformance)
 assay_precompile(conformance ${assay_onnx_headers} nlohmann/json.hpp)
 target_link_libraries(conformance PUBLIC interpreter manifests
-                                  PRIVATE libzip::zip nlohmann_json::nlohmann_json pugixml::pugixml re2::re2 absl::time absl::str_format)
+                                  PRIVATE libzip::zip nlohmann_json::nlohmann_json pugixml::pugixml re2::re2 absl::hash absl::time absl::str_format)
 
 set(ASSAY_DEFAULT_PYTHON ${Python_EXECUTABLE} CACHE STRING "The interpreter whose onnx package holds the official suite")
 set_source_files_properties(installation.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -341,7 +341,7 @@ def describe_failure(error: BaseException, setup: dict[str, Any], backend: Any) 
         refused |= any(refusal.search(f"{kind.__name__}:") for kind in classes)
         refused |= bool(refusal.search(str(cause))) and not bug.search(str(cause))
         blames_model &= not isinstance(cause, (*NO_REJECTION, UnusableOutputs)) and not bug.search(str(cause))
-        cause = cause.__cause__
+        root, cause = cause, cause.__cause__
     declared = getattr(getattr(backend, "module", None), "is_refusal", lambda error: None)(error)
     refused = refused if declared is None else bool(declared)
     if not refused:
@@ -350,6 +350,9 @@ def describe_failure(error: BaseException, setup: dict[str, Any], backend: Any) 
     lines = [" ".join(line.split()) for line in str(error).splitlines() if line.strip()]
     if lines and lines[0].startswith("Exception from"):
         lines.insert(0, lines.pop(max((i for i, line in enumerate(lines) if refusal.search(line)), default=-1)))
+    # A wrapper such as an optimizer's PassError does not say what went wrong.
+    if str(root) not in str(error):
+        lines += ["Caused by:", " ".join(f"{type(root).__name__}: {root}".split())]
     message = FAILED_CHECK.sub("", f"{type(error).__name__}: {' | '.join(lines)}")
     return {"status": "refused" if refused else "error", "message": message[:4000], "blames_model": blames_model}
 

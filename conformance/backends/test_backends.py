@@ -156,6 +156,7 @@ RAISED = {
     "bad_stream": io.UnsupportedOperation("not writable"),
     "other": RuntimeError("Neg"),
 }
+RAISED["other"].__cause__ = IndexError("axis 3 of 2")
 def is_refusal(error): return {KeyError: True, ValueError: False}.get(type(error))
 def prepare(model, device):
     with open(os.environ["CALLS"], "a") as calls: print(model.graph.name, file=calls)
@@ -172,5 +173,6 @@ def test_a_refusal_is_known_by_its_class_or_declared_and_runs_once(tmp_path):
     flags = ["--backend", f"python:{tmp_path}/raising.py", "--jobs", 1, "--out", tmp_path / "out"]
     assay("test", tmp_path / "suite", *flags, status=1, env={"CALLS": str(tmp_path / "calls")})
     assert field_of(tmp_path / "out", "outcome") == expected
+    assert field_of(tmp_path / "out", "message")["other"].endswith("Caused by: | IndexError: axis 3 of 2")
     calls = (tmp_path / "calls").read_text().split()
     assert {name: calls.count(name) for name in expected} == {n: 1 + (o == "error") for n, o in expected.items()}

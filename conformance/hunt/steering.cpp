@@ -2,6 +2,7 @@
 
 #include <onnx/defs/schema.h>
 
+#include "absl/hash/hash.h"
 #include "interpreter/common/status.h"
 #include "interpreter/loading/schemas.h"
 
@@ -18,9 +19,7 @@ constexpr int64_t kLargestMode = 32;
 
 template <class... Parts>
 Feature feature(const Parts&... parts) {
-  Feature hash = 0;
-  ((hash = (hash ^ std::hash<Parts>()(parts) ^ (hash >> 29)) * 0xBF58476D1CE4E5B9 + 1), ...);
-  return hash;
+  return absl::HashOf(parts...);
 }
 
 enum Kind { kSymbolic, kOpset, kType, kOperator, kVersionAndType, kSignature, kAttribute, kRank, kEmpty, kNonfinite };
