@@ -289,13 +289,11 @@ entries:
       - test_gridsample_volumetric_bilinear_align_corners_1
       - test_gridsample_volumetric_nearest_align_corners_0
       - test_gridsample_volumetric_nearest_align_corners_1
-    status: disabled
+    status: unsupported
     reason: "RuntimeError: -- Conversion is failed for: GridSample-22 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/frontends/common_tra..."
-    expect: [error]
   - tests: [test_wrap_pad]
-    status: disabled
+    status: unsupported
     reason: "RuntimeError: -- Conversion is failed for: Pad-25 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/frontends/common_translator..."
-    expect: [error]
   - tests:
       - test_quantizelinear_blocked_symmetric
       - test_quantizelinear_float4e2m1
