@@ -4,20 +4,19 @@
 #include "cli/watchdog.h"
 #include "conformance/goldens/jobs/check_goldens.h"
 #include "interpreter/common/status.h"
+#include "support/wording.h"
 
 namespace assay::cli {
 namespace {
 
 const std::vector<std::string> kFormats = {"onnx", "npz", "json", "c"};  // in GoldenFormat's order
 
-std::string counted(int64_t cases) { return text(cases, cases == 1 ? " case" : " cases"); }
-
 ExitStatus make(const GoldenOptions& options) {
   const MadeGoldens made = value_or_throw(make_goldens(options));
   for (const std::string& line : made.notes) print_line(line);
   for (const absl::Status& failure : made.failures) report_failure(failure);
   reply(made.json());
-  print_line(text("Wrote ", counted(made.cases), " to ", options.out.native(),
+  print_line(text("Wrote ", count_of(made.cases, "case"), " to ", options.out.native(),
                   made.failures.empty() ? "." : text("; ", made.failures.size(), " failed.")));
   if (made.interrupted) print_error("interrupted: run it again with --force to finish");
   return made.failures.empty() && !made.interrupted ? kAllWell : kFailure;
@@ -30,9 +29,9 @@ ExitStatus check(const GoldenOptions& options) {
   for (const std::string& line : checked.wrong) print_line("wrong: " + line);
   for (const absl::Status& failure : checked.failures) report_failure(failure);
   reply(checked.json());
-  print_line(text("Compared the stored values of ", counted(checked.cases), ": ", checked.wrong.size(), " wrong, ",
-                  checked.stale.size(), " stale, ", checked.unjudged.size(), " not judged, ", checked.failures.size(),
-                  " failed."));
+  print_line(text("Compared the stored values of ", count_of(checked.cases, "case"), ": ", checked.wrong.size(),
+                  " wrong, ", checked.stale.size(), " stale, ", checked.unjudged.size(), " not judged, ",
+                  checked.failures.size(), " failed."));
   if (!checked.wrong.empty() || !checked.stale.empty()) return kFinding;
   if (!checked.failures.empty()) return kFailure;
   require(checked.cases + checked.hashed_files > 0 || !checked.unjudged.empty(), options.source.subject.path.native(),

@@ -3,6 +3,7 @@
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "interpreter/common/status.h"
+#include "support/wording.h"
 
 namespace assay::cli {
 namespace {
@@ -10,18 +11,16 @@ namespace {
 // Generated graphs are tiny, and each trial of a hang takes this long.
 constexpr double kTimeoutSeconds = 10;
 
-std::string counted(int64_t count, std::string_view noun) { return text(count, " ", noun, count == 1 ? "" : "s"); }
-
 std::string summary(const HuntRecord& record) {
-  return text(counted(record.graphs, "graph"), " in ", static_cast<int64_t>(record.run.seconds), " s: ", record.passed,
-              " passed, ", record.refused, " refused, ", counted(std::ssize(record.findings), "finding"));
+  return text(count_of(record.graphs, "graph"), " in ", static_cast<int64_t>(record.run.seconds), " s: ", record.passed,
+              " passed, ", record.refused, " refused, ", count_of(std::ssize(record.findings), "finding"));
 }
 
 void print_finding(const HuntFinding& finding) {
   const CaseResult& result = finding.result;
-  print_line(text(to_string(result.verdict.test_class), " ", result.facts.name, " (", counted(finding.nodes, "node"),
+  print_line(text(to_string(result.verdict.test_class), " ", result.facts.name, " (", count_of(finding.nodes, "node"),
                   finding.dependence.needs_optimizer().value_or(false) ? ", needs the optimizer" : "",
-                  "): ", result.message.substr(0, 200)));
+                  "): ", shortened(result.message, 200)));
 }
 
 Command::Action define(Flags& flags) {

@@ -7,6 +7,7 @@
 #include "cli/terminal.h"
 #include "conformance/comparison/model_bounds.h"
 #include "interpreter/common/status.h"
+#include "support/wording.h"
 
 namespace assay::cli {
 namespace {
@@ -39,9 +40,8 @@ Command::Action define_reduce(Flags& flags) {
     const Reduced reduced = value_or_throw(reduce_failure(options));
     reply(reduced.json());
     const auto& [reduction, input_elements] = reduced;
-    const int nodes = reduction.specimen.node_count();
-    print_line(text("Reduced to ", nodes, nodes == 1 ? " node" : " nodes", " and ", input_elements,
-                    " input elements in ", reduction.trials, " trials",
+    print_line(text("Reduced to ", count_of(reduction.specimen.node_count(), "node"), " and ",
+                    count_of(input_elements, "input element"), " in ", count_of(reduction.trials, "trial"),
                     reduction.was_stopped ? ", until it was stopped" : "", ": ", to_string(reduction.outcome()), ": ",
                     reduction.message()));
     if (!reduction.specimen.earlier.empty())

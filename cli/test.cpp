@@ -1,7 +1,7 @@
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
-#include "conformance/reports/failure_groups.h"
 #include "interpreter/common/status.h"
+#include "support/wording.h"
 
 namespace assay::cli {
 namespace {

@@ -3,6 +3,7 @@
 #include "cli/verdict_folder.h"
 #include "conformance/diagnosis/triage_run.h"
 #include "interpreter/common/status.h"
+#include "support/wording.h"
 
 namespace assay::cli {
 namespace {
@@ -27,7 +28,7 @@ void print_triage(const Triage& triage) {
   if (missing.size() > kMissingShown)
     print_line(text(triage.file, ": missing: ", missing.size() - kMissingShown, " more, which triage.json lists"));
   for (size_t i = 0; i < std::min(kCausesShown, triage.causes.size()); ++i) {
-    print_line(text("cause: ", triage.causes[i].title, ": ", triage.causes[i].tests.size(), " tests"));
+    print_line(text("cause: ", triage.causes[i].title, ": ", count_of(std::ssize(triage.causes[i].tests), "test")));
   }
   print_text(triage.diff);
   if (!triage.diff.empty())

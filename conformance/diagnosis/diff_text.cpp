@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "support/wording.h"
 
 namespace assay {
 namespace {
@@ -16,7 +17,6 @@ constexpr size_t kMostLines = 10;
 constexpr size_t kMostFaultsPrinted = 30;
 
 std::string describe(const NodeError& node) { return text(node.node, " (", node.op, ")"); }
-std::string counted(size_t count, std::string_view noun) { return text(count, " ", noun, count == 1 ? "" : "s"); }
 std::string percent(double share) { return absl::StrFormat("%.3g%%", 100 * share); }
 std::string in_decibels(double noise) { return absl::StrFormat("%.1f dB", decibels(noise)); }
 
@@ -32,7 +32,7 @@ std::string describe(const Fault& fault, const Diff& diff) {
 void add_damage(const Diff& diff, std::vector<std::string>& lines) {
   const std::vector<PrecisionDamage::Culprit>& culprits = diff.damage->culprits;
   if (culprits.empty()) return;
-  lines.push_back(text("Keeping ", counted(culprits.size(), "node"), " in float32 brings the error from ",
+  lines.push_back(text("Keeping ", count_of(culprits.size(), "node"), " in float32 brings the error from ",
                        percent(diff.damage->error), " to ", percent(diff.damage->remaining_error),
                        "; diff.json lists them under keep_in_float32:"));
   constexpr std::array kCauses = {"its result overflows", "later nodes magnify its rounding error",
@@ -59,9 +59,9 @@ std::vector<const NodeError*> noisiest_first(const Diff& diff) {
 
 std::string verdict_of(const Diff& diff) {
   const size_t judged = std::ranges::count(diff.nodes, true, &NodeError::judged);
-  const std::string scope =
-      text(counted(diff.nodes.size(), "node"), judged == diff.nodes.size() ? "" : text(", ", judged, " of them judged"),
-           diff.data_set.empty() ? "" : " on ", diff.data_set);
+  const std::string scope = text(count_of(diff.nodes.size(), "node"),
+                                 judged == diff.nodes.size() ? "" : text(", ", judged, " of them judged"),
+                                 diff.data_set.empty() ? "" : " on ", diff.data_set);
   if (!diff.faults.empty()) {
     std::vector<std::string> names;
     for (size_t i = 0; i < std::min(diff.faults.size(), kNamedInVerdict); ++i) {
@@ -71,7 +71,7 @@ std::string verdict_of(const Diff& diff) {
       break;
     }
     if (diff.faults.size() > names.size()) names.emplace_back("...");
-    return text(counted(diff.faults.size(), "fault"), " in ", scope, ": ", absl::StrJoin(names, ", "));
+    return text(count_of(diff.faults.size(), "fault"), " in ", scope, ": ", absl::StrJoin(names, ", "));
   }
   if (diff.unplaced_fault)
     return text("Output '", diff.unplaced_fault->output, "' is wrong, but no single node is at fault (", scope, ")");

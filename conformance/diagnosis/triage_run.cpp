@@ -6,6 +6,7 @@
 #include "interpreter/common/status.h"
 #include "support/folder_lock.h"
 #include "support/own_files.h"
+#include "support/wording.h"
 
 namespace assay {
 namespace {
@@ -39,7 +40,7 @@ std::string triage_headline(const Triage& triage) {
   }
   const size_t missing = triage.unlisted_passing.size();
   return text(parts.empty() ? "No finding" : absl::StrJoin(parts, ", "), " among ", triage.entries.size(), " entries",
-              missing == 0 ? "" : text("; the allow list lacks ", missing, " passing test", missing == 1 ? "" : "s"));
+              missing == 0 ? "" : text("; the allow list lacks ", count_of(missing, "passing test")));
 }
 
 absl::StatusOr<Triage> run_triage(const TriageRunOptions& options) {

@@ -10,6 +10,7 @@
 #include "conformance/reports/gist.h"
 #include "manifests/audit/causes.h"
 #include "reference_ops/base/error.h"
+#include "support/wording.h"
 
 namespace assay {
 namespace {
@@ -195,7 +196,5 @@ RankedFailures rank_failures(const Results& results) {
   const FailureRanking ranking(results);
   return {ranking.sections(true), ranking.sections(false)};
 }
-
-std::string count_of(int64_t count, std::string_view noun) { return text(count, " ", noun, count == 1 ? "" : "s"); }
 
 }  // namespace assay

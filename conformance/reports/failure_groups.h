@@ -37,7 +37,4 @@ struct RankedFailures {
 
 RankedFailures rank_failures(const Results& results);
 
-// "1 case", "2 cases".
-std::string count_of(int64_t count, std::string_view noun);
-
 }  // namespace assay

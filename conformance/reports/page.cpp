@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "support/wording.h"
 
 namespace assay {
 namespace {
@@ -48,23 +49,22 @@ std::string render_page(PageKind kind, std::string_view title, std::string_view 
 }
 
 std::string markdown_text(std::string_view raw, size_t longest) {
-  size_t end = std::min(raw.size(), longest);
-  while (end < raw.size() && end > 0 && (raw[end] & 0xC0) == 0x80) --end;  // not in the middle of a character
+  const std::string shown = shortened(raw, longest);
   std::string out;
-  for (size_t i = 0; i < end; ++i) {
-    const char c = raw[i];
+  for (size_t i = 0; i < shown.size(); ++i) {
+    const char c = shown[i];
     // Within a word, an underscore is no emphasis.
-    const bool in_word = c == '_' && i > 0 && i + 1 < end &&
-                         std::isalnum(static_cast<unsigned char>(raw[i - 1])) != 0 &&
-                         std::isalnum(static_cast<unsigned char>(raw[i + 1])) != 0;
+    const bool in_word = c == '_' && i > 0 && i + 1 < shown.size() &&
+                         std::isalnum(static_cast<unsigned char>(shown[i - 1])) != 0 &&
+                         std::isalnum(static_cast<unsigned char>(shown[i + 1])) != 0;
     if (c == '<' || c == '>' || c == '&') {
-      out += html_text(raw.substr(i, 1));
+      out += html_text(shown.substr(i, 1));
     } else {
       if (!in_word && std::string_view("\\`*_[]|~#$!@").find(c) != std::string_view::npos) out += '\\';
       out += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
     }
   }
-  return end < raw.size() ? out + "..." : out;
+  return out;
 }
 
 }  // namespace assay

@@ -5,8 +5,8 @@
 
 #include "absl/strings/str_format.h"
 #include "conformance/reports/failure_groups.h"
-#include "manifests/readers/lines.h"
 #include "reference_ops/base/error.h"
+#include "support/wording.h"
 
 namespace assay {
 namespace {

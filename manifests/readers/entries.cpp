@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "manifests/readers/dialect.h"
 #include "manifests/readers/lines.h"
+#include "support/wording.h"
 
 namespace assay {
 namespace {

@@ -31,12 +31,6 @@ std::string as_typed(std::string_view text) {
   return typed;
 }
 
-std::string shortened(std::string_view text, size_t length) {
-  if (text.size() <= length) return std::string(text);
-  while (length > 0 && (text[length] & 0xC0) == 0x80) --length;
-  return absl::StrCat(text.substr(0, length), "...");
-}
-
 std::vector<Line> split_lines(std::string_view text, std::string_view comment_marker) {
   std::vector<Line> lines;
   for (size_t start = 0, next = 0; start < text.size(); start = next) {

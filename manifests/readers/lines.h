@@ -16,9 +16,6 @@ std::string_view trim(std::string_view text);
 // The same, and within the text too.
 std::string as_typed(std::string_view text);
 
-// The first `length` bytes at most, in whole characters, and "..." where that is not all.
-std::string shortened(std::string_view text, size_t length);
-
 struct Line {
   int number = 0;
   std::string_view text;     // trimmed

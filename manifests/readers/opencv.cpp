@@ -8,6 +8,7 @@
 #include "manifests/readers/lines.h"
 #include "manifests/readers/reasons.h"
 #include "re2/re2.h"
+#include "support/wording.h"
 
 namespace assay {
 namespace {

@@ -6,6 +6,7 @@
 #include "absl/strings/str_replace.h"
 #include "manifests/readers/lines.h"
 #include "re2/re2.h"
+#include "support/wording.h"
 
 namespace assay {
 namespace {
