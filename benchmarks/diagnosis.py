@@ -3,11 +3,9 @@
 Usage: diagnosis.py [OTHER], where OTHER is the path of a second `assay` to measure beside this one.
 """
 
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,38 +13,11 @@ import onnx
 import real_models
 import transformers
 import zoo
-from common import ASSAY, MODELS, ROOT, print_heading, print_row
+from common import MODELS, PYTHON, cost_of, print_heading, print_row, programs
 from harness import parse
 from language_model import PROMPT, REPOSITORY
 
-PYTHON = ROOT / ".deps/env/bin/python"
 NODES, REPEATS = 10_000, 3
-# A child starts with its parent's peak, so a small process stands between. The worker is a child of `assay`, and only
-# counts here if `assay` waits for it.
-LAUNCHER = """
-import os, subprocess, sys, time
-start = time.perf_counter()
-_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
-print(status, time.perf_counter() - start, usage.ru_utime, usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
-"""
-
-
-@dataclass
-class Cost:
-    seconds: float
-    user: float
-    system: float
-    megabytes: float  # of the largest process
-
-
-def cost_of(*command: object) -> Cost:
-    costs = []
-    for _ in range(REPEATS):
-        printed = subprocess.check_output([PYTHON, "-S", "-c", LAUNCHER, *map(str, command)], text=True)
-        status, *figures = map(float, printed.split())
-        assert status == 0, f"{command} found a fault, or failed"
-        costs.append(Cost(*figures))
-    return min(costs, key=lambda cost: cost.seconds)
 
 
 def chain(count: int, folder: Path) -> Path:
@@ -76,9 +47,9 @@ def main(binaries: dict[str, str], folder: Path) -> None:
     seconds = {}
     for name, flags in subjects(folder):
         for label, binary in binaries.items():
-            run = cost_of(binary, "run", *flags, "--out", folder / label / "run")
+            run = cost_of(binary, "run", *flags, "--out", folder / label / "run", repeats=REPEATS)
             backend = ["--backend", "onnxruntime", "--python", PYTHON]
-            diff = cost_of(binary, "diff", *flags, *backend, "--out", folder / label / "diff")
+            diff = cost_of(binary, "diff", *flags, *backend, "--out", folder / label / "diff", repeats=REPEATS)
             seconds[name, label] = diff.seconds
             ratios = diff.seconds / run.seconds, diff.megabytes / run.megabytes
             print_row(name, label, diff.seconds, diff.user, diff.system, round(diff.megabytes), *ratios)
@@ -89,4 +60,4 @@ def main(binaries: dict[str, str], folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main({"this": ASSAY} | ({"other": sys.argv[1]} if sys.argv[1:] else {}), Path(scratch))
+        main(programs(sys.argv[1] if sys.argv[1:] else None), Path(scratch))

@@ -3,46 +3,20 @@
 import argparse
 import datetime
 import json
-import os
-import resource
-import subprocess
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
-from common import ASSAY, print_heading, print_row
+from common import ASSAY, cost_of, print_heading, print_row, programs
 
 BACKENDS = ("reference", "second", "third", "fourth")
 FIRST_NIGHT = datetime.date(2027, 1, 1)
 MEMORY_LIMIT = 6 << 30
 
 
-@dataclass
-class Cost:
-    seconds: float
-    processor_seconds: float
-    megabytes: float
-    status: int
-
-    def __str__(self) -> str:
-        figures = f"{self.seconds:.2f} s ({self.processor_seconds:.2f} s of processor), {self.megabytes:.0f} MB"
-        return figures if self.status in (0, 1) else f"failed after {figures}"
-
-
-def measure(*command: object, repeats: int = 1) -> Cost:
-    costs = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, command)),
-            stdout=subprocess.DEVNULL,
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT)),
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, status = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
-        costs.append(Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, status))
-    return min(costs, key=lambda cost: cost.processor_seconds)
+def measure(*command: object, repeats: int) -> str:
+    cost = cost_of(*command, repeats=repeats, statuses=range(-64, 256), memory_limit=MEMORY_LIMIT)
+    figures = f"{cost.seconds:.2f} s ({cost.user + cost.system:.2f} s of processor), {cost.megabytes:.0f} MB"
+    return figures if cost.status in (0, 1) else f"failed after {figures}"
 
 
 def synthetic_case(i: int) -> dict[str, object]:
@@ -63,7 +37,7 @@ def one_night(writer: str, folder: Path, cases: int) -> bytes:
         file.write(json.dumps(header | {"started": "2000-01-01T01:00:00Z"})[:-1] + ', "cases": [')
         file.writelines(("," if i else "") + json.dumps(synthetic_case(i)) for i in range(cases))
         file.write("]}")
-    measure(writer, "report", folder / "given.json", "--out", folder / "given")
+    cost_of(writer, "report", folder / "given.json", "--out", folder / "given", statuses=(0, 1))
     return (folder / "given/results.json").read_bytes()
 
 
@@ -85,23 +59,21 @@ def main() -> None:
     parser.add_argument("--nights", type=int, default=90)
     parser.add_argument("--cases", type=int, default=16589)
     arguments = parser.parse_args()
-    programs = [ASSAY, *filter(None, [arguments.other])]
+    binaries = programs(arguments.other)
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        nights = write_history(folder / "history", one_night(programs[-1], folder, arguments.cases), arguments.nights)
-        measure(ASSAY, "generate", "--op", "Neg", "--out", folder / "suite")
+        night = one_night(arguments.other or ASSAY, folder, arguments.cases)
+        nights = write_history(folder / "history", night, arguments.nights)
+        cost_of(ASSAY, "generate", "--op", "Neg", "--out", folder / "suite")
         # One case, so that reading the baseline is nearly all of the work.
         test = ["test", folder / "suite", "--filter", "test_neg_v13_float32_plain", "--jobs", 1]
 
         def costs(job: str, *words: object, repeats: int = 1) -> None:
-            outs = [tempfile.mkdtemp(dir=folder) for _ in programs]
-            runs = zip(programs, outs, strict=True)
-            print_row(job, *(measure(program, *words, "--out", out, repeats=repeats) for program, out in runs))
+            commands = ([binary, *words, "--out", tempfile.mkdtemp(dir=folder)] for binary in binaries.values())
+            print_row(job, *(measure(*command, repeats=repeats) for command in commands))
 
-        print_heading(
-            f"{len(BACKENDS)} backends, {arguments.cases} cases", *["This build", "The other"][: len(programs)]
-        )
+        print_heading(f"{len(BACKENDS)} backends, {arguments.cases} cases", *binaries)
         costs("--baseline of one run", *test, "--baseline", nights[-1] / BACKENDS[0], repeats=3)
         costs(f"--baseline of {len(nights)} nights", *test, "--baseline", folder / "history", repeats=3)
         few = max(len(nights) // 10, 1)

@@ -10,9 +10,8 @@ from types import SimpleNamespace
 from typing import Any
 
 import onnx
-from common import ASSAY, ROOT, best_seconds, print_heading, print_row
+from common import ASSAY, PYTHON, ROOT, best_seconds, print_heading, print_row
 
-PYTHON = str(ROOT / ".deps/env/bin/python")
 OFFICIAL = Path(onnx.__file__).parent / "backend/test/data"
 KINDS = ["node", "simple", "pytorch-converted", "pytorch-operator"]
 

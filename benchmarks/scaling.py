@@ -1,30 +1,26 @@
-"""How memory and time grow with the job, and what a node and a call cost."""
+"""Peak memory on large models, long loops, writing the generated suite, and the overhead of a node and of a call.
 
-import os
-import shutil
-import subprocess
+Usage: scaling.py [OTHER], where OTHER is the path of a second `assay` to measure beside this one.
+"""
+
+import signal
+import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import onnx
-from common import ASSAY, best_seconds, print_heading, print_row
+from common import ASSAY, best_seconds, cost_of, print_heading, print_row, programs
 from harness import OFFICIAL, parse
 
 import onnx_assay
 
 MB = 1e6
+INSERTIONS, TIMEOUT = 20_000, 60
 
 
 def peak_megabytes(model: Path) -> float:
-    # A small launcher, since a child starts with its parent's peak.
-    command = ["/bin/sh", "-c", 'exec "$@"', "-", ASSAY, "run", str(model), "--seed", "0", "--out", str(model.parent)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss * 1024 / MB
+    return cost_of(ASSAY, "run", model, "--seed", 0, "--out", model.parent).megabytes
 
 
 def large_weights(folder: Path) -> None:
@@ -54,13 +50,7 @@ def large_image(folder: Path) -> None:
     )
 
 
-def chain(count: int) -> Callable[[], object]:
-    body = "\n".join(f"x{i + 1} = Neg(x{i})" for i in range(count))
-    source = parse(f"g (float x0) => (x{count}) {{ {body} }}").SerializeToString()
-    return lambda: onnx_assay.Model(source).run({"x0": np.float32(1)})
-
-
-def loop(count: int) -> Callable[[], object]:
+def seconds_for_loop(count: int) -> float:
     source = """g (int64 n, float x) => (y, all) {
       y, all = Loop(n, , x) <body = b (int64 i, bool go, float v) => (bool on, float w, float each) {
         on = Less(i, n)
@@ -70,10 +60,10 @@ def loop(count: int) -> Callable[[], object]:
       }>
     }"""
     model = onnx_assay.Model(parse(source).SerializeToString())
-    return lambda: model.run({"n": np.int64(count), "x": np.float32(0.5)})
+    return best_seconds(lambda: model.run({"n": np.int64(count), "x": np.float32(0.5)}))
 
 
-def front_insertions(count: int) -> Callable[[], object]:
+def front_insertions(label: str, binary: str, folder: Path) -> None:
     source = """g (int64 n, float x) => (length) {
       none = SequenceEmpty()
       all = Loop(n, , none) <body = b (int64 i, bool go, seq(float) old) => (bool on, seq(float) new) {
@@ -83,46 +73,37 @@ def front_insertions(count: int) -> Callable[[], object]:
       }>
       length = SequenceLength(all)
     }"""
-    model = onnx_assay.Model(parse(source).SerializeToString())
-    return lambda: model.run({"n": np.int64(count), "x": np.float32(0.5)})
+    onnx.save(parse(source), folder / "model.onnx")
+    command = [binary, "run", folder / "model.onnx", "--input", f"n={folder}/n.npy", "--seed", 0]
+    costs = []
+    for count in (INSERTIONS, 10 * INSERTIONS):
+        np.save(folder / "n.npy", np.int64(count))
+        costs.append(cost_of(*command, "--out", folder / label, statuses=(0, -signal.SIGALRM), timeout=TIMEOUT))
+    cells = [f"more than {TIMEOUT}" if cost.status else cost.seconds for cost in costs]
+    print_row(label, *cells, "" if costs[1].status else costs[1].seconds / costs[0].seconds)
 
 
-def generation(folder: Path) -> None:
-    before, started = os.times(), time.perf_counter()
-    subprocess.run([ASSAY, "generate", "--out", str(folder)], check=True, stdout=subprocess.DEVNULL)
-    seconds, after = time.perf_counter() - started, os.times()
-    user, system = after.children_user - before.children_user, after.children_system - before.children_system
-    print_row("`assay generate` on disk", len(list(folder.glob("*/test_*"))), seconds, user, system)
+def generation(label: str, binary: str, out: Path) -> None:
+    cost = cost_of(binary, "generate", "--out", out)
+    cases = len(list(out.glob("*/test_*")))
+    print_row(label, cases, cost.seconds, cost.user, cost.system, cost.seconds / cases * 1e6)
 
 
-def cases(count: int, folder: Path) -> Callable[[], object]:
-    for i in range(count):
-        shutil.copytree(OFFICIAL / "node/test_add", folder / f"{count}/case_{i}")
-    command = [ASSAY, "test", str(folder / str(count)), "--out", str(folder / "out")]
-    return lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-
-
-def main(folder: Path) -> None:
+def main(binaries: dict[str, str], folder: Path) -> None:
     print_heading("Memory", "Peak, MB", "Weights + 2 x activations in float64 + 200, MB")
     large_weights(folder)
     large_image(folder)
 
-    print_heading("Ten times the", "From, s", "To, s", "Ratio")
-    jobs: dict[str, tuple[Callable[[int], Callable[[], object]], int]] = {
-        "nodes, loading included": (chain, 5000),
-        "iterations": (loop, 20000),
-        "insertions at the front of a sequence": (front_insertions, 20000),
-        "cases": (lambda count: cases(count, folder), 1000),
-    }
-    for name, (job, count) in jobs.items():
-        small, large = best_seconds(job(count), 0.5), best_seconds(job(10 * count), 0.5)
-        print_row(f"{name} ({count})", small, large, large / small)
+    print_heading("Inserting at the front of a sequence", f"{INSERTIONS} items, s", "Ten times as many, s", "Ratio")
+    for label, binary in binaries.items():
+        front_insertions(label, binary, folder)
 
-    print_heading("Job", "Cases", "Seconds", "User, s", "System, s")
-    generation(folder / "generated")
+    print_heading("`assay generate` on disk", "Cases", "Seconds", "User, s", "System, s", "Microseconds for a case")
+    for label, binary in binaries.items():
+        generation(label, binary, folder / label / "generated")
 
     print_heading("Overhead", "Microseconds")
-    print_row("A scalar node in a Loop", best_seconds(loop(100000)) / 400000 * 1e6)
+    print_row("A scalar node in a Loop", seconds_for_loop(100000) / 400000 * 1e6)
     evaluator = onnx_assay.ReferenceEvaluator(str(OFFICIAL / "node/test_add/model.onnx"))
     feeds = dict.fromkeys("xy", np.ones((3, 4, 5), np.float32))
     print_row(
@@ -132,4 +113,4 @@ def main(folder: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        main(programs(sys.argv[1] if sys.argv[1:] else None), Path(scratch))
