@@ -19,7 +19,41 @@ def test_a_guides_commands_work_word_for_word(tmp_path, guide):
     subprocess.run(["bash", "-euc", "".join(commands)], cwd=tmp_path, env={**os.environ, "PATH": path}, check=True)
 
 
+def anchors(page):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", prose)}
+
+
+def leads_somewhere(page, link):
+    file, _, anchor = link.partition("#")
+    target = page.parent / file if file else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
 def test_links_lead_somewhere():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)# ]+\.\w+)[)#]", page.read_text())]
+    pages = [*PAGES, ROOT / "CHANGELOG.md"]
+    links = [
+        (page, link) for page in pages for link in re.findall(r"\]\((?!http)([^) ]*[.#][^) ]+)\)", page.read_text())
+    ]
     assert links
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+    assert [(page.name, link) for page, link in links if not leads_somewhere(page, link)] == []
+
+
+def flags_in(text):
+    return set(re.findall(r"(?<![\w-])--[a-z][\w-]*", text))
+
+
+def flags_of(*command):
+    """Those of its subcommands too."""
+    usage = subprocess.run([ASSAY, *command, "--help"], capture_output=True, text=True, check=True).stdout
+    subcommands = re.findall(r"(?m)^  ([a-z]+)  ", usage.partition("SUBCOMMANDS:")[2])
+    return flags_in(usage).union(*(flags_of(*command, name) for name in subcommands))
+
+
+def test_the_manual_has_every_flag_and_no_other():
+    manual = "\n".join(page.read_text() for page in PAGES)
+    flags = flags_of() - {"--version"}
+    assert len(flags) > 50
+    assert flags - flags_in(manual) == set()
+    command_lines = re.findall(r"(?<![\w:/-])assay [a-z][^`'\n]*", manual)
+    assert flags_in(" ".join(command_lines)) - flags == set()
