@@ -1,5 +1,6 @@
 #include "conformance/diagnosis/diff.h"
 
+#include "cli/interpreter_flags.h"
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "cli/verdict_folder.h"

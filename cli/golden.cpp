@@ -1,3 +1,4 @@
+#include "cli/interpreter_flags.h"
 #include "cli/reply.h"
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"

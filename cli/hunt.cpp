@@ -30,7 +30,7 @@ Command::Action define(Flags& flags) {
   flags.option("--graphs", options.most_graphs, "N", "Stop after this many graphs, if the budget lasts that long.");
   flags.option("--seed", options.seed, "N", "Decides the graphs; 0 by default. Give another each night.");
   add_shard_flag(flags, options.shard);
-  flags.option("--jobs", options.jobs, "N", "Workers to run at once; one for each core by default.").at_least(0);
+  add_jobs_flag(flags, options.jobs);
   add_judge_flags(flags, options.judge);
   add_accumulator_flag(flags, options.accumulator);
   add_night_flag(flags, options.night);

@@ -1,4 +1,5 @@
 #include "absl/strings/str_format.h"
+#include "cli/interpreter_flags.h"
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "cli/watchdog.h"
@@ -12,7 +13,9 @@ Command::Action define_run(Flags& flags) {
   static ModelRunOptions options{.run = {.time_limit_seconds = 3600}};
   static InterpreterFlags interpreter;
   flags.option("source", options.subject.path, "MODEL|CASE", "A model file, or a case's folder.").required();
-  add_subject_flags(flags, options.subject);
+  add_input_flags(flags, options.subject);
+  flags.option("--data-set", options.subject.data_set, "K", "Which of a case's data sets to use; 0 by default.")
+      .at_least(0);
   flags.option("--output", options.run.outputs, "NAME",
                "A value to give in place of the model's outputs; it may be an intermediate.");
   interpreter.add_to(flags);

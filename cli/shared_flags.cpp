@@ -7,8 +7,6 @@
 #include "cli/terminal.h"
 #include "conformance/backends/launch.h"
 #include "conformance/reports/site.h"
-#include "reference_ops/base/memory.h"
-#include "reference_ops/primitives/parallel.h"
 #include "support/folder_lock.h"
 
 namespace assay::cli {
@@ -20,27 +18,13 @@ std::pair<std::string, std::string> split_assignment(const std::string& assignme
   return {assignment.substr(0, equals), assignment.substr(equals + 1)};
 }
 
-// "512M", "16GiB"; plain numbers are bytes.
-int64_t parse_size(const std::string& given) {
-  const std::string size = absl::AsciiStrToUpper(given);
-  const size_t unit_at = std::min(size.find_first_not_of("0123456789. "), size.size());
-  const std::string unit = size.substr(unit_at);
-  const size_t power = unit.empty() ? 0 : std::string_view("BKMGT").find(unit[0]);
-  double number = 0;
-  const bool known_unit =
-      power != std::string_view::npos && (unit.size() <= 1 || unit.substr(1) == "B" || unit.substr(1) == "IB");
-  require(absl::SimpleAtod(size.substr(0, unit_at), &number) && known_unit, "write a size such as 512M or 16G");
-  return static_cast<int64_t>(std::min(number * static_cast<double>(int64_t{1} << (10 * power)), 0x1p62));
-}
-
-// The limit of one rule chooses that rule, since any other would pass over it.
-void add_limit_flag(Flags& flags, const std::string& name, const std::string& help, const std::string& rule,
-                    CompareOptions& compare, double& limit) {
-  flags.each(name, "N", help, [rule, &compare, &limit](const std::string& given) {
-    require(absl::SimpleAtod(given, &limit) && limit >= 0, "'", given, "' is not a number of at least 0");
-    require(compare.rule.empty() || compare.rule == rule, "it has no effect when comparing by ", compare.rule);
-    compare.rule = rule;
-  });
+// A limit belongs to one rule of comparison, and any other rule would ignore it.
+double parse_limit(const std::string& given, std::string_view rule, const CompareOptions& compare) {
+  double limit = 0;
+  require(absl::SimpleAtod(given, &limit) && limit >= 0, "'", given, "' is not a number of at least 0");
+  require(compare.rule.empty() || compare.rule == rule, "it has no effect when comparing by ", compare.rule,
+          "; it applies only to --compare ", rule);
+  return limit;
 }
 
 }  // namespace
@@ -68,6 +52,10 @@ void add_night_flag(Flags& flags, std::string& night) {
              });
 }
 
+void add_jobs_flag(Flags& flags, int& jobs) {
+  flags.option("--jobs", jobs, "N", "The number of workers to run at once; one for each core by default.").at_least(0);
+}
+
 void add_shard_flag(Flags& flags, Shard& shard) {
   flags.each("--shard", "I/N", "Run the I-th of N equal parts, counting from 1.", [&](const std::string& given) {
     const std::pair<std::string, std::string> parts = absl::StrSplit(given, absl::MaxSplits('/', 1));
@@ -91,11 +79,6 @@ void add_input_flags(Flags& flags, SubjectOptions& subject) {
                require(absl::SimpleAtoi(size, &subject.dimensions[name]) && subject.dimensions[name] >= 0, "'", size,
                        "' is not a size");
              });
-}
-
-void add_subject_flags(Flags& flags, SubjectOptions& subject) {
-  add_input_flags(flags, subject);
-  flags.option("--data-set", subject.data_set, "K", "Which of a case's data sets to use; 0 by default.").at_least(0);
 }
 
 void add_python_flags(Flags& flags, BackendOptions& backend) {
@@ -149,52 +132,20 @@ void add_compare_flags(Flags& flags, CompareOptions& compare) {
               "onnx (rtol and atol), ulp, rms or bound; by default what the case asks for, else onnx.")
       .one_of({"onnx", "ulp", "rms", "bound"});
   add_accumulator_flag(flags, compare.accumulator);
-  flags.option("--rtol", compare.rtol, "X", "Replaces each case's relative tolerance.").at_least(0);
-  flags.option("--atol", compare.atol, "X", "Replaces each case's absolute tolerance.").at_least(0);
-  // After --compare, since flags are taken in this order.
-  add_limit_flag(flags, "--max-ulp", "Compare by ulp, with this limit; 4 by default.", "ulp", compare, compare.max_ulp);
-  add_limit_flag(flags, "--rms-epsilons", "Compare by rms, with this limit in epsilons of the type; 80 by default.",
-                 "rms", compare, compare.rms_epsilons);
-}
-
-void InterpreterFlags::add_to(Flags& flags) {
-  flags.option("--precision", precision, "P", "declared rounds after each node; double only where the model asks.")
-      .one_of({"declared", "double"});
-  flags.flag("--strict-models", strict_models, "Refuse a model that bends a rule.");
-  flags.option("--threads", threads, "N", "Threads for the kernels; one for each core by default.").at_least(0);
-  add_memory_flag(flags);
-  flags.option("--max-depth", max_depth, "N", "How deep subgraphs and functions may nest; 100 by default.").at_least(0);
-}
-
-void InterpreterFlags::add_memory_flag(Flags& flags) {
-  flags.each("--max-memory", "SIZE", "The most that tensors may hold, such as 16G; the machine's memory by default.",
-             [this](const std::string& given) {
-               parse_size(given);  // so that a slip is a usage error
-               max_memory = given;
+  // Flags are taken in this order, so each sees the rule that those above it have chosen.
+  flags.each("--max-ulp", "N", "Compare by ULP, and allow this many; 4 by default.", [&](const std::string& given) {
+    compare.max_ulp = parse_limit(given, "ulp", compare);
+    compare.rule = "ulp";
+  });
+  flags.each("--rms-epsilons", "N", "Compare by RMS error, and allow this many epsilons of the type; 80 by default.",
+             [&](const std::string& given) {
+               compare.rms_epsilons = parse_limit(given, "rms", compare);
+               compare.rule = "rms";
              });
-}
-
-void InterpreterFlags::apply_memory_limit() const {
-  if (!max_memory.empty()) set_memory_limit(parse_size(max_memory));
-}
-
-void InterpreterFlags::apply(LoadOptions& load, RunOptions& run) const {
-  set_thread_count(threads);
-  apply_memory_limit();
-  load.strict = strict_models;
-  load.max_depth = max_depth;
-  run.precision = precision == "double" ? Precision::kDouble : Precision::kDeclared;
-}
-
-std::vector<std::string> InterpreterFlags::words() const {
-  const InterpreterFlags defaults;
-  std::vector<std::string> words;
-  if (precision != defaults.precision) words.push_back("--precision=" + precision);
-  if (strict_models) words.emplace_back("--strict-models");
-  if (threads != defaults.threads) words.push_back(text("--threads=", threads));
-  if (!max_memory.empty()) words.push_back(text("--max-memory=", parse_size(max_memory)));
-  if (max_depth != defaults.max_depth) words.push_back(text("--max-depth=", max_depth));
-  return words;
+  flags.each("--rtol", "X", "The relative tolerance, instead of each case's own.",
+             [&](const std::string& given) { compare.rtol = parse_limit(given, "onnx", compare); });
+  flags.each("--atol", "X", "The absolute tolerance, instead of each case's own.",
+             [&](const std::string& given) { compare.atol = parse_limit(given, "onnx", compare); });
 }
 
 }  // namespace assay::cli

@@ -1,3 +1,4 @@
+#include "cli/interpreter_flags.h"
 #include "cli/shared_flags.h"
 #include "cli/terminal.h"
 #include "interpreter/common/status.h"
@@ -15,7 +16,7 @@ Command::Action define_test(Flags& flags) {
   add_judge_flags(flags, options.judge);
   flags.option("--filter", options.filters, "GLOB", "Run only the cases whose names match.");
   add_shard_flag(flags, options.shard);
-  flags.option("--jobs", options.jobs, "N", "Workers to run at once; one for each core by default.").at_least(0);
+  add_jobs_flag(flags, options.jobs);
   flags.flag("--resume", options.resume, "Finish the run that was killed in the --out folder.");
   add_compare_flags(flags, options.compare);
   interpreter.add_to(flags);
@@ -26,6 +27,10 @@ Command::Action define_test(Flags& flags) {
     catch_interrupts();
     Progress progress;
     options.backend.reference_flags = interpreter.words();
+    if (options.backend.backend != "reference") {
+      for (const std::string& flag : options.backend.reference_flags)
+        print_warning(text(flag, " has no effect: it applies only to --backend reference"));
+    }
     options.on_warning = print_warning;
     int64_t regressions = 0;
     options.on_result = [&](const CaseResult& result, int64_t done, int64_t planned) {

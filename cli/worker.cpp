@@ -1,3 +1,4 @@
+#include "cli/interpreter_flags.h"
 #include "cli/shared_flags.h"
 #include "conformance/backends/serve.h"
 #include "interpreter/common/status.h"

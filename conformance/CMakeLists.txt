@@ -13,4 +13,4 @@ set_source_files_properties(installation.cpp PROPERTIES COMPILE_DEFINITIONS
 file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} reports/pages/*)
 file(GLOB adapters CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} backends/adapters/*.py)
 assay_embed(conformance backends/python_worker.py generation/graphs/idioms.txt ${adapters} goldens/formats/checks.c
-            runs/list_loaded_files.py suites/export_suite.py ${pages})
+            backends/refusals.py runs/list_loaded_files.py suites/export_suite.py ${pages})

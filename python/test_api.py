@@ -165,6 +165,10 @@ def test_the_commands_are_callable(tmp_path):
         onnx_assay.run_suite(tmp_path / "absent")
     assert onnx_assay.compare(X, X) is None
     assert "1 ULP" in onnx_assay.compare(np.nextafter(X, 5), X, rule="ulp", max_ulp=0)
+    assert "1 ULP" in onnx_assay.compare(np.nextafter(X, 5), X, max_ulp=0)
+    for conflicting in ({"max_ulp": 0, "rtol": 1}, {"rule": "onnx", "max_ulp": 0}, {"rule": "rms", "atol": 0}):
+        with pytest.raises(onnx_assay.InvalidError, match="no effect"):
+            onnx_assay.compare(X, X, **conflicting)
 
 
 SESSION = """

@@ -17,19 +17,25 @@ namespace {
 constexpr std::string_view kPythonWorker =
 #include "backends/python_worker.py.inc"
     ;
-
-std::string python_of(const BackendOptions& options) {
-  return options.python.empty() ? default_python() : options.python;
-}
+constexpr std::string_view kRefusalsModule =
+#include "backends/refusals.py.inc"
+    ;
 
 // `source` is that of a module which is built in.
 std::vector<std::string> python_worker(const BackendOptions& options, std::string_view source) {
-  const Json setup = {
-      {"options", options.settings}, {"refusal", kRefusalPattern}, {"bug", kPythonBugPattern}, {"source", source}};
+  const Json setup = {{"options", options.settings},
+                      {"refusal", kRefusalPattern},
+                      {"bug", kPythonBugPattern},
+                      {"refusals", kRefusalsModule},
+                      {"source", source}};
   return {python_of(options), "-u", "-c", std::string(kPythonWorker), options.backend, to_line(setup)};
 }
 
 }  // namespace
+
+std::string python_of(const BackendOptions& options) {
+  return options.python.empty() ? default_python() : options.python;
+}
 
 bool is_python_transform(std::string_view tool) {
   return tool.starts_with("python:") || !transform_source(tool).empty();

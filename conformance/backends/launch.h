@@ -9,6 +9,8 @@ inline constexpr std::string_view kBackendForms =
     "worker:COMMAND or exec:COMMAND";
 
 inline bool is_transform(const BackendOptions& options) { return options.backend.starts_with("transform:"); }
+// The interpreter in which a Python backend runs.
+std::string python_of(const BackendOptions& options);
 // Whether what follows "transform:" is a Python function, and not a command.
 bool is_python_transform(std::string_view tool);
 // Before such a function, it names the Python worker that answers each model with the bytes of the transformed one.

@@ -1,7 +1,8 @@
 """The worker for backends that live in Python. It needs only onnx and numpy, beside the backend itself.
 
 It is started as `python -c SOURCE BACKEND SETUP`, and speaks the protocol of docs/workers.md on descriptor 3.
-SETUP is JSON, with the backend's `options`, the patterns of refusals.h, and any built-in adapter's `source`.
+SETUP is JSON, with the backend's `options`, the patterns of refusals.h, the source of refusals.py, and any built-in
+adapter's `source`.
 """
 
 from __future__ import annotations
@@ -18,7 +19,6 @@ import re
 import sys
 import traceback
 import types
-import unittest
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any, ClassVar
@@ -333,15 +333,10 @@ class PythonModule:
 
 def describe_failure(error: BaseException, setup: dict[str, Any], backend: Any) -> dict[str, Any]:
     refusal, bug = re.compile(setup["refusal"]), re.compile(setup["bug"])
-    refused, blames_model = False, True
-    cause: BaseException | None = error
-    while cause is not None:
-        refused |= isinstance(cause, (NotImplementedError, unittest.SkipTest))
-        classes = [] if isinstance(cause, OSError) else type(cause).__mro__  # io.UnsupportedOperation is no refusal
-        refused |= any(refusal.search(f"{kind.__name__}:") for kind in classes)
-        refused |= bool(refusal.search(str(cause))) and not bug.search(str(cause))
-        blames_model &= not isinstance(cause, (*NO_REJECTION, UnusableOutputs)) and not bug.search(str(cause))
-        root, cause = cause, cause.__cause__
+    refusals = sys.modules.get("assay_refusals") or load_module("refusals", setup["refusals"])
+    chain = refusals.causes(error)
+    refused = refusals.is_refusal(error, lambda phrase: refusal.search(phrase) and not bug.search(phrase))
+    blames_model = not any(isinstance(e, (*NO_REJECTION, UnusableOutputs)) or bug.search(str(e)) for e in chain)
     declared = getattr(getattr(backend, "module", None), "is_refusal", lambda error: None)(error)
     refused = refused if declared is None else bool(declared)
     if not refused:
@@ -351,7 +346,7 @@ def describe_failure(error: BaseException, setup: dict[str, Any], backend: Any) 
     if lines and lines[0].startswith("Exception from"):
         lines.insert(0, lines.pop(max((i for i, line in enumerate(lines) if refusal.search(line)), default=-1)))
     # A wrapper such as an optimizer's PassError does not say what went wrong.
-    if str(root) not in str(error):
+    if str(root := chain[-1]) not in str(error):
         lines += ["Caused by:", " ".join(f"{type(root).__name__}: {root}".split())]
     message = FAILED_CHECK.sub("", f"{type(error).__name__}: {' | '.join(lines)}")
     return {"status": "refused" if refused else "error", "message": message[:4000], "blames_model": blames_model}

@@ -10,6 +10,7 @@
 #include "conformance/backends/transform_backend.h"
 #include "conformance/installation.h"
 #include "interpreter/common/status.h"
+#include "support/draft_file.h"
 #include "support/process.h"
 
 namespace assay {
@@ -20,12 +21,9 @@ struct HungUp {};
 class Channel : public ByteSource {
  public:
   static void send(std::string_view message) {
-    while (!message.empty()) {
-      const ssize_t count = write(Process::kChannelDescriptor, message.data(), message.size());
-      require(count >= 0 || errno == EINTR,
-              "a worker is started by `assay test`, and cannot write to descriptor 3: ", std::strerror(errno));
-      message.remove_prefix(std::max<ssize_t>(count, 0));
-    }
+    if (!write_fully(Process::kChannelDescriptor, message))
+      invalid("cannot write to descriptor 3 (", std::strerror(errno),
+              "): `assay worker` must be started by another command, such as `assay test`");
   }
 
  private:

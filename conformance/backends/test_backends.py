@@ -155,7 +155,9 @@ RAISED = {
     "declared_a_bug": ValueError("this state is not supported"),
     "bad_stream": io.UnsupportedOperation("not writable"),
     "other": RuntimeError("Neg"),
+    "own_cause": RuntimeError("Neg"),
 }
+RAISED["own_cause"].__cause__ = RAISED["own_cause"]
 RAISED["other"].__cause__ = IndexError("axis 3 of 2")
 def is_refusal(error): return {KeyError: True, ValueError: False}.get(type(error))
 def prepare(model, device):
@@ -166,7 +168,7 @@ def prepare(model, device):
 
 def test_a_refusal_is_known_by_its_class_or_declared_and_runs_once(tmp_path):
     expected = dict.fromkeys(["by_class", "by_base_class", "declared"], "refused")
-    expected |= dict.fromkeys(["declared_a_bug", "bad_stream", "other"], "error")
+    expected |= dict.fromkeys(["declared_a_bug", "bad_stream", "other", "own_cause"], "error")
     for name in expected:
         write_neg_case(tmp_path / "suite" / name, graph=name)
     (tmp_path / "raising.py").write_text(RAISING_BACKEND)

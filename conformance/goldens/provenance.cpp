@@ -3,6 +3,7 @@
 #include "absl/strings/match.h"
 #include "conformance/installation.h"
 #include "conformance/json.h"
+#include "conformance/precision.h"
 #include "conformance/suites/golden_format.h"
 #include "interpreter/common/status.h"
 #include "support/digest.h"
@@ -15,7 +16,7 @@ void add_provenance(const std::vector<Golden>& goldens, const GoldenSettings& se
                     const FileCopies& copies, const std::set<std::string>& kept) {
   Json json = {{"format", kGoldenFormat},
                {"assay_version", assay_version()},
-               {"precision", settings.unrounded || settings.precision == Precision::kDouble ? "double" : "declared"},
+               {"precision", precision_name(settings.unrounded ? Precision::kDouble : settings.precision)},
                {"accumulator", info(settings.bounds.accumulator).name},
                {"seed", settings.seed ? Json(*settings.seed) : Json()},
                {"notes", Json::array()}};
@@ -45,9 +46,8 @@ std::optional<Provenance> read_provenance(const fs::path& folder) {
     };
     Provenance provenance;
     if (json.value("assay_version", Json()).is_string()) provenance.assay_version = json["assay_version"];
-    const std::string precision = field("precision", &Json::is_string, "a string");
-    require(precision == "declared" || precision == "double", "'precision' must be declared or double");
-    provenance.settings.precision = precision == "double" ? Precision::kDouble : Precision::kDeclared;
+    provenance.settings.precision =
+        parse_precision(field("precision", &Json::is_string, "a string").get<std::string>());
     provenance.settings.bounds = bound_settings_for(field("accumulator", &Json::is_string, "a string"));
     if (!json.value("seed", Json()).is_null())
       provenance.settings.seed = field("seed", &Json::is_number_unsigned, "a whole number").get<uint64_t>();

@@ -20,6 +20,10 @@ bool holds_complete_run(const std::filesystem::path& file) {
   return RE2::PartialMatch(read_start(file, kHeaderSize), *kComplete) && is_own_file(file);
 }
 
+void remove_derived_reports(const std::filesystem::path& folder) {
+  for (const std::string_view name : kDerivedReports) remove_own_file(folder / name);
+}
+
 // Moves them to where a baseline is looked for, which needs no room. If files of the user's have those names, they stay
 // and are marked as unfinished.
 void set_results_aside(const std::filesystem::path& folder) {
@@ -79,7 +83,7 @@ void mark_unfinished(const Results& run, const std::filesystem::path& folder) {
   if (may_keep.ok() && write_own_files(run_reports(unfinished, folder)).ok()) return;
 
   // The disk is full, or a file of the user's is in the way. Our green reports go all the same, which needs no room.
-  for (const std::string_view name : kDerivedReports) remove_own_file(folder / name);
+  remove_derived_reports(folder);
   set_results_aside(folder);
   throw_if_error(may_keep);
   write_run_reports(unfinished, folder);
@@ -91,7 +95,7 @@ void withdraw_reports(const std::filesystem::path& folder) {
     if (earlier->is_complete()) mark_unfinished(*earlier, folder);
   } else if (is_own_file(folder / "junit.xml")) {
     // Their results are gone or damaged, but the reports still give a verdict.
-    for (const std::string_view name : kDerivedReports) remove_own_file(folder / name);
+    remove_derived_reports(folder);
   }
 }
 

@@ -4,26 +4,21 @@
 
 #include "absl/time/time.h"
 #include "conformance/json.h"
+#include "manifests/entries/patterns.h"
 #include "support/files.h"
 
 namespace assay {
 namespace {
 
 std::string scoreboard_date(const Results& results) {
-  absl::Time time;
-  const bool known = absl::ParseTime(absl::RFC3339_full, results.started, &time, nullptr);
-  return known ? absl::FormatTime("%m/%d/%Y %H:%M:%S", time, absl::UTCTimeZone()) : "";
+  const std::optional<absl::Time> time = results.start_time();
+  return time ? absl::FormatTime("%m/%d/%Y %H:%M:%S", *time, absl::UTCTimeZone()) : "";
 }
 
 std::string runner_name(const TestFacts& test) {
-  static const std::map<std::string, std::string> kKinds = {{"real", "Real"},
-                                                            {"simple", "Simple"},
-                                                            {"pytorch-converted", "PyTorchConverted"},
-                                                            {"pytorch-operator", "PyTorchOperator"}};
-  const auto kind = kKinds.find(test.group);
-  const std::string group = test.group.starts_with("OnnxBackend")
-                                ? test.group
-                                : text("OnnxBackend", kind != kKinds.end() ? kind->second : "Node", "ModelTest");
+  std::string_view group =
+      test.group.starts_with("OnnxBackend") ? std::string_view(test.group) : runner_class_of(test.group);
+  if (group.empty()) group = runner_class_of("node");
   return text(group, "::", test.name, test.name.ends_with("_cuda") ? "" : "_cpu");
 }
 

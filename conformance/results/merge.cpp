@@ -9,11 +9,7 @@
 namespace assay {
 namespace {
 
-absl::Time start_of(const Results& results) {
-  absl::Time time = absl::UnixEpoch();
-  absl::ParseTime(absl::RFC3339_full, results.started, &time, nullptr);
-  return time;
-}
+absl::Time start_of(const Results& results) { return results.start_time().value_or(absl::UnixEpoch()); }
 
 // Labels are put in order as text, which takes one way of writing a time.
 void normalize_times(StoredRun& part) {
@@ -21,7 +17,7 @@ void normalize_times(StoredRun& part) {
   if (!results.night.empty())
     at_place(text(part.file, ": night '", results.night, "'"), [&] { check_night(results.night); });
   if (results.started.empty() || (results.started.ends_with('Z') && results.started.find('T') == 10)) return;
-  require(start_of(results) != absl::UnixEpoch(), part.file, ": started '", results.started,
+  require(results.start_time().has_value(), part.file, ": started '", results.started,
           "': write it as 2027-01-02T03:04:05Z");
   results.started = absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", start_of(results), absl::UTCTimeZone());
 }

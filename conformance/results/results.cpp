@@ -79,6 +79,11 @@ std::string Results::title() const {
               absl::StrJoin(filters, " "));
 }
 
+std::optional<absl::Time> Results::start_time() const {
+  absl::Time time;
+  return absl::ParseTime(absl::RFC3339_full, started, &time, nullptr) ? std::optional(time) : std::nullopt;
+}
+
 std::vector<TestRecord> Results::records() const {
   std::vector<TestRecord> records;
   records.reserve(cases.size());

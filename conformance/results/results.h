@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "conformance/comparison/compare.h"
 #include "manifests/entries/test_record.h"
 #include "manifests/matching/classifier.h"
@@ -100,6 +101,8 @@ struct Results {
   std::string title() const;
   // The night, or failing that the start.
   std::string label() const { return night.empty() ? started : night; }
+  // Nothing if `started` is empty or malformed.
+  std::optional<absl::Time> start_time() const;
   // As the manifest layer takes them.
   std::vector<TestRecord> records() const;
   void sort_cases();

@@ -66,8 +66,8 @@ std::vector<std::string> files_of(const BackendOptions& options) {
   // A transform names a function in its module.
   if (absl::ConsumePrefix(&named, "python:") && transforms) named = named.substr(0, named.rfind('.'));
   const std::string module(named == "opencv" ? "cv2" : named);
-  const std::string python = options.python.empty() ? default_python() : options.python;
-  const std::string listed = Process::output_of({python, "-c", std::string(kListLoadedFiles), module}).value_or("");
+  const std::string listed =
+      Process::output_of({python_of(options), "-c", std::string(kListLoadedFiles), module}).value_or("");
   return absl::StrSplit(listed, '\n', absl::SkipEmpty());
 }
 

@@ -5,6 +5,7 @@
 
 #include "conformance/installation.h"
 #include "conformance/json.h"
+#include "conformance/precision.h"
 #include "interpreter/common/status.h"
 #include "interpreter/value_files.h"
 #include "reference_ops/primitives/instruction_set.h"
@@ -40,7 +41,7 @@ void write_run(const ModelRunOptions& options, const ModelRun& run) {
   const FolderLock lock(options.out);
   Json json = {{"format", 1},
                {"assay_version", assay_version()},
-               {"precision", options.run.precision == Precision::kDouble ? "double" : "declared"},
+               {"precision", precision_name(options.run.precision)},
                {"threads", thread_count()},
                {"instruction_set", to_string(instruction_set())},
                {"run_seconds", run.seconds},

@@ -27,11 +27,6 @@ std::string describe_tolerance(const TestPlan& plan) {
               plan.atol ? text("atol ", *plan.atol) : "");
 }
 
-std::optional<absl::Time> start_of(const Results& run) {
-  absl::Time time;
-  return absl::ParseTime(absl::RFC3339_full, run.started, &time, nullptr) ? std::optional(time) : std::nullopt;
-}
-
 class SuiteRun {
  public:
   explicit SuiteRun(SuiteOptions options) : options_(std::move(options)), is_selected_(name_filter(options_.filters)) {}
@@ -158,8 +153,8 @@ class SuiteRun {
     if (!earlier.backend_digest.empty() && earlier.backend_digest != results_.backend_digest)
       return warn("the backend has changed since the run was stopped, so it starts anew");
     // An early journal does not say when it started.
-    const absl::Time start = start_of(earlier).value_or(absl::InfiniteFuture());
-    if (const auto file = changed_backend_file(options_.backend, start, start_of(results_).value_or(absl::Now())))
+    const absl::Time start = earlier.start_time().value_or(absl::InfiniteFuture());
+    if (const auto file = changed_backend_file(options_.backend, start, results_.start_time().value_or(absl::Now())))
       return warn(text(file->native(), " has changed since the run was stopped, so it starts anew"));
     // Shards with no label are joined by when they started.
     if (!earlier.started.empty()) results_.started = earlier.started;

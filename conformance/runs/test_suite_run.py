@@ -266,6 +266,12 @@ def test_a_flag_that_asks_for_more_is_not_passed_over(tmp_path):
     for limit in ("--max-ulp", "--rms-epsilons"):
         assay(*run, limit, 0, status=1)
         assert "has no effect" in refusal(*run, limit, 0, "--compare", "onnx")
+        assert "--rtol 1: it has no effect" in refusal(*run, "--rtol", 1, limit, 0)
+    assert "--atol 0: it has no effect when comparing by bound" in refusal(*run, "--atol", 0, "--compare", "bound")
+    assert "--precision=double has no effect" in assay(*run, "--backend", UNRULY, "--precision", "double")
+    assay(*run)
+    for flag in (["--rtol", 0], ["--accumulator", "float16"], ["--filter", "a"]):
+        assert "--backend" in refusal("manifest", "init", tmp_path / "out", *flag)
     assert "no case matches the filter b" in refusal(*run, "--filter", "a", "--filter", "b")
 
 

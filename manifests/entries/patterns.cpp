@@ -54,19 +54,12 @@ std::string glob_to_regex(std::string_view glob) {
 
 // "a.b.C" gives "C", "b.C" and "a.b.C". A folder of the official suite also goes by its class in ONNX's runner.
 std::vector<std::string_view> qualifiers_of(std::string_view group) {
-  constexpr std::pair<std::string_view, std::string_view> kRunnerClasses[] = {
-      {"node", "OnnxBackendNodeModelTest"},
-      {"real", "OnnxBackendRealModelTest"},
-      {"simple", "OnnxBackendSimpleModelTest"},
-      {"pytorch-converted", "OnnxBackendPyTorchConvertedModelTest"},
-      {"pytorch-operator", "OnnxBackendPyTorchOperatorModelTest"}};
   std::vector<std::string_view> tails;
   for (size_t i = group.size(); i-- > 0;) {
     if (i == 0 || group[i - 1] == '.') tails.push_back(group.substr(i));
   }
-  for (const auto& [folder, runner_class] : kRunnerClasses) {
-    if (group == folder) tails.push_back(runner_class);
-  }
+  if (const std::string_view runner_class = runner_class_of(group); !runner_class.empty())
+    tails.push_back(runner_class);
   return tails;
 }
 
@@ -92,6 +85,19 @@ std::string as_node_id(std::string_view qualifier, std::string_view name, std::s
 }
 
 }  // namespace
+
+std::string_view runner_class_of(std::string_view folder) {
+  constexpr std::pair<std::string_view, std::string_view> kRunnerClasses[] = {
+      {"node", "OnnxBackendNodeModelTest"},
+      {"real", "OnnxBackendRealModelTest"},
+      {"simple", "OnnxBackendSimpleModelTest"},
+      {"pytorch-converted", "OnnxBackendPyTorchConvertedModelTest"},
+      {"pytorch-operator", "OnnxBackendPyTorchOperatorModelTest"}};
+  for (const auto& [name, runner_class] : kRunnerClasses) {
+    if (folder == name) return runner_class;
+  }
+  return {};
+}
 
 std::string name_in_form(const TestFacts& test, NameForm form) {
   switch (form) {

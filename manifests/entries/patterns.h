@@ -10,6 +10,9 @@
 
 namespace assay {
 
+// The class in ONNX's runner for a folder of the official suite, such as "node". Empty for any other folder.
+std::string_view runner_class_of(std::string_view folder);
+
 // The test's name in a form that has one spelling.
 std::string name_in_form(const TestFacts& test, NameForm form);
 

@@ -61,16 +61,6 @@ std::optional<std::string> canonical_system(std::string_view name) {
                    {{"darwin", "macos"}, {"mac", "macos"}, {"osx", "macos"}, {"win32", "windows"}});
 }
 
-std::string_view this_system() {
-#if defined(__APPLE__)
-  return "macos";
-#elif defined(_WIN32)
-  return "windows";
-#else
-  return "linux";
-#endif
-}
-
 std::string canonical_backend(std::string_view name) {
   const std::string lower = absl::AsciiStrToLower(name);
   return lower == "interpreter" ? "reference" : std::string(absl::StripSuffix(lower, "executionprovider"));

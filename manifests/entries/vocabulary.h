@@ -14,7 +14,6 @@ const std::vector<std::string>& type_names();
 // "Darwin" gives "macos".
 std::optional<std::string> canonical_system(std::string_view name);
 const std::vector<std::string>& system_names();
-std::string_view this_system();
 
 // Equal for two names of one backend or provider: "INTERPRETER" and "reference", "DnnlExecutionProvider" and "DNNL".
 std::string canonical_backend(std::string_view name);

@@ -106,7 +106,7 @@ bool satisfies(const TestFacts& test, const Rule& rule) {
 }
 
 absl::StatusOr<ManifestOptions> complete(ManifestOptions options) {
-  const std::optional<std::string> system = canonical_system(options.os.empty() ? this_system() : options.os);
+  const std::optional<std::string> system = canonical_system(options.os.empty() ? "linux" : options.os);
   if (!system) return absl::InvalidArgumentError(unknown_word("operating system", options.os, system_names()));
   const std::optional<std::string> today = options.today.empty() ? current_date() : canonical_date(options.today);
   if (!today) return absl::InvalidArgumentError(absl::StrCat("'", options.today, "' is not a date like 2027-06-01"));

@@ -42,7 +42,7 @@ class Matcher {
 
 bool satisfies(const TestFacts& test, const Rule& rule);
 
-// Checks the options, and fills in this machine's system and today's date.
+// Checks the options, and fills in Linux as the system and today's date.
 absl::StatusOr<ManifestOptions> complete(ManifestOptions options);
 
 }  // namespace assay

@@ -10,6 +10,8 @@
 
 namespace assay {
 
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+
 size_t next_line(std::string_view text, size_t offset) {
   while (offset < text.size() && text[offset] != '\n' && text[offset] != '\r') ++offset;
   return offset + (text.substr(offset, 2) == "\r\n" ? 2 : 1);

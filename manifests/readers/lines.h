@@ -8,8 +8,6 @@
 
 namespace assay {
 
-inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
-
 // Drops white space at both ends, with what pasting brings: a page's no-break spaces and a terminal's colour codes.
 std::string_view trim(std::string_view text);
 

@@ -7,7 +7,7 @@ namespace {
 
 std::string describe(const Explanation& explanation, const std::string& name) {
   std::string text;
-  for (const Explanation::Match& match : explanation.matches) {
+  for (const EntryMatch& match : explanation.matches) {
     const Citation& entry = match.citation;
     absl::StrAppend(&text, entry.file, entry.line > 0 ? absl::StrCat(":", entry.line) : "", ": ", entry.text, ": ",
                     to_string(match.status));

@@ -54,8 +54,7 @@ struct Conversion {
 absl::StatusOr<Conversion> convert_manifest(const std::filesystem::path& file, std::string_view dialect = {});
 
 struct Explanation {
-  using Match = EntryMatch;
-  std::vector<Match> matches;  // the one that decides first
+  std::vector<EntryMatch> matches;  // the one that decides first
   TestPlan plan;
   std::vector<std::string> warnings;
   std::string text;  // all but the warnings, for a terminal

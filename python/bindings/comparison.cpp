@@ -40,11 +40,17 @@ std::optional<std::string> check_against_bounds(const nb::bytes& source, const n
   return std::nullopt;
 }
 
-std::optional<std::string> compare_values(nb::handle got, nb::handle want, const std::string& rule, double rtol,
-                                          double atol, double max_ulp) {
-  require(rule != "bound", "bounds need the model: see check_against_bounds");
-  const std::optional<Mismatch> mismatch =
-      compare(to_value(got), to_value(want), {parse_rule(rule), rtol, atol, max_ulp});
+std::optional<std::string> compare_values(nb::handle got, nb::handle want, const std::optional<std::string>& named_rule,
+                                          std::optional<double> rtol, std::optional<double> atol,
+                                          std::optional<double> max_ulp) {
+  const std::string rule = named_rule.value_or(max_ulp ? "ulp" : "onnx");
+  require(rule != "bound", "comparing by bound needs the model: use check_against_bounds");
+  const Tolerance usual;
+  const Tolerance tolerance{parse_rule(rule), rtol.value_or(usual.rtol), atol.value_or(usual.atol),
+                            max_ulp.value_or(usual.max_ulp)};
+  require(rule == "onnx" || (!rtol && !atol), "rtol and atol have no effect when comparing by ", rule);
+  require(rule == "ulp" || !max_ulp, "max_ulp has no effect when comparing by ", rule);
+  const std::optional<Mismatch> mismatch = compare(to_value(got), to_value(want), tolerance);
   return mismatch ? std::optional(mismatch->message) : std::nullopt;
 }
 
@@ -52,9 +58,8 @@ std::optional<std::string> compare_values(nb::handle got, nb::handle want, const
 
 void bind_comparison(nb::module_& module) {
   using namespace nb::literals;
-  const Tolerance usual;
-  module.def("compare", compare_values, "got"_a.none(), "want"_a.none(), "rule"_a = "onnx", "rtol"_a = usual.rtol,
-             "atol"_a = usual.atol, "max_ulp"_a = usual.max_ulp);
+  module.def("compare", compare_values, "got"_a.none(), "want"_a.none(), "rule"_a = nb::none(), "rtol"_a = nb::none(),
+             "atol"_a = nb::none(), "max_ulp"_a = nb::none());
   module.def("check_against_bounds", check_against_bounds, "model"_a, "feeds"_a, "outputs"_a,
              "accumulator"_a = "float32", "timeout"_a = kDefaultTimeout, "strict"_a = false);
 }

@@ -5,6 +5,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "conformance/precision.h"
 #include "python/bindings/gil.h"
 #include "python/bindings/values.h"
 
@@ -34,9 +35,8 @@ Model load(nb::handle source, bool strict, bool function_bodies, const std::opti
 
 nb::tuple run(const Model& model, const nb::dict& inputs, std::optional<std::vector<std::string>> outputs,
               const std::string& precision, bool rounded, uint64_t seed, double timeout, bool lenient_feeds) {
-  require(precision == "declared" || precision == "double", "precision is '", precision, "', not declared or double");
   const Feeds feeds = to_feeds(model, inputs);
-  const RunOptions options{.precision = precision == "double" ? Precision::kDouble : Precision::kDeclared,
+  const RunOptions options{.precision = parse_precision(precision),
                            .outputs = std::move(outputs).value_or(std::vector<std::string>()),
                            .round_outputs = rounded,
                            .seed = seed,

@@ -61,7 +61,12 @@ class Manifest:
     def warnings(self) -> list[str]: ...
 
 def compare(
-    got: Any, want: Any, rule: str = "onnx", rtol: float = 1e-3, atol: float = 1e-7, max_ulp: float = 4
+    got: Any,
+    want: Any,
+    rule: str | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    max_ulp: float | None = None,
 ) -> str | None: ...
 def check_against_bounds(
     model: bytes,

@@ -10,12 +10,13 @@ import shlex
 import sys
 import unittest
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from typing import Any
 
 import pytest
 
 import onnx_assay
+from onnx_assay._refusals import is_refusal
 
 CLASS = "assay_class"
 SHOWS_SOMETHING = "assay_shows_something"
@@ -106,14 +107,6 @@ def _junit_writers(config: pytest.Config) -> list[Any]:
 
 def _record(item: pytest.Item | pytest.TestReport, outcome: str, message: str) -> None:
     item.user_properties += [("assay_outcome", outcome), ("assay_message", message[:4000])]
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    seen = set()
-    while error is not None and id(error) not in seen:
-        seen.add(id(error))
-        yield error
-        error = error.__cause__
 
 
 class Witness:
@@ -220,8 +213,8 @@ class Classifier:
         message = call.excinfo.exconly() if call.excinfo else report.longreprtext
         if report.skipped and isinstance(report.longrepr, tuple):
             message = report.longrepr[2].removeprefix("Skipped: ")
-        if report.failed and call.excinfo:
-            outcome = self.kind_of_failure(item, call.excinfo.value)
+        if report.failed and call.excinfo and is_refusal(call.excinfo.value, self.sounds_like_refusal):
+            outcome = "refused"
         self.apply(report, item, (item.name, _group(item)), outcome, message)
         return report
 
@@ -253,14 +246,8 @@ class Classifier:
         elif report.failed:
             report.sections.append(("onnx-assay", cited))
 
-    def kind_of_failure(self, item: pytest.Item, error: BaseException) -> str:
-        """As in the Python worker, an exception is a refusal if the class or the words of any of its causes say so."""
-        for cause in _causes(error):
-            words = [f"{kind.__name__}: " for kind in type(cause).__mro__ if not isinstance(cause, OSError)]
-            words += [] if cause is error else [str(cause)]
-            if any(self.manifest.classify(item.name, "failed", text)["outcome"] == "refused" for text in words):
-                return "refused"
-        return "failed"
+    def sounds_like_refusal(self, phrase: str) -> bool:
+        return self.manifest.classify("", "failed", phrase)["outcome"] == "refused"
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

@@ -1,0 +1,1 @@
+../../conformance/backends/refusals.py
