@@ -16,7 +16,8 @@ Command::Action define_classify(Flags& flags) {
   flags.option("--backend", options.backend, "NAME", "The backend that the results come from.");
   flags.option("--suite", options.suites, "SUITE",
                "Where to find each test's operators and types; the official suite by default.");
-  flags.option("--filter", options.filters, "GLOB", "The run was meant to hold only the tests whose names match.");
+  flags.option("--filter", options.filters, "GLOB",
+               "The run was limited to the tests whose names match, so the others do not count as missing.");
   add_night_flag(flags, options.night);
   add_report_folder_flag(flags, options.out);
 

@@ -21,7 +21,7 @@ CLI::App& add_subcommand(CLI::App& program, const Command& command) {
   const std::string family = command.name.substr(0, space);
   CLI::App* parent = program.get_subcommand_no_throw(family);
   if (parent == nullptr)
-    parent = program.add_subcommand(family, text("Work with a ", family, "."))->require_subcommand(1);
+    parent = program.add_subcommand(family, text("Commands for ", family, "s."))->require_subcommand(1);
   parent->footer(text(parent->get_footer().empty() ? "Examples:" : parent->get_footer(), "\n  ", command.example));
   return *parent->add_subcommand(command.name.substr(space + 1), command.summary);
 }
@@ -69,7 +69,6 @@ ASSAY_OPTION_TYPE(std::filesystem::path);
 ASSAY_OPTION_TYPE(int);
 ASSAY_OPTION_TYPE(uint64_t);
 ASSAY_OPTION_TYPE(double);
-ASSAY_OPTION_TYPE(std::optional<double>);
 ASSAY_OPTION_TYPE(std::optional<uint64_t>);
 ASSAY_OPTION_TYPE(std::vector<std::string>);
 ASSAY_OPTION_TYPE(std::vector<std::filesystem::path>);
@@ -141,8 +140,8 @@ ExitStatus run_command_line(int count, char** arguments) {
     actions.back().second = command->define(flags);
   }
   program.footer(
-      "Example:\n  assay test --backend onnxruntime --manifest skips.yaml\n\nExit status: 0 all is well, 1 a finding, "
-      "2 the command could not do its job.");
+      "Example:\n  assay test --backend onnxruntime --manifest skips.yaml\n\nExit status: 0 on success, 1 if a "
+      "regression or another problem was found, 2 if the command itself failed.");
   parsed_program = &program;
   bool is_parsed = false;
   try {

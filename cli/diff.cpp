@@ -21,9 +21,10 @@ Command::Action define_diff(Flags& flags) {
   flags.option("--data-set", data_set, "K", "Which of a case's data sets to use; all of them by default.").at_least(0);
   add_backend_flags(flags, options.backend);
   flags.option("--dump", options.dump, "DIR",
-               "A folder of .pb or .npy files named after the model's values, in place of a backend.");
+               "Instead of running a backend, check this folder of .pb or .npy files, which are named after the "
+               "model's values.");
   flags.option("--against", options.against, "OTHER",
-               "An optimized, converted or quantized form of the model, in place of a backend.");
+               "Instead of running a backend, check this optimized, converted or quantized version of the model.");
   add_accumulator_flag(flags, accumulator);
   interpreter.add_memory_flag(flags);
   const auto clear_verdict = add_verdict_folder_flag(flags, options.out, "diff.json");
@@ -45,7 +46,7 @@ Command::Action define_diff(Flags& flags) {
   };
 }
 
-const Command kDiff("diff", "Tell rounding from bugs, and name every faulty node of a model.",
+const Command kDiff("diff", "Find the nodes of a model whose error is larger than rounding explains.",
                     "assay diff model.onnx --backend onnxruntime --dim batch=2", define_diff);
 
 }  // namespace

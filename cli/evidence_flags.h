@@ -9,9 +9,11 @@ namespace assay::cli {
 // Call `settle_evidence_flags` once they are parsed.
 inline void add_evidence_flags(Flags& flags, EvidenceOptions& evidence) {
   flags.option("--results", evidence.results, "RESULTS",
-               "A run to judge by: ours, or any that `assay classify` reads.");
+               "Use these stored results instead of running a backend: results.json, or any format that `assay "
+               "classify` reads.");
   add_backend_flags(flags, evidence.suite.backend);
-  flags.option("--suite", evidence.suite.suites, "SUITE", "The tests that exist; the official suite by default.");
+  flags.option("--suite", evidence.suite.suites, "SUITE",
+               "The suite that the list is for; the official suite by default.");
   flags.option("--filter", evidence.suite.filters, "GLOB", "With --backend, run only the cases whose names match.");
   add_jobs_flag(flags, evidence.suite.jobs);
   add_compare_flags(flags, evidence.suite.compare);

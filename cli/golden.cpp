@@ -36,7 +36,7 @@ ExitStatus check(const GoldenOptions& options) {
   if (!checked.wrong.empty() || !checked.stale.empty()) return kFinding;
   if (!checked.failures.empty()) return kFailure;
   require(checked.cases + checked.hashed_files > 0 || !checked.unjudged.empty(), options.source.subject.path.native(),
-          ": it stores nothing that could be checked");
+          ": it has no stored outputs to check");
   return kAllWell;
 }
 
@@ -49,12 +49,14 @@ Command::Action define_golden(Flags& flags) {
   static bool only_check = false;
   flags.option("source", options.source.subject.path, "SOURCE", "A model, a case, a suite, or JSON case files.")
       .required();
-  flags.flag("--check", only_check, "Write nothing, and say which stored values are wrong or stale.");
+  flags.flag("--check", only_check, "Write nothing, and report the stored outputs that are wrong or out of date.");
   flags.option("--format", format, "F", "onnx (ONNX's test layout, the default), npz, json or c.").one_of(kFormats);
   add_input_flags(flags, options.source.subject);
   flags.option("--op", options.source.op.name, "NAME",
-               "The operator of a JSON case file, where its folder does not say.");
-  flags.option("--opset", options.source.op.opset, "N", "Its opset; by default the manifest's, else the newest.")
+               "The operator of a JSON case file, if its folder's name does not give it.");
+  flags
+      .option("--opset", options.source.op.opset, "N",
+              "The opset of a JSON case file; by default the one in manifest.json, or else the newest.")
       .at_least(1);
   flags.flag("--unrounded", options.settings.unrounded, "Also store the outputs as float64; implies double precision.");
   flags.flag("--intermediates", options.settings.intermediates, "Also store every value of the main graph.");
@@ -63,7 +65,7 @@ Command::Action define_golden(Flags& flags) {
   interpreter.add_to(flags);
   flags
       .option("--timeout", options.settings.time_limit_seconds, "S",
-              "Seconds that one set of outputs and its bounds may take; 3600 by default, 0 for no limit.")
+              "The time limit in seconds for one data set, including its bounds; 3600 by default, 0 for no limit.")
       .at_least(0);
   flags.flag("--force", options.force, "Replace goldens that exist.");
   add_out_flag(flags, options.out);

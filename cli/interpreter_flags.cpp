@@ -25,16 +25,20 @@ int64_t parse_size(const std::string& given) {
 }  // namespace
 
 void InterpreterFlags::add_to(Flags& flags) {
-  flags.option("--precision", precision, "P", "declared rounds after each node; double only where the model asks.")
+  flags
+      .option("--precision", precision, "P",
+              "declared (the default) rounds each node's outputs to their declared types; double rounds only the "
+              "model's outputs and explicit conversions such as Cast.")
       .one_of({"declared", "double"});
-  flags.flag("--strict-models", strict_models, "Refuse a model that bends a rule.");
+  flags.flag("--strict-models", strict_models,
+             "Reject a model that violates the specification, instead of running it with a note.");
   flags.option("--threads", threads, "N", "Threads for the kernels; one for each core by default.").at_least(0);
   add_memory_flag(flags);
   flags.option("--max-depth", max_depth, "N", "How deep subgraphs and functions may nest; 100 by default.").at_least(0);
 }
 
 void InterpreterFlags::add_memory_flag(Flags& flags) {
-  flags.each("--max-memory", "SIZE", "The most that tensors may hold, such as 16G; the machine's memory by default.",
+  flags.each("--max-memory", "SIZE", "The memory limit for tensors, such as 16G; the machine's memory by default.",
              [this](const std::string& given) {
                parse_size(given);  // so that a slip is a usage error
                max_memory = given;

@@ -13,7 +13,7 @@ namespace {
 struct Destination {
   void add_to(Flags& flags) {
     flags.option("--out", file, "FILE", "Where to write; standard output by default.");
-    flags.flag("--force", force, "Replace a file that assay wrote and nobody has edited.");
+    flags.flag("--force", force, "Replace the file, if assay wrote it and it has not been edited.");
   }
 
   void check() const {
@@ -53,8 +53,8 @@ Command::Action define_convert(Flags& flags) {
   static std::filesystem::path file;
   static std::string dialect;
   static Destination destination;
-  flags.option("manifest", file, "MANIFEST", "A skip list, in any dialect.").required();
-  flags.option("--dialect", dialect, "NAME", "Its dialect, where that is not recognised.");
+  flags.option("manifest", file, "MANIFEST", "A skip list in any supported format.").required();
+  flags.option("--dialect", dialect, "NAME", "The list's format; detected by default.");
   destination.add_to(flags);
   return [] {
     const Conversion conversion = value_or_throw(convert_manifest(file, dialect));
@@ -69,7 +69,10 @@ Command::Action define_explain(Flags& flags) {
   static std::vector<std::filesystem::path> suites;
   static ManifestOptions options;
   flags.option("test", name, "TEST", "A test's name.").required();
-  flags.option("--manifest", files, "FILE", "A skip list, in any dialect. Later ones win.").required();
+  flags
+      .option("--manifest", files, "FILE",
+              "A skip list in any supported format. If several are given, later ones take precedence.")
+      .required();
   add_manifest_flags(flags, options);
   flags.option("--backend", options.backend, "NAME", "The backend's name; reference by default.");
   flags.option("--suite", suites, "SUITE",
@@ -82,11 +85,11 @@ Command::Action define_explain(Flags& flags) {
   };
 }
 
-const Command kInit("manifest init", "Make a compact manifest, with reasons, from a first run.",
+const Command kInit("manifest init", "Write a manifest that lists a run's failures, with their reasons.",
                     "assay manifest init --backend onnxruntime --out skips.yaml", define_init);
-const Command kConvert("manifest convert", "Turn a list of any dialect into ours.",
+const Command kConvert("manifest convert", "Convert another project's skip list to assay's format.",
                        "assay manifest convert unit_test.manifest --out skips.yaml", define_convert);
-const Command kExplain("manifest explain", "Show the lines that catch a test.",
+const Command kExplain("manifest explain", "Show which manifest entries match a test, and which of them applies.",
                        "assay manifest explain test_det_2d --manifest skips.yaml", define_explain);
 
 }  // namespace

@@ -26,10 +26,10 @@ Command::Action define_reduce(Flags& flags) {
   add_accumulator_flag(flags, accumulator);
   flags
       .option("--budget", options.search.budget_seconds, "S",
-              "Seconds to search, after which the best so far is written; 100 by default.")
+              "How many seconds to search before writing the smallest case so far; 100 by default.")
       .at_least(0);
   flags.flag("--force", options.force, "Replace a case that exists.");
-  flags.option("--out", options.out, "DIR", "The case to write; reduced by default.");
+  flags.option("--out", options.out, "DIR", "The folder for the reduced case; `reduced` by default.");
 
   return [] {
     require(!options.backend.backend.empty(), "--backend is required");
@@ -42,16 +42,16 @@ Command::Action define_reduce(Flags& flags) {
     const auto& [reduction, input_elements] = reduced;
     print_line(text("Reduced to ", count_of(reduction.specimen.node_count(), "node"), " and ",
                     count_of(input_elements, "input element"), " in ", count_of(reduction.trials, "trial"),
-                    reduction.was_stopped ? ", until it was stopped" : "", ": ", to_string(reduction.outcome()), ": ",
+                    reduction.was_stopped ? " (stopped early)" : "", ": ", to_string(reduction.outcome()), ": ",
                     reduction.message()));
     if (!reduction.specimen.earlier.empty())
       print_line(text("The fault needs ", reduction.specimen.set_count(), " data sets on one prepared model."));
-    print_line(text("The case is ", options.out.native(), "; its report.md is ready to paste."));
+    print_line(text("The case is ", options.out.native(), "; its report.md is ready to paste into a bug report."));
     return kAllWell;
   };
 }
 
-const Command kReduce("reduce", "Cut a backend's failure down to a small case.",
+const Command kReduce("reduce", "Shrink a model on which a backend fails to a small case that still fails.",
                       "assay reduce model.onnx --backend onnxruntime --out small_case", define_reduce);
 
 }  // namespace

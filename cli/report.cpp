@@ -27,7 +27,7 @@ Command::Action define_report(Flags& flags) {
   };
 }
 
-const Command kReport("report", "Merge shards, and make a site over backends and nights.",
+const Command kReport("report", "Merge shards, and write an HTML report that covers several backends and nights.",
                       "assay report history --out site", define_report);
 
 }  // namespace

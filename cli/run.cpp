@@ -17,12 +17,12 @@ Command::Action define_run(Flags& flags) {
   flags.option("--data-set", options.subject.data_set, "K", "Which of a case's data sets to use; 0 by default.")
       .at_least(0);
   flags.option("--output", options.run.outputs, "NAME",
-               "A value to give in place of the model's outputs; it may be an intermediate.");
+               "Write this value instead of the model's outputs. It may be an intermediate value.");
   interpreter.add_to(flags);
   flags.option("--repeat", options.repeat, "N", "Run N times, and time each.").at_least(1);
   flags
       .option("--timeout", options.run.time_limit_seconds, "S",
-              "Seconds that a run may take; 3600 by default, 0 for no limit.")
+              "The time limit in seconds; 3600 by default, 0 for no limit.")
       .at_least(0);
   add_out_flag(flags, options.out);
 

@@ -45,7 +45,8 @@ void add_report_folder_flag(Flags& flags, std::filesystem::path& out) {
 }
 
 void add_night_flag(Flags& flags, std::string& night) {
-  flags.each("--night", "DATE", "The night that the run belongs to in a report; its start time by default.",
+  flags.each("--night", "DATE",
+             "The date (YYYY-MM-DD) under which `assay report` files the run; its start time by default.",
              [&](const std::string& given) {
                check_night(given);
                night = given;
@@ -97,21 +98,22 @@ void add_backend_flags(Flags& flags, BackendOptions& backend) {
   flags.option("--backend", backend.backend, "B", text(kBackendForms, "."));
   add_python_flags(flags, backend);
   flags
-      .option(
-          "--timeout", backend.timeout_seconds, "S",
-          text("Seconds that the backend has for one model; ", backend.timeout_seconds, " by default, 0 for no limit."))
+      .option("--timeout", backend.timeout_seconds, "S",
+              text("The backend's time limit in seconds for one model; ", backend.timeout_seconds,
+                   " by default, 0 for no limit."))
       .at_least(0);
 }
 
 void add_manifest_flags(Flags& flags, ManifestOptions& options) {
-  flags.option("--dialect", options.dialect, "NAME", "The manifest's dialect, where it is not recognised.");
+  flags.option("--dialect", options.dialect, "NAME", "The manifest's format; detected by default.");
   flags.option("--provider,--qualifier", options.providers, "NAME",
-               "A provider section or backend qualifier that holds: DNNL, IE_CPU.");
-  flags.option("--os", options.os, "NAME", "The system that the results come from; this one by default.");
+               "Also apply the manifest entries for this provider or backend, such as DNNL or IE_CPU.");
+  flags.option("--os", options.os, "NAME", "The operating system that the results come from; linux by default.");
 }
 
 void add_judge_flags(Flags& flags, JudgeOptions& judge) {
-  flags.option("--manifest", judge.manifests, "FILE", "A skip list, in any dialect. Later ones win.");
+  flags.option("--manifest", judge.manifests, "FILE",
+               "A skip list in any supported format. If several are given, later ones take precedence.");
   add_manifest_flags(flags, judge.manifest_options);
   flags.option("--baseline", judge.baseline, "RESULTS",
                "An earlier run to compare with, or a folder of shards or nights.");
@@ -122,14 +124,15 @@ void add_judge_flags(Flags& flags, JudgeOptions& judge) {
 void add_accumulator_flag(Flags& flags, std::string& accumulator) {
   flags
       .option("--accumulator", accumulator, "TYPE",
-              "The type in which the backend sums, for bounds; float32 by default.")
+              "The type in which the backend accumulates sums, which error bounds allow for; float32 by default.")
       .one_of({"float16", "bfloat16", "float32", "float64"});
 }
 
 void add_compare_flags(Flags& flags, CompareOptions& compare) {
   flags
       .option("--compare", compare.rule, "RULE",
-              "onnx (rtol and atol), ulp, rms or bound; by default what the case asks for, else onnx.")
+              "How to compare outputs: onnx (rtol and atol), ulp, rms or bound. The default is the case's own rule, or "
+              "else onnx.")
       .one_of({"onnx", "ulp", "rms", "bound"});
   add_accumulator_flag(flags, compare.accumulator);
   // Flags are taken in this order, so each sees the rule that those above it have chosen.

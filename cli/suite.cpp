@@ -32,8 +32,8 @@ Command::Action define_suite_diff(Flags& flags) {
   static std::string dialect;
   flags.option("old", old_suite, "OLD", "The suite before the upgrade.").required();
   flags.option("new", new_suite, "NEW", "The suite after it.").required();
-  flags.option("--manifest", files, "FILE", "Say which of its entries the upgrade touches.");
-  flags.option("--dialect", dialect, "NAME", "The manifests' dialect; recognised by default.").one_of(dialect_names());
+  flags.option("--manifest", files, "FILE", "Also report which entries of this skip list the upgrade affects.");
+  flags.option("--dialect", dialect, "NAME", "The manifests' format; detected by default.").one_of(dialect_names());
   add_out_flag(flags, out);
 
   return [] {
@@ -59,11 +59,12 @@ Command::Action define_list(Flags& flags) {
   };
 }
 
-const Command kList("suite list", "Print the folder of each case that a suite holds.", "assay suite list my_suite",
+const Command kList("suite list", "Print the folder of each case in a suite.", "assay suite list my_suite",
                     define_list);
 const Command kExport("suite export", "Write the official suite of an installed onnx package as files.",
                       "assay suite export --python .venv/bin/python --out suite-1.23", define_export);
-const Command kSuiteDiff("suite diff", "Say what an upgrade adds, removes, renames and changes.",
+const Command kSuiteDiff("suite diff",
+                         "List the cases that were added, removed, renamed or changed between two suites.",
                          "assay suite diff suite-1.22 suite-1.23 --manifest skips.yaml", define_suite_diff);
 
 }  // namespace

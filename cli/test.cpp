@@ -17,7 +17,7 @@ Command::Action define_test(Flags& flags) {
   flags.option("--filter", options.filters, "GLOB", "Run only the cases whose names match.");
   add_shard_flag(flags, options.shard);
   add_jobs_flag(flags, options.jobs);
-  flags.flag("--resume", options.resume, "Finish the run that was killed in the --out folder.");
+  flags.flag("--resume", options.resume, "Continue the interrupted run in the --out folder.");
   add_compare_flags(flags, options.compare);
   interpreter.add_to(flags);
   add_night_flag(flags, options.night);

@@ -38,7 +38,7 @@ def test_a_bad_archive_is_explained(tmp_path):
     run = ["run", tmp_path / "m.onnx", "--seed", 0, "--out", tmp_path, "--input"]
     np.savez(archive, A, B)
     assert "no input 'arr_0'" in refusal(*run, archive)
-    assert "their own names" in refusal(*run, f"a={archive}")
+    assert "are already named" in refusal(*run, f"a={archive}")
     np.savez(archive, a=np.array([None]))
     assert "array 'a': it holds objects" in refusal(*run, archive)
     np.savez(archive, a=A)

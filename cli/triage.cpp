@@ -38,11 +38,13 @@ void print_triage(const Triage& triage) {
 
 Command::Action define_triage(Flags& flags) {
   static TriageRunOptions options;
-  flags.option("manifest", options.manifest, "MANIFEST", "A skip list, in any dialect.").required();
+  flags.option("manifest", options.manifest, "MANIFEST", "A skip list in any supported format.").required();
   add_evidence_flags(flags, options.evidence);
   add_manifest_flags(flags, options.triage.manifest);
-  flags.flag("--write", options.triage.write, "Remove stale and duplicate entries, and narrow broad ones.");
-  flags.flag("--remove-dead", options.triage.remove_dead, "Remove entries that match nothing too.");
+  flags.flag("--write", options.triage.write,
+             "Edit the list: remove duplicates and entries whose tests pass, and narrow patterns that also match "
+             "passing tests.");
+  flags.flag("--remove-dead", options.triage.remove_dead, "Also remove the entries that match no test.");
   const auto clear_verdict = add_verdict_folder_flag(flags, options.out, "triage.json");
 
   return [clear_verdict] {
@@ -55,7 +57,7 @@ Command::Action define_triage(Flags& flags) {
   };
 }
 
-const Command kTriage("triage", "Say of each entry of a skip list whether it is still true.",
+const Command kTriage("triage", "Check whether each entry of a skip list is still needed and correct.",
                       "assay triage skips.jsonc --backend onnxruntime --write", define_triage);
 
 }  // namespace

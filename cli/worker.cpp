@@ -12,8 +12,9 @@ Command::Action define_worker(Flags& flags) {
   static BackendOptions tool{.backend = ""};
   static std::filesystem::path scratch;
   interpreter.add_to(flags);
-  flags.option("--exec", command, "COMMAND", "Serve by running this command, not the interpreter.");
-  flags.option("--transform", tool.backend, "TOOL", "Serve by interpreting what this tool makes of each model.");
+  flags.option("--exec", command, "COMMAND", "Run each model with this command instead of the interpreter.");
+  flags.option("--transform", tool.backend, "TOOL",
+               "Transform each model with this tool, and run the result on the interpreter.");
   add_python_flags(flags, tool);
   flags.option("--scratch", scratch, "DIR", "A folder for the command's files.");
 
@@ -21,7 +22,8 @@ Command::Action define_worker(Flags& flags) {
     LoadOptions load;
     RunOptions run;
     interpreter.apply(load, run);
-    require((command.empty() && tool.backend.empty()) == scratch.empty(), "--scratch goes with --exec and --transform");
+    require((command.empty() && tool.backend.empty()) == scratch.empty(),
+            "--exec and --transform need --scratch, and --scratch needs one of them");
     throw_if_error(!tool.backend.empty() ? serve_transform(tool, scratch)
                    : command.empty()     ? serve_reference(load, run)
                                          : serve_command(command, scratch));
@@ -29,7 +31,7 @@ Command::Action define_worker(Flags& flags) {
   };
 }
 
-const Command kWorker("worker", "Speak the worker protocol on descriptor 3; other commands start this one.",
+const Command kWorker("worker", "Serve the worker protocol on file descriptor 3. Other commands start this one.",
                       "assay test --backend 'worker:assay worker --precision double'", define_worker);
 
 }  // namespace

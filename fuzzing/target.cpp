@@ -21,7 +21,7 @@ bool holds_unseen(std::string_view text, std::string_view word) {
 
 void expect(bool holds, std::string_view detail, Place at) {
   if (holds) return;
-  std::fprintf(stderr, "%s:%u: broken promise: %s\n", at.file_name(), at.line(), std::string(detail).c_str());
+  std::fprintf(stderr, "%s:%u: check failed: %s\n", at.file_name(), at.line(), std::string(detail).c_str());
   std::abort();
 }
 

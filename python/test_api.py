@@ -56,7 +56,7 @@ def test_only_feeds_that_cannot_matter_are_ignored():
     assert ReferenceEvaluator(MODEL).run([], {"x": X}) == []
     with pytest.raises(onnx_assay.InvalidError, match="2 inputs"):
         onnx_assay.backend.run_model(MODEL, [X, X])
-    with pytest.raises(ValueError, match="functions of its own"):
+    with pytest.raises(ValueError, match="functions cannot be given"):
         ReferenceEvaluator(MODEL, functions=[onnx.FunctionProto()])
 
 

@@ -131,7 +131,8 @@ void Process::start_guard(const std::string& scratch) {
     close(ends[0]);
     lifeline_ = ends[1];
   }
-  check(failure == 0, "cannot start /bin/sh to guard it: ", std::strerror(failure));
+  check(failure == 0,
+        "cannot start /bin/sh, which cleans up child processes if assay is killed: ", std::strerror(failure));
 }
 
 Process::~Process() { end(); }

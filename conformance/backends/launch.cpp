@@ -95,7 +95,7 @@ std::vector<std::string> worker_command(const BackendOptions& options, const std
   if (absl::ConsumePrefix(&backend, "worker:")) return split_command(backend);
   if (absl::ConsumePrefix(&backend, "exec:"))
     return {assay_program(), "worker", text("--exec=", backend), "--scratch", scratch};
-  invalid("it is not ", kBackendForms);
+  invalid("unknown backend; choose from ", kBackendForms);
 }
 
 }  // namespace assay

@@ -93,7 +93,8 @@ std::string encode(const Reply& reply) {
 Greeting read_greeting(ByteSource& source) {
   const Json header = parse_json(source.read_line());
   const auto version = integer_of<int64_t>(header.at("protocol"));
-  require(version == kProtocolVersion, "it speaks protocol ", version, ", but this release speaks ", kProtocolVersion);
+  require(version == kProtocolVersion, "it uses protocol version ", version, ", but this release of assay uses ",
+          kProtocolVersion);
   return {header.at("name"), header.value("version", ""), header.value("warnings", std::vector<std::string>())};
 }
 

@@ -293,7 +293,7 @@ class PythonModule:
         self.device = options.get("device", "CPU")
         supports_device = getattr(self.module, "supports_device", lambda device: True)
         if "device" in options and not supports_device(self.device):
-            sys.exit(f"supports_device('{self.device}') says no")
+            sys.exit(f"supports_device('{self.device}') returned False")
         self.keywords = {key: typed(value) for key, value in options.items() if key != "device"}
         self.warnings = self.check_keywords() if self.keywords else []
 

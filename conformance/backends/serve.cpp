@@ -51,7 +51,7 @@ void serve(const Greeting& greeting, FunctionRef<Reply(const Request&)> answer) 
   } catch (const HungUp&) {
     return;
   } catch (const ScratchFault& fault) {
-    invalid(fault.message, "; TMPDIR names the folder for a command's files");
+    invalid(fault.message, "; set TMPDIR to put the command's temporary files elsewhere");
   }
 }
 

@@ -172,7 +172,7 @@ void Worker::connect() {
     const std::string log = connection->take_log();
     invalid(place, ": ", stop.message, log.empty() ? "" : ": ", last_line(log));
   } catch (...) {
-    rethrow_at(text(place, ": its greeting is wrong"));
+    rethrow_at(text(place, ": its first message is not a valid protocol greeting"));
   }
   connection->take_log();
   connection_ = std::move(connection);
@@ -190,7 +190,7 @@ Reply Worker::run(const Request& request) {
   } catch (const Stop& stop) {
     // Our own worker gives up only where the fault is not the command's.
     if (stop.has_exited && runs_command(options_))
-      invalid("backend '", options_.backend, "' cannot go on: ", last_line(connection_->take_log()));
+      invalid("backend '", options_.backend, "' cannot continue: ", last_line(connection_->take_log()));
     reply = {stop.outcome, stop.message};
   } catch (...) {
     reply = {Outcome::kError, text("the worker's reply is malformed: ", current_exception_status().message())};

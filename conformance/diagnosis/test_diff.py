@@ -167,7 +167,7 @@ def test_there_is_nothing_to_reduce_on_a_healthy_backend(network):
 def test_a_trial_that_hangs_does_not_outlast_the_budget(network):
     started, flags = time.monotonic(), ["--timeout", 3, "--budget", 3.5, "--out", network.parent / "small"]
     printed = assay("reduce", network, "--backend", FAULTY, *flags, env={"FAULTS": '{"Conv": "hang"}'})
-    assert "until it was stopped: timeout" in printed
+    assert "(stopped early): timeout" in printed
     assert time.monotonic() - started < 6
 
 

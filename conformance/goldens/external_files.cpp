@@ -62,7 +62,8 @@ FileCopies external_files(const Subject& subject) {
   locations.add_all(subject.model->functions());
   FileCopies copies;
   for (const std::string& location : locations.found) {
-    require(stays_inside(location), "external data '", location, "' cannot be carried along: its path is not relative");
+    require(stays_inside(location), "external data '", location,
+            "' cannot be copied with the model: its path must be relative and stay inside the model's folder");
     copies[fs::path(location).lexically_normal()] = locate_external_data(location, subject.folder());
   }
   return copies;

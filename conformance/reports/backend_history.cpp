@@ -31,8 +31,9 @@ void extend(Streaks& streaks, const Results& run) {
 void check_not_hidden(const std::string& name, const Results& run, const Streaks& held) {
   for (const CaseResult& result : run.cases) {
     require(!result.verdict.fails_run(run.strict) || held.contains(result.key()), name,
-            " has runs of different tests on ", run.label(), ", and the last would hide the failure of ",
-            result.facts.name, ": report them separately, or split one run with --shard");
+            " has several runs with different tests on ", run.label(),
+            ". Only the last would be shown, which would hide the failure of ", result.facts.name,
+            ": report the runs separately, or split one run with --shard");
   }
 }
 

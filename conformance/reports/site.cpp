@@ -26,7 +26,7 @@ std::vector<StoredRun> open_sources(const std::vector<fs::path>& sources, const 
   std::vector<StoredRun> parts;
   for (const fs::path& source : sources) {
     const std::vector<fs::path> found = fs::is_directory(source) ? find_run_folders(source, out) : std::vector{source};
-    require(!found.empty(), source.native(), ": it holds no results.json");
+    require(!found.empty(), source.native(), ": it contains no results.json");
     for (const fs::path& path : found) parts.push_back(open_last_run(path, read_results));
   }
   return parts;

@@ -44,7 +44,7 @@ def test_four_shards_merged_equal_one_run(tmp_path):
     assert timeless(tmp_path / "merged") == timeless(tmp_path / "whole")
     assert "shard 2/4" in refusal("report", shards[0], *shards[2:], "--out", tmp_path / "merged")
     assert not results_in(tmp_path / "merged")["complete"]
-    assert "is doubled" in refusal("report", tmp_path / "shards", shards[0], "--out", tmp_path / "merged")
+    assert "appears twice" in refusal("report", tmp_path / "shards", shards[0], "--out", tmp_path / "merged")
 
 
 GOOD, BAD = [{"name": "a", "outcome": "pass"}], [{"name": "b", "outcome": "crash"}]

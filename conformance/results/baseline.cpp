@@ -42,7 +42,7 @@ std::vector<StoredRun> earlier_runs_below(const fs::path& top, const Results& ru
         parts.push_back(std::move(stored));
     }
   }
-  require(!parts.empty(), top.native(), ": it holds no results.json of ", run.backend,
+  require(!parts.empty(), top.native(), ": it contains no results.json for ", run.backend,
           options_note(run.backend_options), run.night.empty() ? "" : " from before ", run.night);
   const auto is_other_suite = [&](const StoredRun& part) { return part.header.suite != run.suite; };
   if (!std::ranges::all_of(parts, is_other_suite)) std::erase_if(parts, is_other_suite);
@@ -77,7 +77,8 @@ Baseline partial_baseline(const std::vector<StoredRun>& runs, const fs::path& pa
   // The first run of all has no better one before it. An imported one does not say whether it was the first.
   const bool is_first = !best.has_baseline && (best.is_complete() || !best.backend.empty());
   require(is_first || (best.is_complete() && !run.filters.empty()), flaw,
-          ", and would hide regressions: name a complete run of the whole suite, or the folder of all nights");
+          ", and would hide regressions: give --baseline a complete run of the whole suite, or a folder that contains "
+          "all earlier runs");
   return {std::move(best.cases), flaw + ", so the tests that it lacks count as new"};
 }
 
@@ -85,7 +86,7 @@ std::string shard_warning(const Results& baseline, const fs::path& path, const R
   const auto [index, count] = baseline.shard;
   if (count == 1 || (index == run.shard.index && count == run.shard.count)) return "";
   return text(path.native(), ": the baseline is only shard ", index, "/", count,
-              ", so the other tests count as new; name the folder of all its shards");
+              ", so the other tests count as new; give the folder that contains all its shards");
 }
 
 }  // namespace
@@ -101,7 +102,7 @@ Baseline read_baseline(const fs::path& path, const Results& run) {
     const bool is_last = stored == runs.rbegin();
     if (warning.empty() && (!is_last || ends_in_incomplete_run(run_folder_of(path), earlier, run))) {
       warning = text(path.native(), ": its last run ", is_last ? "is incomplete" : flaw_of(runs.back().read()),
-                     ", so the baseline is that of ", earlier.label());
+                     ", so the baseline is the run of ", earlier.label());
     }
     return {std::move(earlier.cases), warning};
   }

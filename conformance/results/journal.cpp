@@ -22,7 +22,7 @@ Results read_header(std::string_view line, const std::string& identity) {
   check_format(header, kResultsFormat, "a journal");
   const std::string recorded = header.value("run", "");
   require(identity.empty() || recorded.empty() || to_line(recorded) == to_line(identity),
-          "it records a run of another backend, suite or setting; leave out --resume to start anew");
+          "it records a run of another backend, suite or setting; leave out --resume to start a new run");
   if (!header.contains("results")) {
     require(!identity.empty(), "the run was killed, or is still going; finish it with `assay test --resume`");
     return {};

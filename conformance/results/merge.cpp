@@ -73,8 +73,8 @@ StoredRun join(const std::vector<StoredRun*>& shards) {
   for (const StoredRun* shard : shards) {
     const Results& part = shard->header;
     const auto [held, is_new] = by_index.emplace(part.shard.index, shard);
-    require(is_new, "shard ", part.shard.index, "/", part.shard.count, " of ", run, " is doubled: ", held->second->file,
-            " and ", shard->file);
+    require(is_new, "shard ", part.shard.index, "/", part.shard.count, " of ", run,
+            " appears twice: ", held->second->file, " and ", shard->file);
     require(shard->case_count == 0 || (part.backend_version == sample.header.backend_version &&
                                        part.repeat_flags == sample.header.repeat_flags),
             shard->file, " and ", sample.file, " ran different versions or settings of ", first.backend);

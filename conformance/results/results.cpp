@@ -47,7 +47,7 @@ std::vector<std::string> Results::findings() const {
     add(count(TestClass::kFixed), "listed test passes", "listed tests pass");
     add(count(TestClass::kUnjudged), "case is unjudged", "cases are unjudged");
     add(std::ranges::count_if(cases, [](const CaseResult& result) { return result.verdict.expired; }),
-        "test is past its entry's date", "tests are past their entries' dates");
+        "test has an expired entry", "tests have expired entries");
   }
   if (is_complete() && judged_nothing() && !is_all_unjudged(*this)) found.emplace_back("no case was judged");
   if (planned == 0 && shard.count == 1 && unfinished.empty()) found.emplace_back("no case was found");

@@ -31,7 +31,7 @@ def test_a_partial_run_does_not_become_the_baseline(tmp_path, suite, in_one_fold
     for name in "cd":
         shutil.rmtree(suite / f"test_{name}")
     printed = run(4, "--baseline", history, status=1)
-    assert "2 tests vanished" in printed and "the baseline is that of 2027-01-01" in printed
+    assert "2 tests vanished" in printed and "the baseline is the run of 2027-01-01" in printed
 
 
 def test_runs_with_one_filter_are_each_others_baseline(tmp_path, suite):

@@ -48,7 +48,8 @@ void check_against_suite(Results& results, const std::vector<CaseResult>& suite,
   const bool is_named = !options.suites.empty();
   const std::string lack = text(missing, " of the suite's tests ", missing == 1 ? "has" : "have", " no result");
   if (is_named ? is_a_beginning || ends_at_failure : is_a_beginning && ends_at_failure) {
-    results.unfinished = text("the run stopped at ", last, ", and ", lack, "; if that was meant, give --filter");
+    results.unfinished =
+        text("the run stopped at ", last, ", and ", lack, "; if the run was partial on purpose, give --filter");
   } else if (is_named && options.on_warning) {
     options.on_warning(lack);
   }

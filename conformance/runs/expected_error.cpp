@@ -32,7 +32,7 @@ Feeds all_inputs(const Case& test, const DataSet& data) {
   });
   if (missing == test.outline.required_inputs.end()) return feeds;
   require(is_invalid_by_itself(test), test.folder.path.native(), ": it stores no value for input '", missing->name,
-          "', and nothing is wrong with the model itself, so there is nothing to reject");
+          "', and the model itself is valid, so there is nothing to reject");
   // The model's fault may lie in an input's declaration.
   guarded([&] { add_seeded_inputs(*test.model, 0, {}, feeds); }).IgnoreError();
   return feeds;
@@ -101,7 +101,8 @@ std::string objection_to(const Reply& error, Worker& worker) {
   static const LazyRE2 kOfTheMachine = {
       "MemoryError|ImportError|ModuleNotFoundError|bad_alloc|(?i:out of memory|(failed|unable) to allocate|"
       "cannot allocate memory|error while loading shared libraries|no space left on device)"};
-  if (!error.blames_model || RE2::PartialMatch(reason_of(error), *kOfTheMachine)) return "it is not about the model";
+  if (!error.blames_model || RE2::PartialMatch(reason_of(error), *kOfTheMachine))
+    return "it is not caused by the model";
   const Reply control = worker.run(control_request());
   if (control.outcome == Outcome::kNotRun) return "the run was interrupted";
   const bool is_the_same = control.outcome == Outcome::kError && reason_of(control) == reason_of(error);
@@ -115,7 +116,9 @@ Reply judge_rejection(Reply reply, Worker& worker) {
   } else if (reply.outcome == Outcome::kError) {
     const std::string objection = objection_to(reply, worker);
     if (objection.empty()) reply.outcome = Outcome::kPass;
-    if (!objection.empty()) reply.message = text("this error is no rejection, since ", objection, ": ", reply.message);
+    if (!objection.empty())
+      reply.message =
+          text("this error does not count as rejecting the model, because ", objection, ": ", reply.message);
   }
   return reply;
 }

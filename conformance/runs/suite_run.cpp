@@ -151,11 +151,11 @@ class SuiteRun {
   void recover(const Results& earlier) {
     if (earlier.cases.empty()) return;
     if (!earlier.backend_digest.empty() && earlier.backend_digest != results_.backend_digest)
-      return warn("the backend has changed since the run was stopped, so it starts anew");
+      return warn("the backend has changed since the run was stopped, so all cases are run again");
     // An early journal does not say when it started.
     const absl::Time start = earlier.start_time().value_or(absl::InfiniteFuture());
     if (const auto file = changed_backend_file(options_.backend, start, results_.start_time().value_or(absl::Now())))
-      return warn(text(file->native(), " has changed since the run was stopped, so it starts anew"));
+      return warn(text(file->native(), " has changed since the run was stopped, so all cases are run again"));
     // Shards with no label are joined by when they started.
     if (!earlier.started.empty()) results_.started = earlier.started;
     std::map<TestKey, const CaseResult*> recorded;

@@ -110,7 +110,7 @@ def test_a_run_that_cannot_do_its_job_says_why(tmp_path):
     case, out = write_neg_case(tmp_path / "suite/a"), tmp_path / "out"
     (tmp_path / "empty").mkdir()
     (tmp_path / "m.yaml").write_text("format: 1\nentries:\n  - tests: [a]\n    staus: disabled\n")
-    assert "holds no case" in refusal("test", tmp_path / "empty", "--out", out)
+    assert "contains no test case" in refusal("test", tmp_path / "empty", "--out", out)
     assert "no case matches" in refusal("test", case, "--filter", "b*", "--out", out)
     assert "m.yaml:4" in refusal("test", case, "--manifest", tmp_path / "m.yaml", "--out", out)
     assert "No module named 'absent'" in refusal("test", case, "--backend", "python:absent", "--out", out)

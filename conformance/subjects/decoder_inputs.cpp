@@ -101,7 +101,7 @@ void DecoderInputs::constrain(SymbolicSizes& sizes) const {
       if (!is_open(dim)) continue;
       std::optional<int64_t> size = axis == -1 ? roles_.head_size(cache->name) : std::nullopt;
       if (!size) size = roles_.joined_size(*cache, axis);
-      require(size || !has_token_input_, "input '", cache->name, "': the model does not say its ",
+      require(size || !has_token_input_, "input '", cache->name, "': the model does not declare its ",
               axis == -1 ? "head size" : "number of heads", ": give it with --dim \"", dim.name, "=SIZE\"");
       if (size) sizes.suggest(dim.name, *size);
     }

@@ -103,9 +103,8 @@ class Seeder {
     if (const auto count = decoder_.count_for(name, uses, sizes_)) {
       for (int64_t i = 0; i < std::ssize(values); ++i) {
         const int64_t value = count->first + count->step * (i % row);
-        require(limit == 1 || value < limit.value_or(INT64_MAX), "position ", value,
-                " lies beyond the model's table of ", limit.value_or(0),
-                ": give smaller sizes with --dim, or the positions with --input");
+        require(limit == 1 || value < limit.value_or(INT64_MAX), "position ", value, " exceeds the model's table of ",
+                limit.value_or(0), " positions: give smaller sizes with --dim, or the positions with --input");
         values[i] = static_cast<double>(value);
       }
       return;

@@ -57,7 +57,7 @@ Subject Subject::open(const SubjectOptions& options) {
       continue;
     }
     require(!has_extension(path, ".npz"), path.native(),
-            ": the arrays of an archive have their own names: write --input ", path.native());
+            ": the arrays in a .npz file are already named, so write --input ", path.native());
     subject.feeds[name] = value_or_throw(read_value(path, input_named(subject, name).type.kind));
   }
   if (options.seed) {

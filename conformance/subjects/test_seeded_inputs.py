@@ -66,7 +66,7 @@ def test_given_tokens_settle_the_other_inputs(seeded, tmp_path):
 def test_sizes_that_cannot_fit_are_refused_with_the_flag_to_give(seeded):
     model = DECODER.format(total="total_length")
     assert '--dim "past_length=SIZE"' in seeded(model, command=refusal, total_length=2, new=3)
-    assert "position 5 lies beyond the model's table of 5" in seeded(model, command=refusal, past_length=5)
+    assert "position 5 exceeds the model's table of 5" in seeded(model, command=refusal, past_length=5)
     assert '--dim "heads=SIZE"' in seeded(model.replace("batch, 2,", "batch, heads,"), command=refusal)
 
 

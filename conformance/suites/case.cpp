@@ -78,7 +78,7 @@ std::vector<Value> archived_values(const fs::path& archive, const std::string& k
 }  // namespace
 
 Case Case::open(const CaseFolder& folder) {
-  require(fs::is_directory(folder.path), folder.path.native(), ": it is a link that leads nowhere, or it is gone");
+  require(fs::is_directory(folder.path), folder.path.native(), ": it is a broken symbolic link, or no longer exists");
   refuse_newer_golden(folder.path);
   refuse_lost_data_sets(folder.path);
   Case test{folder};
@@ -137,7 +137,7 @@ std::vector<Value> Case::read_outputs(const DataSet& data) const {
 void Case::check_complete(const DataSet& data, const Feeds& feeds) const {
   for (const auto& [name, type] : outline.required_inputs) {
     require(feeds.contains(name) || type.kind == ValueKind::kOptional, (folder.path / data.name).native(), ": input_",
-            feeds.size(), ".pb is missing: no file stands for input '", name, "'");
+            feeds.size(), ".pb is missing: there is no file for input '", name, "'");
   }
 }
 

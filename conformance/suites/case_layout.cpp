@@ -141,8 +141,9 @@ fs::path model_file_of(const fs::path& folder) {
     if (is_text_model(file)) textual.push_back(file.filename());
   }
   const std::vector<std::string>& models = binary.empty() ? textual : binary;
-  require(models.size() <= 1, folder.native(), ": it has no model.onnx, and any of ", absl::StrJoin(models, ", "),
-          " could be meant");
+  require(models.size() <= 1, folder.native(),
+          ": it has no model.onnx, and several other models: ", absl::StrJoin(models, ", "),
+          "; rename one of them to model.onnx");
   return folder / (models.empty() ? "model.onnx" : models.front());
 }
 

@@ -98,14 +98,16 @@ std::vector<CaseFolder> find_cases(const std::vector<fs::path>& suites, const fs
   for (const fs::path& suite : suites) {
     if (!fs::is_directory(suite)) invalid(suite.native(), ": ", describe_non_folder(suite));
     std::vector<CaseFolder> found = Search(case_folder_at(suite).path, resumed).cases;
-    require(!found.empty(), suite.native(), ": it holds no case (a folder with model.onnx and test_data_set_0)");
+    require(!found.empty(), suite.native(),
+            ": it contains no test case (a folder with model.onnx and test_data_set_0)");
     std::ranges::move(found, std::back_inserter(cases));
   }
   const auto key = [](const CaseFolder& test) { return std::tie(test.name, test.group); };
   std::ranges::sort(cases, {}, key);
   for (size_t i = 1; i < cases.size(); ++i) {
     require(key(cases[i - 1]) != key(cases[i]) || fs::equivalent(cases[i - 1].path, cases[i].path),
-            "two cases cannot be told apart: ", cases[i - 1].path.native(), " and ", cases[i].path.native());
+            "two cases have the same name and parent folder name: ", cases[i - 1].path.native(), " and ",
+            cases[i].path.native());
   }
   cases.erase(std::ranges::unique(cases, {}, key).begin(), cases.end());
   return cases;

@@ -130,7 +130,7 @@ def test_a_tolerance_counts_whatever_the_letter_case_of_its_file(tmp_path):
 
 def test_a_check_that_compares_nothing_fails(tmp_path):
     unfilled = save_cases(tmp_path, "Neg", {"inputs": {"x": tensor([1])}, "outputs": {"y": {}}})
-    assert "nothing that could be checked" in assay("golden", "--check", unfilled, status=2)
+    assert "no stored outputs to check" in assay("golden", "--check", unfilled, status=2)
 
 
 def test_a_data_set_is_chosen_by_its_own_number(tmp_path):

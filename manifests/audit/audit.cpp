@@ -81,7 +81,7 @@ class Auditor {
     if (!entry.excuses_failure() || result.passed == 0) return;
     if (!entry.when.unevaluated.empty() || entry.rtol || entry.atol) {
       const std::string why = entry.when.unevaluated.empty() ? "it loosens their tolerance" : entry.when.unevaluated;
-      result.notes.push_back(absl::StrCat("tests pass under it, but ", why));
+      result.notes.push_back(absl::StrCat("tests that it matches pass, but ", why));
       return;
     }
     Finding finding{.kind = kStale, .tests = names_where(held, std::mem_fn(&TestRecord::passed))};
@@ -169,8 +169,8 @@ class Auditor {
     }
     const bool is_regex = entry.pattern.syntax == Syntax::kRegexSearch || entry.pattern.syntax == Syntax::kRegexWhole;
     if (std::string letter; is_regex && RE2::PartialMatch(entry.pattern.text, *kStarAfterLetter, &letter)) {
-      result.notes.push_back(
-          absl::StrCat("in a regex, ", letter, "* means any number of '", letter, "', or none; it is no glob"));
+      result.notes.push_back(absl::StrCat("in a regex, ", letter, "* means any number of '", letter,
+                                          "', or none; it is not a wildcard as in a glob"));
     }
   }
 

@@ -57,10 +57,11 @@ class EditChooser {
     }
     const Entry& entry = audit.entry;
     const std::string platform = entry.when.systems.empty() ? platform_in_prose(entry.reason) : "";
-    if (!platform.empty()) return keep(audit, absl::StrCat("its reason speaks of ", platform));
+    if (!platform.empty()) return keep(audit, absl::StrCat("its reason mentions ", platform));
     // Where a section answers to several names, they are names of one provider.
     const bool has_other_backends = entry.section.empty() && entry.when.backends.size() > 1;
-    return (entry.when.systems.size() <= 1 && !has_other_backends) || keep(audit, "it holds for other runs too");
+    return (entry.when.systems.size() <= 1 && !has_other_backends) ||
+           keep(audit, "it also applies to other backends or platforms");
   }
 
   // Equal for names that would say the same, however they are quoted.
@@ -100,7 +101,7 @@ class EditChooser {
     EntryAudit& audit = entries_[id];
     const Entry& entry = audit.entry;
     if (entry.is_rule() || entry.pattern.syntax == Syntax::kExact || manifest_.dialect->spell == nullptr) {
-      keep(audit, "only a pattern is narrowed");
+      keep(audit, "only a glob or regex can be narrowed");
       return;
     }
     if (!is_disproved(id) || !is_editable(audit)) return;

@@ -160,7 +160,7 @@ void read_detail(const std::string& key, const YAML::Node& value, Entry& entry) 
     if (!fault.empty()) fail(value, absl::StrCat("'message' is ", fault));
   } else if (key == "expires") {
     const std::optional<std::string> date = canonical_date(text_of(value, key));
-    if (!date) fail(value, absl::StrCat("'", value.Scalar(), "' is no date, or is ambiguous; write YYYY-MM-DD"));
+    if (!date) fail(value, absl::StrCat("'", value.Scalar(), "' is not a date, or is ambiguous; write YYYY-MM-DD"));
     entry.expires = *date;
   } else if (key == "run") {
     if (!absl::SimpleAtob(text_of(value, key), &entry.run) && !YAML::convert<bool>::decode(value, entry.run)) {

@@ -55,7 +55,7 @@ class InitializerReader {
     if (RE2::FullMatch(line.code, *kWindows)) {
       when.systems = {"windows"};
     } else {
-      when.unevaluated = absl::StrCat("it stands under `", shortened(line.code, 200), "`");
+      when.unevaluated = absl::StrCat("it is conditional on `", shortened(line.code, 200), "`");
     }
     branches_.push_back(std::move(when));
   }

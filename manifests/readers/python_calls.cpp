@@ -88,7 +88,7 @@ class CallReader {
       block.when.systems = {*canonical_system(system)};
     } else {
       block.when.unevaluated =
-          absl::StrCat("it stands under `", test.substr(0, std::min<size_t>(next_line(test, 0) - 1, 200)), "`");
+          absl::StrCat("it is conditional on `", test.substr(0, std::min<size_t>(next_line(test, 0) - 1, 200)), "`");
     }
     return block;
   }
@@ -101,7 +101,8 @@ class CallReader {
     for (; end < tokens.size() && tokens[end].kind == TokenKind::kString; ++end) entry.text += tokens[end].value;
     const size_t closing = end + (end < tokens.size() && tokens[end].text == ",");
     if (end == first || closing >= tokens.size() || tokens[closing].text != ")") {
-      return report(tokens[method], "the pattern is computed, and the file is never executed");
+      return report(tokens[method],
+                    "not applied: the pattern is not a string literal, and assay does not execute the file");
     }
     entry.line = line_of(tokens[method]);
     entry.pattern = {without_posix_classes(entry.text), Syntax::kRegexSearch, NameForm::kDevice};

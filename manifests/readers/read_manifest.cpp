@@ -54,7 +54,7 @@ absl::StatusOr<Manifest> parse_manifest(std::string file, std::string content, s
   Manifest manifest{.file = std::move(file), .text = std::move(content)};
   if (manifest.text.find('\0') != std::string::npos) {
     return absl::InvalidArgumentError(
-        absl::StrCat(manifest.file, ": holds NUL bytes, so it is binary or UTF-16; save it as UTF-8"));
+        absl::StrCat(manifest.file, ": contains NUL bytes, so it is binary or UTF-16; save it as UTF-8"));
   }
   manifest.has_byte_order_mark = manifest.text.starts_with(kByteOrderMark);
   if (manifest.has_byte_order_mark) manifest.text.erase(0, kByteOrderMark.size());
@@ -73,9 +73,9 @@ absl::StatusOr<Manifest> parse_manifest(std::string file, std::string content, s
   const auto is_unmistakable = manifest.dialect->is_unmistakable;
   if (dialect.empty() && is_unmistakable != nullptr && !is_unmistakable(manifest) &&
       (manifest.is_allow_list || std::ranges::count(manifest.entries, EntryStatus::kAllowed, &Entry::status) > 0)) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        manifest.file, ": it could list the tests to run or the tests to excuse; say which with --dialect ",
-        manifest.dialect->name, " or --dialect ", kNamesDialect.name));
+    return absl::InvalidArgumentError(absl::StrCat(manifest.file,
+                                                   ": it could be an allow list or a skip list; choose with --dialect ",
+                                                   manifest.dialect->name, " or --dialect ", kNamesDialect.name));
   }
   std::ranges::stable_sort(manifest.problems, {}, &Problem::line);
   return manifest;

@@ -22,7 +22,7 @@ void read_tract_list(Manifest& manifest) {
     add_entry(manifest, std::move(entry));
     for (size_t i = 1; i < words.size(); ++i) {
       if (RE2::FullMatch(words[i], *kOption)) continue;
-      add_problem(manifest, line.number, words[i], "not an option of tract's");
+      add_problem(manifest, line.number, words[i], "not one of tract's options");
     }
   }
 }

@@ -67,7 +67,7 @@ absl::StatusOr<Conversion> convert_manifest(const std::filesystem::path& file, s
     if (entry.pattern.form == NameForm::kGoogleTest && !absl::StrContains(entry.pattern.text, '.'))
       warn(entry, "now matches a test's name without its suite");
     if (entry.when.backends == std::vector<std::string>{"INTERPRETER"}) entry.when.backends = {"reference"};
-    if (!entry.when.unevaluated.empty()) warn(entry, "now holds without condition, though " + entry.when.unevaluated);
+    if (!entry.when.unevaluated.empty()) warn(entry, "now applies unconditionally, although " + entry.when.unevaluated);
     entries.push_back(std::move(entry));
   }
   if (manifest->is_allow_list && std::ranges::count(entries, EntryStatus::kAllowed, &Entry::status) == 0) {

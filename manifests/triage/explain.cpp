@@ -23,7 +23,7 @@ std::string describe(const Explanation& explanation, const std::string& name) {
     text += '\n';
   }
   if (explanation.matches.empty() || !explanation.matches[0].decides) {
-    absl::StrAppend(&text, "No entry excuses ", name, ": a failure is a regression.\n");
+    absl::StrAppend(&text, "No entry lists ", name, " as a known failure, so a failure is a regression.\n");
   }
   if (!explanation.plan.run) text += "It is not run.\n";
   if (explanation.plan.rtol) absl::StrAppend(&text, "It is compared with rtol ", *explanation.plan.rtol, ".\n");

@@ -151,7 +151,7 @@ TEST(Explain, ShowsTheLineThatDecidesAndThoseThatDoNot) {
   EXPECT_EQ(value_of(explain_test({file}, {"test_abs"}, {})).text,
             file + ":8: ^test_abs: disabled: sign [decides]\n" + file +
                 ":11: ^test_abs: disabled [not for this backend, provider, platform or opset]\n");
-  EXPECT_THAT(value_of(explain_test({file}, {"test_sin"}, {})).text, HasSubstr("No entry excuses test_sin"));
+  EXPECT_THAT(value_of(explain_test({file}, {"test_sin"}, {})).text, HasSubstr("No entry lists test_sin"));
 }
 
 }  // namespace

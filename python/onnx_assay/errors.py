@@ -6,16 +6,16 @@ class AssayError(Exception):
 
 
 class InvalidError(AssayError, ValueError):
-    """The model or its input has no sensible answer."""
+    """The model, an input or an argument is invalid."""
 
 
 class UnsupportedError(AssayError, NotImplementedError):
-    """It has one, which this version cannot give."""
+    """The model is valid, but uses something that this version does not implement."""
 
 
 class LimitError(AssayError, RuntimeError):
-    """It needs more memory, depth or time than allowed."""
+    """The run exceeded a limit on memory, nesting depth or time."""
 
 
 class UnjudgedWarning(UserWarning):
-    """The outputs are unspecified or lost in rounding error, so they were neither right nor wrong."""
+    """The outputs are unspecified or dominated by rounding error, so they could not be checked."""

@@ -30,14 +30,14 @@ def _read(source: Any) -> onnx.ModelProto:
 def _opsets_of(proto: Any, given: Mapping[str, int] | None) -> dict[str, int]:
     if isinstance(proto, (onnx.ModelProto, onnx.FunctionProto)):
         if given is not None:
-            raise ValueError("a model or a function has opsets of its own")
+            raise ValueError("opsets cannot be given for a model or a function, which declares its own")
         return {entry.domain: entry.version for entry in proto.opset_import}
     if isinstance(proto, onnx.NodeProto):
         return _protos.newest_opset(proto) | {"" if d == "ai.onnx" else d: v for d, v in (given or {}).items()}
     if not isinstance(proto, onnx.GraphProto):
         raise TypeError(f"cannot run a {type(proto).__name__}")
     if given is None:
-        raise TypeError("a graph needs opsets")
+        raise TypeError("opsets must be given for a graph")
     return dict(given)
 
 
@@ -98,7 +98,7 @@ class ReferenceEvaluator:
 
         is_model = isinstance(proto, onnx.ModelProto)
         if is_model and functions:
-            raise ValueError("a model has functions of its own")
+            raise ValueError("functions cannot be given for a model, which holds its own")
         self._functions: dict[tuple[str, str, str], tuple[onnx.FunctionProto, NewOps]] = {}
         for function in proto.functions if is_model else functions or []:
             self._add_function(function)

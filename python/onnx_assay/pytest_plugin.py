@@ -30,11 +30,11 @@ CRASHED = "???"  # the phase that pytest-xdist gives to a test whose worker died
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("onnx-assay").addoption
-    add("--assay-manifest", action="append", default=[], metavar="FILE", help="A skip list, in any dialect.")
+    add("--assay-manifest", action="append", default=[], metavar="FILE", help="A skip list in any supported format.")
     add("--assay-strict", action="store_true", help="Also fail on fixed and unjudged tests, and expired entries.")
     add("--assay-backend", default="reference", metavar="NAME", help="The backend's name, for conditional entries.")
-    add("--assay-provider", action="append", default=[], metavar="NAME", help="A provider section that holds.")
-    add("--assay-dialect", default="", metavar="NAME", help="The manifest's dialect, where it is not recognised.")
+    add("--assay-provider", action="append", default=[], metavar="NAME", help="Also apply this provider's entries.")
+    add("--assay-dialect", default="", metavar="NAME", help="The manifest's format; detected by default.")
 
 
 def _joined(arguments: Iterable[str]) -> list[str]:

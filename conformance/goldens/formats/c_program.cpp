@@ -163,7 +163,7 @@ void check_c_function_name(const std::string& function) {
   const bool is_identifier = !function.empty() && !absl::ascii_isdigit(function.front()) &&
                              std::ranges::all_of(function, [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
   require(is_identifier && function != "main" && !function.starts_with("assay_"), "'", function,
-          "' cannot name the function: it must be a C identifier, not main, and not start with assay_");
+          "' is not a valid function name: it must be a C identifier, not main, and not start with assay_");
 }
 
 std::string c_program(const Golden& golden, const std::string& case_name, const std::string& function) {

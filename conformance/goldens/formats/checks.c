@@ -56,7 +56,7 @@ static inline void assay_add_error(double got, double centre, double spread, dou
 
 static inline void assay_check_mean_square(const char* name, double limit) {
   if (assay_wrong == 0 && assay_squares > limit * limit * assay_terms && assay_count_wrong())
-    printf("%s: together its elements err more than rounding can\n", name);
+    printf("%s: the RMS error of its elements exceeds what rounding explains\n", name);
   assay_squares = assay_terms = 0;
 }
 

@@ -53,9 +53,11 @@ std::string zipped(const FileSet& files) {
   std::ignore = archive.release();
 
   zip_stat_t written;
-  require(zip_source_stat(buffer.get(), &written) == 0 && zip_source_open(buffer.get()) == 0, "the archive is lost");
+  require(zip_source_stat(buffer.get(), &written) == 0 && zip_source_open(buffer.get()) == 0,
+          "cannot read the .npz archive back from memory");
   std::string bytes(written.size, '\0');
-  require(zip_source_read(buffer.get(), bytes.data(), bytes.size()) == std::ssize(bytes), "the archive is cut short");
+  require(zip_source_read(buffer.get(), bytes.data(), bytes.size()) == std::ssize(bytes),
+          "the .npz archive is truncated");
   return bytes;
 }
 

@@ -22,8 +22,8 @@ namespace fs = std::filesystem;
 
 using Fault = std::optional<std::string>;
 
-constexpr std::string_view kOpen = ": ONNX leaves the result open";
-constexpr std::string_view kOtherBits = ": recomputing gives other bits";
+constexpr std::string_view kOpen = ": ONNX leaves the result unspecified";
+constexpr std::string_view kOtherBits = ": recomputing it gives a different result";
 
 // Comparisons speak of what a backend got and what was expected.
 Fault reworded(const std::optional<Mismatch>& mismatch, std::string_view got, std::string_view expected) {
@@ -78,7 +78,7 @@ Fault judge_json_output(const StatedOutput& output, const Value& result, const B
   }
   if (!mismatch && !output.allow_nan && is_floating(stored.type()) &&
       std::ranges::any_of(widen<double>(stored), is_nan))
-    return "it stores NaN, which nothing equals without allowNaN";
+    return "it stores NaN, which matches nothing unless allowNaN is true";
   return reworded(mismatch, "stored", "computed");
 }
 
@@ -97,8 +97,9 @@ class Checker {
   CheckedGoldens check_all() {
     for (const Source& source : find_sources(options_.source, checked_.failures)) {
       require(source.kind != Source::Kind::kModel, source.path.native(),
-              fs::exists(source.path) ? ": a model stores no values: --check takes a suite or a JSON case file"
-                                      : ": there is no such file or folder");
+              fs::exists(source.path)
+                  ? ": a model file has no stored outputs: --check takes a suite or a JSON case file"
+                  : ": there is no such file or folder");
       attempt([&] { source.kind == Source::Kind::kCase ? check_case(source) : check_json_file(source); });
     }
     return checked_;
@@ -128,7 +129,7 @@ class Checker {
       if (!fs::is_regular_file(file)) {
         checked_.stale.push_back(text(file.native(), ": it is in provenance.json, but missing"));
       } else if (value_or_throw(sha256_of_file(file)) != hash) {
-        checked_.stale.push_back(text(file.native(), ": its hash is not the one in provenance.json"));
+        checked_.stale.push_back(text(file.native(), ": its hash differs from the one in provenance.json"));
       }
     }
   }

@@ -56,7 +56,8 @@ bool is_write_failure(const absl::Status& status) {
 
 std::string describe_demand(const Golden& golden, const Demand& demand) {
   if (demand.judged() == 0)
-    return "unjudged: its outputs are unspecified or lost in rounding error, so no backend can pass it";
+    return "unjudged: its outputs are unspecified or dominated by rounding error, so it cannot show that a backend is "
+           "correct";
   std::string line = demand.judged() == 1 ? "judges every output element"
                                           : absl::StrFormat("judges %d of %d output elements (%.1f%%)", demand.demanded,
                                                             demand.elements, std::floor(1000 * demand.judged()) / 10);

@@ -54,7 +54,7 @@ std::vector<Source> find_sources(const SourceOptions& options, std::vector<absl:
   const bool is_folder = fs::is_directory(path);
   const bool is_model = !is_folder && (!has_extension(path, ".json") || is_text_model(path));
   require(is_model || (options.subject.inputs.empty() && options.subject.dimensions.empty()), path.native(),
-          ": --input and --dim are for a model file; cases bring their own inputs");
+          ": --input and --dim are for a model file; cases have their own inputs");
   const FolderContent content = is_folder  ? look_through(path, out)
                                 : is_model ? FolderContent{}
                                            : FolderContent{{path}};
@@ -123,7 +123,7 @@ void drop_earlier_goldens(std::vector<Source>& sources, const fs::path& searched
     const fs::path folder = source.kind == Source::Kind::kCase ? source.path : source.path.parent_path();
     return !entry_holding(folder, out).empty() && fs::exists(folder / kProvenanceFile);
   });
-  require(!sources.empty(), searched.native(), ": it holds no case but the goldens in ", out.native());
+  require(!sources.empty(), searched.native(), ": it contains no cases other than the goldens in ", out.native());
 }
 
 void check_sources_survive(const std::vector<Source>& sources, const std::vector<std::string>& names,
@@ -137,14 +137,15 @@ void check_sources_survive(const std::vector<Source>& sources, const std::vector
     const bool is_whole_folder = source.kind == Source::Kind::kCase
                                      ? fs::equivalent(source.path, folder)
                                      : source.kind != Source::Kind::kJsonCase && fs::exists(folder / kProvenanceFile);
-    require(name == names[i] && is_whole_folder, folder.native(), " would be replaced, but it holds the source ",
+    require(name == names[i] && is_whole_folder, folder.native(), " would be replaced, but it contains the source ",
             source.path.native(), ": choose another --out");
   }
 }
 
 std::vector<Subject> subjects_of(const Case& test) {
-  require(!test.data_sets.empty(), test.folder.path.native(), ": it has no test_data_set_0; to seed its inputs, name ",
-          test.model_path.filename().native(), " itself");
+  require(!test.data_sets.empty(), test.folder.path.native(),
+          ": it has no test_data_set_0; for random inputs, give the path of ", test.model_path.filename().native(),
+          " instead of the folder");
   std::vector<Subject> subjects;
   subjects.reserve(test.data_sets.size());
   for (const DataSet& data : test.data_sets) {

@@ -70,7 +70,7 @@ def test_other_bits_are_stale_but_not_wrong(case):
     edit_provenance(case, lambda provenance: provenance["sha256"].update({path: digest}))
     printed = golden("--check", case, status=1)
     assert "0 wrong, 1 stale" in printed
-    assert "output_0.pb: recomputing gives other bits" in printed
+    assert "output_0.pb: recomputing it gives a different result" in printed
 
 
 def test_a_case_without_provenance_is_held_to_its_own_tolerance(tmp_path):
@@ -86,7 +86,7 @@ def test_nothing_is_demanded_where_onnx_is_silent(tmp_path):
     save_model(tmp_path / "model.onnx", "g (float[1] x) => (float[1] y) { r = RandomUniformLike(x) y = Add(r, x) }")
     store(tmp_path, "input_0", np.float32([0]))
     store(tmp_path, "output_0", np.float32([0.123]))
-    assert "ONNX leaves the result open" in golden("--check", tmp_path)
+    assert "ONNX leaves the result unspecified" in golden("--check", tmp_path)
 
 
 @pytest.mark.parametrize(

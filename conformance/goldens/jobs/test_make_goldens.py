@@ -122,7 +122,7 @@ def test_force_spares_the_folder_of_the_model(tmp_path):
     (tmp_path / "model/tokenizer.json").write_text("{}")
     (tmp_path / "model/model.onnx").symlink_to(save_model(tmp_path / "blob.onnx", SQUARE))
     before = contents(tmp_path)
-    assert "holds the source" in refusal("golden", tmp_path / "model/model.onnx", "--out", tmp_path, "--force")
+    assert "contains the source" in refusal("golden", tmp_path / "model/model.onnx", "--out", tmp_path, "--force")
     assert contents(tmp_path) == before
 
 
@@ -136,7 +136,7 @@ def test_a_suite_is_refreshed_in_place_unless_that_loses_a_case(tmp_path):
     assert stored(tmp_path / "a_b", "output_0").tolist() == [[4, 4, 4]]
     add_case("a b", 3)
     before = contents(tmp_path)
-    assert "holds the source" in refusal("golden", tmp_path, "--out", tmp_path, "--force")
+    assert "contains the source" in refusal("golden", tmp_path, "--out", tmp_path, "--force")
     assert contents(tmp_path) == before
 
 

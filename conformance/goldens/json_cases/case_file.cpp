@@ -32,7 +32,7 @@ std::shared_ptr<const OrderedJson> read_object(const fs::path& path) {
       if (event == OrderedJson::parse_event_t::object_start) keys.emplace_back();
       if (event == OrderedJson::parse_event_t::object_end) keys.pop_back();
       if (event == OrderedJson::parse_event_t::key && !keys.back().insert(parsed.get<std::string>()).second)
-        invalid("the key ", parsed.dump(), " stands twice in one object");
+        invalid("the key ", parsed.dump(), " appears twice in one object");
       return true;
     };
     OrderedJson object = OrderedJson::parse(source, refuse_repeats);

@@ -16,7 +16,7 @@ void respell(OrderedJson& object, std::initializer_list<std::string> keywords) {
     const auto* keyword = std::ranges::find(keywords, word, folded);
     const bool is_known = keyword != keywords.end();
     require(!is_known || std::ranges::count(members, *keyword, [](const auto& member) { return member.first; }) == 0,
-            "the key \"", key, "\" stands twice in one object, in two spellings");
+            "the key \"", key, "\" appears twice in one object, in two spellings");
     members.emplace_back(is_known ? *keyword : key, std::move(value));
   }
   object = OrderedJson::object_t(std::make_move_iterator(members.begin()), std::make_move_iterator(members.end()));

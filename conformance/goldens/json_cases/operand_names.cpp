@@ -98,7 +98,7 @@ std::vector<std::string> place_operands(const std::vector<Operand>& operands, st
   }
   if (rest.size() < free.size()) std::erase_if(free, [&](int i) { return parameters[i].optional; });
   if (rest.size() > free.size() && !is_variadic) {
-    invalid("cannot tell which of the operator's (", listed(parameters), ") '",
+    invalid("cannot tell which of the operator's parameters (", listed(parameters), ") '",
             rest[std::min(required, rest.size() - 1)],
             "' is: use ONNX's name, or give it as \"onnx\" in manifest.json");
   }

@@ -112,7 +112,7 @@ def test_files_as_people_save_them(tmp_path):
     assert "give --op" in golden("--check", file, status=2)
     assert "1 case: 0 wrong" in golden("--check", file, "--op", "Sub")
     file.write_bytes(clean.replace(b'"b": ', b'"a": '))
-    assert '"a" stands twice' in golden("--check", file, "--op", "Sub", status=2)
+    assert '"a" appears twice' in golden("--check", file, "--op", "Sub", status=2)
 
 
 @needs_published

@@ -7,7 +7,7 @@ const percent = (share) => typeof share === "number" ? `${short(100 * share)}%` 
 const size = (value) => typeof value === "number" ? value : Infinity;
 const labelled = ({node, op}) => `${node} (${op})`;
 const CAUSES = {
-  range: "Its result overflows.", rounding: "Later nodes magnify its rounding error.",
+  range: "Its result overflows.", rounding: "Later nodes amplify its rounding error.",
   reader: "It reads a value that must stay in float32.",
 };
 
@@ -43,7 +43,7 @@ function faultRow(fault, i) {
       [fault.output ? "Difference" : "Failure", fault.message],
       [`Attributes of ${fault.op}`, pre(fault.attributes.join("\n"))],
       ["Pattern", (fault.pattern || fault.error_map) && [fault.pattern, errorMap(fault.error_map)]],
-      ["Worst elements", fault.worst.length > 0 && table(["Index", "Got", "Expected", "Times its bound"],
+      ["Worst elements", fault.worst.length > 0 && table(["Index", "Got", "Expected", "Error / bound"],
         fault.worst.map((e) => [`[${e.index.join(", ")}]`, `${e.got}`, `${e.expected}`, short(e.times_bound)]))],
     ]), i < 3);
 }
@@ -74,16 +74,16 @@ if (data.model_fault) {
 }
 if (data.lossy && data.noise.length) {
   section("Noise that each layer adds",
-    el("p", {class: "dim"}, "Each layer on the other model's own inputs, the noisiest first. Every 6 dB is one bit."),
+    el("p", {class: "dim"}, "Each layer is measured on the inputs that it has in the other model. The noisiest come first, and 6 dB correspond to one bit of precision."),
     table(["Node", "Operator", "Signal-to-noise ratio"],
       data.noise.map(({node, op, snr_db: ratio}) => [name(node), op, `${short(ratio)} dB`])));
 }
 if (!data.lossy) {
-  errorChart("Local error", "Each node on the inputs that it really had. Above 1 is more than rounding explains.",
-    "local", "largest error over its bound", "info", -4, 6);
+  errorChart("Local error", "Each node's own error, given the inputs that it had in the backend. A value above 1 exceeds what rounding explains.",
+    "local", "largest error / bound", "info", -4, 6);
 }
-errorChart("Accumulated error", "Against the reference's run of the whole model, inherited error included.",
-  "accumulated", "largest error over the largest magnitude", "other", -10, 0);
+errorChart("Accumulated error", "The difference from the reference's run of the whole model, including the error inherited from earlier nodes.",
+  "accumulated", "largest error / largest magnitude", "other", -10, 0);
 
 const urgency = (node) => faulty.has(node.position) ? 4 : node.exact ? 0 : !node.judged ? 3 : node.judged_with ? 1 : 2;
 const ranked = [...data.nodes].sort((a, b) => urgency(b) - urgency(a));

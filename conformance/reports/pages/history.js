@@ -23,7 +23,7 @@ if (nights.length > 1) {
 
 const failures = data.backends.flatMap((backend) => backend.failures.map((test) => ({...test, backend: backend.name})))
   .sort((a, b) => (b.class === "regression") - (a.class === "regression") || b.first_bad.localeCompare(a.first_bad));
-section("Failures and their first bad night", searchable(failures, (test) => `${test.name} ${test.message}`,
+section("Failures, and the night on which each began", searchable(failures, (test) => `${test.name} ${test.message}`,
   {backend: (t) => t.backend, class: (t) => t.class, "first bad night": (t) => t.first_bad},
   (test) => fold([badge(test.class), name(test.name), badge(test.backend, "info"),
     dim(test.last_good ? `since ${test.first_bad}` : `since ${test.first_bad} or before`)],

@@ -9,7 +9,7 @@ function caseBody(test) {
     ["Message", pre(test.message)],
     ["Manifest", entry ? [el("code", {}, `${entry.file}:${entry.line || 0}  ${entry.text || ""}`),
       el("div", {}, entry.reason, " ", entry.issue && link(entry.issue))] : isFailure(test) && "No entry matches."],
-    ["Not excused", test.remark],
+    ["Why the entry does not apply", test.remark],
     ["Judged", test.judged < 1 && `${Math.floor(1000 * test.judged) / 10}% of the output elements`],
     ["Passes with", test.passes_with && el("code", {}, test.passes_with)],
     ["Would pass at", test.needs && `rtol ${test.needs.rtol}, atol ${test.needs.atol}`],
@@ -71,7 +71,7 @@ function supportMatrix() {
       (!toggle.checked || Object.values(row.cells).some(([, , hasBug]) => hasBug)))));
   }
   update();
-  section("Support matrix", el("p", {class: "dim"}, "Whether the cases with an input or output of each type pass: all, some or none. ",
+  section("Support matrix", el("p", {class: "dim"}, "A cell shows how many of an operator's cases with an input or output of that type pass: all (yes), some or none (no). ",
     "Red marks a wrong answer, a crash or a hang. Click a cell for its cases. The same table is in support.md."),
   el("div", {class: "controls"}, box, el("label", {}, toggle, " Only rows with a red cell")), holder);
 }

@@ -21,10 +21,10 @@ if (data.problems.length) {
 }
 if (data.causes.length) {
   section("Failures by cause", paged(data.causes, (cause) => fold(
-    [badge(`unlocks ${cause.unlocks}`, "good"), name(cause.title), dim(cause.message)], () => lines(cause.tests)), 10));
+    [badge(`a fix would pass ${cause.unlocks}`, "good"), name(cause.title), dim(cause.message)], () => lines(cause.tests)), 10));
 }
 if (data.diff) section(data.written ? "Changes made" : "What --write would change", pre(data.diff));
-if (data.unlisted_failing.length) section("Failures that no entry excuses", lines(data.unlisted_failing));
+if (data.unlisted_failing.length) section("Failures that the list does not cover", lines(data.unlisted_failing));
 if (data.unlisted_passing.length) section("Passing tests that the list leaves out", lines(data.unlisted_passing));
 section("Entries", searchable(data.entries, (entry) => `${entry.text} ${entry.reason} ${entry.matches.join(" ")}`,
   {finding: (e) => e.findings, status: (e) => e.status, section: (e) => e.section}, entryRow));
