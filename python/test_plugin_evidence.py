@@ -149,3 +149,18 @@ def test_a_test_that_kills_its_xdist_worker_is_a_crash(tmp_path):
         assert summary in run_pytest(tmp_path, source, *LISTED, "-n1", status=status)
         assert "did not run" not in assay(*classify, status=status)
         assert field_of(tmp_path / "out", "outcome") == {"test_a": "crash", "test_b": "pass"}
+
+
+WRAPPED = """
+class MissingKernel(NotImplementedError): pass
+def test_wrapped(): raise RuntimeError("the pass failed") from MissingKernel("Neg")
+def test_own_cause():
+    error = RuntimeError("the pass failed")
+    raise error from error
+"""
+
+
+def test_a_refusal_is_known_by_its_cause(tmp_path):
+    write_manifest(tmp_path / "m.yaml", {"tests": ["test_*"], "status": "unsupported", "expect": "refused"})
+    printed = run_pytest(tmp_path, WRAPPED, *LISTED, status=1)
+    assert "1 failed, 1 xfailed" in printed and "FAILED test_it.py::test_own_cause" in printed

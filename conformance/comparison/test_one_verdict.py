@@ -104,7 +104,7 @@ def test_the_c_harness_has_the_mean_square_test(tmp_path):
     assert c_status(case, kernel.format(1)) == 0
     # Each element is within its tolerance.
     assert c_status(case, kernel.format(1 + 1e-6)) == 1
-    assert "together" in subprocess.run([case / "check"], capture_output=True, text=True).stdout
+    assert "RMS error" in subprocess.run([case / "check"], capture_output=True, text=True).stdout
 
 
 def test_diff_does_not_clear_what_test_fails(tmp_path):

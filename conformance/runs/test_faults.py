@@ -228,7 +228,7 @@ def test_a_full_tmpdir_is_no_outcome_of_a_case(home, tmp_path, disk):
     for pages in (0, 1):  # no room for the inputs; none for the outputs
         disk.leave_free(pages)
         status, printed = finish(start(home, "test", tmp_path / "out", disk.path, disk.prefix))
-        assert (status, "No space left on device; TMPDIR" in printed) == (2, True), printed
+        assert (status, "No space left on device; set TMPDIR" in printed) == (2, True), printed
         assert_not_green(tmp_path / "out")
         assert (results_in(tmp_path / "out")["cases"], litter(disk.seen)) == ([], [])
 

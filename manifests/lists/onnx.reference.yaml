@@ -2,10 +2,10 @@ format: 1
 entries:
   - ops: [Scatter]
     status: unsupported
-    reason: "RuntimeImplementationError: No registered implementation for operator 'Scatter' and domain '', schema.has_function is False, schema.has_context_dependent_functi..."
+    reason: "RuntimeImplementationError: No registered implementation for operator 'Scatter' and domain ''"
   - ops: [ai.onnx.preview.training.Gradient]
     status: unsupported
-    reason: "NotImplementedError: No registered implementation for operator 'Gradient' and domain 'ai.onnx.preview.training' in | Adagrad, Adam, Momentum, OpFunction, OpRun"
+    reason: "NotImplementedError: No registered implementation for operator 'Gradient' and domain 'ai.onnx.preview.training'"
   - tests:
       - test_bernoulli
       - test_bernoulli_double

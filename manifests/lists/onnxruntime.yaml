@@ -2,72 +2,72 @@ format: 1
 entries:
   - opsets: [">=27"]
     status: unsupported
-    reason: "InvalidGraph: [ONNXRuntimeError] : 10 : INVALID_GRAPH : Load model from model.onnx failed:This is an invalid model. In Node, (\"\", CausalConvWithState, \"\", -1) :..."
+    reason: "CausalConvWithState: No Op registered for CausalConvWithState with domain_version of 27"
   - types: [float4_e2m1fn]
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for Cast(25) node with name ''"
+    reason: "Could not find an implementation for Cast(25)"
   - ops: [ai.onnx.preview.FlexAttention]
     status: unsupported
-    reason: "Fail: [ONNXRuntimeError] : 1 : FAIL : Load model from model.onnx failed:Fatal error: ai.onnx.preview:FlexAttention(-1) is not a registered function/op"
+    reason: "ai.onnx.preview:FlexAttention(-1) is not a registered function/op"
   - ops: [ImageDecoder]
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for ImageDecoder(20) node with name ''"
+    reason: "Could not find an implementation for ImageDecoder(20)"
   - ops: [AveragePool]
     opsets: [6]
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for AveragePool(1) node with name ''"
+    reason: "Could not find an implementation for AveragePool(1)"
   - ops: [Add]
     opsets: [6]
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for Add(6) node with name ''"
+    reason: "Could not find an implementation for Add(6)"
   - ops: [PRelu]
     opsets: [6]
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for PRelu(6) node with name ''"
+    reason: "Could not find an implementation for PRelu(6)"
   - ops: [BatchNormalization]
     opsets: [6]
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for BatchNormalization(6) node with name ''"
+    reason: "Could not find an implementation for BatchNormalization(6)"
   - types: [float8_e8m0fnu]
     status: unsupported
-    reason: "Fail: [ONNXRuntimeError] : 1 : FAIL : Load model from model.onnx failed:Exception during loading: MLDataType for: tensor(float8e8m0) is not currently registered..."
+    reason: "MLDataType for: tensor(float8e8m0) is not currently registered or supported"
   - ops: [Bernoulli]
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for RandomUniformLike(22) node with name ''"
+    reason: "Could not find an implementation for RandomUniformLike(22)"
   - ops: [Gemm]
     opsets: [6]
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for Gemm(6) node with name ''"
+    reason: "Could not find an implementation for Gemm(6)"
   - ops: [Mul]
     opsets: [6]
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for Mul(6) node with name ''"
+    reason: "Could not find an implementation for Mul(6)"
   - ops: [RandomUniformLike]
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for RandomUniformLike(22) node with name ''"
+    reason: "Could not find an implementation for RandomUniformLike(22)"
   - ops: [RoiAlign]
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for RoiAlign(22) node with name ''"
+    reason: "Could not find an implementation for RoiAlign(22)"
   - ops: [ai.onnx.preview.training.Momentum]
     status: unsupported
-    reason: "Fail: [ONNXRuntimeError] : 1 : FAIL : Load model from model.onnx failed:Fatal error: ai.onnx.preview.training:Momentum(-1) is not a registered function/op"
+    reason: "ai.onnx.preview.training:Momentum(-1) is not a registered function/op"
   - ops: [BitShift]
     types: [uint16]
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for BitShift(11) node with name ''"
+    reason: "Could not find an implementation for BitShift(11)"
   - ops: [Where]
     types: [int8]
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for Where(9) node with name ''"
+    reason: "Could not find an implementation for Where(9)"
   - ops: [ai.onnx.preview.training.Adagrad]
     status: unsupported
-    reason: "Fail: [ONNXRuntimeError] : 1 : FAIL : Load model from model.onnx failed:Fatal error: ai.onnx.preview.training:Adagrad(-1) is not a registered function/op"
+    reason: "ai.onnx.preview.training:Adagrad(-1) is not a registered function/op"
   - ops: [ai.onnx.preview.training.Adam]
     status: unsupported
-    reason: "Fail: [ONNXRuntimeError] : 1 : FAIL : Load model from model.onnx failed:Fatal error: ai.onnx.preview.training:Adam(-1) is not a registered function/op"
+    reason: "ai.onnx.preview.training:Adam(-1) is not a registered function/op"
   - ops: [ai.onnx.preview.training.Gradient]
     status: unsupported
-    reason: "Fail: [ONNXRuntimeError] : 1 : FAIL : Load model from model.onnx failed:Fatal error: ai.onnx.preview.training:Gradient(-1) is not a registered function/op"
+    reason: "ai.onnx.preview.training:Gradient(-1) is not a registered function/op"
   - tests:
       - test_training_dropout
       - test_training_dropout_default
@@ -125,30 +125,30 @@ entries:
     expect: [refused]
   - tests: [test_bitcast_bool_to_uint8]
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for BitCast(26) node with name ''"
+    reason: "Could not find an implementation for BitCast(26)"
     expect: [refused]
   - tests:
       - test_max_int16
       - test_max_uint16
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for Max(13) node with name ''"
+    reason: "Could not find an implementation for Max(13)"
     expect: [refused]
   - tests:
       - test_min_int16
       - test_min_uint16
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for Min(13) node with name ''"
+    reason: "Could not find an implementation for Min(13)"
     expect: [refused]
   - tests:
       - test_operator_pow
       - test_pow_types_float32_uint32
       - test_pow_types_float32_uint64
     status: unsupported
-    reason: "as in test_operator_pow: NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for Pow(1) node with name ''"
+    reason: "Could not find an implementation for Pow(1)"
     expect: [refused]
   - tests: [test_top_k_uint64]
     status: unsupported
-    reason: "NotImplemented: [ONNXRuntimeError] : 9 : NOT_IMPLEMENTED : Could not find an implementation for TopK(24) node with name ''"
+    reason: "Could not find an implementation for TopK(24)"
     expect: [refused]
   - tests: [test_convinteger_with_padding]
     status: unsupported
@@ -174,5 +174,5 @@ entries:
       - test_strnormalizer_export_monday_casesensintive_upper
       - test_strnormalizer_export_monday_empty_output
     status: disabled
-    reason: "RuntimeException: [ONNXRuntimeError] : 6 : RUNTIME_EXCEPTION : Non-zero status code returned while running StringNormalizer node. Name:'' Status Message: /home/..."
+    reason: "StringNormalizer: Failed to construct locale with name:en_US.UTF-8:locale::facet::_S_create_c_locale name not valid:Please, install necessary language-pack-XX and configure locales"
     expect: [error]

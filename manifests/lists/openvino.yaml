@@ -2,58 +2,58 @@ format: 1
 entries:
   - types: [string]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: StringNormalizer-10 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src..."
+    reason: "No conversion rule found for operations: StringNormalizer-10"
   - types: [float8_e4m3fnuz]
     status: unsupported
-    reason: "RuntimeError: Unsupported type | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/frontends/common/src/frontend.cpp:47: | Loadin..."
+    reason: "Unsupported type"
   - types: [float8_e5m2fnuz]
     status: unsupported
-    reason: "RuntimeError: Unsupported type | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/frontends/common/src/frontend.cpp:47: | Loadin..."
+    reason: "Unsupported type"
   - types: [int2]
     status: unsupported
-    reason: "RuntimeError: Unsupported type | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/frontends/common/src/frontend.cpp:47: | Loadin..."
+    reason: "Unsupported type"
   - types: [uint2]
     status: unsupported
-    reason: "RuntimeError: Unsupported type | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/frontends/common/src/frontend.cpp:47: | Loadin..."
+    reason: "Unsupported type"
   - ops: [LinearAttention]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: LinearAttention-27 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/..."
+    reason: "No conversion rule found for operations: LinearAttention-27"
   - ops: [CausalConvWithState]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: CausalConvWithState-27 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at ..."
+    reason: "No conversion rule found for operations: CausalConvWithState-27"
   - ops: [ai.onnx.preview.FlexAttention]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: ai.onnx.preview.FlexAttention | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' fai..."
+    reason: "No conversion rule found for operations: ai.onnx.preview.FlexAttention"
   - types: [int32]
     opsets: [26]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: CumProd-26 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/frontend..."
+    reason: "No conversion rule found for operations: CumProd-26"
   - ops: [ImageDecoder]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: ImageDecoder-20 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/fro..."
+    reason: "No conversion rule found for operations: ImageDecoder-20"
   - ops: [OptionalHasElement]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: OptionalHasElement-18 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at s..."
+    reason: "No conversion rule found for operations: OptionalHasElement-18"
   - ops: [TfIdfVectorizer]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: TfIdfVectorizer-9 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/f..."
+    reason: "No conversion rule found for operations: TfIdfVectorizer-9"
   - ops: [Unsqueeze]
     opsets: [25]
     status: unsupported
-    reason: "RuntimeError: Unexpected: CPU plug-in doesn't support Unsqueeze operation with dynamic rank. Operation name: y | Exception from src/inference/src/cpp/core.cpp:1..."
+    reason: "Unexpected: CPU plug-in doesn't support Unsqueeze operation with dynamic rank"
   - ops: [Identity]
     opsets: [17]
     status: unsupported
     reason: "NotImplementedError: OpenVINO's inputs and outputs are tensors only"
   - ops: [BitCast]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: BitCast-26 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/frontend..."
+    reason: "No conversion rule found for operations: BitCast-26"
   - ops: [OptionalGetElement]
     status: unsupported
     reason: "NotImplementedError: OpenVINO's inputs and outputs are tensors only"
   - ops: [Bernoulli]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: Bernoulli-22 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/fronte..."
+    reason: "No conversion rule found for operations: Bernoulli-22"
   - ops: [SequenceMap]
     status: unsupported
     reason: "NotImplementedError: OpenVINO's inputs and outputs are tensors only"
@@ -63,10 +63,10 @@ entries:
     reason: "NotImplementedError: OpenVINO's inputs and outputs are tensors only"
   - ops: [ai.onnx.preview.training.Momentum]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: ai.onnx.preview.training.Momentum | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false'..."
+    reason: "No conversion rule found for operations: ai.onnx.preview.training.Momentum"
   - ops: [Det]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: Det-22 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/frontends/co..."
+    reason: "No conversion rule found for operations: Det-22"
   - ops: [SequenceConstruct]
     types: [bool]
     status: unsupported
@@ -77,16 +77,16 @@ entries:
     reason: "NotImplementedError: OpenVINO's inputs and outputs are tensors only"
   - ops: [ai.onnx.ml.TreeEnsemble]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: ai.onnx.ml.TreeEnsemble | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at..."
+    reason: "No conversion rule found for operations: ai.onnx.ml.TreeEnsemble"
   - ops: [ai.onnx.preview.training.Adagrad]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: ai.onnx.preview.training.Adagrad | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' ..."
+    reason: "No conversion rule found for operations: ai.onnx.preview.training.Adagrad"
   - ops: [ai.onnx.preview.training.Adam]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: ai.onnx.preview.training.Adam | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' fai..."
+    reason: "No conversion rule found for operations: ai.onnx.preview.training.Adam"
   - ops: [ai.onnx.preview.training.Gradient]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: ai.onnx.preview.training.Gradient | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false'..."
+    reason: "No conversion rule found for operations: ai.onnx.preview.training.Gradient"
   - tests:
       - test_bernoulli_double_expanded
       - test_bernoulli_seed_expanded
@@ -222,19 +222,19 @@ entries:
     expect: [refused]
   - tests: [test_melweightmatrix]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: MelWeightMatrix-17 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/..."
+    reason: "No conversion rule found for operations: MelWeightMatrix-17"
     expect: [refused]
   - tests: [test_ai_onnx_ml_array_feature_extractor]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: ai.onnx.ml.ArrayFeatureExtractor | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' ..."
+    reason: "No conversion rule found for operations: ai.onnx.ml.ArrayFeatureExtractor"
     expect: [refused]
   - tests: [test_ai_onnx_ml_binarizer]
     status: unsupported
-    reason: "RuntimeError: -- No conversion rule found for operations: ai.onnx.ml.Binarizer | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at sr..."
+    reason: "No conversion rule found for operations: ai.onnx.ml.Binarizer"
     expect: [refused]
   - tests: [test_linear_attention_explicit_scale_expanded]
     status: unsupported
-    reason: "RuntimeError: Cannot fallback on ngraph reference implementation. Ngraph::Node::evaluate() is not implemented for op: opset1::Convert LinearAttention_test_linea..."
+    reason: "Cannot fallback on ngraph reference implementation. Ngraph::Node::evaluate() is not implemented for op: opset1::Convert"
     expect: [refused]
   - tests:
       - test_training_dropout
@@ -244,27 +244,27 @@ entries:
       - test_training_dropout_zero_ratio
       - test_training_dropout_zero_ratio_mask
     status: unsupported
-    reason: "RuntimeError: Non-constant training_mode input is not supported. | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/frontends/co..."
+    reason: "Non-constant training_mode input is not supported."
     expect: [refused]
   - tests: [test_reduce_log_sum_asc_axes_expanded]
     status: unsupported
-    reason: "RuntimeError: Unexpected: CPU plug-in doesn't support ReduceSum operation with dynamic rank. Operation name: ReduceLogSum_test_reduce_log_sum_asc_axes_expanded_..."
+    reason: "Unexpected: CPU plug-in doesn't support ReduceSum operation with dynamic rank"
     expect: [refused]
   - tests: [test_reduce_log_sum_desc_axes_expanded]
     status: unsupported
-    reason: "RuntimeError: Unexpected: CPU plug-in doesn't support ReduceSum operation with dynamic rank. Operation name: ReduceLogSum_test_reduce_log_sum_desc_axes_expanded..."
+    reason: "Unexpected: CPU plug-in doesn't support ReduceSum operation with dynamic rank"
     expect: [refused]
   - tests:
       - test_reduce_log_sum_asc_axes
       - test_reduce_log_sum_desc_axes
     status: unsupported
-    reason: "as in test_reduce_log_sum_asc_axes: RuntimeError: Unexpected: CPU plug-in doesn't support ReduceSum operation with dynamic rank. Operation name: ReduceSum_3281483 | Exception from src/inference/sr..."
+    reason: "Unexpected: CPU plug-in doesn't support ReduceSum operation with dynamic rank"
     expect: [refused]
   - tests:
       - test_resize_downsample_scales_linear_half_pixel_symmetric
       - test_resize_upsample_scales_linear_half_pixel_symmetric
     status: unsupported
-    reason: "RuntimeError: half_pixel_symmetric - this type of coordinate transformation mode is not supported. Choose one of the following modes: tf_half_pixel_for_nn, asym..."
+    reason: "half_pixel_symmetric - this type of coordinate transformation mode is not supported"
     expect: [refused]
   - tests:
       - test_resize_tf_crop_and_resize
@@ -272,17 +272,17 @@ entries:
       - test_resize_tf_crop_and_resize_axes_3_2
       - test_resize_tf_crop_and_resize_extrapolation_value
     status: unsupported
-    reason: "RuntimeError: tf_crop_and_resize - this type of coordinate transformation mode is not supported. Choose one of the following modes: tf_half_pixel_for_nn, asymme..."
+    reason: "tf_crop_and_resize - this type of coordinate transformation mode is not supported"
     expect: [refused]
   - tests: [test_col2im_5d]
     status: disabled
-    reason: "RuntimeError: -- Conversion is failed for: Col2Im-18 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/frontends/common_transla..."
+    reason: "Conversion is failed for: Col2Im-18: output_size must be a 1D input of shape [2]. Got: [3]"
     expect: [error]
   - tests:
       - test_affine_grid_3d_align_corners_expanded
       - test_affine_grid_3d_expanded
     status: disabled
-    reason: "RuntimeError: -- Conversion is failed for: GatherElements-20, Split-20 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/fronte..."
+    reason: "Conversion is failed for: GatherElements-20, Split-20: Total length of splits: 7 must match the length of the chosen axis: 5"
     expect: [error]
   - tests:
       - test_gridsample_volumetric_bilinear_align_corners_0
@@ -290,15 +290,15 @@ entries:
       - test_gridsample_volumetric_nearest_align_corners_0
       - test_gridsample_volumetric_nearest_align_corners_1
     status: unsupported
-    reason: "RuntimeError: -- Conversion is failed for: GridSample-22 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/frontends/common_tra..."
+    reason: "Conversion is failed for: GridSample-22: GridSample is only supported for 4D input tensors. Got rank: 5"
   - tests: [test_wrap_pad]
     status: unsupported
-    reason: "RuntimeError: -- Conversion is failed for: Pad-25 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/frontends/common_translator..."
+    reason: "Conversion is failed for: Pad-25: Unsupported padding mode: [wrap]"
   - tests:
       - test_quantizelinear_blocked_symmetric
       - test_quantizelinear_float4e2m1
     status: disabled
-    reason: "RuntimeError: -- Conversion is failed for: QuantizeLinear-25 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/frontends/common..."
+    reason: "Conversion is failed for: QuantizeLinear-25: Requested output shape [3,2,1] is incompatible with input shape"
     expect: [error]
   - tests:
       - test_linear_attention_decode_step_expanded
@@ -315,19 +315,19 @@ entries:
       - test_linear_attention_no_past_explicit_zeros_expanded
       - test_linear_attention_prefill_with_past_expanded
     status: disabled
-    reason: "RuntimeError: -- Conversion is failed for: Scan-27 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/frontends/common_translato..."
+    reason: "Conversion is failed for: Scan-27: Number of Scan node inputs (6) is less than required (7)"
     expect: [error]
   - tests:
       - test_affine_grid_2d_align_corners_expanded
       - test_affine_grid_2d_expanded
     status: disabled
-    reason: "RuntimeError: -- Conversion is failed for: Split-20 | Exception from src/inference/src/cpp/core.cpp:105: | Check 'false' failed at src/frontends/common_translat..."
+    reason: "Conversion is failed for: Split-20: The split number is invalid"
     expect: [error]
   - tests:
       - test_equal_string
       - test_equal_string_broadcast
     status: disabled
-    reason: "RuntimeError: unsupported src_prc: string | Exception from src/inference/src/cpp/core.cpp:117: | Exception from src/inference/src/dev/plugin.cpp:54: | Exception..."
+    reason: "unsupported src_prc: string"
     expect: [error]
   - tests: [test_bernoulli_expanded]
     status: disabled
