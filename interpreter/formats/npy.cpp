@@ -11,6 +11,7 @@
 #include "interpreter/formats/message_file.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/text/unicode.h"
 
 namespace assay {
 namespace {
@@ -56,14 +57,7 @@ std::string encode_text(const Tensor& tensor, std::string& code) {
   size_t width = 1;
   for (std::string_view rest : tensor.strings()) {
     std::u32string& element = elements.emplace_back();
-    while (!rest.empty()) {
-      utf8proc_int32_t code_point = 0;
-      const auto used =
-          utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(rest.data()), std::ssize(rest), &code_point);
-      require(used > 0, "a string is not UTF-8");
-      element += static_cast<char32_t>(code_point);
-      rest.remove_prefix(used);
-    }
+    while (!rest.empty()) element += static_cast<char32_t>(pop_character(rest));
     width = std::max(width, element.size());
   }
   code = text("U", width);

@@ -11,6 +11,7 @@
 #include "interpreter/formats/external_data.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
+#include "reference_ops/primitives/matrices/packed_weights.h"
 
 namespace assay {
 namespace {
@@ -22,12 +23,6 @@ int64_t packed_size(ElementType type, int64_t count) {
 }
 
 // Narrow elements form one stream of bits, lowest first. One of 6 bits may run on into the next byte.
-uint8_t unpack(std::string_view bytes, int64_t position, int bits) {
-  unsigned window = static_cast<uint8_t>(bytes[position / 8]);
-  if (position % 8 + bits > 8) window |= static_cast<uint8_t>(bytes[position / 8 + 1]) << 8;
-  return (window >> (position % 8)) & ((1 << bits) - 1);
-}
-
 void pack(uint8_t code, int64_t position, int bits, std::string& bytes) {
   const unsigned window = code << (position % 8);
   bytes[position / 8] |= static_cast<char>(window);
@@ -48,7 +43,7 @@ Tensor from_bytes(ElementType type, const Shape& shape, std::string_view bytes,
   if (type == ElementType::kBool) {
     for (int64_t i = 0; i < count; ++i) out[i] = bytes[i] != 0;
   } else if (bits < 8) {
-    for (int64_t i = 0; i < count; ++i) out[i] = unpack(bytes, i * bits, bits);
+    for (int64_t i = 0; i < count; ++i) out[i] = packed_code(reinterpret_cast<const std::byte*>(bytes.data()), i, bits);
   } else if (count > 0) {
     std::memcpy(out, bytes.data(), bytes.size());
   }

@@ -141,10 +141,6 @@ class Compiler {
   }
 
  private:
-  static std::string function_name(const std::string& domain, const std::string& name, const std::string& overload) {
-    return qualified_name(domain, name) + (overload.empty() ? "" : ":" + overload);
-  }
-
   void deviation(const std::string& node, std::string_view message) { notes_.add(NoteKind::kDeviation, node, message); }
 
   void reach_depth(int depth) {

@@ -55,10 +55,10 @@ int body_opset(const std::vector<int>& versions, int opset) {
   return chosen;
 }
 
-}  // namespace
-
+// A copy of the function in which each reference to an attribute has the value that `call` gives it, or else the
+// default of the function or of `schema`. A reference that has no value is dropped.
 std::shared_ptr<onnx::FunctionProto> bind_attributes(const onnx::FunctionProto& function, const onnx::NodeProto& call,
-                                                     const onnx::OpSchema* schema) {
+                                                     const onnx::OpSchema* schema = nullptr) {
   Arguments arguments;
   for (const auto& attribute : call.attribute()) arguments.emplace(attribute.name(), &attribute);
   for (const auto& attribute : function.attribute_proto()) arguments.emplace(attribute.name(), &attribute);
@@ -71,6 +71,12 @@ std::shared_ptr<onnx::FunctionProto> bind_attributes(const onnx::FunctionProto& 
   auto bound = std::make_shared<onnx::FunctionProto>(function);
   substitute(*bound->mutable_node(), arguments);
   return bound;
+}
+
+}  // namespace
+
+std::string function_name(const std::string& domain, const std::string& name, const std::string& overload) {
+  return qualified_name(domain, name) + (overload.empty() ? "" : ":" + overload);
 }
 
 std::vector<std::string_view> captured_arguments(const onnx::NodeProto& call) {

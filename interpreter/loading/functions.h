@@ -13,10 +13,8 @@ class OpSchema;
 
 namespace assay {
 
-// A copy of the function in which each reference to an attribute has the value that `call` gives it, or else the
-// default of the function or of `schema`. A reference that has no value is dropped.
-std::shared_ptr<onnx::FunctionProto> bind_attributes(const onnx::FunctionProto& function, const onnx::NodeProto& call,
-                                                     const onnx::OpSchema* schema = nullptr);
+// How messages name a function, or the one that a node calls: "com.example.Scale:overload".
+std::string function_name(const std::string& domain, const std::string& name, const std::string& overload);
 
 // A graph that is passed to a function sees the scope of the call, not that of the function. These are the names that
 // it reads there, each once.

@@ -4,7 +4,9 @@
 
 #include <deque>
 
+#include <set>
 #include "absl/strings/str_join.h"
+#include "interpreter/loading/functions.h"
 #include "interpreter/loading/node_order.h"
 #include "interpreter/loading/operator_lookup.h"
 
@@ -14,7 +16,7 @@ namespace {
 constexpr size_t kMostNamed = 200;
 
 std::string name_of(const onnx::NodeProto& node) {
-  return qualified_name(node.domain(), node.op_type()) + (node.overload().empty() ? "" : ":" + node.overload());
+  return function_name(node.domain(), node.op_type(), node.overload());
 }
 
 // Some of onnxruntime's operators are left out on purpose. Empty for any other.

@@ -1,5 +1,6 @@
 #include "reference_ops/attention/layer.h"
 #include "reference_ops/attention/tiles.h"
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/lanes/lanes.h"
@@ -113,27 +114,21 @@ const Family kAttention("attention", [](Registry& registry) {
 AttentionLayer read_attention(const Steps& steps) {
   const Node& node = steps.node();
   const int64_t query_heads = read_heads(node, 0, "q_num_heads").heads;
-  require(node.has_input(kPastKeyInput) == node.has_input(kPastValueInput),
-          "inputs 'past_key' and 'past_value' must be given together");
+  has_both_inputs(node, kPastKeyInput, "past_key", kPastValueInput, "past_value");
   Tracked keys = with_past(steps, 1, kPastKeyInput), values = with_past(steps, 2, kPastValueInput);
   const int64_t shared_heads = node.integer_or("kv_num_heads", 0);
   AttentionLayer layer(steps.input(0), std::move(keys), std::move(values), query_heads, shared_heads);
   require(node.input(1).dim(-2) == node.input(2).dim(-2), "inputs 'K' and 'V' differ in length");
   layer.products.scale = node.real_or("scale", layer.products.scale);
   layer.products.softcap = node.real_or("softcap", 0);
-  if (node.flag("softmax_precision")) {
-    layer.softmax_type = element_type_from_number(node.integer("softmax_precision"));
-    require(is_floating(layer.softmax_type), "attribute 'softmax_precision' is ", layer.softmax_type,
-            ", not a floating type");
-  }
+  if (node.flag("softmax_precision")) layer.softmax_type = floating_type_attribute(node, "softmax_precision");
 
   const int64_t behind = window_size(node, "left_window_size"), ahead = window_size(node, "right_window_size");
   layer.mask.limit(behind, node.flag("is_causal") ? 0 : ahead);
   if (node.has_input(kMaskInput)) read_given_mask(steps, layer);
   layer.mask.place(query_placements(node, layer.products));
 
-  const int64_t mode = node.integer_or("qk_matmul_output_mode", 0);
-  require(mode >= 0 && mode <= 3, "attribute 'qk_matmul_output_mode' is ", mode, ", not 0, 1, 2 or 3");
+  const int64_t mode = integer_between(node, "qk_matmul_output_mode", 0, 3, 0);
   if (node.wants_output(kScoresOutput)) layer.shown = static_cast<ScoreStage>(mode);
   if (node.wants_output(1) || node.wants_output(2)) {
     layer.presents = {unpacked(layer.keys, shared_heads), unpacked(layer.values, shared_heads)};

@@ -4,6 +4,7 @@
 #include "reference_ops/bounds/terms.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/quantization/linear.h"
+#include "reference_ops/quantization/low_bit.h"
 
 namespace assay {
 namespace {
@@ -68,15 +69,6 @@ ElementType code_type(const Node& node, const CacheNames& names) {
   return bits == 4 ? kUint4 : given == kFloat8E4M3Fn ? given : kInt8;
 }
 
-Tensor unpack_halves(const Tensor& bytes, int64_t size) {
-  const auto half = [&](int shift) {
-    return map<uint64_t, uint64_t>(
-        Tensor(ElementType::kUint4, bytes.shape()), [shift](uint64_t byte) { return (byte >> shift) & 15; }, bytes);
-  };
-  const Tensor codes = stack({half(0), half(4)}, -1);
-  return slice_axis(codes.reshaped({bytes.dim(0), bytes.dim(1), bytes.dim(2), 2 * bytes.dim(3)}), 3, 0, size);
-}
-
 // It packs the errors of codes as it does the codes.
 Tensor pack_halves(const Tensor& codes) {
   Shape shape = codes.shape();
@@ -119,15 +111,15 @@ Cached update_quantized_cache(const Steps& steps, const CacheNames& names, const
   const Heads layout(fresh.value, plan.heads);
   require(node.has_input(names.scale_input), "a quantized cache needs input '", names.scale, "'");
   Tensor scale = node.input(names.scale_input);
-  const Shape per_channel = {1, plan.heads, 1, layout.size};
-  if (scale.size() == element_count(per_channel)) scale = scale.reshaped(per_channel);
+  const Shape channels = {1, plan.heads, 1, layout.size};
+  if (scale.size() == element_count(channels)) scale = scale.reshaped(channels);
   const ElementType type = code_type(node, names);
   const bool packed = type == ElementType::kUint4;
-  const Quantization codes_to_reals{broadcast_to(scale, per_channel), make_scalar(type, packed ? 8.0 : -0.0)};
+  const Quantization codes_to_reals{broadcast_to(scale, channels), make_scalar(type, packed ? 8.0 : -0.0)};
 
   Tracked past = past_rows(steps, names, packed ? ElementType::kUint8 : type,
                            {layout.batch, plan.heads, 0, packed ? ceil_divide(layout.size, 2) : layout.size});
-  if (packed) past.value = unpack_halves(past.value, layout.size);
+  if (packed) past.value = unpack_codes(past.value, 4, layout.size, type);
   const Tracked codes = working_rows(plan, past, cache_codes(steps, unpacked(fresh, plan.heads), codes_to_reals));
   Cached cached{
       {dequantize(Tensor(fresh.value.type(), ElementType::kFloat64, codes.value.shape()), codes.value, codes_to_reals)},

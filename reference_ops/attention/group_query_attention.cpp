@@ -4,6 +4,7 @@
 #include "reference_ops/attention/cache.h"
 #include "reference_ops/attention/layer.h"
 #include "reference_ops/attention/rotation.h"
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/normalization/layers.h"
 
@@ -34,16 +35,16 @@ enum GroupQueryInput : uint8_t {
 struct NewTokens {
   explicit NewTokens(const Steps& steps) : queries(steps.input(kQuery)) {
     const Node& node = steps.node();
-    std::tie(heads, shared_heads) = std::pair(node.integer("num_heads"), node.integer("kv_num_heads"));
-    require(heads > 0 && shared_heads > 0, "attributes 'num_heads' and 'kv_num_heads' must be positive");
-    require(node.has_input(kKey) == node.has_input(kValue), "inputs 'key' and 'value' must be given together");
+    heads = positive_integer(node, "num_heads");
+    shared_heads = positive_integer(node, "kv_num_heads");
+    const bool has_keys = has_both_inputs(node, kKey, "key", kValue, "value");
     const Tensor given = queries.value;
-    const int64_t count = node.has_input(kKey) ? heads : checked_add(heads, checked_multiply(2, shared_heads));
+    const int64_t count = has_keys ? heads : checked_add(heads, checked_multiply(2, shared_heads));
     require(given.rank() == 3 && given.dim(2) > 0 && given.dim(2) % count == 0, "input 'query' has shape ",
             given.shape(), ", but must have rank 3 and hold ", count, " heads");
     std::tie(batch, length, size) = std::tuple(given.dim(0), given.dim(1), given.dim(2) / count);
     const int64_t width = checked_multiply(shared_heads, size);
-    if (node.has_input(kKey)) {
+    if (has_keys) {
       // With no new keys, the layer reads a cache that another layer has filled.
       keys = steps.input(kKey, "key", {batch, node.input(kKey).rank() == 3 ? node.input(kKey).dim(1) : length, width});
       const bool needs_positions =
@@ -105,11 +106,7 @@ int64_t resident_rows(int64_t tokens, int64_t capacity, int64_t window) {
 
 CachePlan plan_cache(const Node& node, const NewTokens& tokens, const std::vector<TokenCounts>& counts,
                      int64_t total_length) {
-  require(node.has_input(kPastKey) == node.has_input(kPastValue),
-          "inputs 'past_key' and 'past_value' must be given together");
-  const int64_t past_length = node.has_input(kPastKey) ? node.input(kPastKey).dim(2) : 0;
-  require(past_length == (node.has_input(kPastValue) ? node.input(kPastValue).dim(2) : 0),
-          "inputs 'past_key' and 'past_value' differ in length");
+  const int64_t past_length = cached_length(node, kPastKey);
   const bool slides = node.flag("sliding_window_cache");
   const int64_t window = node.integer_or("local_window_size", -1);
   require(!slides || (window > 0 && window <= past_length), "a sliding cache of ", past_length,
@@ -139,9 +136,7 @@ CachePlan plan_cache(const Node& node, const NewTokens& tokens, const std::vecto
 
 void normalize_heads(const Steps& steps, NewTokens& tokens) {
   const Node& node = steps.node();
-  require(node.has_input(kQueryNorm) == node.has_input(kKeyNorm),
-          "inputs 'q_norm_weight' and 'k_norm_weight' must be given together");
-  if (!node.has_input(kQueryNorm)) return;
+  if (!has_both_inputs(node, kQueryNorm, "q_norm_weight", kKeyNorm, "k_norm_weight")) return;
   const auto normalize = [&](Tracked& x, int64_t heads, const Tracked& weight, std::string_view epsilon) {
     const Shape shape = x.value.shape();
     x = reshaped(rms_normalized(steps, reshaped(x, {shape[0], shape[1], heads, tokens.size}), weight,
@@ -155,10 +150,8 @@ void normalize_heads(const Steps& steps, NewTokens& tokens) {
 Ints token_positions(const Node& node, const NewTokens& tokens, const std::vector<TokenCounts>& counts,
                      bool is_first_prompt) {
   const Ints given = node.has_input(kPositions) ? to_integers(node.input(kPositions)) : Ints();
-  if (node.has_input(kPositions) && !is_first_prompt) {
-    require(node.input(kPositions).shape() == Shape{tokens.batch, tokens.length}, "input 'position_ids' has shape ",
-            node.input(kPositions).shape(), " where ", Shape{tokens.batch, tokens.length}, " is expected");
-  }
+  if (node.has_input(kPositions) && !is_first_prompt)
+    shaped_input(node, kPositions, "position_ids", {tokens.batch, tokens.length});
   Ints positions;
   for (int64_t entry = 0; entry < tokens.batch; ++entry) {
     for (int64_t i = 0; i < tokens.length; ++i) {
@@ -264,7 +257,7 @@ AttentionLayer read_group_query_attention(const Steps& steps) {
   AttentionLayer layer(tokens.queries, keys.working, values.working, tokens.heads, tokens.shared_heads);
   layer.presents = {keys.present, values.present};
   layer.blind_queries_are_open = true;
-  read_vendor_scale(node, layer);
+  layer.products.scale = scale_or_default(node, layer.products.queries);
   layer.products.softcap = std::max(node.real_or("softcap", 0), 0.0);
   read_group_mask(steps, tokens, counts, plan, layer);
   if (node.has_input(kHeadSink)) {

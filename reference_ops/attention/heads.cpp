@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference_ops/core/checks.h"
 #include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
@@ -55,6 +56,17 @@ int64_t group_size(const Heads& queries, const Heads& keys, const Heads& values)
 // With no terms the dot products are zero at any scale.
 double default_scale(const Heads& queries) {
   return 1 / std::sqrt(static_cast<double>(std::max<int64_t>(queries.size, 1)));
+}
+
+double scale_or_default(const Node& node, const Heads& queries) {
+  return node.real_or("scale", 0) != 0 ? node.real("scale") : default_scale(queries);
+}
+
+int64_t cached_length(const Node& node, int past_key_input) {
+  if (!has_both_inputs(node, past_key_input, "past_key", past_key_input + 1, "past_value")) return 0;
+  const int64_t length = node.input(past_key_input).dim(2);
+  require(node.input(past_key_input + 1).dim(2) == length, "inputs 'past_key' and 'past_value' differ in length");
+  return length;
 }
 
 }  // namespace assay

@@ -41,5 +41,10 @@ int64_t group_size(const Heads& queries, const Heads& keys, const Heads& values)
 
 // The scale where the model gives none.
 double default_scale(const Heads& queries);
+// Attribute 'scale' of the operators in which 0 stands for the default.
+double scale_or_default(const Node& node, const Heads& queries);
+
+// The length of inputs 'past_key' and 'past_value', which follows it; 0 where the node has neither.
+int64_t cached_length(const Node& node, int past_key_input);
 
 }  // namespace assay

@@ -72,8 +72,4 @@ void attend(Node& node, const AttentionLayer& layer) {
   if (layer.hidden_score) node.unspecified(text("the score of a hidden key is given as ", *layer.hidden_score));
 }
 
-void read_vendor_scale(const Node& node, AttentionLayer& layer) {
-  if (node.real_or("scale", 0) != 0) layer.products.scale = node.real("scale");
-}
-
 }  // namespace assay

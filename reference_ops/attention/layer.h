@@ -56,7 +56,4 @@ AttentionLayer read_multi_head_attention(const Steps& steps);
 AttentionLayer read_projecting_attention(const Steps& steps);
 AttentionLayer read_quantized_attention(const Steps& steps);
 
-// The vendor's `scale`, in which 0 stands for the default.
-void read_vendor_scale(const Node& node, AttentionLayer& layer);
-
 }  // namespace assay

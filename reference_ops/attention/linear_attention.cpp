@@ -3,6 +3,7 @@
 
 #include "reference_ops/attention/heads.h"
 #include "reference_ops/base/time_limit.h"
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -90,12 +91,11 @@ void linear_attention(Node& node) {
   const auto decay = read_gate(node, kDecayInput, "decay", rule == Rule::kGated || rule == Rule::kGatedDelta, values,
                                checked_multiply(values.heads, keys.size));
   const auto beta = read_gate(node, kBetaInput, "beta", rule == Rule::kDelta || rule == Rule::kGatedDelta, values, 1);
-  const double scale = node.real("scale") != 0 ? node.real("scale") : default_scale(queries);
+  const double scale = scale_or_default(node, queries);
 
   const Shape state_shape = {keys.batch, values.heads, keys.size, values.size};
-  const Tensor past =
-      node.has_input(kStateInput) ? node.input(kStateInput) : Tensor::zeros(keys.tensor.type(), state_shape);
-  require(past.shape() == state_shape, "input 'past_state' has shape ", past.shape(), ", but needs ", state_shape);
+  const Tensor past = node.has_input(kStateInput) ? shaped_input(node, kStateInput, "past_state", state_shape)
+                                                  : Tensor::zeros(keys.tensor.type(), state_shape);
   const Array<double> states(clone(past, ElementType::kFloat64));
   Heads y = (values_have_own_count ? values : queries).allocate_like(node, values.size);
   const int64_t recorded = node.wants_output(2) ? keys.length : 0;

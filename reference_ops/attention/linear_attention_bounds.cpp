@@ -3,12 +3,12 @@
 
 #include "reference_ops/attention/heads.h"
 #include "reference_ops/bounds/error_budget.h"
-#include "reference_ops/primitives/map.h"
+#include "reference_ops/bounds/terms.h"
 
 namespace assay {
 namespace {
 
-using enum ElementType;
+using bound_terms::each;
 
 // The recurrence on magnitudes bounds every term, and on squares gives the size of their random walk.
 void linear_attention(ErrorBudget& budget) {
@@ -22,7 +22,7 @@ void linear_attention(ErrorBudget& budget) {
       // With beta and the value both negative, the correction adds to the state as the value does.
       const double sign = corrects && (i == kValue || i == kBeta) ? -1 : 1;
       const auto raise = [=](double x) { return i == kDecay ? power * x : sign * (power == 2 ? x * x : std::fabs(x)); };
-      inputs.emplace_back(i, map<double, double>(Tensor(kFloat64, node.input(i).shape()), raise, node.input(i)));
+      inputs.emplace_back(i, each(raise, node.input(i)));
     }
     return inputs;
   };
@@ -32,7 +32,7 @@ void linear_attention(ErrorBudget& budget) {
   const double steps = length * per_token + depth, u = budget.sum_unit();
   for (int output = 0; output < 3; ++output) {
     if (!node.wants_output(output)) continue;
-    const double scale = output > 0 ? 1 : node.real("scale") != 0 ? node.real("scale") : default_scale(queries);
+    const double scale = output > 0 ? 1 : scale_or_default(node, queries);
     const Array<const double> sizes = budget.evaluate(raised_to(1), output);
     const double limit = budget.overflow() * std::min(1.0, std::fabs(scale));
     const auto worst = [=](double size) { return std::fabs(size) <= limit ? u * steps * std::fabs(size) : INFINITY; };
@@ -40,9 +40,8 @@ void linear_attention(ErrorBudget& budget) {
       const double size = steps * (std::sqrt(square * scale) + std::fabs(exact));
       return size <= limit ? u * size / 2 : INFINITY;
     };
-    budget.allow(output, map<double, double>(Tensor(kFloat64, sizes.shape()), worst, sizes),
-                 map<double, double, double>(Tensor(kFloat64, sizes.shape()), typical,
-                                             budget.evaluate(raised_to(2), output), budget.exact(output)));
+    budget.allow(output, each(worst, sizes),
+                 each(typical, budget.evaluate(raised_to(2), output), budget.exact(output)));
   }
 }
 

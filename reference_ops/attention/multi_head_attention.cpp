@@ -1,6 +1,7 @@
 #include "reference_ops/attention/key_padding.h"
 #include "reference_ops/attention/rotation.h"
 #include "reference_ops/bounds/terms.h"
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/functions/elementary.h"
@@ -14,12 +15,6 @@ namespace {
 struct Projections {
   Tracked queries, keys, values;
 };
-
-int64_t head_count(const Node& node) {
-  const int64_t heads = node.integer("num_heads");
-  require(heads > 0, "attribute 'num_heads' is ", heads, ", but must be positive");
-  return heads;
-}
 
 void check_heads(const Projections& fresh, int64_t heads) {
   for (const Tracked* x : {&fresh.queries, &fresh.keys, &fresh.values}) {
@@ -117,11 +112,7 @@ Projections split_projections(const Node& node, const Tracked& all) {
 
 // GPT-NeoX's: pair j of the token at position p turns by p / 10000^(j / pairs).
 Rotation built_in_rotation(const Steps& steps, const Heads& x, int64_t first_position) {
-  const Node& node = steps.node();
-  const int64_t count = node.flag("rotary_embedding_dim") ? node.integer("rotary_embedding_dim") : x.size;
-  require(count >= 0 && count <= x.size && count % 2 == 0, "cannot rotate ", count,
-          " elements, in pairs, of a head of ", x.size);
-  const int64_t pairs = count / 2;
+  const int64_t pairs = rotated_pairs(steps.node(), x.size);
   const Array<double> row(Shape{x.length, pairs});
   for (int64_t j = 0; j < pairs && row.size() > 0; ++j) {
     const double period = math::pow(10000, static_cast<double>(j) / static_cast<double>(pairs));
@@ -150,7 +141,7 @@ struct ProjectingInputs {
 
 AttentionLayer attend_to_projections(const Steps& steps, Projections fresh, const ProjectingInputs& inputs) {
   const Node& node = steps.node();
-  const int64_t heads = head_count(node);
+  const int64_t heads = positive_integer(node, "num_heads");
   check_heads(fresh, heads);
   std::optional<Tracked> past_keys, past_values;
   int64_t past_length = 0;
@@ -178,16 +169,9 @@ AttentionLayer attend_to_projections(const Steps& steps, Projections fresh, cons
     layer.presents = {
         moved([](const Tensor& k, const Tensor& v) { return stack({k, v}, 0); }, keys.present, values.present)};
   }
-  read_vendor_scale(node, layer);
+  layer.products.scale = scale_or_default(node, layer.products.queries);
   read_vendor_masks(steps, inputs.mask, inputs.attention_bias, past_length, layer);
   return layer;
-}
-
-// A scale or zero point of the weights: one for all, or one for each column.
-Shape column_parameter_shape(const Tensor& parameter, std::string_view name, int64_t columns) {
-  require(parameter.size() == 1 || parameter.shape() == Shape{columns}, "input '", name, "' has shape ",
-          parameter.shape(), ", but must have 1 or ", columns, " elements");
-  return {parameter.size()};
 }
 
 const Family kMultiHeadAttention("attention", [](Registry& registry) {
@@ -212,17 +196,13 @@ const Family kMultiHeadAttention("attention", [](Registry& registry) {
 AttentionLayer read_multi_head_attention(const Steps& steps) {
   constexpr int kMask = 4, kBias = 5, kOldKeys = 6, kOldValues = 7, kOldLength = 8, kBeams = 9;
   const Node& node = steps.node();
-  const int64_t heads = head_count(node);
+  const int64_t heads = positive_integer(node, "num_heads");
   const Projections fresh = given_projections(steps, heads);
-  require(node.has_input(kOldKeys) == node.has_input(kOldValues),
-          "inputs 'past_key' and 'past_value' must be given together");
   std::optional<Tracked> past_keys, past_values;
-  int64_t past_length = 0;
+  int64_t past_length = cached_length(node, kOldKeys);
   if (node.has_input(kOldKeys)) {
     past_keys = steps.input(kOldKeys);
     past_values = steps.input(kOldValues);
-    past_length = past_keys->value.dim(2);
-    require(past_values->value.dim(2) == past_length, "inputs 'past_key' and 'past_value' differ in length");
     if (node.has_input(kOldLength))
       past_length = shared_past_length(node, kOldLength, past_length, fresh.keys.value.dim(-2));
   }
@@ -234,7 +214,7 @@ AttentionLayer read_multi_head_attention(const Steps& steps) {
 
   AttentionLayer layer(fresh.queries, keys.all, values.all, heads, heads);
   layer.presents = {keys.present, values.present};
-  read_vendor_scale(node, layer);
+  layer.products.scale = scale_or_default(node, layer.products.queries);
   read_vendor_masks(steps, kMask, kBias, past_length, layer);
   if (node.wants_output(kScoresOutput)) {
     layer.shown = ScoreStage::kMasked;
@@ -261,10 +241,10 @@ AttentionLayer read_quantized_attention(const Steps& steps) {
   const Tensor sums =
       MatrixOperands(x, weights)
           .product(ElementType::kInt64, per_tensor(zero_point_or_zero(node, 6, x.type()), "input_zero_point"),
-                   weight_zero.reshaped(column_parameter_shape(weight_zero, "weight_zero_point", columns)));
+                   per_channel(weight_zero, "weight_zero_point", columns));
   const Tracked scale =
       steps.product(reshaped(steps.input(3), per_tensor(node.input(3), "input_scale").shape()),
-                    reshaped(steps.input(4), column_parameter_shape(node.input(4), "weight_scale", columns)));
+                    reshaped(steps.input(4), per_channel(node.input(4), "weight_scale", columns).shape()));
   const Tracked all = steps.sum({steps.product({sums}, scale), steps.input(2, "bias", {columns})});
   if (node.flag("past_present_share_buffer") && node.has_input(8)) {
     unsupported("with 'past_present_share_buffer', nothing says how many rows of input 'past' are used");

@@ -6,13 +6,6 @@
 namespace assay {
 namespace {
 
-int64_t rotated_pairs(const Node& node, int64_t head_size) {
-  const int64_t count = node.flag("rotary_embedding_dim") ? node.integer("rotary_embedding_dim") : head_size;
-  require(count >= 0 && count <= head_size && count % 2 == 0, "cannot rotate ", count,
-          " elements, in pairs, of a head of ", head_size);
-  return count / 2;
-}
-
 ElementType result_storage(const Node& node) { return node.allocate(node.input(0).type(), {0}).storage(); }
 
 // The cosines or sines of input `i` for each token: [batch, length, pairs].

@@ -65,6 +65,13 @@ Tracked::Errors rotation_errors(const Tracked& x, int64_t heads, const Rotation&
 
 }  // namespace
 
+int64_t rotated_pairs(const Node& node, int64_t head_size) {
+  const int64_t count = node.flag("rotary_embedding_dim") ? node.integer("rotary_embedding_dim") : head_size;
+  require(count >= 0 && count <= head_size && count % 2 == 0, "cannot rotate ", count,
+          " elements, in pairs, of a head of ", head_size);
+  return count / 2;
+}
+
 Rotation rotation_from_tables(const Tracked& cosines, const Tracked& sines, const Ints& positions, const Shape& tokens,
                               bool interleaved) {
   require(cosines.value.rank() == 2 && cosines.value.shape() == sines.value.shape(),

@@ -10,6 +10,9 @@ struct Rotation {
   bool interleaved;        // whether a pair is two neighbours, or one element from each half of those that turn
 };
 
+// How many pairs of a head turn: half of attribute 'rotary_embedding_dim', or else all.
+int64_t rotated_pairs(const Node& node, int64_t head_size);
+
 // The rows of the inputs 'cos_cache' and 'sin_cache' for `positions`, which has the shape [batch, length].
 Rotation rotation_from_tables(const Tracked& cosines, const Tracked& sines, const Ints& positions, const Shape& tokens,
                               bool interleaved);

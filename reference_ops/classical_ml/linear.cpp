@@ -3,6 +3,7 @@
 #include "reference_ops/classical_ml/attributes.h"
 #include "reference_ops/classical_ml/examples.h"
 #include "reference_ops/classical_ml/scores.h"
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -72,8 +73,7 @@ void linear_classifier(Node& node) {
 
 void linear_regressor(Node& node) {
   const LinearModel& model = node.prepared([&] { return LinearModel(node); });
-  const int64_t targets = node.integer("targets");
-  require(targets > 0, "attribute 'targets' is ", targets, ", but must be positive");
+  const int64_t targets = positive_integer(node, "targets");
   node.output(transformed(node, model.scores(as_examples(node.input(0)), targets)));
 }
 

@@ -6,6 +6,7 @@
 #include "reference_ops/classical_ml/linear.h"
 #include "reference_ops/classical_ml/score_bounds.h"
 #include "reference_ops/classical_ml/scores.h"
+#include "reference_ops/classical_ml/support_vectors.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/lanes/lanes.h"
 
@@ -46,10 +47,8 @@ Array<const double> lengths(const ErrorBudget& budget, const Tensor& rows) {
 // Most notes concern the rows that have a NaN or only zeros, of which the bounds demand nothing. These concern all.
 void cover_open_rows(ErrorBudget& budget, int64_t width) {
   const Node& node = budget.node();
-  const Array<const double> base = real_list(node, {"base_values", "base_values_as_tensor"});
-  const bool has_odd_pair =
-      score_output(budget) == 1 && width == 2 &&
-      (post_transform_of(node) == PostTransform::kProbit || (base.size() == 2 && base[0] != base[1]));
+  const bool has_odd_pair = score_output(budget) == 1 && width == 2 &&
+                            (post_transform_of(node) == PostTransform::kProbit || has_two_base_values(node));
   if (!has_odd_pair && real_list(node, {"rho"}).size() <= 1) budget.covers_unspecified();
 }
 
@@ -151,8 +150,7 @@ void allow_probabilities(ErrorBudget& budget, const RawScores& decisions) {
 
 void svm_classifier(ErrorBudget& budget) {
   const Node& node = budget.node();
-  if (std::ranges::none_of(node.integers_or("vectors_per_class", {}), [](int64_t count) { return count != 0; }))
-    return allow_model(budget, dot_scores(budget, untransformed(budget)));
+  if (!has_support_vectors(node)) return allow_model(budget, dot_scores(budget, untransformed(budget)));
   const std::vector<double> none;
   const RawScores raw = kernel_scores(budget, untransformed(budget).set("prob_a", none).set("prob_b", none));
   const int64_t width = raw.exact.dim(1);

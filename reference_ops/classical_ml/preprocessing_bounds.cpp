@@ -1,14 +1,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference_ops/bounds/terms.h"
 #include "reference_ops/bounds/variant.h"
 #include "reference_ops/classical_ml/examples.h"
 #include "reference_ops/primitives/lanes/lanes.h"
-#include "reference_ops/primitives/map.h"
 
 // Whatever their input's type, these operators give float32, and a backend may convert the input first.
 namespace assay {
 namespace {
+
+using bound_terms::each;
 
 // It may be computed as x * scale - offset * scale.
 void scaler(ErrorBudget& budget) {
@@ -20,7 +22,7 @@ void scaler(ErrorBudget& budget) {
   const auto error = [u = budget.unit(), limit = budget.overflow()](double after, double before) {
     return std::max(std::fabs(after), before) > limit ? HUGE_VAL : 3 * u * after;
   };
-  budget.allow(0, map<double, double, double>(Tensor(ElementType::kFloat64, x.shape()), error, scaled, unscaled));
+  budget.allow(0, each(error, scaled, unscaled));
 }
 
 void normalizer(ErrorBudget& budget) {

@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "reference_ops/classical_ml/attributes.h"
+#include "reference_ops/core/checks.h"
 #include "reference_ops/elementwise/activation_formulas.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -61,9 +62,7 @@ Tensor softmax_rows(const Node& node, Tensor result, const Tensor& scores, bool 
 PostTransform post_transform_of(const Node& node) {
   if (node.spec().op != "TreeEnsemble")
     return node.choice<PostTransform>("post_transform", {"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"});
-  const int64_t number = node.integer("post_transform");
-  require(number >= 0 && number <= 4, "attribute 'post_transform' is ", number, ", not in [0, 4]");
-  return static_cast<PostTransform>(number);
+  return static_cast<PostTransform>(integer_between(node, "post_transform", 0, 4));
 }
 
 Tensor transformed(const Node& node, const Tensor& scores, ElementType type) {
@@ -127,6 +126,13 @@ Tensor top_labels(const Node& node, const Tensor& labels, const Tensor& scores) 
   }
   if (met_nan) node.unspecified("the first class whose score is NaN wins");
   return take(labels, 0, winners.span());
+}
+
+Array<const double> base_values(const Node& node) { return real_list(node, {"base_values", "base_values_as_tensor"}); }
+
+bool has_two_base_values(const Node& node) {
+  const Array<const double> base = base_values(node);
+  return base.size() == 2 && base[0] != base[1];
 }
 
 }  // namespace assay

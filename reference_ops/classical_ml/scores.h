@@ -38,4 +38,9 @@ Tensor class_labels(const Node& node);
 // For each row, the label of the first of its highest scores.
 Tensor top_labels(const Node& node, const Tensor& labels, const Tensor& scores);
 
+// What tree ensembles add to their scores; empty if nothing.
+Array<const double> base_values(const Node& node);
+// Whether they are two that differ, of which a binary model with one score can use only one.
+bool has_two_base_values(const Node& node);
+
 }  // namespace assay

@@ -84,4 +84,8 @@ Array<double> SupportVectors::weighted_sums(const Tensor& x) const {
   return sums;
 }
 
+bool has_support_vectors(const Node& node) {
+  return std::ranges::any_of(node.integers_or("vectors_per_class", {}), [](int64_t count) { return count != 0; });
+}
+
 }  // namespace assay

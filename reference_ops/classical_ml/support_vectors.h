@@ -28,4 +28,7 @@ class SupportVectors {
   Tensor coefficients_;
 };
 
+// For an SVMClassifier, which without them is a linear model.
+bool has_support_vectors(const Node& node);
+
 }  // namespace assay

@@ -123,7 +123,7 @@ Tensor only_rho(const Node& node) {
 void svm_classifier(Node& node) {
   const Tensor x = as_examples(node.input(0));
   const Tensor labels = class_labels(node);
-  if (std::ranges::none_of(node.integers_or("vectors_per_class", {}), [](int64_t count) { return count != 0; })) {
+  if (!has_support_vectors(node)) {
     const Tensor scores = linear_scores(x, required_list(node, {"coefficients"}), only_rho(node), labels.size());
     node.output(0, top_labels(node, labels, scores));
     return node.output(1, transformed(node, scores));

@@ -4,6 +4,7 @@
 #include "reference_ops/classical_ml/examples.h"
 #include "reference_ops/classical_ml/forest.h"
 #include "reference_ops/classical_ml/scores.h"
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/copying/copy.h"
 
@@ -15,7 +16,7 @@ std::optional<int64_t> declared_targets(const Node& node) {
 }
 
 void add_base_values(const Node& node, const Array<double>& scores) {
-  const Array<const double> base = real_list(node, {"base_values", "base_values_as_tensor"});
+  const Array<const double> base = base_values(node);
   if (base.size() == 0) return;
   const int64_t width = scores.dim(1);
   if (base.size() != 1) require_length("base_values", base.size(), width);
@@ -25,8 +26,7 @@ void add_base_values(const Node& node, const Array<double>& scores) {
 
 void tree_ensemble(Node& node) {
   const Forest& forest = node.prepared([&] { return read_forest(node, declared_targets(node)); });
-  const int64_t aggregate = node.integer("aggregate_function");
-  require(aggregate >= 0 && aggregate <= 3, "attribute 'aggregate_function' is ", aggregate, ", not in [0, 3]");
+  const int64_t aggregate = integer_between(node, "aggregate_function", 0, 3);
   const Tensor x = as_examples(node.input(0));
   require(is_floating(x.type()), "the input is ", x.type(), ", which cannot hold the scores");
   node.output(transformed(node, forest.scores(node, x, static_cast<Forest::Aggregate>(aggregate)), x.type()));
@@ -75,9 +75,7 @@ void tree_ensemble_classifier(Node& node) {
     node.output(0, top_labels(node, classifier.labels, sums));
     return node.output(1, transformed(node, sums));
   }
-  const Array<const double> base = real_list(node, {"base_values", "base_values_as_tensor"});
-  if (base.size() == 2 && base[0] != base[1])
-    node.unspecified("the one score of two classes takes the first base value");
+  if (has_two_base_values(node)) node.unspecified("the one score of two classes takes the first base value");
   const ScorePair pair = score_pair_of(node, classifier);
   const Tensor score = slice_axis(sums, 1, 0, 1);
   const Tensor deciding = with_complement(as_decided(node, score).declared_as(score.type()), pair.total);

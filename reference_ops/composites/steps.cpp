@@ -2,6 +2,7 @@
 
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/bounds/terms.h"
+#include "reference_ops/core/checks.h"
 #include "reference_ops/primitives/matrices/matrix_product.h"
 
 namespace assay {
@@ -45,8 +46,7 @@ Tracked Steps::input(int i) const {
 }
 
 Tracked Steps::input(int i, std::string_view name, const Shape& shape) const {
-  require(node_.input(i).shape() == shape, "input '", name, "' has shape ", node_.input(i).shape(), " where ", shape,
-          " is expected");
+  shaped_input(node_, i, name, shape);
   return input(i);
 }
 

@@ -5,16 +5,12 @@
 #include "reference_ops/control_flow/scan_output.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/movement/counts.h"
+#include "reference_ops/movement/parts.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 
 namespace assay {
 namespace {
-
-// Position `i` of the first axis, without a copy.
-Tensor item_of(const Tensor& tensor, int64_t i) {
-  return tensor.part(i * (tensor.size() / tensor.dim(0)), Shape(tensor.shape().begin() + 1, tensor.shape().end()));
-}
 
 std::vector<Tensor> items_of(std::vector<Tensor> tensors, int64_t i) {
   for (Tensor& tensor : tensors) tensor = item_of(tensor, i);

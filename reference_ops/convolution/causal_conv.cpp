@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "reference_ops/convolution/conv.h"
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/elementwise/activation_formulas.h"
 #include "reference_ops/primitives/convert.h"
@@ -22,12 +23,11 @@ void causal_conv_with_state(Node& node) {
           w.shape(), " do not fit an input of shape ", x.shape());
   const bool activates = node.choice_index("activation", {"none", "silu", "swish"}) > 0;
   const int64_t length = x.dim(2);
-  const int64_t dilation = node.integer_or("dilation", 1);
-  require(dilation > 0, "attribute 'dilation' is ", dilation, ", not positive");
+  const int64_t dilation = positive_integer(node, "dilation", 1);
   const int64_t carried = checked_multiply(w.dim(2) - 1, dilation);
   const Shape state_shape = {x.dim(0), x.dim(1), carried};
-  const Tensor past = node.has_input(3) ? node.input(3) : Tensor::zeros(x.type(), x.storage(), state_shape);
-  require(past.shape() == state_shape, "'past_state' has shape ", past.shape(), ", but needs ", state_shape);
+  const Tensor past = node.has_input(3) ? shaped_input(node, 3, "past_state", state_shape)
+                                        : Tensor::zeros(x.type(), x.storage(), state_shape);
 
   const Tensor sequence = concatenate({past, x}, 2);
   const Window window{{{sequence.dim(2), w.dim(2), 1, carried > 0 ? dilation : 1, 0, 0, length}}};

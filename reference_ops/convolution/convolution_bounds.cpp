@@ -11,10 +11,11 @@
 #include "reference_ops/interpolation/interpolation_error.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/complex_parts.h"
-#include "reference_ops/primitives/map.h"
 
 namespace assay {
 namespace {
+
+using bound_terms::each;
 
 int64_t filter_size(const Tensor& weights) { return element_count(weights.shape(), 1, weights.rank()); }
 
@@ -48,7 +49,7 @@ void col2im(ErrorBudget& budget) {
   const auto error = [share = budget.sum_unit() * (terms + 2), limit = budget.sum_overflow()](double size) {
     return size > limit ? INFINITY : share * size;
   };
-  budget.allow(0, bound_terms::each(error, budget.evaluate({{0, as_complex(magnitudes(budget.input(0)))}})));
+  budget.allow(0, each(error, budget.evaluate({{0, as_complex(magnitudes(budget.input(0)))}})));
 }
 
 void deform_conv(ErrorBudget& budget) {
@@ -71,8 +72,7 @@ void deform_conv(ErrorBudget& budget) {
   };
   const Ints within = joined(spatial_axes(x), {1});
   const Tensor weights = bound_terms::total(magnitudes(w).reshaped({w.dim(0), filter_size(w)}), {1});
-  budget.allow(
-      0, bound_terms::each(error, largest_magnitudes(x, within), weights.reshaped(joined({w.dim(0)}, Shape(rank, 1)))));
+  budget.allow(0, each(error, largest_magnitudes(x, within), weights.reshaped(joined({w.dim(0)}, Shape(rank, 1)))));
 }
 
 void causal_conv(ErrorBudget& budget) {
@@ -92,8 +92,7 @@ void causal_conv(ErrorBudget& budget) {
   const auto error = [share, limit = info(type).largest](double half) {
     return 2 * half > limit ? INFINITY : 2 * half * share;
   };
-  budget.allow(
-      0, map<double, double>(Tensor(ElementType::kFloat64, node.input(0).shape()), error, budget.evaluate(absolute)));
+  budget.allow(0, each(error, budget.evaluate(absolute)));
 }
 
 const BoundRules kConvolution([](BoundRules& rules) {

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "reference_ops/convolution/conv.h"
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/lanes/weighted_sums.h"
@@ -47,11 +48,6 @@ void place_samples(const Window& window, const double* offsets, const double* ma
   });
 }
 
-Array<const double> checked_operand(const Node& node, int i, std::string_view name, const Shape& shape) {
-  require(node.input(i).shape() == shape, "'", name, "' has shape ", node.input(i).shape(), ", but needs ", shape);
-  return widen<double>(node.input(i));
-}
-
 void deform_conv(Node& node) {
   require_floating(node.input(0));
   const Array<const double> x = widen<double>(node.input(0));
@@ -67,9 +63,10 @@ void deform_conv(Node& node) {
   const auto per_position = [&](int64_t values) {
     return joined({x.dim(0), element_count(Shape{offset_groups, taps, values})}, window.output_shape());
   };
-  const Array<const double> offsets = checked_operand(node, 2, "offset", per_position(rank));
+  const Array<const double> offsets = widen<double>(shaped_input(node, 2, "offset", per_position(rank)));
   const bool masked = node.has_input(4);
-  const Array<const double> mask = masked ? checked_operand(node, 4, "mask", per_position(1)) : Array<const double>();
+  const Array<const double> mask =
+      masked ? widen<double>(shaped_input(node, 4, "mask", per_position(1))) : Array<const double>();
   Tensor result = node.allocate(x.type(), geometry.shape);
   if (result.size() == 0) return node.output(result);
 

@@ -1,6 +1,7 @@
 #include "reference_ops/experts/mixture.h"
 
 #include "reference_ops/bounds/terms.h"
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/experts/activation.h"
 #include "reference_ops/experts/routing.h"
@@ -116,8 +117,7 @@ const ExpertWeights kPlainExperts = {
 void check_expert_shape(const Node& node, const ExpertProjection& projection, int64_t bits) {
   const Shape& given = node.input(projection.weights_input).shape();
   const Shape expected = {projection.experts, projection.outputs, projection.inputs * bits / 8};
-  const std::string fault =
-      text("input 'fc", projection.number, "_experts_weights' has shape ", given, " where ", expected, " is expected");
+  const std::string fault = wrong_shape(text("fc", projection.number, "_experts_weights"), given, expected);
   require(projection.inputs * bits % 8 == 0, "a row of ", projection.inputs, " weights of ", bits,
           " bits does not fill whole bytes");
   if (given == expected) return;

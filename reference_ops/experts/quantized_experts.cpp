@@ -1,9 +1,12 @@
 #include <numeric>
 
 #include "reference_ops/bounds/terms.h"
+#include "reference_ops/core/checks.h"
 #include "reference_ops/experts/mixture.h"
+#include "reference_ops/movement/parts.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/quantization/cuda_layout.h"
+#include "reference_ops/quantization/linear.h"
 #include "reference_ops/quantization/packed_bounds.h"
 
 // QMoE's weights, which stay packed.
@@ -37,12 +40,6 @@ std::span<const double> floating_levels() {
     return values;
   }();
   return levels;
-}
-
-// The part of a tensor that belongs to one expert.
-Tensor expert_part(const Tensor& all, int64_t expert) {
-  const Shape shape(all.shape().begin() + 1, all.shape().end());
-  return all.part(expert * element_count(shape), shape);
 }
 
 // From codes of 4 bits that run along the outputs, [inputs, outputs / 2], to those that run along the inputs.
@@ -94,25 +91,19 @@ class QuantizedProjection {
   int zero_points_input() const { return 10 + size_.number; }
 
   const Tensor& checked_input(int i, std::string_view part, const Shape& shape) const {
-    require(node_.has_input(i), "input '", name(part), "' is missing");
-    require(node_.input(i).shape() == shape, "input '", name(part), "' has shape ", node_.input(i).shape(), " where ",
-            shape, " is expected");
-    return node_.input(i);
+    return shaped_input(node_, i, name(part), shape);
   }
 
   void read_scales(const Shape& shape) { scales_ = checked_input(size_.weights_input + 1, "scales", shape); }
 
   // The third projection shares the first one's.
   void read_global_scales() {
-    const int number = size_.number == 2 ? 2 : 1;
-    require(node_.has_input(14 + number), "input 'fc", number, "_global_scale' is missing");
-    global_scales_ = checked_input(14 + number, "global_scale", {size_.experts});
+    global_scales_ = checked_input(size_.number == 2 ? 16 : 15, "global_scale", {size_.experts});
   }
 
   // By default each provider takes the codes in an order of its own. The CPU's is the plain one.
   bool has_cuda_layout() const {
-    const int64_t prepacked = node_.integer_or("weights_prepacked", -1);
-    require(prepacked >= -1 && prepacked <= 1, "attribute 'weights_prepacked' is ", prepacked, ", not -1, 0 or 1");
+    const int64_t prepacked = integer_between(node_, "weights_prepacked", -1, 1, -1);
     if (prepacked == 1 && bits_ == 8) {
       return node_.reading(2, "prepacked codes of 8 bits are in the CUDA provider's order, not in the plain one") == 0;
     }
@@ -131,8 +122,8 @@ class QuantizedProjection {
     block_size_ = size_.inputs;
     if (has_blocks_) {
       const int64_t blocks = std::max<int64_t>(node_.input(scales_input).dim(2), 1);
-      block_size_ = node_.flag("block_size") ? node_.integer("block_size") : ceil_divide(size_.inputs, blocks);
-      require(block_size_ > 0, "attribute 'block_size' is ", block_size_, ", but must be positive");
+      block_size_ =
+          node_.flag("block_size") ? positive_integer(node_, "block_size") : ceil_divide(size_.inputs, blocks);
     }
     const int64_t blocks = ceil_divide(size_.inputs, block_size_);
     read_scales(has_blocks_ ? Shape{size_.experts, size_.outputs, blocks} : Shape{size_.experts, size_.outputs});
@@ -170,28 +161,22 @@ class QuantizedProjection {
   // [outputs, blocks]
   Tensor scales_of(int64_t expert) const {
     const Shape shape = {size_.outputs, ceil_divide(size_.inputs, block_size_)};
-    Tensor scales = scales_ ? expert_part(*scales_, expert) : broadcast_to(real(1), shape);
-    if (scales_ && format_ == ExpertFormat::kFp8) {
-      Ints squares = count_up(size_.outputs);
-      for (int64_t& line : squares) line /= block_size_;
-      scales = take(scales, 0, squares);
-    }
-    if (global_scales_) scales = each(std::multiplies(), scales, expert_part(*global_scales_, expert));
+    Tensor scales = scales_ ? item_of(*scales_, expert) : broadcast_to(real(1), shape);
+    if (scales_ && format_ == ExpertFormat::kFp8) scales = repeated_in_blocks(scales, 0, block_size_, size_.outputs);
+    if (global_scales_) scales = each(std::multiplies(), scales, item_of(*global_scales_, expert));
     return scales.reshaped(shape);
   }
 
   // Without blocks, they are packed along the outputs.
   Tensor zero_points_of(int64_t expert) const {
-    Tensor packed = expert_part(*zero_points_, expert);
+    Tensor packed = item_of(*zero_points_, expert);
     if (has_blocks_) return packed;
-    Array<double> zero_points(Shape{size_.outputs, 1});
-    for (int64_t line = 0; line < size_.outputs; ++line)
-      zero_points[line] = packed_code(packed.bytes(), line, static_cast<int>(bits_));
-    return zero_points;
+    const Tensor codes = unpack_codes(packed, static_cast<int>(bits_), size_.outputs);
+    return converted(codes, ElementType::kFloat64).reshaped({size_.outputs, 1});
   }
 
   PackedWeights weights_of(int64_t expert) const {
-    Tensor codes = expert_part(codes_, expert);
+    Tensor codes = item_of(codes_, expert);
     if (runs_along_outputs_) codes = repacked_by_output(codes, size_.outputs, size_.inputs);
     if (is_prepacked_)
       codes = from_cuda_layout(codes, size_.outputs, size_.inputs, static_cast<int>(bits_), CudaLayout::kSm80);

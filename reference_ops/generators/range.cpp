@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/generators/generate.h"
 
@@ -28,10 +29,7 @@ Tensor integer_range(const Node& node) {
 // The type in which the model works out the length.
 ElementType length_type(const Node& node) {
   const ElementType type = node.input(0).type();
-  if (info(type).bits >= 32) return type;
-  const ElementType stash = element_type_from_number(node.integer_or("stash_type", 1));
-  require(is_floating(stash), "attribute 'stash_type' is ", stash, ", not a floating type");
-  return stash;
+  return info(type).bits >= 32 ? type : floating_type_attribute(node, "stash_type");
 }
 
 int64_t real_length(const Node& node) {

@@ -6,6 +6,7 @@
 #include "reference_ops/base/memory.h"
 #include "reference_ops/base/time_limit.h"
 #include "reference_ops/bounds/open_order.h"
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/parallel.h"
@@ -64,14 +65,12 @@ const Family kNonMaxSuppression("detection", [](Registry& registry) {
 Suppression::Suppression(const Node& node)
     : corners_(widen<double>(rounded(node.input(0)))),
       scores_(widen<double>(rounded(node.input(1)))),
-      centred_(node.flag("center_point_box")),
+      centred_(integer_between(node, "center_point_box", 0, 1) == 1),
       most_(scalar_or<int64_t>(node, 2, 0)),
       overlap_limit_(scalar_or(node, 3, 0.0)),
       least_score_(scalar_or<double>(node, 4, -INFINITY)) {
   require(scores_.rank() == 3 && corners_.shape() == Shape{scores_.dim(0), scores_.dim(2), 4}, "boxes of shape ",
           corners_.shape(), " do not fit scores of shape ", scores_.shape());
-  const int64_t format = node.integer("center_point_box");
-  require(format == 0 || format == 1, "attribute 'center_point_box' is ", format, ", not 0 or 1");
   require(overlap_limit_ >= 0 && overlap_limit_ <= 1, "'iou_threshold' is ", overlap_limit_, ", not between 0 and 1");
   if (scores_.size() == 0 || most_ <= 0) return;
 

@@ -18,6 +18,8 @@ struct ResizeRule {
   };
   enum class Nearest { kPreferFloor, kPreferCeil, kFloor, kCeil, kTowardsTheFinerGrid };
 
+  bool divides_by_scale() const { return transform != Transform::kCrop && transform != Transform::kAlignCorners; }
+
   Mode mode = Mode::kNearest;
   Transform transform = Transform::kAsymmetric;
   Nearest nearest = Nearest::kTowardsTheFinerGrid;

@@ -17,9 +17,8 @@ using Transform = ResizeRule::Transform;
 double coordinate_error(ErrorBudget& budget, const ResizeRule& rule, const ResizeAxis& axis) {
   const double scale = axis.scale_numerator / axis.scale_denominator;
   const bool is_whole = axis.start == 0 && axis.end == 1;
-  const bool divides_by_scale = rule.transform != Transform::kCrop && rule.transform != Transform::kAlignCorners;
   int exponent = 0;
-  const bool is_exact = scale == 1 || (divides_by_scale && std::frexp(scale, &exponent) == 0.5);
+  const bool is_exact = scale == 1 || (rule.divides_by_scale() && std::frexp(scale, &exponent) == 0.5);
   // Picking with a whole scale repeats each element.
   const bool repeats =
       rule.mode == Mode::kNearest && rule.transform == Transform::kAsymmetric && scale == std::floor(scale);

@@ -53,8 +53,7 @@ void apply_scale(const Node& node, const ResizeRule& rule, double scale, ResizeA
   axis.scale_numerator = scale;
   axis.step_type = ElementType::kFloat32;
 
-  const bool divides_by_scale = rule.transform != Transform::kCrop && rule.transform != Transform::kAlignCorners;
-  if (length == axis.output || axis.output == 0 || !divides_by_scale) return;
+  if (length == axis.output || axis.output == 0 || !rule.divides_by_scale()) return;
   if (axis.output == axis.input) {
     if (node.reading(2, kSameLength) == 1) axis = {axis.input, axis.input};
   } else if (node.version() < 11 && node.reading(2, kRatio) == 1) {

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/instruction_set.h"
@@ -93,8 +94,7 @@ double determinant_of(Array<double>& a, int64_t n) {
 }
 
 void det(Node& node) {
-  const Tensor& x = node.input(0);
-  require(is_floating(x.type()), "the input is ", x.type(), ", not a floating type");
+  const Tensor& x = floating_input(node);
   require(x.rank() >= 2 && x.dim(-1) == x.dim(-2), "shape ", x.shape(), " does not hold square matrices");
   const int64_t n = x.dim(-1);
   const Array<double> y(x.type(), {x.shape().begin(), x.shape().end() - 2});

@@ -1,5 +1,6 @@
 #include <map>
 
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -19,10 +20,7 @@ void grouped_matmul(Node& node) {
   require(indices.rank() == 2 && indices.dim(0) == x.dim(0), "group indices of shape ", indices.shape(),
           " do not fit an input of shape ", x.shape());
   const int64_t groups = weights.dim(0), depth = x.dim(1), columns = weights.dim(transposed ? 1 : 2);
-  if (node.has_input(3)) {
-    require(node.input(3).shape() == Shape{groups, columns}, "the bias has shape ", node.input(3).shape(),
-            ", but needs ", Shape{groups, columns});
-  }
+  if (node.has_input(3)) shaped_input(node, 3, "bias", {groups, columns});
   Tensor y = node.allocate(x.type(), joined(indices.shape(), {columns}));
 
   struct Members {

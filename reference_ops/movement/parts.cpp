@@ -38,4 +38,8 @@ std::vector<Tensor> split_axis(const Tensor& tensor, int64_t axis, const Ints& l
   return parts;
 }
 
+Tensor item_of(const Tensor& tensor, int64_t i) {
+  return tensor.part(i * (tensor.size() / tensor.dim(0)), Shape(tensor.shape().begin() + 1, tensor.shape().end()));
+}
+
 }  // namespace assay

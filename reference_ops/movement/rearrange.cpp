@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "reference_ops/base/memory.h"
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/movement/counts.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -22,10 +23,9 @@ void transpose_axes(Node& node) {
 
 // An image of [batch, channels, height, width], and the side of the squares that move.
 struct Blocks {
-  explicit Blocks(const Node& node) : side(node.integer("blocksize")) {
+  explicit Blocks(const Node& node) : side(positive_integer(node, "blocksize")) {
     const Shape& shape = node.input(0).shape();
     require(shape.size() == 4, "the input must have 4 dimensions, not shape ", shape);
-    require(side > 0, "attribute 'blocksize' is ", side, ", but must be positive");
     area = checked_multiply(side, side);
     batch = shape[0];
     channels = shape[1];

@@ -8,10 +8,11 @@
 #include "reference_ops/movement/scatter_mean.h"
 #include "reference_ops/movement/scatter_reduction.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/map.h"
 
 namespace assay {
 namespace {
+
+using bound_terms::each;
 
 bool is_complex(const ErrorBudget& budget) { return info(budget.node().input(0).type()).kind == TypeKind::kComplex; }
 
@@ -45,7 +46,6 @@ Array<double> early_roundings(const ErrorBudget& budget, bool adds, const Runs& 
 void allow_roundings(ErrorBudget& budget, bool adds, const Runs& runs) {
   const ElementType type = budget.input(0).type();
   const Array<double> counts = early_roundings(budget, adds, runs);
-  const Tensor worst(ElementType::kFloat64, counts.shape());
   const double unit = rounding_unit(type);
   const double largest = info(type).largest;
   const auto drift = [=](double count, double size, double reach) -> double {
@@ -54,8 +54,7 @@ void allow_roundings(ErrorBudget& budget, bool adds, const Runs& runs) {
   };
   if (adds) {
     const Tensor total = fold_magnitudes(budget, runs, 0, std::plus());
-    return budget.allow(0,
-                        for_each_part(budget, map<double, double, double, double>(worst, drift, counts, total, total)));
+    return budget.allow(0, for_each_part(budget, each(drift, counts, total, total)));
   }
   // A partial product may overflow; or underflow, and lose digits that later factors magnify.
   const Tensor most = fold_magnitudes(budget, runs, 1, [](double a, double b) { return a * std::max(b, 1.0); });
@@ -65,8 +64,7 @@ void allow_roundings(ErrorBudget& budget, bool adds, const Runs& runs) {
     return drift(count, std::abs(exact) + (low < normal ? normal * high : 0), high);
   };
   const Tensor size = is_complex(budget) ? fold_magnitudes(budget, runs, 1, std::multiplies()) : Tensor(budget.exact());
-  budget.allow(
-      0, for_each_part(budget, map<double, double, double, double, double>(worst, error, counts, size, most, least)));
+  budget.allow(0, for_each_part(budget, each(error, counts, size, most, least)));
 }
 
 // A mean is summed in the accumulator, and converted after its division. The text says what an infinite term gives.
@@ -76,9 +74,8 @@ void allow_mean(ErrorBudget& budget, const Runs& runs) {
     if (count == 0 || !std::isfinite(mean)) return 0.0;
     return total > limit ? HUGE_VAL : u * (count + 3) * total / (count + 1);
   };
-  budget.allow(0, map<double, double, double, double>(Tensor(ElementType::kFloat64, data.shape()), error,
-                                                      update_counts(data.shape(), runs),
-                                                      fold_magnitudes(budget, runs, 0, std::plus()), budget.exact()));
+  budget.allow(
+      0, each(error, update_counts(data.shape(), runs), fold_magnitudes(budget, runs, 0, std::plus()), budget.exact()));
 }
 
 void scatter(ErrorBudget& budget) {

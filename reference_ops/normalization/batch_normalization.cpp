@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/normalization/moments.h"
 #include "reference_ops/normalization/parameters.h"

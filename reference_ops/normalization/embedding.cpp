@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/normalization/layers.h"
 #include "reference_ops/normalization/parameters.h"
@@ -41,14 +42,13 @@ LayerNorm read_embeddings(const Steps& steps, const std::optional<Tensor>& posit
   const Node& node = steps.node();
   const Shape& tokens = node.input(kWordIds).shape();
   require(tokens.size() == 2, "input 'input_ids' must have rank 2, not shape ", tokens);
-  require(node.has_input(kSegmentIds) == node.has_input(kSegmentTable),
-          "inputs 'segment_ids' and 'segment_embedding' must be given together");
+  const bool has_segments = has_both_inputs(node, kSegmentIds, "segment_ids", kSegmentTable, "segment_embedding");
   const int64_t width = node.input(kWordTable).dim(-1);
   const auto embed = [&](int table, const Tensor& ids, std::string_view name) {
     require(node.input(table).rank() == 2 && node.input(table).dim(1) == width, "input ", table, " has shape ",
             node.input(table).shape(), ", but must be a matrix of ", width, " columns");
-    require(ids.shape() == tokens || (table == kPositionTable && ids.shape() == Shape{1, tokens[1]}), "input '", name,
-            "' has shape ", ids.shape(), " where ", tokens, " is expected");
+    require(ids.shape() == tokens || (table == kPositionTable && ids.shape() == Shape{1, tokens[1]}),
+            wrong_shape(name, ids.shape(), tokens));
     const Tracked rows = looked_up(steps.input(table), to_integers(ids), name);
     return decode(steps, table, reshaped(rows, joined(ids.shape(), {width})));
   };
@@ -58,7 +58,7 @@ LayerNorm read_embeddings(const Steps& steps, const std::optional<Tensor>& posit
       embed(kWordTable, node.input(kWordIds), "input_ids"),
       embed(kPositionTable, position_ids ? *position_ids : make_vector(count_up(tokens[1])).reshaped({1, tokens[1]}),
             "position_ids")};
-  if (node.has_input(kSegmentIds)) terms.push_back(embed(kSegmentTable, node.input(kSegmentIds), "segment_ids"));
+  if (has_segments) terms.push_back(embed(kSegmentTable, node.input(kSegmentIds), "segment_ids"));
   const auto vector = [&](int input) {
     parameter(node, input, {width});
     return decode(steps, input, {node.input(input).reshaped({width})}).value;
@@ -76,9 +76,7 @@ Tensor mask_index(const Node& node) {
   const Shape& tokens = node.input(kWordIds).shape();
   Array<int64_t> words(ElementType::kInt32, {tokens[0]}), first_zeros(ElementType::kInt32, {tokens[0]});
   if (!node.has_input(kTokenMask)) return words;
-  require(node.input(kTokenMask).shape() == tokens, "input 'mask' has shape ", node.input(kTokenMask).shape(),
-          " where ", tokens, " is expected");
-  const Array<const int64_t> mask = widen<int64_t>(node.input(kTokenMask));
+  const Array<const int64_t> mask = widen<int64_t>(shaped_input(node, kTokenMask, "mask", tokens));
   for (int64_t entry = 0; entry < tokens[0]; ++entry) {
     const std::span row = mask.span(entry * tokens[1], tokens[1]);
     words[entry] = std::ranges::count(row, 1);

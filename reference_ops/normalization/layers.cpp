@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/normalization/parameters.h"
 #include "reference_ops/normalization/standardization_errors.h"
@@ -45,7 +46,7 @@ LayerNorm read_plain_norm(const Steps& steps, Centre centre) {
           .centre = centre,
           .epsilon = node.real("epsilon"),
           .axis = node.integer("axis"),
-          .statistics_type = stash_type(node)};
+          .statistics_type = floating_type_attribute(node, "stash_type")};
 }
 
 // It normalizes input + skip + bias. Inputs 2 and, if the mean is taken, 3 are the normalization's own scale and bias.

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/registry.h"
-#include "reference_ops/normalization/parameters.h"
 #include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/functions/wide_real.h"
 #include "reference_ops/primitives/instruction_set.h"
@@ -64,8 +64,7 @@ struct LocalResponse {
 
 void lrn(Node& node) {
   const Tensor& x = floating_input(node, 2);
-  const int64_t size = node.integer("size");
-  require(size > 0, "attribute 'size' is ", size, ", but must be positive");
+  const int64_t size = positive_integer(node, "size");
   const int64_t channels = x.size() > 0 ? x.dim(1) : 0;
   const LocalResponse response = {.before = std::min((size - 1) / 2, channels),
                                   .after = std::min(size / 2, channels),

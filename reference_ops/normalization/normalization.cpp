@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/normalization/moments.h"
 #include "reference_ops/normalization/parameters.h"
@@ -41,7 +42,7 @@ void group_normalization(Node& node) {
   const int64_t channels = floating_input(node, 2).dim(1);
   const int64_t groups = node.integer("num_groups");
   require(groups > 0 && channels % groups == 0, "cannot divide ", channels, " channels into ", groups, " groups");
-  stash_type(node);
+  floating_type_attribute(node, "stash_type");  // only checked: the arithmetic is in double
   const int64_t given = node.input(1).size();
   int64_t parts = node.version() < 21 ? groups : channels;
   if (given != parts && (given == groups || given == channels)) {
@@ -94,8 +95,7 @@ double l2_norm(std::span<const double> x, std::span<double> y) {
 
 void lp_normalization(Node& node) {
   const Tensor& x = floating_input(node);
-  const int64_t p = node.integer("p");
-  require(p == 1 || p == 2, "attribute 'p' is ", p, ", not 1 or 2");
+  const int64_t p = integer_between(node, "p", 1, 2);
   const auto normalize = [p](int64_t, std::span<const double> in, std::span<double> y) {
     const double norm = p == 1 ? l1_norm(in, y) : l2_norm(in, y);
     if (norm != 0) divide(y, norm);

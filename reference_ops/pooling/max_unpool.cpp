@@ -13,15 +13,11 @@ namespace {
 // The pooling that is being undone, with the smallest input that gives the shape of `x`.
 Window inverted_window(const Node& node, const Tensor& x) {
   const Shape pooled = spatial_shape(x);
-  const int64_t rank = std::ssize(pooled);
-  const Ints kernel = read_per_axis(node, "kernel_shape", rank, 1, 1);
-  const Ints strides = read_per_axis(node, "strides", rank, 1, 1);
-  const Ints pads = read_per_axis(node, "pads", 2 * rank, 0, 0);
-  Window window;
-  for (int64_t i = 0; i < rank; ++i) {
-    const int64_t padded = checked_add(checked_multiply(pooled[i] - 1, strides[i]), kernel[i]);
-    const int64_t input = checked_add(padded, -checked_add(pads[i], pads[rank + i]));
-    window.axes.push_back({input, kernel[i], strides[i], 1, pads[i], pads[rank + i], pooled[i]});
+  Window window = read_window_steps(node, pooled, read_per_axis(node, "kernel_shape", std::ssize(pooled), 1, 1));
+  for (Window::Axis& axis : window.axes) {
+    axis.output = axis.input;
+    const int64_t padded = checked_add(checked_multiply(axis.output - 1, axis.stride), axis.kernel);
+    axis.input = checked_add(padded, -checked_add(axis.pad_begin, axis.pad_end));
   }
   return window;
 }

@@ -1,6 +1,7 @@
 #include "reference_ops/pooling/planes.h"
 
 #include "reference_ops/convolution/window_attributes.h"
+#include "reference_ops/core/checks.h"
 
 namespace assay {
 
@@ -20,10 +21,9 @@ Shape globally_pooled_shape(const Tensor& x) {
 }
 
 PlaneIndices::PlaneIndices(const Node& node, const Window& window)
-    : shape_(window.input_shape()), size_(element_count(shape_)), column_major_(node.flag("storage_order")) {
-  const int64_t order = node.integer("storage_order");
-  require(order == 0 || order == 1, "attribute 'storage_order' is ", order, ", not 0 or 1");
-}
+    : shape_(window.input_shape()),
+      size_(element_count(shape_)),
+      column_major_(integer_between(node, "storage_order", 0, 1) == 1) {}
 
 int64_t PlaneIndices::index(int64_t plane, int64_t offset) const {
   if (!column_major_) return plane * size_ + offset;

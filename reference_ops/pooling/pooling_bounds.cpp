@@ -4,15 +4,17 @@
 #include "reference_ops/bounds/error_budget.h"
 
 #include "reference_ops/bounds/open_elements.h"
+#include "reference_ops/bounds/terms.h"
 #include "reference_ops/pooling/max_unpool.h"
 #include "reference_ops/pooling/planes.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/functions/elementary.h"
-#include "reference_ops/primitives/map.h"
 #include "reference_ops/primitives/windows/window_fold.h"
 
 namespace assay {
 namespace {
+
+using bound_terms::each;
 
 bool is_global(const Node& node) { return !node.has("kernel_shape"); }
 
@@ -26,11 +28,6 @@ int64_t window_size(const Node& node) {
   return size;
 }
 
-template <class F>
-Tensor each(const Tensor& values, const F& formula) {
-  return map<double, double>(Tensor(ElementType::kFloat64, values.shape()), formula, values);
-}
-
 void average_pool(ErrorBudget& budget) {
   const Node& node = budget.node();
   const int64_t terms = window_size(node);
@@ -41,7 +38,7 @@ void average_pool(ErrorBudget& budget) {
   const double limit = budget.sum_overflow();
   const auto overflows = [=](double mean) { return std::fabs(mean) * count > limit; };
   if (std::ranges::any_of(budget.input(0), overflows)) {
-    budget.lift_demand(each(budget.evaluate({{0, magnitudes(node.input(0))}}), overflows));
+    budget.lift_demand(each(overflows, budget.evaluate({{0, magnitudes(node.input(0))}})));
   }
 }
 
@@ -54,20 +51,19 @@ void lp_pool(ErrorBudget& budget) {
   // Powers below the smallest normal value may be lost.
   const double log_lost = math::log(4 * terms) - log_limit;
   const double summing = budget.sum_unit() * terms;
-  budget.allow(0, each(budget.exact(), [=](double norm) {
-                 if (norm == 0) return 0.0;
-                 const double log_norm = math::log(norm);
-                 if (!(p * log_norm < log_limit - 1e-3)) return double{INFINITY};
-                 // A power made as exp(p log x), or with a rounded 1 / p, errs in proportion to the logarithm.
-                 const double powers = u * (8 + 8 / p + 4 * std::fabs(log_norm));
-                 const double lost = math::exp(std::min(0.0, log_lost - p * log_norm)) / std::min(1.0, p);
-                 return norm * (powers + summing / p + lost);
-               }));
+  const auto error = [=](double norm) {
+    if (norm == 0) return 0.0;
+    const double log_norm = math::log(norm);
+    if (!(p * log_norm < log_limit - 1e-3)) return double{INFINITY};
+    // A power made as exp(p log x), or with a rounded 1 / p, errs in proportion to the logarithm.
+    const double powers = u * (8 + 8 / p + 4 * std::fabs(log_norm));
+    const double lost = math::exp(std::min(0.0, log_lost - p * log_norm)) / std::min(1.0, p);
+    return norm * (powers + summing / p + lost);
+  };
+  budget.allow(0, each(error, budget.exact()));
   if (const auto& uncertainty = budget.uncertainty(0)) {
-    const Tensor widest = map<double, double, double>(Tensor(ElementType::kFloat64, uncertainty->shape()), std::plus(),
-                                                      magnitudes(node.input(0)), *uncertainty);
-    budget.allow(0, map<double, double, double>(Tensor(ElementType::kFloat64, budget.exact().shape()), std::minus(),
-                                                budget.evaluate({{0, widest}}), budget.exact()));
+    const Tensor widest = each(std::plus(), magnitudes(node.input(0)), *uncertainty);
+    budget.allow(0, each(std::minus(), budget.evaluate({{0, widest}}), budget.exact()));
   }
 }
 
@@ -111,7 +107,7 @@ void max_pool(ErrorBudget& budget) {
   if (x.size() == 0 || node.result(0).tensor().size() == 0) return;
   budget.covers_unspecified();
   if (budget.met_unspecified()) {
-    const Tensor has_nan = each(budget.exact(), [](double y) { return std::isnan(y); });
+    const Tensor has_nan = each([](double y) { return std::isnan(y); }, budget.exact());
     // Over an input of zeros, only a window without values gives anything else.
     const Tensor is_empty = budget.evaluate({{0, Tensor::zeros(x.type(), x.shape())}});
     for (int output = 0; output < 2 && node.wants_output(output); ++output) {

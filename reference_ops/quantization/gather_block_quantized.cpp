@@ -1,28 +1,16 @@
 #include <bit>
 
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/map.h"
-#include "reference_ops/primitives/matrices/packed_weights.h"
 #include "reference_ops/quantization/linear.h"
+#include "reference_ops/quantization/low_bit.h"
 
 // Gathers first, and unpacks and dequantizes only what it has gathered.
 namespace assay {
 namespace {
-
-// The first `count` codes of each line of bytes, one to a byte.
-Tensor unpacked(const Tensor& bytes, int bits, int64_t count) {
-  Shape shape = bytes.shape();
-  const int64_t line_bytes = std::exchange(shape.back(), count);
-  Tensor codes(ElementType::kUint8, shape);
-  for (int64_t line = 0; line * count < codes.size(); ++line) {
-    const std::byte* from = bytes.bytes(line * line_bytes);
-    std::byte* to = codes.mutable_bytes(line * count);
-    for (int64_t i = 0; i < count; ++i) to[i] = static_cast<std::byte>(packed_code(from, i, bits));
-  }
-  return codes;
-}
 
 struct Table {
   explicit Table(const Node& node);
@@ -34,7 +22,7 @@ struct Table {
   double default_zero_point = 0;
 };
 
-Table::Table(const Node& node) : shape(node.input(0).shape()), block_size(node.integer("block_size")) {
+Table::Table(const Node& node) : shape(node.input(0).shape()) {
   const Tensor &data = node.input(0), &scales = node.input(2);
   gather_axis = normalize_axis(node.integer("gather_axis"), data.rank());
   quantize_axis = normalize_axis(node.integer("quantize_axis"), data.rank());
@@ -47,14 +35,8 @@ Table::Table(const Node& node) : shape(node.input(0).shape()), block_size(node.i
     default_zero_point = 1 << (bits - 1);
   }
   const bool has_real_codes = is_floating(data.type());
-  if (has_real_codes && block_size == 0) {
-    block_size = std::max<int64_t>(shape[quantize_axis], 1);
-  } else {
-    require(block_size > 0, "attribute 'block_size' must be positive");
-    if (block_size < 16 || !std::has_single_bit(static_cast<uint64_t>(block_size))) {
-      node.deviation("attribute 'block_size' is not a power of 2 from 16 on");
-    }
-  }
+  const bool is_one_block = has_real_codes && node.integer("block_size") == 0;
+  block_size = is_one_block ? std::max<int64_t>(shape[quantize_axis], 1) : read_block_size(node);
 
   Shape blocks = shape;
   blocks[quantize_axis] = ceil_divide(shape[quantize_axis], block_size);
@@ -62,7 +44,7 @@ Table::Table(const Node& node) : shape(node.input(0).shape()), block_size(node.i
     if (axis != quantize_axis && scales.dim(axis) == 1) blocks[axis] = 1;
   }
   require(is_floating(scales.type()), "input 'scales' is ", scales.type(), ", not a floating type");
-  require(scales.shape() == blocks, "input 'scales' has shape ", scales.shape(), ", but needs ", blocks);
+  shaped_input(node, 2, "scales", blocks);
   if (!node.has_input(3)) return;
   require(!has_real_codes, "codes of type ", data.type(), " have no zero points");
   blocks.back() = ceil_divide(blocks.back(), 8 / bits);
@@ -76,7 +58,8 @@ Tensor slices_at(const Node& node, const Table& table, const Ints& positions) {
   const Tensor& scales = node.input(2);
   const auto gathered = [&](const Tensor& source, const Ints& at, int64_t last_dimension) {
     const Tensor part = take(source, axis, at);
-    return source.type() == ElementType::kUint8 && table.bits < 8 ? unpacked(part, table.bits, last_dimension) : part;
+    return source.type() == ElementType::kUint8 && table.bits < 8 ? unpack_codes(part, table.bits, last_dimension)
+                                                                  : part;
   };
   Ints blocks = positions;
   for (int64_t& block : blocks) {

@@ -74,6 +74,13 @@ Tensor per_tensor(const Tensor& parameter, std::string_view name) {
   return parameter.reshaped({});
 }
 
+Tensor per_channel(const Tensor& parameter, std::string_view name, int64_t channels, int64_t later_axes) {
+  if (parameter.size() == 1) return parameter.reshaped({});
+  require(parameter.shape() == Shape{channels}, "input '", name, "' must be a scalar or of shape [", channels,
+          "], not ", parameter.shape());
+  return parameter.reshaped(joined({channels}, Shape(later_axes, 1)));
+}
+
 Tensor repeated_in_blocks(const Tensor& parameter, int64_t axis, int64_t block_size, int64_t length) {
   Shape shape = parameter.shape();
   shape[axis] = length;

@@ -15,6 +15,8 @@ struct Quantization {
 Tensor zero_point_or_zero(const Node& node, int i, ElementType type);
 // A scale or zero point that serves a whole tensor, as a scalar.
 Tensor per_tensor(const Tensor& parameter, std::string_view name);
+// The same, or one for each of `channels`, in a shape that has `later_axes` of size 1 after theirs.
+Tensor per_channel(const Tensor& parameter, std::string_view name, int64_t channels, int64_t later_axes = 0);
 
 // One for each block along `axis`, repeated for each of the `length` elements along it.
 Tensor repeated_in_blocks(const Tensor& parameter, int64_t axis, int64_t block_size, int64_t length);

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -23,14 +24,10 @@ constexpr double kNormalFloat4[] = {
 
 // The attributes that both operators have.
 PackedWeights read_dimensions(const Node& node, int64_t bits) {
-  const int64_t lines = node.integer("N"), length = node.integer("K"), block_size = node.integer("block_size");
+  const int64_t lines = node.integer("N"), length = node.integer("K"), block_size = read_block_size(node);
   require(lines >= 0 && length >= 0, "attributes 'K' and 'N' must not be negative");
-  require(bits >= 2 && bits <= 8, "attribute 'bits' is ", bits, ", not between 2 and 8");
-  require(block_size > 0 && checked_multiply(block_size, bits) % 8 == 0, "blocks of ", block_size, " codes of ", bits,
+  require(checked_multiply(block_size, bits) % 8 == 0, "blocks of ", block_size, " codes of ", bits,
           " bits do not fill whole bytes");
-  if (block_size < 16 || !std::has_single_bit(static_cast<uint64_t>(block_size))) {
-    node.deviation("attribute 'block_size' is not a power of 2 from 16 on");
-  }
   require(is_floating(node.input(0).type()) && is_floating(node.input(2).type()),
           "input 'A' and the scales must have a floating type");
   require(node.input(1).type() == ElementType::kUint8, "input 'B' is ", node.input(1).type(), ", not uint8");
@@ -38,11 +35,11 @@ PackedWeights read_dimensions(const Node& node, int64_t bits) {
 }
 
 // Older files hold these inputs flat.
-const Tensor& shaped_input(const Node& node, int i, std::string_view name, const Shape& shape) {
+const Tensor& regrouped_input(const Node& node, int i, std::string_view name, const Shape& shape) {
   const Tensor& input = node.input(i);
   const bool is_regrouped =
       input.size() == element_count(shape) && (input.rank() <= 1 || shape.size() == 1 || input.dim(0) == shape[0]);
-  require(is_regrouped, "input '", name, "' has shape ", input.shape(), ", but needs ", shape);
+  if (!is_regrouped) invalid(wrong_shape(name, input.shape(), shape));
   return input;
 }
 
@@ -72,10 +69,9 @@ void require_depth(const Tensor& left, int64_t depth) {
 void mat_mul_n_bits(Node& node) {
   constexpr int kBias = 5;
   const Tensor& a = node.input(0);
-  const int64_t level = node.integer("accuracy_level");
-  require(level >= 0 && level <= 4, "attribute 'accuracy_level' is ", level, ", not between 0 and 4");
+  integer_between(node, "accuracy_level", 0, 4);
   const std::optional<LowBitProduct> product = mat_mul_n_bits_product(node);
-  const Tensor* bias = node.has_input(kBias) ? &shaped_input(node, kBias, "bias", {node.integer("N")}) : nullptr;
+  const Tensor* bias = node.has_input(kBias) ? &regrouped_input(node, kBias, "bias", {node.integer("N")}) : nullptr;
   require_depth(a, node.integer("K"));
   Shape shape = a.shape();
   shape.back() = node.integer("N");
@@ -124,26 +120,25 @@ Tensor LowBitProduct::operator()(Tensor result, const Tensor& left, const Tensor
 }
 
 std::optional<LowBitProduct> mat_mul_n_bits_product(const Node& node) {
-  PackedWeights weights = read_dimensions(node, node.integer("bits"));
+  PackedWeights weights = read_dimensions(node, integer_between(node, "bits", 2, 8));
   const int64_t lines = weights.lines, blocks = weights.blocks();
   const Shape packed_shape = {lines, blocks, weights.block_size * weights.bits / 8};
-  const int64_t prepacked = node.integer_or("weight_prepacked", 0);
+  const int64_t prepacked = integer_between(node, "weight_prepacked", 0, 2, 0);
   if (prepacked == 0 && omits_weights(node.input(1).shape(), packed_shape)) return std::nullopt;
 
   weights.line_stride = checked_multiply(blocks, weights.block_size);
-  weights.codes = shaped_input(node, 1, "B", packed_shape);
+  weights.codes = regrouped_input(node, 1, "B", packed_shape);
   if (prepacked != 0) {
-    require(prepacked == 1 || prepacked == 2, "attribute 'weight_prepacked' is ", prepacked, ", not 0, 1 or 2");
     weights.codes = from_cuda_layout(weights.codes, lines, weights.line_stride, weights.bits,
                                      prepacked == 1 ? CudaLayout::kSm80 : CudaLayout::kSm90);
   }
-  weights.scales = shaped_input(node, 2, "scales", {lines, blocks});
+  weights.scales = regrouped_input(node, 2, "scales", {lines, blocks});
   weights.default_zero_point = 1 << (weights.bits - 1);
   if (node.has_input(3)) {
     const ElementType type = node.input(3).type();
     require(type == ElementType::kUint8 || is_floating(type), "input 'zero_points' cannot be ", type);
     weights.zero_points =
-        shaped_input(node, 3, "zero_points", {lines, is_floating(type) ? blocks : weights.zero_point_bytes()});
+        regrouped_input(node, 3, "zero_points", {lines, is_floating(type) ? blocks : weights.zero_point_bytes()});
   }
   if (node.has_input(4)) weights.blocks_by_position = read_blocks_by_position(node, 4, weights);
   return LowBitProduct{std::move(weights)};
@@ -151,14 +146,35 @@ std::optional<LowBitProduct> mat_mul_n_bits_product(const Node& node) {
 
 LowBitProduct mat_mul_bnb4_product(const Node& node) {
   PackedWeights weights = read_dimensions(node, 4);
-  const int64_t count = checked_multiply(weights.lines, weights.length), kind = node.integer("quant_type");
-  require(kind == 0 || kind == 1, "attribute 'quant_type' is ", kind, ", not 0 or 1");
+  const int64_t count = checked_multiply(weights.lines, weights.length),
+                kind = integer_between(node, "quant_type", 0, 1);
   weights.line_stride = weights.length;
-  weights.codes = shaped_input(node, 1, "B", {ceil_divide(count, 2)});
-  weights.scales = shaped_input(node, 2, "absmax", {ceil_divide(count, weights.block_size)});
+  weights.codes = regrouped_input(node, 1, "B", {ceil_divide(count, 2)});
+  weights.scales = regrouped_input(node, 2, "absmax", {ceil_divide(count, weights.block_size)});
   weights.levels = kind == 0 ? std::span(kFloat4) : std::span(kNormalFloat4);
   weights.bitsandbytes = true;
   return {std::move(weights), node.flag("transB")};
+}
+
+Tensor unpack_codes(const Tensor& bytes, int bits, int64_t count, ElementType type) {
+  const Tensor stored = rounded(bytes);
+  Shape shape = bytes.shape();
+  const int64_t line_bytes = std::exchange(shape.back(), count);
+  Tensor codes(type, shape);
+  for (int64_t line = 0; line * count < codes.size(); ++line) {
+    const std::byte* from = stored.bytes(line * line_bytes);
+    std::byte* to = codes.mutable_bytes(line * count);
+    for (int64_t i = 0; i < count; ++i) to[i] = static_cast<std::byte>(packed_code(from, i, bits));
+  }
+  return codes;
+}
+
+int64_t read_block_size(const Node& node) {
+  const int64_t size = positive_integer(node, "block_size");
+  if (size < 16 || !std::has_single_bit(static_cast<uint64_t>(size))) {
+    node.deviation(text("attribute 'block_size' is ", size, ", but should be a power of 2 and at least 16"));
+  }
+  return size;
 }
 
 }  // namespace assay

@@ -20,4 +20,10 @@ struct LowBitProduct {
 std::optional<LowBitProduct> mat_mul_n_bits_product(const Node& node);
 LowBitProduct mat_mul_bnb4_product(const Node& node);
 
+// The first `count` codes of `bits` bits along the last axis of `bytes`, as elements of `type`.
+Tensor unpack_codes(const Tensor& bytes, int bits, int64_t count, ElementType type = ElementType::kUint8);
+
+// Attribute 'block_size', with a note unless it is one that onnxruntime allows.
+int64_t read_block_size(const Node& node);
+
 }  // namespace assay

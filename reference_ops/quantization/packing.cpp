@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/lanes/lanes.h"
 
@@ -25,12 +26,9 @@ Grouping read_grouping(const Node& node) {
   const bool by_bits = node.has("bits");
   require(node.has("radix") != by_bits && node.has("group_size") != by_bits,
           "it needs either attribute 'bits', or both 'radix' and 'group_size'");
-  const int64_t bits = node.integer_or("bits", 1);
-  require(bits >= 1 && bits <= 8, "attribute 'bits' is ", bits, ", not between 1 and 8");
-  const int64_t radix = node.integer_or("radix", int64_t{1} << bits);
-  const int64_t size = node.integer_or("group_size", 1);
-  require(radix >= 2 && radix <= 256, "attribute 'radix' is ", radix, ", not between 2 and 256");
-  require(size > 0, "attribute 'group_size' is ", size, ", not positive");
+  const int64_t bits = integer_between(node, "bits", 1, 8, 1);
+  const int64_t radix = integer_between(node, "radix", 2, 256, int64_t{1} << bits);
+  const int64_t size = positive_integer(node, "group_size", 1);
   uint64_t limit = 1;
   for (int64_t i = 0; i < size; ++i) {
     require(limit <= uint64_t{INT64_MAX} / radix, "a group of ", size, " codes of radix ", radix,

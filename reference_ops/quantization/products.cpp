@@ -43,19 +43,12 @@ void qlinear_mat_mul(Node& node) {
       requantize(node, sums, factor, per_tensor(node.input(7), "y_zero_point")).reshaped(operands.result_shape));
 }
 
-// A parameter of the weights, in a shape whose first axis of `rank` is that of the output channels.
-Tensor per_map(const Tensor& parameter, std::string_view name, const Tensor& w, int64_t rank) {
-  if (parameter.size() == 1) return parameter.reshaped({});
-  require(parameter.shape() == Shape{w.dim(0)}, "input '", name, "' must be a scalar or of shape [", w.dim(0),
-          "], not ", parameter.shape());
-  return parameter.reshaped(joined(parameter.shape(), Shape(rank - 1, 1)));
-}
-
 Tensor convolve_codes(const Node& node, ElementType type, const Tensor& x, const Tensor& x_zero, const Tensor& w,
                       const Tensor& w_zero, const Tensor* bias) {
   const ConvGeometry geometry = conv_geometry(node, x, w, bias);
   return convolve(Tensor(type, geometry.shape), centred(x, per_tensor(x_zero, "x_zero_point")),
-                  centred(w, per_map(w_zero, "w_zero_point", w, w.rank())), bias, geometry.window, geometry.groups);
+                  centred(w, per_channel(w_zero, "w_zero_point", w.dim(0), w.rank() - 1)), bias, geometry.window,
+                  geometry.groups);
 }
 
 void conv_integer(Node& node) {
@@ -71,7 +64,7 @@ void qlinear_conv(Node& node) {
   const Tensor sums = convolve_codes(node, ElementType::kFloat64, x, node.input(2), w, node.input(5),
                                      node.has_input(8) ? &node.input(8) : nullptr);
   const Tensor factor =
-      scale_factor(per_tensor(node.input(1), "x_scale"), per_map(node.input(4), "w_scale", w, w.rank() - 1),
+      scale_factor(per_tensor(node.input(1), "x_scale"), per_channel(node.input(4), "w_scale", w.dim(0), w.rank() - 2),
                    per_tensor(node.input(6), "y_scale"));
   const Tensor y = requantize(node, sums, factor, per_tensor(node.input(7), "y_zero_point"));
   node.output(channels_last ? to_channels_last(y) : y);

@@ -2,14 +2,17 @@
 #include <cmath>
 
 #include "reference_ops/bounds/storage_rounding.h"
+#include "reference_ops/bounds/terms.h"
 #include "reference_ops/conversion/cast_bounds.h"
+#include "reference_ops/core/checks.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/lanes/lanes.h"
-#include "reference_ops/primitives/map.h"
 #include "reference_ops/quantization/qlinear_operators.h"
 
 namespace assay {
 namespace {
+
+using bound_terms::each;
 
 using enum ElementType;
 
@@ -21,7 +24,7 @@ void allow_near_steps(ErrorBudget& budget, int scale_input, double relative, boo
   std::vector<Tensor> moved;
   for (const double factor : {1 - relative, 1 + relative}) {
     const auto move = [=](double s) { return powers_of_two_are_exact && is_power_of_two(s) ? s : s * factor; };
-    moved.push_back(map<double, double>(Tensor(kFloat64, scale.shape()), move, scale));
+    moved.push_back(each(move, scale));
   }
   allow_result_with(budget, scale_input, moved);
 }
@@ -30,7 +33,7 @@ void allow_near_steps(ErrorBudget& budget, int scale_input, double relative, boo
 void quantize_linear(ErrorBudget& budget) {
   const Node& node = budget.node();
   const ElementType x = node.input(0).type(), scale = node.input(1).type();
-  const ElementType precision = node.flag("precision") ? element_type_from_number(node.integer("precision")) : scale;
+  const ElementType precision = type_attribute(node, "precision", scale);
   allow_uncertain_first_input(budget);
   if (is_floating(scale) && scale != kFloat8E8M0) {
     const bool holds_dividend = is_floating(x) && rounding_unit(precision) <= rounding_unit(x);
@@ -66,7 +69,7 @@ void dynamic_quantize_linear(ErrorBudget& budget) {
     return std::fabs(steps - std::floor(steps) - 0.5) <= 8 * u * steps ? 1.0 : 0.0;
   };
   const Tensor origin = make_scalar(kFloat64, near_step(low));
-  budget.allow(0, map<double, double>(Tensor(kFloat64, x.shape()), near_step, x));
+  budget.allow(0, each(near_step, x));
   budget.allow(0, origin);
   budget.allow(1, make_scalar(kFloat64, 4 * u * scale));
   budget.allow(2, origin);
@@ -84,7 +87,7 @@ void q_gemm(ErrorBudget& budget) {
     return allow_near_steps(budget, kLeftScale, 10 * budget.unit());
   const auto share = [&](double units) {
     const auto error = [relative = units * budget.unit()](double r) { return relative * r; };
-    return map<double, double>(Tensor(kFloat64, budget.exact().shape()), error, budget.exact());
+    return each(error, budget.exact());
   };
   budget.allow(0, share(5), share(2));
 }
@@ -103,7 +106,7 @@ void qlinear_operator(ErrorBudget& budget) {
     const auto code = [=](double x) { return std::clamp(std::nearbyint(x) + zero, low, high); };
     return code(steps + margin) - code(steps - margin);
   };
-  budget.allow(0, map<double, double>(Tensor(kFloat64, result.values.shape()), doubt, result.values));
+  budget.allow(0, each(doubt, result.values));
 }
 
 const BoundRules kQuantization([](BoundRules& rules) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/lanes/fold.h"
@@ -39,10 +40,6 @@ Quantization read_quantization(const Node& node, ElementType code_type) {
     node.deviation("the scale and the zero point have different shapes");
   }
   return {spread(node, scale, x), spread(node, zero_point, x)};
-}
-
-ElementType type_attribute(const Node& node, std::string_view name, ElementType fallback) {
-  return node.flag(name) ? element_type_from_number(node.integer(name)) : fallback;
 }
 
 void quantize_linear(Node& node) {

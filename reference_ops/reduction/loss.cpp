@@ -1,5 +1,6 @@
 #include "reference_ops/reduction/loss.h"
 
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -62,8 +63,7 @@ const Family kLoss("losses", [](Registry& registry) {
 }  // namespace
 
 Ints target_classes(const Node& node) {
-  const Tensor& scores = node.input(0);
-  require(is_floating(scores.type()), "the input is ", scores.type(), ", not a floating type");
+  const Tensor& scores = floating_input(node);
   require(scores.rank() >= 2, "the input has shape ", scores.shape(), ", but needs a batch axis and a class axis");
   Shape samples = scores.shape();
   samples.erase(samples.begin() + 1);

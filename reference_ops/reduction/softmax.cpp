@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/functions/elementary.h"
 #include "reference_ops/primitives/instruction_set.h"
@@ -52,8 +53,7 @@ double log_of_shifted_sum(std::span<const double> x, double top) {
 
 template <class F>
 void along_axis(Node& node, const F& formula) {
-  const Tensor& x = node.input(0);
-  require(is_floating(x.type()), "the input is ", x.type(), ", not a floating type");
+  const Tensor& x = floating_input(node);
   node.output(
       map_lanes<double, double>(node.allocate(x.type(), x.shape()), x, softmax_lanes(node),
                                 [&](int64_t, std::span<const double> in, std::span<double> out) { formula(in, out); }));

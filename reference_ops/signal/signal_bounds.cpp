@@ -4,13 +4,15 @@
 
 #include "reference_ops/bounds/noise.h"
 #include "reference_ops/bounds/storage_rounding.h"
+#include "reference_ops/bounds/terms.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/copy.h"
 #include "reference_ops/primitives/functions/elementary.h"
-#include "reference_ops/primitives/map.h"
 
 namespace assay {
 namespace {
+
+using bound_terms::each;
 
 using enum ElementType;
 
@@ -50,9 +52,7 @@ void allow_transform(ErrorBudget& budget, const std::vector<int>& factors, int64
            u * steps * std::fabs(value) / 4;
   };
   const Tensor sizes = sum_of_terms(budget, factors, axis, false);
-  budget.allow(0, map<double, double>(Tensor(kFloat64, sizes.shape()), worst, sizes),
-               map<double, double, double, double>(Tensor(kFloat64, exact.shape()), typical, sizes,
-                                                   sum_of_terms(budget, factors, axis, true), exact));
+  budget.allow(0, each(worst, sizes), each(typical, sizes, sum_of_terms(budget, factors, axis, true), exact));
 }
 
 void dft(ErrorBudget& budget) {
@@ -65,7 +65,7 @@ void dft(ErrorBudget& budget) {
   // within which a bias counts as truncation.
   if (node.flag("inverse")) {
     const auto error = [unit = rounding_unit(node.input(0).type())](double value) { return 4 * unit * value; };
-    budget.allow(0, map<double, double>(Tensor(kFloat64, budget.exact().shape()), error, budget.exact()));
+    budget.allow(0, each(error, budget.exact()));
   }
 }
 

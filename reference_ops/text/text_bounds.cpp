@@ -1,8 +1,10 @@
+#include "reference_ops/bounds/terms.h"
 #include "reference_ops/bounds/variant.h"
-#include "reference_ops/primitives/map.h"
 
 namespace assay {
 namespace {
+
+using bound_terms::each;
 
 // A backend may add the weight once for each time that it meets the n-gram.
 void tf_idf_vectorizer(ErrorBudget& budget) {
@@ -17,8 +19,7 @@ void tf_idf_vectorizer(ErrorBudget& budget) {
   if (budget.node().string("mode") != "TFIDF") return;
   const Tensor counts = Variant(budget).set("mode", std::string("TF")).run(budget.node().input(0));
   const auto error = [u = budget.unit()](double count, double value) { return u * count * value; };
-  budget.allow(
-      0, map<double, double, double>(Tensor(ElementType::kFloat64, counts.shape()), error, counts, budget.exact()));
+  budget.allow(0, each(error, counts, budget.exact()));
 }
 
 const BoundRules kText([](BoundRules& rules) {

@@ -5,6 +5,7 @@
 
 #include "reference_ops/base/memory.h"
 #include "reference_ops/base/time_limit.h"
+#include "reference_ops/core/checks.h"
 #include "reference_ops/core/registry.h"
 #include "reference_ops/text/unicode.h"
 
@@ -34,12 +35,12 @@ size_t next_position(std::string_view text, size_t position) {
 
 class Tokenizer {
  public:
-  explicit Tokenizer(const Node& node) : separates_(node.has("separators")), least_(node.integer("mincharnum")) {
+  explicit Tokenizer(const Node& node)
+      : separates_(node.has("separators")), least_(positive_integer(node, "mincharnum")) {
     require(separates_ || node.has("tokenexp"), "it needs either attribute 'separators' or 'tokenexp'");
     const std::vector<std::string> sources =
         separates_ ? node.strings("separators") : std::vector{node.string("tokenexp")};
     require(!sources.empty() && (separates_ || !sources[0].empty()), "it has no regular expression");
-    require(least_ > 0, "attribute 'mincharnum' must be positive");
     if (sources.size() == 1 && sources[0] == (separates_ ? "" : ".")) {
       require(least_ == 1, "attribute 'mincharnum' is ", least_, ", but each token is one character");
       return;
