@@ -60,8 +60,8 @@ class Places {
       }
       // For a plain copy of a file the order makes no difference.
       const size_t other = file_at_[first->second].value_or(0);
-      require(contents_[other] == contents_[file], files_[file].native(), ": it is named '", name, "', and so is ",
-              files_[other].filename().native());
+      require(contents_[other] == contents_[file], files_[file].native(), ": it holds a value named '", name,
+              "', and so does ", files_[other].filename().native());
     }
     return false;
   }

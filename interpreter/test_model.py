@@ -108,8 +108,8 @@ def test_intermediates_are_freed_after_their_last_use():
     [
         ("(float[3] y) { y = Neg(t)\n t = Neg(x) }", 21, "topological order"),
         ("(float[4] y) { y = Identity(x) }", 21, "declares float32[4]"),
-        ("(y) { t = Gelu(x)\n y = Identity(x) }", 13, "came with opset 20"),
-        ("(y) <int64 n = {1}> { y = Loop(n) <body = b (i, go) => (go, x) {}> }", 21, "'cond' is left off"),
+        ("(y) { t = Gelu(x)\n y = Identity(x) }", 13, "introduced in opset 20"),
+        ("(y) <int64 n = {1}> { y = Loop(n) <body = b (i, go) => (go, x) {}> }", 21, "'cond' is omitted"),
         ("(y) { y = Flatten<axis = [0]>(x) }", 21, "of type INTS"),
         ("(y) { t = Cast<to = 6>(x)\n u = Mean(t)\n y = Cast<to = 1>(u) }", 21, "does not allow int32"),
     ],

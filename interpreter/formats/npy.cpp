@@ -34,7 +34,7 @@ ElementType type_of_code(const std::string& code) {
   for (int number = 1; number < kElementTypeCount; ++number) {
     if (code_of(static_cast<ElementType>(number)) == code) return static_cast<ElementType>(number);
   }
-  unsupported("numpy's type '", code, "' has no ONNX counterpart that the file names: save the tensor as .pb");
+  unsupported("numpy's type '", code, "' does not identify an ONNX element type: save the tensor as .pb");
 }
 
 std::string decode_text(std::string_view field, bool wide) {

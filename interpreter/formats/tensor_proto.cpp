@@ -74,7 +74,7 @@ Tensor from_six_bit_codes(ElementType type, const Shape& shape, const google::pr
           element_count(shape));
   Tensor tensor(type, shape);
   for (int i = 0; i < codes.size(); ++i) {
-    require(codes[i] >= 0 && codes[i] < 64, "value ", i, " is ", codes[i], ", which is not a code of 6 bits");
+    require(codes[i] >= 0 && codes[i] < 64, "value ", i, " is ", codes[i], ", which does not fit in 6 bits");
     tensor.mutable_bytes()[i] = static_cast<std::byte>(codes[i]);
   }
   return tensor;
@@ -147,7 +147,7 @@ Tensor tensor_from_proto(const onnx::SparseTensorProto& proto, const ProtoSource
     Ints sorted = offsets;
     std::ranges::sort(sorted);
     if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end())
-      invalid("it gives element ", *twice, " twice");
+      invalid("its indices list element ", *twice, " twice");
     scatter_runs(values, offsets, 1, dense);
     return dense;
   });

@@ -81,9 +81,9 @@ class Compiler {
     for (const onnx::OperatorSetIdProto& import : imports) {
       const auto& [domain, first] = *versions.emplace(canonical_domain(import.domain()), import.version()).first;
       if (first == import.version()) continue;
-      deviation(
-          "", text("domain '", domain.empty() ? "ai.onnx" : domain, "' is imported twice, at versions ", first, " and ",
-                   import.version(), "; the higher holds, as onnx.proto says, but a runtime may take the last"));
+      deviation("", text("domain '", domain.empty() ? "ai.onnx" : domain, "' is imported twice, at versions ", first,
+                         " and ", import.version(),
+                         "; the higher one is used, as onnx.proto specifies, but a runtime may use the last one"));
     }
   }
 
@@ -195,7 +195,7 @@ class Compiler {
 
     for (const std::string& output : node.output()) {
       if (!scope.defines(output) && scope.is_visible(output))
-        deviation(step.spec.label, text("'", output, "' hides a value of an outer graph"));
+        deviation(step.spec.label, text("'", output, "' shadows a value of an outer graph"));
       step.outputs.push_back(output.empty() ? kNoSlot : scope.define(output));
     }
   }
@@ -264,7 +264,7 @@ class Compiler {
     if (schema != nullptr) {
       spec.label = describe_node(node, step.position, spec.version);
       if (spec.version > opset)
-        deviates(text("the operator came with opset ", spec.version, ", but the model imports ", opset));
+        deviates(text("the operator was introduced in opset ", spec.version, ", but the model imports ", opset));
       if (schema->deprecated()) deviates("the operator is deprecated");
       if (const int misplaced = misplaced_input(node, *schema); misplaced >= 0) {
         const onnx::AttributeProto& list = node.attribute(misplaced);

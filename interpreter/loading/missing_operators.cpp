@@ -22,7 +22,8 @@ std::string name_of(const onnx::NodeProto& node) {
 // Some of onnxruntime's operators are left out on purpose. Empty for any other.
 std::string_view way_to_a_portable_file(const FoundOperator& found) {
   if (found.domain == "com.microsoft.nchwc" || found.domain == "com.ms.internal.nhwc") {
-    return "onnxruntime laid this model out for one processor. To get a portable file, use the original model, or save "
+    return "onnxruntime optimized this model for one kind of processor. To get a portable file, use the original "
+           "model, or save "
            "it again with graph_optimization_level set to ORT_ENABLE_EXTENDED or lower";
   }
   if (found.schema == nullptr) return "";

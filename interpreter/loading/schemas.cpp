@@ -148,7 +148,8 @@ void check_arity(const onnx::NodeProto& node, const onnx::OpSchema& schema, Devi
   for (int i = node.input_size(); i < schema.min_input(); ++i) {
     require(i < std::ssize(schema.inputs()) && schema.inputs()[i].GetOption() == onnx::OpSchema::Optional, "it has ",
             node.input_size(), " inputs, but needs ", schema.min_input());
-    deviation(text("optional input '", schema.inputs()[i].GetName(), "' is left off, but needs an empty name"));
+    deviation(text("optional input '", schema.inputs()[i].GetName(),
+                   "' is omitted, but should be listed with an empty name"));
   }
   const int outputs = used_count(node.output());
   require(outputs <= schema.max_output(), "it has ", outputs, " outputs, but gives at most ", schema.max_output());

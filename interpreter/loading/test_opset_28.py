@@ -120,7 +120,7 @@ def test_float6_is_packed_four_to_three_bytes(number, count, tmp_path):
 
 def test_a_float6_code_has_six_bits():
     model = run_on_constant(onnx.TensorProto(name="x", data_type=27, dims=[1], int32_data=[64]), "Cast", to=1)
-    with pytest.raises(onnx_assay.InvalidError, match="not a code of 6 bits"):
+    with pytest.raises(onnx_assay.InvalidError, match="does not fit in 6 bits"):
         onnx_assay.Model(model.SerializeToString())
 
 

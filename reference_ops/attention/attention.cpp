@@ -37,7 +37,8 @@ std::vector<AttentionMask::Placement> query_placements(const Node& node, const D
           " entries for a batch of ", products.keys.batch);
   std::vector<AttentionMask::Placement> placements;
   for (const int64_t length : lengths) {
-    require(length >= 0 && length <= keys, "'nonpad_kv_seqlen' holds ", length, ", but there are ", keys, " keys");
+    require(length >= 0 && length <= keys, "input 'nonpad_kv_seqlen' holds ", length, ", but there are ", keys,
+            " keys");
     placements.push_back({length, length - products.queries.length});
   }
   return placements;
@@ -46,7 +47,8 @@ std::vector<AttentionMask::Placement> query_placements(const Node& node, const D
 void read_given_mask(const Steps& steps, AttentionLayer& layer) {
   const Node& node = steps.node();
   Tensor mask = steps.input(kMaskInput).value;
-  if (is_integer(mask.type()) && node.reading(2, "an integer mask is added to the scores, as a floating one is") == 1)
+  if (is_integer(mask.type()) &&
+      node.reading(2, "an integer mask is added to the scores, like a floating-point mask") == 1)
     mask = converted(mask, ElementType::kBool);
   const bool may_be_short = node.version() >= 24;
   int64_t columns = layer.products.keys.length;
@@ -67,7 +69,7 @@ Tensor modified(const Node& node, std::string_view name, const Tensor& scores) {
           "' must have one input and one output");
   const Value result = node.run(graph, {scores})[0];
   require(result.tensor().shape() == scores.shape() && result.tensor().type() == scores.type(), "graph '", name,
-          "' gives ", result, " for ", Value(scores));
+          "' returns ", result, ", but must keep the type and shape of its input, ", Value(scores));
   return result.tensor();
 }
 

@@ -55,7 +55,7 @@ Tracked past_rows(const Steps& steps, const CacheNames& names, ElementType type,
   const Node& node = steps.node();
   if (!node.has_input(names.past_input)) return {Tensor(type, shape)};
   const Tensor& past = node.input(names.past_input);
-  require(past.type() == type, "input '", names.past, "' is ", past.type(), " where ", type, " is expected");
+  require(past.type() == type, "input '", names.past, "' is ", past.type(), ", but must be ", type);
   if (past.rank() == 4) shape[2] = past.dim(2);
   return steps.input(names.past_input, names.past, shape);
 }
@@ -132,7 +132,9 @@ Cached update_quantized_cache(const Steps& steps, const CacheNames& names, const
   }
 
   const bool starts = std::ranges::all_of(plan.entries, [](const CacheStep& step) { return step.kept == 0; });
-  if (starts && node.reading(2, "a first prompt attends to its keys and values as they are after quantization") == 1) {
+  if (starts &&
+      node.reading(2, "with an empty cache, attention uses the quantized keys and values, not the original ones") ==
+          1) {
     cached.working =
         working_rows(plan, {Tensor(fresh.value.type(), {layout.batch, plan.heads, 0, layout.size})}, fresh);
   }

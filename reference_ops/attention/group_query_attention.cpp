@@ -49,9 +49,9 @@ struct NewTokens {
       keys = steps.input(kKey, "key", {batch, node.input(kKey).rank() == 3 ? node.input(kKey).dim(1) : length, width});
       const bool needs_positions =
           node.integer_or("causal", 1) != 0 || node.flag("do_rotary") || node.has_input(kQueryLengths);
-      require(!is_cross() || !needs_positions, "there are ", count_added(), " new keys for ", length,
-              " queries, which leaves the queries without positions: that needs 'causal' to be 0, and neither "
-              "'do_rotary' nor 'query_seqlens'");
+      require(
+          !is_cross() || !needs_positions, "there are ", count_added(), " new keys for ", length,
+          " queries; the counts may differ only if 'causal' is 0 and neither 'do_rotary' nor 'query_seqlens' is given");
       values = steps.input(kValue, "value", keys.value.shape());
     } else {
       keys = sliced(queries, 2, heads * size, width);
@@ -89,7 +89,8 @@ std::vector<TokenCounts> count_tokens(const Node& node, const NewTokens& tokens)
       node.has_input(kQueryLengths) ? per_entry(node, kQueryLengths, "query_seqlens", tokens.batch) : Ints();
   std::vector<TokenCounts> counts;
   for (int64_t entry = 0; entry < tokens.batch; ++entry) {
-    require(last[entry] >= -1, "input 'seqlens_k' holds ", last[entry], ", which is no length less one");
+    require(last[entry] >= -1, "input 'seqlens_k' holds ", last[entry],
+            ", but each entry is a sequence length minus 1, and so at least -1");
     const int64_t total = checked_add(last[entry], 1), most = std::min(total, tokens.count_added());
     const int64_t fresh = given.empty() ? most : given[entry];
     require(fresh >= 0 && fresh <= most, "input 'query_seqlens' holds ", fresh, ", which is not between 0 and ", most);
@@ -109,9 +110,11 @@ CachePlan plan_cache(const Node& node, const NewTokens& tokens, const std::vecto
   const int64_t past_length = cached_length(node, kPastKey);
   const bool slides = node.flag("sliding_window_cache");
   const int64_t window = node.integer_or("local_window_size", -1);
-  require(!slides || (window > 0 && window <= past_length), "a sliding cache of ", past_length,
-          " rows needs a 'local_window_size' from 1 to that, not ", window);
-  require(!slides || !node.wants_output(kScoresOutput), "a sliding cache cannot give output 'output_qk'");
+  require(!slides || (window > 0 && window <= past_length),
+          "with 'sliding_window_cache', 'local_window_size' must be between 1 and the cache's length of ", past_length,
+          ", not ", window);
+  require(!slides || !node.wants_output(kScoresOutput),
+          "output 'output_qk' cannot be used with 'sliding_window_cache'");
 
   CachePlan plan{
       {}, tokens.shared_heads, slides ? 0 : total_length, slides ? past_length : std::max(past_length, total_length)};
@@ -185,7 +188,7 @@ void read_group_mask(const Steps& steps, const NewTokens& tokens, const std::vec
   require(causal == 1 || (causal == 0 && window < 0), "attribute 'causal' must be 1, or 0 with no 'local_window_size'");
   // The window includes the query's own token.
   layer.mask.limit(window > 0 ? window - 1 : -1, causal == 1 ? 0 : -1);
-  const bool hides_all = window == 0 && node.reading(2, "a window of size 0 hides every key") == 0;
+  const bool hides_all = window == 0 && node.reading(2, "a window of size 0 masks every key") == 0;
 
   std::vector<AttentionMask::Placement> placements;
   int64_t longest = 0;
@@ -210,7 +213,7 @@ void note_padding(const Node& node, const AttentionLayer& layer, int64_t capacit
     return std::ranges::any_of(rows, [all](int64_t count) { return count < all; });
   };
   if (falls_short(layer.real_queries, layer.products.queries.length)) {
-    node.unspecified("queries that are padding attend to the real keys before them");
+    node.unspecified("queries at padded positions attend to the real keys before them");
   }
   if (falls_short(layer.real_cache_rows, capacity) && (node.wants_output(1) || node.wants_output(2) || layer.shown)) {
     node.unspecified("the cache holds padding or zeros after each sequence's last token");
@@ -244,7 +247,8 @@ AttentionLayer read_group_query_attention(const Steps& steps) {
   NewTokens tokens(steps);
   const std::vector<TokenCounts> counts = count_tokens(node, tokens);
   const Ints total = to_integers(node.input(kTotalLength));
-  require(total.size() == 1 && total[0] >= 0, "input 'total_sequence_length' must be one length, not ", total);
+  require(total.size() == 1 && total[0] >= 0,
+          "input 'total_sequence_length' must be a single non-negative number, not ", total);
   const CachePlan plan = plan_cache(node, tokens, counts, total[0]);
 
   normalize_heads(steps, tokens);

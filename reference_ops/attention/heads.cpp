@@ -29,7 +29,7 @@ Heads Heads::allocate_like(const Node& node, int64_t vector_size) const {
 
 Heads read_heads(const Node& node, int i, std::string_view count_name) {
   const Tensor& x = node.input(i);
-  if (!is_floating(x.type())) unsupported("input ", i, " is ", x.type(), ", not a floating type");
+  if (!is_floating(x.type())) unsupported("input ", i, " is ", x.type(), ", not a floating-point type");
   require(x.rank() == 3 || x.rank() == 4, "input ", i, " must have rank 3 or 4, not shape ", x.shape());
   const int64_t count = x.rank() == 3 ? node.integer(count_name) : node.integer_or(count_name, 0);
   require(x.rank() == 3 ? count > 0 && x.dim(2) % count == 0 : count == 0 || count == x.dim(1), "attribute '",
@@ -48,8 +48,8 @@ int64_t group_size(const Heads& queries, const Heads& keys, const Heads& values)
           keys.tensor.shape(), " and values of shape ", values.tensor.shape(),
           " differ in batch size, heads or length");
   if (queries.heads == keys.heads) return 1;
-  require(keys.heads > 0 && queries.heads % keys.heads == 0, queries.heads, " query heads cannot share ", keys.heads,
-          " key and value heads");
+  require(keys.heads > 0 && queries.heads % keys.heads == 0, "the number of query heads, ", queries.heads,
+          ", is not a multiple of the number of key and value heads, ", keys.heads);
   return queries.heads / keys.heads;
 }
 

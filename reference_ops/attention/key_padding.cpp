@@ -65,8 +65,9 @@ void read_vendor_masks(const Steps& steps, int mask_input, std::optional<int> bi
   // A single query is the newest token, however many new keys there are.
   if (!node.flag("unidirectional") || queries == 1) return;
   const bool ends_align =
-      past_length + queries != keys &&
-      node.reading(2, "with unlike numbers of new queries and keys, the first query stands at the first new key") == 1;
+      past_length + queries != keys && node.reading(2,
+                                                    "the numbers of new queries and keys differ; the causal mask "
+                                                    "aligns the first query with the first new key") == 1;
   layer.mask.place({{keys, ends_align ? keys - queries : past_length}});
   layer.mask.limit(-1, 0);
 }

@@ -68,8 +68,9 @@ void attend(Node& node, const AttentionLayer& layer) {
   node.output(0, y.tensor);
   for (int i = 0; i < std::ssize(layer.presents); ++i) node.output(1 + i, layer.presents[i].value);
   if (layer.shown) node.output(kScoresOutput, std::move(shown));
-  if (met_blind_query && layer.blind_queries_are_open) node.unspecified("a query that sees no key gives zeros");
-  if (layer.hidden_score) node.unspecified(text("the score of a hidden key is given as ", *layer.hidden_score));
+  if (met_blind_query && layer.blind_queries_are_open)
+    node.unspecified("a query whose keys are all masked gives zeros");
+  if (layer.hidden_score) node.unspecified(text("the score of a masked key is given as ", *layer.hidden_score));
 }
 
 }  // namespace assay

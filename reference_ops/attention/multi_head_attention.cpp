@@ -20,7 +20,7 @@ void check_heads(const Projections& fresh, int64_t heads) {
   for (const Tracked* x : {&fresh.queries, &fresh.keys, &fresh.values}) {
     const Tensor& t = x->value;
     require(t.rank() == 3 ? t.dim(2) % heads == 0 : t.rank() == 4 && t.dim(1) == heads && x != &fresh.queries,
-            "queries, keys or values of shape ", t.shape(), " do not hold ", heads, " heads");
+            "queries, keys or values of shape ", t.shape(), " cannot be split into ", heads, " heads");
   }
 }
 
@@ -41,10 +41,10 @@ struct Appended {
 
 // How many rows of a shared buffer hold tokens.
 int64_t shared_past_length(const Node& node, int input, int64_t capacity, int64_t added) {
-  require(node.has_input(input), "a buffer that past and present share needs input 'past_sequence_length'");
+  require(node.has_input(input), "a buffer shared by 'past' and 'present' needs input 'past_sequence_length'");
   const Ints length = to_integers(node.input(input));
   require(length.size() == 1 && length[0] >= 0 && length[0] <= capacity - added, "input 'past_sequence_length' is ",
-          length, ", but must be one length that leaves room for ", added, " tokens in a buffer of ", capacity);
+          length, ", but must be a single length that leaves room for ", added, " tokens in a buffer of ", capacity);
   return length[0];
 }
 
@@ -91,7 +91,8 @@ Tracked follow_beams(const Tracked& all, const Tensor& sources, int64_t past_len
   for_each_index({layout.batch, layout.heads, layout.length}, [&](const Ints& index, int64_t) {
     const int64_t entry = index[0], token = index[2];
     const int64_t beam = token < past_length ? beams[entry * sources.dim(2) + token] : entry % width;
-    require(beam >= 0 && beam < width, "input 'cache_indirection' names beam ", beam, " of ", width);
+    require(beam >= 0 && beam < width, "input 'cache_indirection' refers to beam ", beam, ", but there are ", width,
+            " beams");
     rows.push_back(layout.offset(entry - entry % width + beam, index[1], token) / layout.size);
   });
   return reshaped(looked_up(reshaped(all, {std::ssize(rows), layout.size}), rows, "cache_indirection"),
@@ -105,7 +106,7 @@ Projections split_projections(const Node& node, const Tracked& all) {
   const Ints sizes = node.integers_or("qkv_hidden_sizes", Ints(3, width / 3));
   require(sizes.size() == 3 && std::ranges::min(sizes) >= 0 &&
               checked_add(checked_add(sizes[0], sizes[1]), sizes[2]) == width,
-          "weights of ", width, " columns cannot be cut into queries, keys and values of sizes ", sizes);
+          "weights of ", width, " columns cannot be split into queries, keys and values of sizes ", sizes);
   return {sliced(all, 2, 0, sizes[0]), sliced(all, 2, sizes[0], sizes[1]),
           sliced(all, 2, sizes[0] + sizes[1], sizes[2])};
 }
@@ -148,7 +149,8 @@ AttentionLayer attend_to_projections(const Steps& steps, Projections fresh, cons
   if (node.has_input(inputs.past)) {
     const Tracked past = steps.input(inputs.past);
     const Shape& shape = past.value.shape();
-    require(shape.size() == 5 && shape[0] == 2, "input 'past' has shape ", shape, ", but needs rank 5 and two halves");
+    require(shape.size() == 5 && shape[0] == 2, "input 'past' has shape ", shape,
+            ", but needs rank 5 and a first dimension of 2");
     past_keys = reshaped(sliced(past, 0, 0, 1), {shape.begin() + 1, shape.end()});
     past_values = reshaped(sliced(past, 0, 1, 1), {shape.begin() + 1, shape.end()});
     past_length = shape[3];
@@ -165,7 +167,7 @@ AttentionLayer attend_to_projections(const Steps& steps, Projections fresh, cons
   AttentionLayer layer(fresh.queries, keys.all, values.all, heads, heads);
   if (node.wants_output(1)) {
     require(keys.present.value.shape() == values.present.value.shape(),
-            "output 'present' needs keys and values of one size");
+            "output 'present' needs keys and values of the same head size");
     layer.presents = {
         moved([](const Tensor& k, const Tensor& v) { return stack({k, v}, 0); }, keys.present, values.present)};
   }
@@ -247,7 +249,7 @@ AttentionLayer read_quantized_attention(const Steps& steps) {
                     reshaped(steps.input(4), per_channel(node.input(4), "weight_scale", columns).shape()));
   const Tracked all = steps.sum({steps.product({sums}, scale), steps.input(2, "bias", {columns})});
   if (node.flag("past_present_share_buffer") && node.has_input(8)) {
-    unsupported("with 'past_present_share_buffer', nothing says how many rows of input 'past' are used");
+    unsupported("'past_present_share_buffer' is not supported here, because no input gives the used length of 'past'");
   }
   return attend_to_projections(steps, split_projections(node, all), {.mask = 5, .past = 8});
 }

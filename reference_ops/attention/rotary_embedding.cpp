@@ -14,7 +14,7 @@ Tracked per_token(const Steps& steps, int i, const Heads& x, int64_t pairs) {
   const Node& node = steps.node();
   const Tensor& cache = node.input(i);
   require(cache.rank() > 0 && cache.dim(-1) == pairs, "input ", i, " has shape ", cache.shape(),
-          ", but its last dimension must be ", pairs, ", half of those that are rotated");
+          ", but its last dimension must be ", pairs, ", half of the rotary dimension");
   Tracked rows = steps.input(i);
   if (node.has_input(kPositionsInput)) {
     require(cache.rank() == 2, "with 'position_ids', input ", i, " must have rank 2, not shape ", cache.shape());
@@ -23,9 +23,10 @@ Tracked per_token(const Steps& steps, int i, const Heads& x, int64_t pairs) {
     rows = reshaped(looked_up(rows, positions, "position_ids"), joined(node.input(kPositionsInput).shape(), {pairs}));
   }
   const Shape shape = {x.batch, x.length, pairs};
-  require(rows.value.rank() == 3 && rows.value.dim(1) == x.length, "the angles have shape ", rows.value.shape(),
-          ", but need ", shape);
-  if (rows.value.shape() != shape) node.deviation("one row of positions serves the whole batch");
+  require(rows.value.rank() == 3 && rows.value.dim(1) == x.length, "the cosines or sines have shape ",
+          rows.value.shape(), ", but need ", shape);
+  if (rows.value.shape() != shape)
+    node.deviation("the positions have a batch size of 1, and are broadcast to the whole batch");
   return moved([&](const Tensor& t) { return broadcast_to(t, shape); }, rows);
 }
 
@@ -36,7 +37,7 @@ Heads vendor_heads(const Node& node) {
   require(!node.flag("rotary_embedding_dim"), "attribute 'rotary_embedding_dim' needs 'num_heads'");
   const int64_t size = checked_multiply(2, node.input(2).dim(-1));
   require(size > 0 && x.dim(2) > 0 && x.dim(2) % size == 0, "an input of shape ", x.shape(),
-          " cannot be cut into heads of ", size, ", twice the width of 'cos_cache'");
+          " cannot be split into heads of size ", size, ", twice the width of 'cos_cache'");
   return {x, x.dim(2) / size};
 }
 
@@ -51,7 +52,8 @@ Ints vendor_positions(const Node& node, const Shape& tokens) {
   }
   require(given.rank() == 2 && given.dim(1) == tokens[1], "input 'position_ids' has shape ", given.shape(),
           ", but must have one element or shape ", tokens);
-  if (given.shape() != tokens) node.deviation("one row of positions serves the whole batch");
+  if (given.shape() != tokens)
+    node.deviation("the positions have a batch size of 1, and are broadcast to the whole batch");
   return to_integers(broadcast_to(given, tokens));
 }
 
@@ -61,7 +63,9 @@ Tracked vendor_table(const Steps& steps, int i, int64_t pairs, int64_t head_size
   require(table.value.rank() == 2 && (table.value.dim(1) == pairs || table.value.dim(1) == head_size / 2), "input ", i,
           " has shape ", table.value.shape(), ", but must be a matrix of ", pairs, " columns");
   if (table.value.dim(1) == pairs) return table;
-  const bool by_columns = steps.node().reading(2, "a table that is wider than the rotation is read as if it were not");
+  const bool by_columns = steps.node().reading(
+      2,
+      "'cos_cache' and 'sin_cache' are wider than half the rotary dimension; their data is read as rows of that half");
   if (by_columns) return sliced(table, 1, 0, pairs);
   return moved([&](const Tensor& t) { return t.part(0, {t.dim(0), pairs}); }, table);
 }

@@ -67,15 +67,15 @@ Tracked::Errors rotation_errors(const Tracked& x, int64_t heads, const Rotation&
 
 int64_t rotated_pairs(const Node& node, int64_t head_size) {
   const int64_t count = node.flag("rotary_embedding_dim") ? node.integer("rotary_embedding_dim") : head_size;
-  require(count >= 0 && count <= head_size && count % 2 == 0, "cannot rotate ", count,
-          " elements, in pairs, of a head of ", head_size);
+  require(count >= 0 && count <= head_size && count % 2 == 0, "the rotary dimension is ", count,
+          ", but must be even and between 0 and the head size, ", head_size);
   return count / 2;
 }
 
 Rotation rotation_from_tables(const Tracked& cosines, const Tracked& sines, const Ints& positions, const Shape& tokens,
                               bool interleaved) {
   require(cosines.value.rank() == 2 && cosines.value.shape() == sines.value.shape(),
-          "inputs 'cos_cache' and 'sin_cache' must be matrices of one shape, not ", cosines.value.shape(), " and ",
+          "inputs 'cos_cache' and 'sin_cache' must be matrices of the same shape, not ", cosines.value.shape(), " and ",
           sines.value.shape());
   const Shape shape = joined(tokens, {cosines.value.dim(1)});
   return {reshaped(looked_up(cosines, positions, "position_ids"), shape),
@@ -85,7 +85,8 @@ Rotation rotation_from_tables(const Tracked& cosines, const Tracked& sines, cons
 Tracked rotated(const Steps& steps, const Tracked& x, int64_t heads, const Rotation& rotation, ElementType storage) {
   const Heads layout(x.value, heads);
   const int64_t pairs = rotation.cosines.value.dim(-1);
-  require(pairs <= layout.size / 2, "cannot rotate ", pairs, " pairs of elements in a head of ", layout.size);
+  require(pairs <= layout.size / 2, "the rotary dimension is ", 2 * pairs, ", which exceeds the head size, ",
+          layout.size);
   Tracked y{turn_pairs(Tensor(x.value.type(), storage, x.value.shape()), layout, rotation.cosines.value,
                        rotation.sines.value, rotation.interleaved, -1),
             std::nullopt, true};

@@ -174,13 +174,13 @@ def test_linear_attention_keeps_the_type_of_its_state():
 @pytest.mark.parametrize(
     ("op", "shapes", "attributes", "message"),
     [
-        ("Attention", [(1, 3, 2, 4), (1, 2, 2, 4), (1, 2, 2, 4)], {}, "cannot share"),
+        ("Attention", [(1, 3, 2, 4), (1, 2, 2, 4), (1, 2, 2, 4)], {}, "is not a multiple of"),
         ("Attention", [(1, 1, 2, 4), (1, 1, 2, 3), (1, 1, 2, 4)], {}, "head size"),
         ("Attention", [(1, 2, 4)] * 3, {}, "num_heads"),
         ("Attention", [(1, 2, 4)] * 3, {"q_num_heads": 3, "kv_num_heads": 1}, "does not fit"),
         ("Attention", [(1, 1, 2, 4)] * 3 + [(2, 3)], {}, "broadcast"),
         ("Attention", [(1, 1, 2, 4)] * 3 + [(2, 4), (1, 1, 2, 4)], {}, "together"),
-        ("RotaryEmbedding", [(1, 1, 2, 3), (1, 2, 1), (1, 2, 1)], {}, "pairs"),
+        ("RotaryEmbedding", [(1, 1, 2, 3), (1, 2, 1), (1, 2, 1)], {}, "must be even"),
         ("RotaryEmbedding", [(1, 1, 2, 4), (1, 2, 1), (1, 2, 1)], {}, "last dimension"),
         ("LinearAttention", [(1, 2, 4)] * 3, {"q_num_heads": 1, "kv_num_heads": 1}, "needs input 'decay'"),
         ("FlexAttention", [(1, 2, 4)] * 3, PREVIEW, "rank 4"),

@@ -245,7 +245,7 @@ def test_without_causality_the_keys_need_not_be_as_many_as_the_queries(queries, 
     assert within_bound([y, *cache], *node, causal=0, **attributes)
     y[:, -1] = 0
     assert not within_bound([y, *cache], *node, causal=0, **attributes)
-    with pytest.raises(AssayError, match="needs 'causal' to be 0"):
+    with pytest.raises(AssayError, match="only if 'causal' is 0"):
         run(*node, **attributes)
 
 
@@ -270,7 +270,7 @@ def test_nothing_spreads_from_the_unused_rows_of_a_cache():
         ({"attention_bias": np.zeros((1, 1, 3, 2), np.float32)}, {}, "a column for each of 3 tokens"),
         ({}, {"kv_num_heads": 2}, "hold 7 heads"),
         ({}, {"causal": 0}, "'causal' must be 1"),
-        ({}, {"sliding_window_cache": 1}, "a sliding cache of 0 rows"),
+        ({}, {"sliding_window_cache": 1}, "the cache's length of 0"),
         ({}, {"k_quant_type": "PER_TENSOR"}, "needs input 'k_scale'"),
         ({}, {"outputs": 4}, "'qk_output' to be 1 or 2"),
     ],

@@ -205,8 +205,8 @@ def test_a_mask_over_the_new_keys_leaves_the_past_in_view():
         ({"mask": np.ones(3, np.int32)}, {}, "a mask of 3 lengths does not fit a batch of 1"),
         ({"mask": np.ones((1, 3), np.int32)}, {}, "does not fit scores"),
         ({"bias": np.ones(4, np.float32)}, {}, "'bias' has shape"),
-        ({}, {"qkv_hidden_sizes": [4, 4, 5]}, "cannot be cut"),
-        ({}, {"num_heads": 3}, "do not hold 3 heads"),
+        ({}, {"qkv_hidden_sizes": [4, 4, 5]}, "cannot be split into queries"),
+        ({}, {"num_heads": 3}, "cannot be split into 3 heads"),
         ({"past": np.ones((2, 1, 2, 3, 2), np.float32)}, {"past_present_share_buffer": 1}, "'past_sequence_length'"),
     ],
 )

@@ -172,7 +172,8 @@ constexpr Metric kMetrics[] = {
 
 const Metric& metric_of(const Node& node) {
   const Metric* metric = std::ranges::find(kMetrics, node.string("metric"), &Metric::name);
-  require(metric != std::end(kMetrics), "'", node.string("metric"), "' is not a metric");
+  require(metric != std::end(kMetrics), "attribute 'metric' is '", node.string("metric"),
+          "', which is not a known metric");
   return *metric;
 }
 
@@ -196,8 +197,8 @@ const Family kDistances("distances", [](Registry& registry) {
 
 Points read_points(const Node& node) {
   const Tensor &a = node.input(0), &b = node.input(1);
-  require(a.rank() == 2 && b.rank() == 2 && a.dim(1) == b.dim(1), "shapes ", a.shape(), " and ", b.shape(),
-          " are not those of two lists of points");
+  require(a.rank() == 2 && b.rank() == 2 && a.dim(1) == b.dim(1),
+          "the inputs must be matrices with the same number of columns, not of shapes ", a.shape(), " and ", b.shape());
   if (!is_floating(a.type())) unsupported("cannot measure distances in ", a.type());
   const Metric& metric = metric_of(node);
   const Array<double> rows(clone(concatenate({a, b}, 0), ElementType::kFloat64));

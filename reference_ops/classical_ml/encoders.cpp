@@ -9,7 +9,7 @@ namespace {
 
 // `positions` are those of the last of equal keys. Under the other reading, they become those of the first.
 void settle_repeats(const Node& node, const KeyIndex& keys, const Array<int64_t>& positions) {
-  if (!keys.has_repeats() || node.reading(2, "of keys that are repeated, the last one counts") == 0) return;
+  if (!keys.has_repeats() || node.reading(2, "if a key is repeated, its last occurrence is used") == 0) return;
   const Array<int64_t> last = keys.find(keys.keys());
   Ints first(last.size());
   for (int64_t i = last.size(); i-- > 0;) first[last[i]] = i;

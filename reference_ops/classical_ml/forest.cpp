@@ -89,7 +89,7 @@ Array<double> Forest::scores(const Node& node, const Tensor& x, Aggregate aggreg
   parallel_for(x.dim(0), 16 * std::ssize(roots) + width, [&](int64_t begin, int64_t end) {
     for (int64_t first = begin; first < end; first += kBatch) score_batch(first, std::min(kBatch, end - first));
   });
-  if (met_no_vote) node.unspecified("the minimum or maximum of no votes is 0");
+  if (met_no_vote) node.unspecified("with MIN or MAX, a target that no tree votes for gets the score 0");
   return result;
 }
 

@@ -46,7 +46,8 @@ struct LinearModel {
 
 // With one label, the score says whether an example belongs to that class.
 Tensor lone_label_or_zero(const Node& node, const Tensor& label, const Tensor& scores) {
-  if (!runtimes_agree_on_lone_label(node)) node.unspecified("an example outside the only class has the label 0");
+  if (!runtimes_agree_on_lone_label(node))
+    node.unspecified("the model has one class, and an example that is not in it gets the label 0");
   Tensor zero = make_vector({0});
   if (label.type() == ElementType::kString) {
     zero = Tensor(ElementType::kString, {1});

@@ -22,7 +22,7 @@ void cast_map(Node& node) {
   const Ints keys = to_integers(map.keys);
   const Tensor values = cast(node, map.values, type);
   const auto output = [&](const Tensor& vector) {
-    node.output(node.reading(2, "the values of a map make a matrix of one row") == 0 ? as_row(vector) : vector);
+    node.output(node.reading(2, "the result is a matrix of one row, not a vector") == 0 ? as_row(vector) : vector);
   };
   if (!sparse) {
     Ints order = count_up(std::ssize(keys));

@@ -95,8 +95,8 @@ Tensor ScorePair::scores(const Node& node, const Tensor& score) const {
 }
 
 ScorePair read_score_pair(const Node& node, double total) {
-  const std::string_view point = total == 0 ? "the one score s of two classes stands for the scores (-s, s)"
-                                            : "the one score s of two classes stands for the scores (1 - s, s)";
+  const std::string_view point = total == 0 ? "a binary classifier's single score s is expanded to (-s, s)"
+                                            : "a binary classifier's single score s is expanded to (1 - s, s)";
   // No two runtimes agree on what PROBIT makes of them.
   if (post_transform_of(node) == PostTransform::kProbit) {
     node.unspecified(point);

@@ -77,7 +77,7 @@ def test_boolean_metrics(metric, want):
 
 @pytest.mark.parametrize(
     ("width", "metric", "message"),
-    [(2, "euclidean", "lists of points"), (3, "taxi", "not a metric"), (3, "mahalanobis", "no inverse")],
+    [(2, "euclidean", "same number of columns"), (3, "taxi", "not a known metric"), (3, "mahalanobis", "no inverse")],
 )
 def test_errors(width, metric, message):
     with pytest.raises(AssayError, match=message):

@@ -195,4 +195,4 @@ def test_a_base_value_that_goes_unused_is_noted():
     model |= {"class_treeids": [0], "class_nodeids": [0], "class_ids": [0], "class_weights": [0.25]}
     x = np.float32([[0]])
     _, notes = one_node.run_with_notes("TreeEnsembleClassifier", x, domain="ai.onnx.ml", opset=3, outputs=2, **model)
-    assert any("first base value" in message for _, _, message in notes)
+    assert any("first of the two base values" in message for _, _, message in notes)

@@ -20,7 +20,7 @@ void add_base_values(const Node& node, const Array<double>& scores) {
   if (base.size() == 0) return;
   const int64_t width = scores.dim(1);
   if (base.size() != 1) require_length("base_values", base.size(), width);
-  if (base.size() < width && width > 2) node.deviation("the one base value is added to every score");
+  if (base.size() < width && width > 2) node.deviation("the single base value is added to every score");
   for (int64_t i = 0; i < scores.size(); ++i) scores[i] += base[i % base.size()];
 }
 
@@ -28,7 +28,8 @@ void tree_ensemble(Node& node) {
   const Forest& forest = node.prepared([&] { return read_forest(node, declared_targets(node)); });
   const int64_t aggregate = integer_between(node, "aggregate_function", 0, 3);
   const Tensor x = as_examples(node.input(0));
-  require(is_floating(x.type()), "the input is ", x.type(), ", which cannot hold the scores");
+  require(is_floating(x.type()), "the input is ", x.type(),
+          ", but must have a floating-point type, because the scores get the same type");
   node.output(transformed(node, forest.scores(node, x, static_cast<Forest::Aggregate>(aggregate)), x.type()));
 }
 
@@ -75,7 +76,8 @@ void tree_ensemble_classifier(Node& node) {
     node.output(0, top_labels(node, classifier.labels, sums));
     return node.output(1, transformed(node, sums));
   }
-  if (has_two_base_values(node)) node.unspecified("the one score of two classes takes the first base value");
+  if (has_two_base_values(node))
+    node.unspecified("a binary classifier's single score uses the first of the two base values");
   const ScorePair pair = score_pair_of(node, classifier);
   const Tensor score = slice_axis(sums, 1, 0, 1);
   const Tensor deciding = with_complement(as_decided(node, score).declared_as(score.type()), pair.total);

@@ -10,7 +10,8 @@ void branch(Node& node) {
   const int count = static_cast<int>(then_branch.outputs.size());
   require(std::ssize(else_branch.outputs) == count, "its branches have ", count, " and ", else_branch.outputs.size(),
           " outputs");
-  if (node.output_count() < count) node.deviation("it has fewer outputs than its branches, and takes their first");
+  if (node.output_count() < count)
+    node.deviation("it has fewer outputs than its branches; their extra outputs are dropped");
   std::vector<Value> results = node.run(is_true(node.value(0)) ? then_branch : else_branch, {});
   for (int i = 0; i < count; ++i) node.output(i, std::move(results[i]));
 }

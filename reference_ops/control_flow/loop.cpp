@@ -11,7 +11,7 @@ bool takes_list(const Node& node, const Subgraph& body, size_t input) {
   if (input >= body.inputs.size()) return false;
   const auto& [name, type] = body.inputs[input];
   if (!type.shape || type.shape->size() != 1) return false;
-  node.deviation(text("the body declares '", name, "' as a list where a scalar is expected"));
+  node.deviation(text("the body declares '", name, "' as a vector where a scalar is expected"));
   return true;
 }
 
@@ -19,7 +19,7 @@ void loop(Node& node) {
   const Subgraph& body = node.graph("body");
   const int carried_count = std::max(node.input_count() - 2, 0);
   require(std::ssize(body.outputs) > carried_count, "the body has ", body.outputs.size(),
-          " outputs, but must give a condition and ", carried_count, " carried values");
+          " outputs, but must give a condition and ", carried_count, " loop-carried values");
   const bool counted = node.has_input(0);
   const bool conditional = node.has_input(1);
   const int64_t trips = counted ? node.input_integer(0) : 0;
@@ -37,7 +37,8 @@ void loop(Node& node) {
       if (conditional) break;
       // ONNX ignores the body's condition where the node has none. With no count either, the loop could never end.
       if (!counted) {
-        node.reading(1, "with neither a count nor a condition input, the loop ends when the body's condition is false");
+        node.reading(
+            1, "with neither a trip count nor a condition input, the loop ends when the body's condition is false");
         break;
       }
       if (node.reading(2, "the body's condition is false, but is ignored because the node has no condition input") == 1)

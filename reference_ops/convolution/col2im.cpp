@@ -41,7 +41,8 @@ Tensor place_strings(const Shape& shape, const Tensor& columns, const Window& wi
 void col2im(Node& node) {
   const Tensor& input = node.input(0);
   const Shape image = node.input_integers(1);
-  require(!image.empty() && std::ranges::min(image) >= 0, "'image_shape' is ", image, ", which is no image's shape");
+  require(!image.empty() && std::ranges::min(image) >= 0, "'image_shape' is ", image,
+          ", but must have at least one dimension and no negative ones");
   const Window window = read_window(node, image, node.input_integers(2));
   const int64_t taps = element_count(window.kernel_shape());
   const int64_t blocks = element_count(window.output_shape());

@@ -20,7 +20,8 @@ constexpr int64_t kTilePositions = 768;
 enum class Surplus { kAtTheEnd, kAtBothEnds, kLeftOff };
 
 Surplus read_surplus(const Node& node) {
-  return static_cast<Surplus>(node.reading(3, "an output longer than the input reaches is lengthened at its end"));
+  return static_cast<Surplus>(
+      node.reading(3, "an output that is longer than the input can fill is extended at its end"));
 }
 
 // How much of `total` is cut from the start of an axis whose length was asked for.
@@ -29,9 +30,9 @@ int64_t leading_share(const Node& node, AutoPad auto_pad, int64_t total) {
   const int64_t half = floor_divide(total, 2);
   if (auto_pad == AutoPad::kSameUpper || total % 2 == 0) return half;
   if (node.version() >= 11 || auto_pad == AutoPad::kSameLower) return total - half;
-  return half +
-         node.reading(
-             2, "the total padding is odd; this version's formula splits it, and later versions reverse the split");
+  return half + node.reading(2,
+                             "the total padding is odd; the extra element is cropped from the end, although later "
+                             "versions crop it from the start");
 }
 
 // The window of the convolution that is being transposed: its input is our output.
@@ -57,7 +58,7 @@ Window transposed_window(const Node& node, const Shape& input, const Shape& kern
     const int64_t reach = checked_add(checked_multiply(input[i] - 1, axis.stride), checked_add(extent(axis), extra[i]));
     if (asked.empty() && auto_pad == AutoPad::kNotSet) {
       axis.input = checked_add(reach, -checked_add(axis.pad_begin, axis.pad_end));
-      require(axis.input >= 0, "attribute 'pads' cuts more than the output's length of ", reach);
+      require(axis.input >= 0, "attribute 'pads' removes more than the output's length of ", reach);
       continue;
     }
     axis.input = !asked.empty()                ? asked[i]

@@ -146,7 +146,7 @@ def test_causal_convolution_matches_its_body_and_carries_its_state(activation, l
         ("Conv", [line(1), np.float32([1, 2])], {}, "bias"),
         ("Conv", [line(1)], {"kernel_shape": [2]}, "contradicts"),
         ("Conv", [line(1)], {"auto_pad": "VALID", "pads": [1, 0]}, "contradict"),
-        ("ConvTranspose", [line(1)], {"pads": [2, 2]}, "cuts more"),
+        ("ConvTranspose", [line(1)], {"pads": [2, 2]}, "removes more"),
         ("ConvTranspose", [line(1)], {"strides": [2**50]}, "memory"),
         ("ConvTranspose", [line(1)], {"output_shape": [-1]}, "length"),
         ("DeformConv", [line(1), line(0)], {}, "'offset'"),

@@ -43,7 +43,7 @@ void pad_automatically(const Node& node, Window::Axis& axis, int64_t begin, int6
   if (axis.pad_begin != 0 || axis.pad_end != 0) {
     require(axis.pad_begin == begin && axis.pad_end == total - begin,
             "attributes 'pads' and 'auto_pad' contradict each other");
-    node.deviation("attribute 'pads' repeats what 'auto_pad' says");
+    node.deviation("attributes 'pads' and 'auto_pad' should not both be given, although they agree");
   }
   axis.pad_begin = begin;
   axis.pad_end = total - begin;
@@ -60,7 +60,8 @@ int64_t unreached(const Window::Axis& axis) {
 // start, and each rounds that half in its own way.
 void place_sparse_windows(const Node& node, Window& window) {
   if (std::ranges::none_of(window.axes, [](const Window::Axis& axis) { return unreached(axis) > 1; })) return;
-  const int reading = node.reading(5, "a stride so long that SAME padding would be negative gets none");
+  const int reading =
+      node.reading(5, "a stride is so large that SAME padding would be negative, so no padding is used");
   for (Window::Axis& axis : window.axes) {
     const int64_t surplus = unreached(axis);
     if (reading > 0 && surplus > 0) axis.pad_begin = -std::max<int64_t>((surplus + 2 - reading) / 2, 0);

@@ -30,7 +30,7 @@ Ints Node::input_integers(int i) const {
 const Tensor& Node::input_scalar(int i) const {
   const Tensor& scalar = input(i);
   require(scalar.size() == 1, "input ", i, " must be a scalar, not of shape ", scalar.shape());
-  if (scalar.rank() > 0) deviation(text("input ", i, " is a one-element list where a scalar is expected"));
+  if (scalar.rank() > 0) deviation(text("input ", i, " is a one-element tensor where a scalar is expected"));
   return scalar;
 }
 

@@ -45,7 +45,7 @@ Tracked swished(const Steps& steps, const Tracked& x, double alpha) {
 
 ExpertActivation::ExpertActivation(const Node& node)
     : kind_(node.choice<Kind>("activation_type", {"relu", "gelu", "silu", "swiglu", "identity", "relu2", "geglu"})),
-      exact_gelu_(kind_ == Kind::kGelu && node.reading(2, "'gelu' is the approximation with tanh") == 1) {}
+      exact_gelu_(kind_ == Kind::kGelu && node.reading(2, "'gelu' is computed with the tanh approximation") == 1) {}
 
 Tracked ExpertActivation::operator()(const Steps& steps, const Tracked& x, const std::optional<Tracked>& linear) const {
   if (kind_ == Kind::kSwiGlu) return swiglu(steps, x, linear.value());

@@ -41,13 +41,16 @@ class Experts {
     require(inner_ > 0, "input 'fc2_experts_weights' of shape ", node.input(weights.weights_inputs[1]).shape(),
             " does not hold ", count, " matrices for tokens of size ", width);
     const bool has_third = node.has_input(weights.weights_inputs[2]);
-    require(has_third || !node.has_input(weights.bias_inputs[2]), "input 'fc3_experts_bias' needs its weights");
+    require(has_third || !node.has_input(weights.bias_inputs[2]),
+            "input 'fc3_experts_bias' needs input 'fc3_experts_weights'");
     if (activation_.is_gated()) {
       fusion_ = node.integer("swiglu_fusion");
       require(fusion_ == 0 || ((fusion_ == 1 || fusion_ == 2) && !has_third),
               "attribute 'swiglu_fusion' must be 0, or 1 or 2 with no 'fc3_experts_weights'");
       if (fusion_ == 0 && !has_third) {
-        node.deviation("with no third projection, the first holds both operands in turn, as if 'swiglu_fusion' were 1");
+        node.deviation(
+            "'fc3_experts_weights' is missing, so fc1 is read as interleaved gate and linear parts, as if "
+            "'swiglu_fusion' were 1");
         fusion_ = 1;
       }
     }
@@ -131,8 +134,8 @@ Tracked mix_experts(const Steps& steps, const ExpertWeights& weights) {
   using namespace bound_terms;
   const Node& node = steps.node();
   const Tensor& x = node.input(0);
-  require((x.rank() == 2 || x.rank() == 3) && x.dim(-1) > 0, "the input must hold tokens in 2 or 3 axes, not shape ",
-          x.shape());
+  require((x.rank() == 2 || x.rank() == 3) && x.dim(-1) > 0,
+          "the input must have rank 2 or 3 and a hidden size above 0, not shape ", x.shape());
   const int64_t width = x.dim(-1), tokens = x.size() / width, count = node.input(1).dim(-1);
   const Routing routing = route_tokens(steps, tokens, count);
   const Experts experts(steps, weights, count, width);

@@ -67,14 +67,14 @@ class QuantizedProjection {
         bits_(expert_bits(node_, projection.number)),
         codes_(node_.input(projection.weights_input)) {
     const ElementType stored = format_ == ExpertFormat::kFp8 ? ElementType::kFloat8E4M3Fn : ElementType::kUint8;
-    require(codes_.type() == stored, "input '", name("experts_weights"), "' is ", codes_.type(), " where ", stored,
-            " is expected");
+    require(codes_.type() == stored, "input '", name("experts_weights"), "' is ", codes_.type(), ", but must be ",
+            stored);
     codes_ = rounded(codes_);
     if (format_ == ExpertFormat::kInteger) {
       read_integers();
       return;
     }
-    require(!node_.has_input(zero_points_input()), "floating weights have no '", name("zero_points"), "'");
+    require(!node_.has_input(zero_points_input()), "floating-point weights cannot have '", name("zero_points"), "'");
     format_ == ExpertFormat::kFp8 ? read_fp8() : read_fp4();
   }
 
@@ -105,12 +105,14 @@ class QuantizedProjection {
   bool has_cuda_layout() const {
     const int64_t prepacked = integer_between(node_, "weights_prepacked", -1, 1, -1);
     if (prepacked == 1 && bits_ == 8) {
-      return node_.reading(2, "prepacked codes of 8 bits are in the CUDA provider's order, not in the plain one") == 0;
+      return node_.reading(
+                 2, "prepacked 8-bit weights are read in the CUDA provider's layout, not in row-major order") == 0;
     }
     const bool fits = (bits_ == 4 || bits_ == 8) && size_.inputs % 64 == 0 && size_.outputs % 64 == 0;
     if (prepacked != -1 || !fits) return prepacked == 1;
-    return node_.reading(2, "without 'weights_prepacked', the codes are in plain order, not in the CUDA provider's") ==
-           1;
+    return node_.reading(2,
+                         "without 'weights_prepacked', the weights are read in row-major order, not in the CUDA "
+                         "provider's layout") == 1;
   }
 
   void read_integers() {
@@ -147,7 +149,7 @@ class QuantizedProjection {
   // The kernels take the shape [experts, inputs, outputs / 2], and the operator's text [experts, outputs, inputs / 2].
   void read_fp4() {
     block_size_ = format_ == ExpertFormat::kNvFp4 ? 16 : 32;
-    require(size_.inputs % block_size_ == 0, "a row of ", size_.inputs, " weights does not fill blocks of ",
+    require(size_.inputs % block_size_ == 0, "a row of ", size_.inputs, " weights does not divide into blocks of ",
             block_size_);
     const bool turned =
         size_.outputs % 2 == 0 && codes_.shape() == Shape{size_.experts, size_.inputs, size_.outputs / 2};

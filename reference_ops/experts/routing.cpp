@@ -53,8 +53,9 @@ class Router {
     if (node_.has_input(kGivenWeightsInput)) {
       given_.emplace(steps, kGivenWeightsInput, "router_weights", Shape{tokens, experts});
     } else if (node_.spec().op == "QMoE" && !normalizes_ && k_ < experts && !node_.flag("use_sparse_mixer")) {
-      normalizes_ =
-          node_.reading(2, "the weights of the chosen experts add up to 1 without 'normalize_routing_weights'") == 0;
+      normalizes_ = node_.reading(2,
+                                  "the weights of the chosen experts are normalized to sum to 1, although "
+                                  "'normalize_routing_weights' is 0") == 0;
     }
   }
 
@@ -69,7 +70,7 @@ class Router {
     const auto rank = [&] { std::ranges::stable_sort(order, std::greater(), [&](int64_t e) { return scores[e]; }); };
     rank();
     const bool ties = k_ < std::ssize(order) && scores[order[k_ - 1]] == scores[order[k_]];
-    if (ties && node_.reading(2, "of experts with equal routing scores, the last is chosen") == 1) {
+    if (ties && node_.reading(2, "if experts have equal routing scores, the last one is chosen") == 1) {
       std::ranges::reverse(order);
       rank();
     }

@@ -27,7 +27,7 @@ std::optional<std::string> order_fault(const std::vector<double>& draws) {
     falls += draws[i] < draws[i - 1] ? 1 : 0;
   }
   if (!Tally{(rises + falls) / 2, rises, rises + falls}.is_unlikely(0, 1)) return std::nullopt;
-  return text("the draws are not independent: of neighbouring pairs, ", rises, " rise and ", falls, " fall");
+  return text("the draws are not independent: among neighbouring pairs, ", rises, " increase and ", falls, " decrease");
 }
 
 // Some m of n draws are equal with a probability of at most C(n, m) p^(m - 1), if no value is likelier than p.

@@ -32,7 +32,7 @@ void dropout(Node& node) {
     if (node.wants_output(1)) node.output(1, broadcast_to(make_scalar(mask_type, idle_mask(node)), data.shape()));
     return;
   }
-  require(is_floating(data.type()), "training needs floating data, not ", data.type());
+  require(is_floating(data.type()), "training needs floating-point data, not ", data.type());
   RandomStream stream(node);
   const Tensor mask =
       generate(Tensor(mask_type, data.shape()), [&](int64_t) { return stream.uniform() >= ratio ? 1.0 : 0.0; });

@@ -15,7 +15,7 @@ namespace {
 Tensor real_result(const Node& node) {
   const bool like = node.has_input(0);
   const ElementType type = dtype_or(node, like ? node.input(0).type() : ElementType::kFloat32);
-  require(is_floating(type), "the result must be of a floating type, not ", type, "; attribute 'dtype' sets it");
+  require(is_floating(type), "the result must be of a floating-point type, not ", type, "; attribute 'dtype' sets it");
   return node.allocate(type, like ? node.input(0).shape() : node.integers("shape"));
 }
 
@@ -48,7 +48,7 @@ void bernoulli(Node& node) {
   const Array<const double> chances = widen<double>(rounded(node.input(0)));
   require(std::ranges::none_of(chances, [](double p) { return std::isnan(p); }), "a probability is NaN");
   if (std::ranges::any_of(chances, [](double p) { return p < 0 || p > 1; })) {
-    node.deviation("a probability lies outside [0, 1], and is taken as the nearer end");
+    node.deviation("a probability lies outside [0, 1], and is clamped to that range");
   }
   RandomStream stream(node);
   node.output(generate(Tensor(dtype_or(node, chances.type()), chances.shape()),
@@ -58,7 +58,7 @@ void bernoulli(Node& node) {
 // Running sums of the probabilities, of which the last is 1.
 void cumulate(std::span<const double> logits, std::span<double> sums) {
   const double top = maximum(logits);
-  require(top > -INFINITY, "a row of log-probabilities holds NaN, or gives no class a chance");
+  require(top > -INFINITY, "a row of log-probabilities holds NaN, or is minus infinity for every class");
   std::ranges::transform(logits, sums.begin(), [top](double logit) { return logit == top ? 0 : logit - top; });
   math::exp(sums.data(), sums.data(), std::ssize(sums));
   std::partial_sum(sums.begin(), sums.end(), sums.begin());

@@ -90,11 +90,11 @@ void bernoulli(ErrorBudget& budget) {
       const int furthest = octave_of(std::min(chance, 1 - chance));
       for (int octave = 0; octave <= furthest; ++octave) pools[chance > 0.5 ? 1 : 0][octave].add(chance, draws[i]);
     }
-    if (all.is_unlikely(slack, 1)) return text("the ones are ", all.summary());
+    if (all.is_unlikely(slack, 1)) return text("the number of ones is ", all.summary());
     for (const auto& side : pools) {
       for (const Tally& pool : side) {
         if (!pool.is_unlikely(slack, 2 * side.size())) continue;
-        return text("among elements of similar probability, the ones are ", pool.summary());
+        return text("among elements of similar probability, the number of ones is ", pool.summary());
       }
     }
     return std::nullopt;
@@ -115,7 +115,7 @@ struct ClassDraws {
       std::ranges::fill(counts, 0);
       for (const double draw : draws.span(row * samples, samples)) {
         if (draw < 0 || draw >= classes || logits[row * classes + static_cast<int64_t>(draw)] == -INFINITY)
-          return text("row ", row, " draws ", std::llround(draw), ", which is no class that has a chance");
+          return text("row ", row, " draws ", std::llround(draw), ", which is not a class with a probability above 0");
         ++counts[static_cast<int64_t>(draw)];
       }
       softmax_lane(logits.span(row * classes, classes), chances);
@@ -124,7 +124,7 @@ struct ClassDraws {
       for (int64_t c = 0; c < classes; ++c) {
         const Tally cell{chances[c] * tried, counts[c], tried};
         if (cell.is_unlikely(slack, logits.size()))
-          return text("in row ", row, ", the draws of class ", c, " are ", cell.summary());
+          return text("in row ", row, ", the number of draws of class ", c, " is ", cell.summary());
         of_class[c].add(chances[c], counts[c], tried);
         octaves[octave_of(chances[c])].add(chances[c], counts[c]);
       }
@@ -135,11 +135,11 @@ struct ClassDraws {
     }
     for (int64_t c = 0; c < classes; ++c) {
       if (of_class[c].is_unlikely(slack, classes))
-        return text("the draws of class ", c, " are ", of_class[c].summary());
+        return text("the number of draws of class ", c, " is ", of_class[c].summary());
     }
     for (const Tally& pool : of_unlikely) {
       if (pool.is_unlikely(slack, kOctaves + 1))
-        return text("the draws of the less likely classes are ", pool.summary());
+        return text("the number of draws of the less likely classes is ", pool.summary());
     }
     return std::nullopt;
   }
@@ -207,7 +207,7 @@ struct Dropping {
     }
     // Generators for Dropout often compare a random byte with the ratio.
     if (!kept.is_unlikely(std::max(0x1p-8, std::min(grid_of(x.type()), 0x1p-7)), 1)) return std::nullopt;
-    return text("the elements that are kept are ", kept.summary());
+    return text("the number of elements that are kept is ", kept.summary());
   }
 };
 

@@ -28,7 +28,7 @@ std::mt19937 engine_for(uint64_t seed) {
 }  // namespace
 
 RandomStream::RandomStream(const Node& node) : engine_(engine_for(seed_of(node))) {
-  node.unspecified("ONNX names no random generator; the draws come from MT19937");
+  node.unspecified("ONNX does not specify a random generator; MT19937 is used");
 }
 
 // Marsaglia's polar method, which gives two at a time.

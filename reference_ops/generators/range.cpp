@@ -38,7 +38,7 @@ int64_t real_length(const Node& node) {
   const double delta = node.input_real(2);
   require(delta != 0, "'delta' is 0");
   require(std::isfinite(start) && std::isfinite(delta) && !std::isnan(limit), "a range from ", start, " to ", limit,
-          " by ", delta, " has no length");
+          " by ", delta, " has an undefined length");
   if (delta > 0 ? limit <= start : limit >= start) return 0;
 
   const double distance = limit - start;
@@ -52,9 +52,9 @@ int64_t real_length(const Node& node) {
                               length_of(std::isfinite(of_rounded_distance) ? of_rounded_distance : unrounded)};
   const bool is_open = lengths[0] != lengths[1] || lengths[0] != lengths[2];
   const double length =
-      lengths[is_open
-                  ? node.reading(3, "the length depends on rounding, and is worked out in the model's own precision")
-                  : 0];
+      lengths[is_open ? node.reading(
+                            3, "the length depends on rounding, and is computed in the precision of the model's type")
+                      : 0];
   if (length >= 0x1p63) over_limit("a range from ", start, " to ", limit, " by ", delta, " is too long");
   return static_cast<int64_t>(length);
 }
@@ -69,7 +69,8 @@ Tensor real_range(const Node& node) {
 
 void range(Node& node) {
   const ElementType type = node.input(0).type();
-  require(is_floating(type) || is_integer(type), "there is no range of ", type);
+  require(is_floating(type) || is_integer(type), "the inputs are ", type,
+          ", but must be integers or floating-point numbers");
   node.output(is_floating(type) ? real_range(node)
               : is_signed(type) ? integer_range<int64_t>(node)
                                 : integer_range<uint64_t>(node));

@@ -83,7 +83,7 @@ def test_one_hot_corners():
         ("Range", ints(0, 1, 0), {}, "'delta' is 0"),
         ("Range", ints(-(2**63), 2**63 - 1, 1), {}, "too long"),
         ("Range", np.float32([0, np.inf, 1]), {}, "too long"),
-        ("Range", np.float32([0, np.nan, 1]), {}, "no length"),
+        ("Range", np.float32([0, np.nan, 1]), {}, "undefined length"),
         ("EyeLike", [numbered(2)], {}, "matrix"),
         ("OneHot", [ints(0), np.int64(-1), ints(0, 1)], {}, "negative"),
         ("OneHot", [ints(0), np.int64(2), ints(1)], {}, "two elements"),

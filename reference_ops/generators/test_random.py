@@ -70,10 +70,10 @@ def test_bounds_fix_only_the_shape_and_type_of_draws():
     [
         ("RandomUniform", [], {"shape": [1], "low": 2.0}, "no uniform distribution"),
         ("RandomNormal", [], {"shape": [1], "scale": -1.0}, "standard deviation"),
-        ("RandomNormalLike", [np.int32(1)], {}, "floating type"),
+        ("RandomNormalLike", [np.int32(1)], {}, "floating-point type"),
         ("Bernoulli", [np.float32(np.nan)], {}, "NaN"),
         ("Multinomial", [np.float32([[np.nan, 1]])], {}, "NaN"),
-        ("Multinomial", [numbered(1, 0)], {}, "no class"),
+        ("Multinomial", [numbered(1, 0)], {}, "for every class"),
         ("Dropout", [numbered(1), np.float32(1), np.True_], {}, "ratio is 1"),
     ],
 )

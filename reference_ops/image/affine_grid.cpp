@@ -11,7 +11,7 @@ Array<double> centres(const Node& node, int64_t length) {
   const Array<double> positions(Shape{length});
   constexpr double kLonePositions[] = {0, -1, 1};
   if (span == 0 && length > 0)
-    positions[0] = kLonePositions[node.reading(3, "with aligned corners, the one element of an axis lies at 0")];
+    positions[0] = kLonePositions[node.reading(3, "with 'align_corners', an axis of length 1 has the coordinate 0")];
   for (int64_t i = 0; span > 0 && i < length; ++i) positions[i] = (2.0 * i + 1 - length) / span;
   return positions;
 }

@@ -9,7 +9,7 @@ GridAxis::Mode read_mode(const Node& node) {
   using Mode = GridAxis::Mode;
   const int index = node.choice_index("mode", {"nearest", "linear", "cubic", "bilinear", "bicubic"});
   if (index > 0 && (index > 2) != (node.version() < 20)) {
-    node.deviation(text("mode '", node.string("mode"), "' is another version's spelling"));
+    node.deviation(text("mode '", node.string("mode"), "' has another name in this version of the operator"));
   }
   return index == 0 ? Mode::kNearest : index % 2 == 1 ? Mode::kLinear : Mode::kCubic;
 }

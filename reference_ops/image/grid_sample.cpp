@@ -44,7 +44,9 @@ void for_each_tile(const Node& node, const std::vector<GridAxis>& axes,
                    use(image, first, samples);
                  }
                });
-  if (met_nowhere) node.unspecified("a sample at NaN, or at a reflected infinity, is NaN; zero if the type has no NaN");
+  if (met_nowhere)
+    node.unspecified(
+        "a grid coordinate that is NaN, or infinite with reflection padding, gives NaN, or 0 if the type has no NaN");
 }
 
 Tensor interpolate(const Node& node, const std::vector<GridAxis>& axes, const Tensor& input, Tensor result) {
@@ -109,7 +111,7 @@ void grid_sample(Node& node) {
   const Shape input = spatial_shape(x);
   require(grid.rank() == x.rank() && grid.dim(0) == x.dim(0) && grid.dim(-1) == std::ssize(input), "a grid of shape ",
           grid.shape(), " does not fit an input of shape ", x.shape());
-  if (node.version() < 20 && x.rank() != 4) node.deviation("this version samples only images of two axes");
+  if (node.version() < 20 && x.rank() != 4) node.deviation("an input whose rank is not 4 needs opset 20 or later");
   const Shape shape = joined({x.dim(0), x.dim(1)}, {grid.shape().begin() + 1, grid.shape().end() - 1});
   if (element_count(shape) == 0) return node.output(Tensor::like(x, shape));
 

@@ -81,7 +81,7 @@ OutputCheck some_order_of_ties(const Suppression& suppression, double error) {
     for (int64_t i = 0; i < std::ssize(rows); i += 3) {
       const Ints row(rows.begin() + i, rows.begin() + i + 3);
       if (!std::ranges::equal(row, shape, [](int64_t index, int64_t size) { return index >= 0 && index < size; }))
-        return text("the row ", row, " names no box");
+        return text("the row ", row, " has an index that is out of range");
       precedence[offset_of(row, row_major_strides(shape))] = i;
     }
     for (const double shift : {0.0, error, -error}) {

@@ -33,7 +33,7 @@ void image_decoder(Node& node) {
     const Picture picture =
         decode_image({reinterpret_cast<const char*>(stream.bytes()), static_cast<size_t>(stream.size())});
     if (picture.dropped_alpha) node.unspecified("transparency is dropped");
-    if (picture.rescaled) node.unspecified("samples of other than 8 bits are scaled to run from 0 to 255");
+    if (picture.rescaled) node.unspecified("samples that do not have 8 bits are scaled to the range 0 to 255");
     if (picture.converted) node.unspecified("the file's colour space or orientation is converted, without a profile");
     node.output(in_format(picture.pixels, format));
   } catch (const Error& error) {

@@ -49,8 +49,9 @@ T scalar_or(const Node& node, int i, T fallback) {
 void non_max_suppression(Node& node) {
   const Suppression suppression(node);
   Suppression::Selection selection = suppression.select();
-  const int order =
-      selection.met_tie ? node.reading(kAnyOrder, "of boxes with equal scores, the first is taken first") : 0;
+  const int order = selection.met_tie
+                        ? node.reading(kAnyOrder, "boxes with equal scores are taken in the order of their indices")
+                        : 0;
   if (order != 0) selection = suppression.select(open_order(order, element_count(suppression.score_shape())));
   node.output(make_vector(selection.rows).reshaped({std::ssize(selection.rows) / 3, 3}));
 }
@@ -86,7 +87,8 @@ Suppression::Suppression(const Node& node)
           "a box that is not finite overlaps no other");
   note_if(std::ranges::any_of(scores_, [](double x) { return std::isnan(x); }), "a box whose score is NaN is removed");
   if (std::isfinite(least_score_) && std::ranges::count(scores_, least_score_) > 0 &&
-      node.reading(2, "a score equal to the threshold stays, as the text says; runtimes remove it") == 1) {
+      node.reading(
+          2, "a box whose score equals the threshold is kept, as the specification says; runtimes remove it") == 1) {
     least_score_ = std::nextafter(least_score_, INFINITY);
   }
 }

@@ -21,7 +21,10 @@ void extrapolate(const Node& node, const std::vector<AxisSums>& axes, double val
     for (int64_t p = 0; p < sums.size(); ++p) {
       if (!sums.terms(p).empty()) continue;
       copy_box(slab, fill, {0, Ints(y.rank())}, y, {p * strides[axis], strides});
-      if (!holds_value) node.unspecified("an extrapolation value that the type lacks is cast; for strings it is empty");
+      if (!holds_value)
+        node.unspecified(
+            "'extrapolation_value' is cast to the input's type, which cannot hold it exactly; strings get the empty "
+            "string");
     }
   }
 }

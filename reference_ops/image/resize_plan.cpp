@@ -39,9 +39,10 @@ void apply_region(const Tensor& given, const Chosen& chosen) {
 // The output's length, and where ONNX leaves it open, the scale at which the input is sampled.
 void apply_scale(const Node& node, const ResizeRule& rule, double scale, ResizeAxis& axis) {
   constexpr std::string_view kExtent =
-      "a scale applies to the region's extent, as the text says; runtimes apply it to the whole axis";
+      "a scale applies to the cropped region, as the specification says; runtimes apply it to the whole axis";
   constexpr std::string_view kLength = "the output length depends on rounding; it is rounded to float32, and then down";
-  constexpr std::string_view kSameLength = "an axis whose length stays is sampled at its scale, not copied";
+  constexpr std::string_view kSameLength =
+      "an axis that keeps its length although its scale is not 1 is resampled, not copied";
   constexpr std::string_view kRatio = "coordinates are divided by the scale as given, not by the ratio of the lengths";
   require(scale > 0 && std::isfinite(scale), "the scale ", scale, " is not a positive number");
   const double extent = axis.end - axis.start == 1 || node.reading(2, kExtent) == 1 ? 1 : axis.end - axis.start;
@@ -112,7 +113,9 @@ ResizePlan plan_early_version(const Node& node) {
   if (!is_open) return plan;
   const int reading =
       linear
-          ? node.reading(2, "this version does not say where it samples: position x reads x / scale")
+          ? node.reading(
+                2,
+                "this version does not define the sampling positions: output position x reads input position x / scale")
           : node.reading(
                 3,
                 "this version does not say which element is nearest: x / scale is rounded down, or up when shrinking");
@@ -155,7 +158,7 @@ ResizePlan plan_resize(const Node& node) {
   if (plan.rule.transform == Transform::kCrop && is_given(1)) apply_region(node.input(1), chosen);
   if (is_given(3)) {
     require(!is_given(2) || node.input(2).size() != chosen.size(), "only one of 'scales' and 'sizes' may be given");
-    if (is_given(2)) node.deviation("'scales' is given beside 'sizes', but has the wrong length to mean anything");
+    if (is_given(2)) node.deviation("'scales' is given together with 'sizes', but has the wrong length and is ignored");
     apply_sizes(node, node.input_integers(3), chosen);
   } else if (!chosen.empty() || is_given(2)) {
     require(is_given(2), "one of 'scales' and 'sizes' must be given");

@@ -59,7 +59,7 @@ def test_every_axis_has_the_bits_of_a_plain_loop(shape, axis):
         ("align_corners", None, 0.6, [1, 4], None),
         ("half_pixel", None, 0.6, [0.5 / 0.6 + 0.5, 1.5 / 0.6 + 0.5], None),
         ("half_pixel", None, 1.125, [1, 1.5 / 1.125 + 0.5, 2.5 / 1.125 + 0.5, 3.5 / 1.125 + 0.5], "not copied"),
-        ("tf_crop_and_resize", np.float32([0, 0.5]), 1.5, [1, 1.75, 2.5], "extent"),
+        ("tf_crop_and_resize", np.float32([0, 0.5]), 1.5, [1, 1.75, 2.5], "cropped region"),
         ("half_pixel", None, 0.5, [1.5, 3.5], None),
     ],
 )

@@ -88,7 +88,7 @@ EinsumEquation::EinsumEquation(const Node& node) {
                : labels_of(equation.substr(arrow + 2), ellipsis_ranks.empty() ? 0 : *ellipsis_ranks.rbegin());
   std::set<int64_t> seen;
   for (const int64_t label : output) {
-    if (!sizes.contains(label)) invalid("the output's ", name_of(label), " is in no operand");
+    if (!sizes.contains(label)) invalid("the output's ", name_of(label), " does not appear in any input");
     if (!seen.insert(label).second) invalid("the output has ", name_of(label), " twice");
   }
 }

@@ -13,7 +13,7 @@ namespace {
 // multiplied together.
 void grouped_matmul(Node& node) {
   const Tensor &x = node.input(0), &weights = node.input(1), &indices = node.input(2);
-  if (!is_floating(x.type())) unsupported("the input is ", x.type(), ", not a floating type");
+  if (!is_floating(x.type())) unsupported("the input is ", x.type(), ", not a floating-point type");
   const bool transposed = node.flag("transB");
   require(x.rank() == 2 && weights.rank() == 3 && weights.dim(transposed ? 2 : 1) == x.dim(1), "weights of shape ",
           weights.shape(), " do not fit an input of shape ", x.shape());

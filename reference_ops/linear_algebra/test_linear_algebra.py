@@ -114,7 +114,7 @@ def test_extreme_determinants(x, want):
         ("Einsum", [2], "ij...", "does not fit"),
         ("Einsum", [2], "i..", "letters"),
         ("Einsum", [2], "i->i->i", "letters"),
-        ("Einsum", [2], "i->j", "in no operand"),
+        ("Einsum", [2], "i->j", "does not appear in any input"),
         ("Einsum", [2], "i->ii", "twice"),
         ("Einsum", [(1, 2)], "ii", "not square"),
         ("Einsum", [2, 3], "i,i", "sizes 2 and 3"),

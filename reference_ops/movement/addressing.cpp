@@ -41,7 +41,7 @@ Runs runs_along_axis(const Shape& data, const Tensor& indices, int64_t axis) {
   require(indices.rank() == std::ssize(data), "indices of shape ", indices.shape(), " must have the rank of ", data);
   for (int64_t other = 0; other < indices.rank(); ++other) {
     require(other == axis || indices.dim(other) <= data[other] || indices.size() == 0, "indices of shape ",
-            indices.shape(), " reach past ", data, " along axis ", other);
+            indices.shape(), " are larger than the data's shape ", data, " along axis ", other);
   }
   Ints strides = row_major_strides(data);
   const int64_t stride = std::exchange(strides[axis], 0);

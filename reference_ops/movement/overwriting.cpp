@@ -25,7 +25,7 @@ void overwrite_runs(const Node& node, const Tensor& updates, std::span<const int
                     Tensor& result) {
   scatter_runs(updates, offsets, length, result);
   if (holds_every_update(result, updates, offsets, length)) return;
-  const int order = node.reading(kAnyOrder, "of several updates to one element, the last wins");
+  const int order = node.reading(kAnyOrder, "if several updates go to the same element, the last wins");
   if (order == 0) return;
   const Tensor stored = stored_as(updates, result.storage());
   for (const int64_t run : open_order(order, std::ssize(offsets)))

@@ -23,7 +23,8 @@ struct Padding {
       const auto [before, after] = margins[axis];
       const int64_t size = shape[axis];
       padded.push_back(checked_add(checked_add(before, after), size));
-      require(padded.back() >= 0, "pads ", before, " and ", after, " remove more than the ", size, " of axis ", axis);
+      require(padded.back() >= 0, "pads ", before, " and ", after, " remove more than the ", size, " elements of axis ",
+              axis);
       first.push_back(-std::clamp<int64_t>(before, -size, 0));
       kept.push_back(std::max<int64_t>(size - first.back() + std::min<int64_t>(after, 0), 0));
       place.push_back(std::max<int64_t>(before, 0));
@@ -89,7 +90,7 @@ Ints paddings_of_first_version(const Node& node) {
   for (size_t i = 0; given.size() % 2 == 0 && i < given.size(); ++i)
     by_axis[i / 2 + i % 2 * given.size() / 2] = given[i];
   constexpr std::string_view kPoint =
-      "'paddings' lists all beginnings and then all ends, although the example does not";
+      "'paddings' lists all beginnings and then all ends, although the specification's example does not";
   return by_axis == given || node.reading(2, kPoint) == 0 ? given : by_axis;
 }
 
@@ -110,14 +111,15 @@ Tensor fill_of(const Node& node, ElementType type) {
     if (node.input(2).size() > 0) return node.input_scalar(2);
     node.deviation("input 'constant_value' is empty, and is taken as omitted");
   }
-  if (type == ElementType::kFloat8E8M0) node.unspecified("float8e8m0 has no zero, so its least value pads");
+  if (type == ElementType::kFloat8E8M0)
+    node.unspecified("float8e8m0 has no zero, so its smallest value is used for padding");
   return Tensor::zeros(type, {});
 }
 
 void pad(Node& node) {
   const Tensor& x = node.input(0);
   const Mode mode = node.choice<Mode>("mode", {"constant", "reflect", "edge", "wrap"});
-  if (mode == Mode::kWrap && node.version() < 19) node.deviation("mode 'wrap' came with opset 19");
+  if (mode == Mode::kWrap && node.version() < 19) node.deviation("mode 'wrap' needs opset 19 or later");
   const Padding padding(x.shape(), margins_of(node, x.rank()));
   node.output(mode == Mode::kConstant ? pad_with(fill_of(node, x.type()), x, padding)
                                       : pad_from_itself(node, mode, x, padding));

@@ -16,7 +16,7 @@ void transpose_axes(Node& node) {
   std::ranges::reverse(reversed);
   const Ints permutation = node.integers_or("perm", std::move(reversed));
   if (std::ranges::any_of(permutation, [](int64_t axis) { return axis < 0; })) {
-    node.deviation("attribute 'perm' counts an axis from the end");
+    node.deviation("attribute 'perm' has a negative axis, which is counted from the end");
   }
   node.output(transpose(data, permutation));
 }

@@ -38,7 +38,7 @@ void reshape(Node& node) {
   }
   if (inferred != nullptr) {
     const int64_t known = element_count(shape);
-    require(known > 0, "the -1 in shape ", wanted, " could be anything, because another dimension is 0");
+    require(known > 0, "the -1 in shape ", wanted, " cannot be inferred, because another dimension is 0");
     require(data.size() % known == 0, "cannot reshape ", data.shape(), " to ", wanted);
     *inferred = data.size() / known;
   }
@@ -46,7 +46,7 @@ void reshape(Node& node) {
 }
 
 void note_negative_axis(const Node& node, int64_t axis) {
-  if (axis < 0 && node.version() < 11) node.deviation("an axis counts from the end, which only opset 11 allows");
+  if (axis < 0 && node.version() < 11) node.deviation("a negative axis needs opset 11 or later");
 }
 
 void flatten(Node& node) {

@@ -28,11 +28,11 @@ void scatter(Node& node) {
   require(updates.shape() == runs.shape, "the updates must have shape ", runs.shape, ", not ", updates.shape());
   const ScatterReduction reduction = reduction_of(node);
   if (reduction == ScatterReduction::kMean) {
-    if (node.version() < 29) node.deviation("reduction 'mean' came with opset 29");
+    if (node.version() < 29) node.deviation("reduction 'mean' needs opset 29 or later");
     return node.output(scatter_mean(node.input(0), runs, updates));
   }
   if (reduction >= ScatterReduction::kMax && node.version() < 18) {
-    node.deviation("reductions 'max' and 'min' came with opset 18");
+    node.deviation("reductions 'max' and 'min' need opset 18 or later");
   }
   if (reduction != ScatterReduction::kNone) {
     return node.output(scatter_reduced(node, reduction, node.input(0), runs, updates));

@@ -44,7 +44,7 @@ Array<int64_t> update_counts(const Shape& shape, const Runs& runs) {
 }
 
 Tensor scatter_mean(const Tensor& data, const Runs& runs, const Tensor& updates) {
-  require(is_floating(data.type()) || is_integer(data.type()), "reduction 'mean' has no meaning for ", data.type());
+  require(is_floating(data.type()) || is_integer(data.type()), "reduction 'mean' is not defined for ", data.type());
   return with_arithmetic(data.type(), [&]<class T>() -> Tensor {
     using Sum = std::conditional_t<std::is_floating_point_v<T>, RealSum, IntegerSum>;
     check_memory(data.size(), sizeof(Sum));

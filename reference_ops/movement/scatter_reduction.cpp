@@ -54,7 +54,7 @@ Tensor fold_extremes(const Node& node, bool largest, const Tensor& data, const R
       return largest ? std::max(held, offered) : std::min(held, offered);
     });
   });
-  if (met_nan) node.unspecified("a maximum or minimum that meets NaN is NaN");
+  if (met_nan) node.unspecified("the maximum or minimum of values that include NaN is NaN");
   return result;
 }
 
@@ -73,7 +73,7 @@ Tensor fold_complex(bool adds, const Tensor& data, const Runs& runs, const Tenso
 }
 
 Tensor join_strings(const Node& node, const Tensor& data, const Runs& runs, const Tensor& updates) {
-  node.unspecified("adding strings joins them, in the order of the updates");
+  node.unspecified("adding strings concatenates them, in the order of the updates");
   Tensor result = clone(data, data.storage());
   for_each_update(runs, [out = result.mutable_strings(), in = updates.strings()](int64_t target, int64_t source) {
     out[target] += in[source];
@@ -100,7 +100,7 @@ Tensor scatter_reduced(const Node& node, ScatterReduction reduction, const Tenso
   const TypeKind kind = info(data.type()).kind;
   if (kind == TypeKind::kString && adds) return join_strings(node, data, runs, updates);
   if (kind == TypeKind::kComplex && !compares) return fold_complex(adds, data, runs, updates);
-  require(is_numeric(data.type()), "reduction '", node.string("reduction"), "' has no meaning for ", data.type());
+  require(is_numeric(data.type()), "reduction '", node.string("reduction"), "' is not defined for ", data.type());
   if (compares) return fold_extremes(node, reduction == ScatterReduction::kMax, data, runs, updates);
   return with_ring(data.type(), [&]<class T>() {
     return adds ? fold<T>(node, data, runs, updates, std::plus())

@@ -110,7 +110,7 @@ def test_tensor_scatter_wraps_only_the_sequence_axis():
     [
         ("Gather", [ints(2)], {}, "index 2 is out of range"),
         ("GatherElements", [np.int64([[-3]])], {}, "index -3 is out of range"),
-        ("GatherElements", [np.zeros((1, 4), np.int64)], {}, "reach past"),
+        ("GatherElements", [np.zeros((1, 4), np.int64)], {}, "larger than the data"),
         ("GatherND", [ints(0, 0, 0)], {}, "too long"),
         ("GatherND", [np.int64([[0]])], {"batch_dims": 1}, "batch dimensions"),
         ("ScatterND", [ints(0), numbered(2)], {}, "must have shape"),

@@ -79,7 +79,7 @@ def test_an_empty_list_of_axes_squeezes_nothing():
         ("Reshape", ints(4, -1), {}, "cannot reshape"),
         ("Reshape", ints(-2, -3), {}, "negative dimension"),
         ("Reshape", ints(6, 1, 0), {}, "copies dimension 2"),
-        ("Reshape", ints(0, -1), {"allowzero": 1}, "could be anything"),
+        ("Reshape", ints(0, -1), {"allowzero": 1}, "cannot be inferred"),
         ("Squeeze", ints(0), {}, "not of size 1"),
         ("Unsqueeze", ints(0, -4), {}, "twice"),
         ("Transpose", None, {"perm": [0, 0]}, "twice"),

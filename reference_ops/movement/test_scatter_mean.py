@@ -39,7 +39,7 @@ def test_only_an_infinite_term_makes_a_mean_infinite():
 
 
 def test_a_mean_needs_numbers_and_opset_29():
-    with pytest.raises(InvalidError, match="no meaning for bool"):
+    with pytest.raises(InvalidError, match="not defined for bool"):
         run_cleanly("ScatterElements", np.array([True]), np.int64([0]), np.array([True]), **MEAN)
     one = np.float32([1])
     assert "opset 29" in run_with_notes("ScatterElements", one, np.int64([0]), one, reduction="mean", opset=28)[1][0][2]

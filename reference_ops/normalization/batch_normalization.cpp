@@ -95,7 +95,7 @@ Tensor train(Node& node, const Operands& in) {
   node.output(2, Tensor(running_variance));
   node.output(3, Tensor(mean));
   node.output(4, Tensor(saved_variance));
-  if (node.wants_output(4)) node.unspecified("'saved_var' is the batch's variance, not its inverse deviation");
+  if (node.wants_output(4)) node.unspecified("'saved_var' is the batch's variance, not its inverse standard deviation");
   return in_original_order(y, plan);
 }
 

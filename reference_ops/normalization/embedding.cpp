@@ -83,7 +83,9 @@ Tensor mask_index(const Node& node) {
     first_zeros[entry] = std::ranges::find(row, 0) - row.begin();
   }
   if (std::ranges::equal(words, first_zeros)) return words;
-  return node.reading(2, "'mask_index' counts the ones of a mask that has a zero before its last one") == 0
+  return node.reading(2,
+                      "the mask has a 0 before its last 1; 'mask_index' is the number of ones, not the position of the "
+                      "first 0") == 0
              ? words
              : first_zeros;
 }

@@ -39,7 +39,7 @@ class LaneOperand {
 LayerNorm read_plain_norm(const Steps& steps, Centre centre) {
   const Node& node = steps.node();
   floating_input(node);
-  require(is_floating(node.input(1).type()), "the scale is ", node.input(1).type(), ", not a floating type");
+  require(is_floating(node.input(1).type()), "the scale is ", node.input(1).type(), ", not a floating-point type");
   return {.x = steps.input(0),
           .scale = node.input(1),
           .bias = node.has_input(2) ? std::optional(node.input(2)) : std::nullopt,
@@ -97,7 +97,7 @@ void normalize_layers(Node& node, const LayerNorm& norm) {
   const Array<double> mean(norm.statistics_type, saved_shape);
   const Array<double> inverse_deviation(norm.statistics_type, saved_shape);
   if (x.size() == 0 && mean.size() > 0) {
-    node.unspecified("the statistics of no values are NaN");
+    node.unspecified("the mean and variance over an empty axis are NaN");
     for (int64_t i = 0; i < mean.size(); ++i) mean[i] = inverse_deviation[i] = std::nan("");
   }
 

@@ -29,7 +29,7 @@ bool counts_overhang(const Node& node, const Window& window) {
     return taps_on_input(with_padding_as_input(axis), axis.output - 1).count < axis.kernel;
   };
   return std::ranges::any_of(window.axes, is_dilated) && std::ranges::any_of(window.axes, overhangs) &&
-         node.reading(2, "a dilated window that hangs over the padding is divided by its whole size") == 0;
+         node.reading(2, "a dilated window that extends past the padding is divided by the full kernel size") == 0;
 }
 
 // How many values each window of a plane is divided by.
@@ -104,7 +104,7 @@ Tensor average_pool(const Node& node, const Tensor& x) {
 
 Tensor global_average_pool(const Node& node, const Tensor& x) {
   const Tensor result(ElementType::kFloat64, globally_pooled_shape(x));
-  if (x.size() == 0 && result.size() > 0) node.unspecified("the mean of an empty plane is NaN");
+  if (x.size() == 0 && result.size() > 0) node.unspecified("the mean over an empty spatial axis is NaN");
   return map_lanes<double, double>(result, x, planes_of(x),
                                    [](int64_t, std::span<const double> plane, std::span<double> out) {
                                      out[0] = sum(plane) / plane.size();

@@ -11,8 +11,8 @@
 namespace assay {
 namespace {
 
-constexpr std::string_view kNanWins = "a maximum over NaN is NaN";
-constexpr std::string_view kOfNothing = "the maximum of no values is the lowest value of the type";
+constexpr std::string_view kNanWins = "the maximum of a window that holds NaN is NaN";
+constexpr std::string_view kOfNothing = "the maximum of an empty window is the lowest value of the type";
 
 // Maxima are found in double, which must hold every value.
 double lowest_value(ElementType type) {
@@ -48,7 +48,8 @@ Tensor indices_of_maxima(const Node& node, const Tensor& x, const Window& window
   Tensor indices = map_lanes<int64_t, double>(Tensor(ElementType::kInt64, pooled_shape(x, window)), rounded(x),
                                               planes_of(x), locate);
   if (!met_tie || tie_order != 0) return indices;
-  const int order = node.reading(kAnyOrder, "of equal maxima, the index of the first in row-major order is given");
+  const int order = node.reading(
+      kAnyOrder, "if a window has several equal maxima, the index of the first in row-major order is returned");
   return order == 0 ? indices : indices_of_maxima(node, x, window, windows, order);
 }
 

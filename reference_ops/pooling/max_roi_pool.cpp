@@ -56,8 +56,9 @@ void max_roi_pool(Node& node) {
     if (hangs_on_rounding) met_rounding = true;
   });
   if (met_rounding)
-    node.unspecified("a bin's edge falls on an element's, and rounding decides whether it takes that element");
-  if (met_nan) node.unspecified("a maximum over NaN is NaN");
+    node.unspecified(
+        "a bin's edge lies exactly between two elements, so rounding decides which elements the bin includes");
+  if (met_nan) node.unspecified("the maximum of a bin that holds NaN is NaN");
   node.output(result);
 }
 

@@ -49,11 +49,12 @@ Shape indexed_shape(const Node& node, const Ints& indices, const Shape& output, 
   if (!can_pad) return output;
   if (lie_in_their_windows(indices, output, window)) {
     constexpr std::string_view kPoint =
-        "indices count through 'output_shape', as MaxPool gives them; the official data pads the smallest output";
+        "the indices refer to 'output_shape', as MaxPool's do; in ONNX's test data they refer to the default output "
+        "shape";
     return node.reading(2, kPoint) == 0 ? output : smallest;
   }
   constexpr std::string_view kPoint =
-      "the indices do not fit 'output_shape', so they index the smallest output, which is then padded";
+      "the indices do not fit 'output_shape', so they refer to the default output shape, and the result is then padded";
   return node.reading(2, kPoint) == 0 ? smallest : output;
 }
 

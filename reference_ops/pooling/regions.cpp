@@ -26,8 +26,8 @@ Shape pooled_regions_shape(const Node& node, int64_t columns, const Ints& bins) 
 }
 
 int64_t image_of_region(double index, int64_t images) {
-  require(index >= 0 && index < images && index == std::floor(index), "batch index ", index, " is not one of ", images,
-          " images");
+  require(index >= 0 && index < images && index == std::floor(index), "batch index ", index,
+          " is not a valid index into a batch of ", images);
   return static_cast<int64_t>(index);
 }
 

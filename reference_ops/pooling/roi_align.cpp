@@ -140,7 +140,7 @@ void roi_align(Node& node) {
   // What one bin of an axis costs in tables of samples.
   check_memory(shape[2] + shape[3], 128);
   constexpr std::string_view kPoint =
-      "mode 'max' gives the greatest weighted corner of a sample, as the official data does";
+      "mode 'max' takes the maximum of the samples' weighted corner values, as in ONNX's test data";
   const auto pool = averages ? average_bins : node.reading(2, kPoint) == 0 ? maximize_bins : greatest_samples;
 
   const Array<const double> x = widen<double>(node.input(0));

@@ -24,7 +24,7 @@ void dequantize_packed(Node& node) {
   const GgufFormat& format = read_format(node);
   const Shape& shape = node.integers("shape");
   require(!shape.empty() && shape.back() % format.elements == 0, "attribute 'shape' is ", shape,
-          ", but must end in a multiple of ", format.elements);
+          ", but its last dimension must be a multiple of ", format.elements);
   const int64_t blocks = element_count(shape) / format.elements;
   require(x.size() == checked_multiply(blocks, format.bytes), "shape ", shape, " takes ", blocks, " blocks of ",
           format.bytes, " bytes, but the input has ", x.size(), " bytes");

@@ -5,7 +5,8 @@
 // DynamicQuantizeLinear, for the operators that contain it.
 namespace assay {
 
-inline constexpr std::string_view kNonFiniteRange = "values that are not all finite have no quantization";
+inline constexpr std::string_view kNonFiniteRange =
+    "dynamic quantization is undefined for an input that holds infinity or NaN";
 
 struct DynamicCodes {
   Tensor codes;

@@ -30,7 +30,8 @@ Table::Table(const Node& node) : shape(node.input(0).shape()) {
     const int64_t given = node.integer("bits");
     require(given == 2 || given == 4 || given == 8, "attribute 'bits' is ", given, ", not 2, 4 or 8");
     bits = static_cast<int>(given);
-    require(bits == 8 || gather_axis != data.rank() - 1, "cannot gather along the axis in which the codes are packed");
+    require(bits == 8 || gather_axis != data.rank() - 1,
+            "cannot gather along the last axis, because each of its bytes packs several values");
     shape.back() = checked_multiply(shape.back(), 8 / bits);
     default_zero_point = 1 << (bits - 1);
   }
@@ -43,10 +44,10 @@ Table::Table(const Node& node) : shape(node.input(0).shape()) {
   for (int64_t axis = 0; has_real_codes && axis < std::min(data.rank(), scales.rank()); ++axis) {
     if (axis != quantize_axis && scales.dim(axis) == 1) blocks[axis] = 1;
   }
-  require(is_floating(scales.type()), "input 'scales' is ", scales.type(), ", not a floating type");
+  require(is_floating(scales.type()), "input 'scales' is ", scales.type(), ", not a floating-point type");
   shaped_input(node, 2, "scales", blocks);
   if (!node.has_input(3)) return;
-  require(!has_real_codes, "codes of type ", data.type(), " have no zero points");
+  require(!has_real_codes, "data of type ", data.type(), " cannot have zero points");
   blocks.back() = ceil_divide(blocks.back(), 8 / bits);
   require(node.input(3).type() == data.type() && node.input(3).shape() == blocks, "input 'zero_points' must be ",
           data.type(), " of shape ", blocks, ", not ", node.input(3).type(), " of shape ", node.input(3).shape());

@@ -26,10 +26,10 @@ constexpr double kNormalFloat4[] = {
 PackedWeights read_dimensions(const Node& node, int64_t bits) {
   const int64_t lines = node.integer("N"), length = node.integer("K"), block_size = read_block_size(node);
   require(lines >= 0 && length >= 0, "attributes 'K' and 'N' must not be negative");
-  require(checked_multiply(block_size, bits) % 8 == 0, "blocks of ", block_size, " codes of ", bits,
+  require(checked_multiply(block_size, bits) % 8 == 0, "blocks of ", block_size, " weights of ", bits,
           " bits do not fill whole bytes");
   require(is_floating(node.input(0).type()) && is_floating(node.input(2).type()),
-          "input 'A' and the scales must have a floating type");
+          "input 'A' and the scales must have a floating-point type");
   require(node.input(1).type() == ElementType::kUint8, "input 'B' is ", node.input(1).type(), ", not uint8");
   return {.lines = lines, .length = length, .bits = static_cast<int>(bits), .block_size = block_size};
 }
@@ -57,13 +57,15 @@ Ints read_blocks_by_position(const Node& node, int i, const PackedWeights& weigh
           "input 'g_idx' has shape ", node.input(i).shape(), ", but needs [", weights.length, "]");
   blocks.resize(weights.length);
   for (const int64_t block : blocks) {
-    require(block >= 0 && block < weights.blocks(), "input 'g_idx' names block ", block, " of ", weights.blocks());
+    require(block >= 0 && block < weights.blocks(), "input 'g_idx' refers to block ", block, ", but there are ",
+            weights.blocks(), " blocks");
   }
   return blocks;
 }
 
 void require_depth(const Tensor& left, int64_t depth) {
-  require(left.rank() >= 1 && left.dim(-1) == depth, "input 'A' has shape ", left.shape(), ", but must end in ", depth);
+  require(left.rank() >= 1 && left.dim(-1) == depth, "input 'A' has shape ", left.shape(),
+          ", but its last dimension must be ", depth);
 }
 
 void mat_mul_n_bits(Node& node) {

@@ -105,7 +105,8 @@ void unpack(Node& node) {
       for_each_part(group, grouping.width, word_bits, [&](int64_t word, int shift, int done, uint64_t mask) {
         number |= (words[word] >> shift & mask) << done;
       });
-      require(number < grouping.limit, "a group's number is not below ", grouping.limit);
+      require(number < grouping.limit, "a packed group has the value ", number, ", but must be less than ",
+              grouping.limit);
       for (int64_t i = group * grouping.size; i < std::min((group + 1) * grouping.size, count); ++i) {
         codes[i] = number % grouping.radix;
         number /= grouping.radix;

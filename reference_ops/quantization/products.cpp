@@ -22,7 +22,8 @@ Tensor integer_input(const Node& node, int i) {
 Tensor fitted(const Tensor& parameter, const Tensor& operand, int64_t summed_axis, std::string_view line) {
   if (parameter.size() == 1) return parameter.reshaped({});
   require(parameter.dim(summed_axis) == 1 && broadcast_shapes(parameter.shape(), operand.shape()) == operand.shape(),
-          "a scale or zero point of shape ", parameter.shape(), " is not one for each ", line, " of ", operand.shape());
+          "a scale or zero point of shape ", parameter.shape(), " must have one value, or one for each ", line,
+          " of an operand of shape ", operand.shape());
   return parameter;
 }
 

@@ -20,9 +20,10 @@ constexpr int kInputsPerOperand = 3;
 
 Quantization read_parameters(const Node& node, int scale_input, ElementType type) {
   const Tensor zero_point = zero_point_or_zero(node, scale_input + 1, type);
-  require(is_integer(type) && zero_point.type() == type, "input ", scale_input + 1, " must have the codes' type, ",
-          type);
-  require(is_floating(node.input(scale_input).type()), "input ", scale_input, " is a scale, and must be floating");
+  require(is_integer(type) && zero_point.type() == type, "input ", scale_input + 1,
+          " must have the type of the quantized tensor, ", type);
+  require(is_floating(node.input(scale_input).type()), "input ", scale_input,
+          " is a scale, and must have a floating-point type");
   return {rounded(per_tensor(node.input(scale_input), "scale")), per_tensor(zero_point, "zero_point")};
 }
 
@@ -83,7 +84,8 @@ Tensor windowed_average(const Node& node, const Tensor& x) {
     ends.push_back(std::max<int64_t>(reach, 0));
   }
   if (!overhangs || !node.flag("count_include_pad") ||
-      node.reading(2, "a window that 'ceil_mode' lets hang over the padding is divided by its whole size") == 1) {
+      node.reading(2, "with 'ceil_mode', a window that extends past the padding is divided by the full kernel size") ==
+          1) {
     return average_pool(node, x);
   }
   Stage padded = {"AveragePool", 22, node.spec().attributes, {{x}}};

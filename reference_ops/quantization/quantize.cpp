@@ -15,20 +15,22 @@ Tensor spread(const Node& node, const Tensor& parameter, const Tensor& x) {
   const int64_t block = node.integer_or("block_size", 0);
   require(block >= 0, "attribute 'block_size' is negative");
   if (parameter.size() == 1 && (block == 0 || parameter.rank() != x.rank())) {
-    if (parameter.rank() > 1) node.deviation(text("a parameter for the whole tensor has shape ", parameter.shape()));
+    if (parameter.rank() > 1)
+      node.deviation(
+          text("a per-tensor scale or zero point has shape ", parameter.shape(), ", but should be a scalar"));
     return parameter.reshaped({});
   }
-  if (!node.has("axis")) node.deviation("per-axis parameters need the attribute 'axis'; axis 1 is assumed");
+  if (!node.has("axis")) node.deviation("a per-axis scale needs the attribute 'axis'; axis 1 is assumed");
   const int64_t axis = normalize_axis(node.integer_or("axis", 1), x.rank());
   if (block == 0) {
-    require(parameter.shape() == Shape{x.dim(axis)}, "a parameter of shape ", parameter.shape(), " does not fit axis ",
-            axis, " of ", x.shape());
+    require(parameter.shape() == Shape{x.dim(axis)}, "a scale or zero point of shape ", parameter.shape(),
+            " does not fit axis ", axis, " of ", x.shape());
     return parameter.reshaped(joined(parameter.shape(), Shape(x.rank() - axis - 1, 1)));
   }
   Shape blocked = x.shape();
   blocked[axis] = ceil_divide(x.dim(axis), block);
-  require(parameter.shape() == blocked, "blocks of ", block, " need parameters of shape ", blocked, ", not ",
-          parameter.shape());
+  require(parameter.shape() == blocked, "blocks of ", block, " need a scale and zero point of shape ", blocked,
+          ", not ", parameter.shape());
   return repeated_in_blocks(parameter, axis, block, x.dim(axis));
 }
 
@@ -49,14 +51,15 @@ void quantize_linear(Node& node) {
           "attribute 'output_dtype' contradicts the zero point's type");
   const ElementType precision = type_attribute(node, "precision", quotient_type(node.input(1).type()));
   require(quotient_type(precision) == precision, "attribute 'precision' is ", precision,
-          ", which cannot hold a quotient");
+          ", but must be a floating-point type other than float8e8m0");
   node.output(quantize(node, node.input(0), read_quantization(node, to), precision));
 }
 
 void dequantize_linear(Node& node) {
   const Tensor& x = node.input(0);
   const ElementType to = type_attribute(node, "output_dtype", node.input(1).type());
-  require(quotient_type(to) == to, "the output cannot be ", to, "; attribute 'output_dtype' must name a floating type");
+  require(quotient_type(to) == to, "the output cannot be ", to,
+          "; attribute 'output_dtype' must name a floating-point type");
   node.output(dequantize(node.allocate(to, x.shape()), x, read_quantization(node, x.type())));
 }
 
@@ -75,10 +78,10 @@ void dynamic_quantize_linear(Node& node) {
   // A range that overflows float32 still has a scale that does not.
   const double range = std::isinf(round_to(kScaleType, high - low)) ? high - low : round_to(kScaleType, high - low);
   const double scale = range == 0 ? 1 : round_to(kScaleType, range / kLargestCode);
-  if (x.size() == 0) node.unspecified("an empty input has the scale 1, as one of zeros has");
+  if (x.size() == 0) node.unspecified("an empty input gets the scale 1, like an input of zeros");
   const double origin = round_to(kScaleType, -low / scale);
   if (scale == 0 || !std::isfinite(scale)) {
-    node.unspecified("the scale is zero or not finite, and a code or zero point whose formula gives NaN is 0");
+    node.unspecified("the scale is zero or not finite; a quantized value or zero point that would be NaN is 0");
   }
   const double zero_point = std::isnan(origin) ? 0 : std::nearbyint(std::clamp(origin, 0.0, kLargestCode));
   const Quantization to{make_scalar(kScaleType, scale), make_scalar(ElementType::kUint8, zero_point)};

@@ -172,7 +172,7 @@ def test_empty_weights_leave_the_bias():
         (0, np.zeros((3, 2, 15), np.uint8), "'B' has shape"),
         (1, np.zeros((2, 3), np.float32), "'scales' has shape"),
         (2, np.zeros((3, 2), np.uint8), "'zero_points' has shape"),
-        (3, np.full(64, 2, np.int32), "names block 2 of 2"),
+        (3, np.full(64, 2, np.int32), "block 2, but there are 2 blocks"),
         (4, np.zeros(2, np.float32), "'bias' has shape"),
     ],
 )

@@ -59,7 +59,7 @@ Q4 = {"format": "gguf:q4_0", "shape": [32]}
         ("Pack", [np.uint8([0])], {"bits": 9}, "between 1 and 8"),
         ("Pack", [np.uint8([0])], {"radix": 2, "group_size": 63}, "does not fit int64"),
         ("Pack", [np.uint8([0])], {"bits": 2, "output_type": TensorProto.UINT16}, "uint8 or uint32"),
-        ("Unpack", [np.uint8([243]), np.int64(5)], {"radix": 3, "group_size": 5}, "not below 243"),
+        ("Unpack", [np.uint8([243]), np.int64(5)], {"radix": 3, "group_size": 5}, "must be less than 243"),
         ("Unpack", [np.uint8([0, 0]), np.int64(2)], {"bits": 3}, "take 1 words"),
         ("Unpack", [np.uint8([]), np.int64(-1)], {"bits": 3}, "negative"),
         ("DequantizePacked", [np.zeros(17, np.uint8)], Q4, "has 17 bytes"),

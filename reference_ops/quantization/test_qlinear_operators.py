@@ -102,8 +102,8 @@ def test_a_window_that_hangs_over_the_padding_has_two_readings():
     ("inputs", "message"),
     [
         ((ONE, np.uint8(0), np.uint8([1]), ONE), "scale and a zero point"),
-        ((ONE, np.uint8(0), np.uint8([1]), ONE, np.int8(0)), "the codes' type"),
-        ((ONE, np.uint8(0), np.uint8([1]), np.uint8(1), np.uint8(0)), "must be floating"),
+        ((ONE, np.uint8(0), np.uint8([1]), ONE, np.int8(0)), "type of the quantized tensor"),
+        ((ONE, np.uint8(0), np.uint8([1]), np.uint8(1), np.uint8(0)), "must have a floating-point type"),
     ],
 )
 def test_concat_errors(inputs, message):

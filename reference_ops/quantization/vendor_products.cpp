@@ -36,7 +36,7 @@ bool has_swapped_scales(const Node& node, const MatrixOperands& operands) {
   const bool fits_b = first.size() == operands.right.dim(-1) && (second.size() == 1 || second.rank() > 1) &&
                       (!node.has_input(4) || node.input(4).size() == 1);
   if (!fits_b || first.size() != operands.left.dim(-1)) return fits_b;
-  return node.reading(2, "a list in 'a_scale' that fits both operands is taken to belong to the columns of B") == 0;
+  return node.reading(2, "'a_scale' is a vector that fits both A and B; it is applied to the columns of B") == 0;
 }
 
 void mat_mul_integer_to_float(Node& node) {
@@ -99,7 +99,7 @@ QuantizedProduct mat_mul_integer_to_float_product(const Node& node) {
   const auto is_list = [](const Tensor& parameter) { return parameter.rank() == 1 && parameter.size() != 1; };
   for (const Tensor& parameter : {of_a.scale, of_a.zero_point}) {
     require(!is_list(parameter) || parameter.size() == a.dim(-1), "a scale or zero point of shape ", parameter.shape(),
-            " is not one for each column of ", a.shape());
+            " must have one value, or one for each column of an operand of shape ", a.shape());
   }
   const Tensor one = make_scalar(kFloat64, 1.0), zero = make_scalar(kFloat64, 0.0);
   const Quantization before = {is_list(of_a.scale) ? std::exchange(of_a.scale, one) : one,

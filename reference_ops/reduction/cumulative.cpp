@@ -119,7 +119,7 @@ void log_cum_sum_exp_of_lane(std::span<const double> x, std::span<double> y) {
 
 void log_cum_sum_exp(Node& node) {
   const Tensor& x = node.input(0);
-  if (!is_floating(x.type())) unsupported("the input is ", x.type(), ", not a floating type");
+  if (!is_floating(x.type())) unsupported("the input is ", x.type(), ", not a floating-point type");
   const Lanes lanes(x.shape(), normalize_axis(node.integer("axis"), x.rank()));
   const auto of_lane = [](int64_t, std::span<const double> in, std::span<double> y) { log_cum_sum_exp_of_lane(in, y); };
   node.output(map_lanes<double, double>(node.allocate(x.type(), x.shape()), x, lanes, of_lane));

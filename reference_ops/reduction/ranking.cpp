@@ -16,11 +16,11 @@ namespace {
 
 void arg_extreme(Node& node, Extreme extreme) {
   const ReductionPlan plan = plan_reduction(node.input(0), {node.integer("axis")}, node.flag("keepdims"));
-  require(plan.lanes.length > 0 || plan.lanes.count() == 0, "an empty axis has no extreme element");
+  require(plan.lanes.length > 0 || plan.lanes.count() == 0, "an empty axis has no maximum or minimum");
   const Tie tie = node.flag("select_last_index") ? Tie::kLast : Tie::kFirst;
   const Array<int64_t> positions(Tensor(ElementType::kInt64, plan.shape));
   if (find_extremes(plan.input, plan.lanes, extreme, tie, positions))
-    node.unspecified("NaN counts as the extreme value");
+    node.unspecified("the index of a NaN is returned, as if it were the maximum or minimum");
   node.output(positions);
 }
 

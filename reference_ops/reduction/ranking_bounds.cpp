@@ -60,7 +60,8 @@ struct SameSelection {
     for (int64_t lane = 0; lane < lanes.count(); ++lane) {
       if (std::isnan(peaks[lane])) continue;
       const std::string_view fault = fault_in(lane, values, indices);
-      if (!fault.empty()) return text("their order is open, but in row ", lane, " along the axis ", fault);
+      if (!fault.empty())
+        return text("the results may come in any order, but in row ", lane, " along the axis ", fault);
     }
     return std::nullopt;
   }

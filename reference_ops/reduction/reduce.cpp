@@ -114,7 +114,7 @@ void reduce_sum(Node& node, Term term) {
 
 template <class T>
 void mean_of_integers(const Reducer& reducer, int64_t count) {
-  require(count > 0 || element_count(reducer.shape) == 0, "the mean of no integers is undefined");
+  require(count > 0 || element_count(reducer.shape) == 0, "the mean of integers over an empty axis is undefined");
   const __int128 low = lowest_integer(reducer.x.type());
   const __int128 high = largest_integer(reducer.x.type());
   std::atomic<bool> truncates = false;
@@ -137,7 +137,7 @@ void reduce_mean(Node& node) {
   if (!is_floating(reducer.x.type())) return mean_of_integers<uint64_t>(reducer, count);
   reducer.output_real(
       sum_terms(reducer, Term::kValue, [count](double total, double scale) { return total / count / scale; }));
-  if (count == 0 && element_count(reducer.shape) > 0) node.unspecified("the mean of no values is NaN");
+  if (count == 0 && element_count(reducer.shape) > 0) node.unspecified("the mean over an empty axis is NaN");
 }
 
 void reduce_l2(Node& node) {
@@ -179,7 +179,7 @@ void reduce_extreme(Node& node, Fold how) {
     const Array<T> extremes = fold<T>(reducer.x, reducer.axes, how);
     if (extremes.size() < reducer.x.size() &&
         std::ranges::any_of(extremes, [](T value) { return std::isnan(value); })) {
-      node.unspecified("the extreme of values that include NaN is NaN");
+      node.unspecified("the maximum or minimum of values that include NaN is NaN");
     }
     node.output(reducer.as_result(extremes));
   });

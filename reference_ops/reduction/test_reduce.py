@@ -130,7 +130,7 @@ def test_a_running_sum_does_not_drift():
     ("op", "inputs", "message"),
     [
         ("ReduceSum", [np.zeros(2), np.int64([1])], "out of range"),
-        ("ReduceMean", [np.int32([])], "no integers"),
+        ("ReduceMean", [np.int32([])], "integers over an empty axis"),
         ("CumSum", [np.float32(1), AXIS_0], "out of range"),
     ],
 )

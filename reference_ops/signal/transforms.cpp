@@ -29,7 +29,8 @@ void read_signal(const Tensor& signal, int64_t first, int64_t count, ComplexLane
 }
 
 int64_t one_sided_bins(const Node& node, int64_t length, bool complex_input) {
-  if (complex_input) node.deviation("a complex signal has no one-sided spectrum; it gets the first half of its own");
+  if (complex_input)
+    node.deviation("'onesided' is set for a complex signal; the first half of its spectrum is returned");
   return length / 2 + 1;
 }
 
@@ -110,7 +111,7 @@ void dft(Node& node) {
 void stft(Node& node) {
   Tensor x = node.input(0);
   if (x.rank() == 2) {
-    node.deviation("the signal has no axis for its parts, and is taken to be real");
+    node.deviation("the signal lacks the last axis for real and imaginary parts, and is taken to be real");
     x = x.reshaped(joined(x.shape(), {1}));
   }
   require(x.rank() == 3, "the signal must have rank 3, not shape ", x.shape());

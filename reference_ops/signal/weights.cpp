@@ -20,7 +20,7 @@ void window(Node& node, FunctionRef<double(double)> formula) {
   const int64_t size = node.input_integer(0);
   Tensor result = node.allocate(element_type_from_number(node.integer("output_datatype")), {size});
   const int64_t period = node.flag("periodic") ? size : size - 1;
-  if (size == 1 && period == 0) node.unspecified("a symmetric window of one point is the window's peak");
+  if (size == 1 && period == 0) node.unspecified("a symmetric window of size 1 holds the window's peak value");
   constexpr int64_t kBlock = 512;
   parallel_for(size, 8, [&](int64_t begin, int64_t end) {
     std::array<double, kBlock> block;

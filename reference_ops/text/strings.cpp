@@ -52,7 +52,9 @@ void string_normalizer(Node& node) {
     if (!stop_words.empty() && stop_words.contains(key(word))) continue;
     kept.push_back(action == Action::kNone ? word : action == Action::kLower ? mapper.lower(word) : mapper.upper(word));
   }
-  if (mapper.met_special_casing()) node.unspecified("case is changed one character for one, without regard to context");
+  if (mapper.met_special_casing())
+    node.unspecified(
+        "Unicode's simple case mapping is used, which maps each character to one character and ignores context");
   Shape shape = x.shape();
   shape.back() = std::max<int64_t>(1, std::ssize(kept));
   Tensor y(ElementType::kString, shape);

@@ -24,7 +24,8 @@ class Pool {
     require(skips_ >= 0, "attribute 'max_skip_count' is negative");
     const Array<int64_t> items = tokens_.find(tokens_.keys());
     const Ints bounds = joined(node.integers("ngram_counts"), {items.size()});
-    require(bounds[0] >= 0 && std::ranges::is_sorted(bounds), "attribute 'ngram_counts' must rise within the pool");
+    require(bounds[0] >= 0 && std::ranges::is_sorted(bounds),
+            "attribute 'ngram_counts' must hold increasing positions within the pool");
     for (int64_t length = 1; length < std::ssize(bounds); ++length) {
       require((bounds[length] - bounds[length - 1]) % length == 0, "the pool ends inside one of its ", length,
               "-grams");

@@ -92,7 +92,8 @@ class Tokenizer {
 void tokenize(Node& node) {
   const Tensor& x = node.input(0);
   require(x.rank() == 1 || x.rank() == 2, "the input has shape ", x.shape(), ", but needs one or two axes");
-  if (node.has("separators") && node.has("tokenexp")) node.deviation("attribute 'tokenexp' yields to 'separators'");
+  if (node.has("separators") && node.has("tokenexp"))
+    node.deviation("attributes 'separators' and 'tokenexp' are both given; 'tokenexp' is ignored");
   const Tokenizer& tokenizer = node.prepared([&] { return Tokenizer(node); });
   if (x.dim(-1) == 0) return node.output(x);
 

@@ -31,7 +31,7 @@ void optimize(Node& node, int states,
   const auto regularize = [norm = node.real("norm_coefficient")](double x, double g) { return norm * x + g; };
   for (int i = 0; i < count; ++i) {
     const Tensor& x = inputs[i];
-    require(is_floating(x.type()), "variable ", i, " is ", x.type(), ", not of a floating type");
+    require(is_floating(x.type()), "variable ", i, " is ", x.type(), ", not of a floating-point type");
     std::vector<Tensor> old_states;
     for (int kind = 1; kind < 2 + states; ++kind) {
       const Tensor& other = inputs[kind * count + i];
