@@ -124,6 +124,7 @@ void multiply_block(const MatrixProduct& product, const MatrixBlock& block, cons
   // A pass starts on a whole vector, and on a whole word of packed codes.
   const int64_t grain = product.packed != nullptr ? 32 : 8;
   const int64_t pass_depth = ceil_divide(ceil_divide(product.depth, passes), grain) * grain;
+  bool skips_zeros = false;
   for (int64_t pass = 0; pass < passes; ++pass) {
     const int64_t first_k = pass * pass_depth;
     const int64_t depth = std::min(pass_depth, product.depth - first_k);
@@ -134,6 +135,11 @@ void multiply_block(const MatrixProduct& product, const MatrixBlock& block, cons
     } else {
       (has_contiguous_columns(product.right) ? pack_by_columns : pack_by_rows)(product.right, block, first_k, depth,
                                                                                scratch);
+    }
+    if (pass == 0) skips_zeros = is_worth_skipping_zeros(block, depth, scratch);
+    if (skips_zeros) {
+      multiply_skipping_zeros(product, block, first_k, depth, target, scratch);
+      continue;
     }
 
     const bool last = pass == passes - 1;

@@ -20,10 +20,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-using WordTag = hn::Rebind<uint64_t, Tag>;
-using Words = hn::Vec<WordTag>;
-constexpr WordTag kWordTag;
-
 // A code in the low bits of this number adds its own value to it.
 constexpr double kCarrier = 0x1p52;
 constexpr int64_t kPassDepth = 768;

@@ -25,7 +25,8 @@ struct Matrix {
 // result = alpha * (left x right) + beta * addend, rounded once.
 //
 // Each element of the product has the bits of `s = 0; for (k = 0; k < depth; ++k) s = fma(left(i, k), right(k, j), s)`.
-// `beta * addend` is rounded to double, and added in one more fused step.
+// That holds too where zeros in the right operand are skipped for speed. `beta * addend` is rounded to double, and
+// added in one more fused step.
 struct MatrixProduct {
   int64_t rows;
   int64_t depth;

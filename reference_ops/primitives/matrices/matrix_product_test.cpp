@@ -10,16 +10,45 @@ namespace {
 
 using enum ElementType;
 
-TEST(MatrixProduct, HasTheBitsOfThePlainLoop) {
+void expect_bits_of_plain_loop(const MatrixProduct& product) {
+  const auto reader = [](const Matrix& matrix) {
+    const Array<const double> values = widen<double>(*matrix.tensor);
+    return [values, data = values.data(), matrix](int64_t i, int64_t j) {
+      return data[i * matrix.row_stride + j * matrix.column_stride];
+    };
+  };
+  const auto left = reader(product.left), right = reader(product.right),
+             addend = reader(product.addend.value_or(product.left));
+  const Array<double> expected(kFloat64, {product.rows, product.columns});
+  for (int64_t i = 0; i < product.rows; ++i) {
+    for (int64_t j = 0; j < product.columns; ++j) {
+      double sum = 0;
+      for (int64_t k = 0; k < product.depth; ++k) sum = std::fma(left(i, k), right(k, j), sum);
+      sum = product.addend ? std::fma(product.alpha, sum, product.beta * addend(i, j)) : product.alpha * sum;
+      expected[i * product.columns + j] = std::isnan(sum) ? NAN : sum;
+    }
+  }
+  expect_same_bits_everywhere(expected, [&] {
+    Tensor result(kFloat64, expected.shape());
+    multiply(product, result, 0, product.columns);
+    return result;
+  });
+}
+
+Tensor with_zeros(const Tensor& tensor, std::mt19937_64& random) {
+  const Array<double> values(tensor.type(), tensor.shape());
+  read(tensor, 0, values.span());
+  for (double& value : values) value = random() % 4 == 0 ? value : std::copysign(0.0, value);
+  return rounded(values);
+}
+
+void try_each_layout(const std::vector<Shape>& sizes, bool is_sparse) {
   std::mt19937_64 random(1);
-  const std::vector<Shape> sizes = {{1, 1, 1},    {1, 300, 333}, {333, 300, 1},  {2, 67, 90}, {3, 0, 5},
-                                    {4, 513, 70}, {1, 40, 1032}, {3, 14000, 16}, {7, 19, 23}, {9, 257, 49},
-                                    {600, 9, 17}, {17, 9, 600},  {64, 270, 66}};
   for (size_t round = 0; round < 4 * sizes.size(); ++round) {
     const int64_t m = sizes[round / 4][0], k = sizes[round / 4][1], n = sizes[round / 4][2];
     const ElementType type = std::array{kFloat32, kFloat64, kFloat16}[round % 3];
-    const Tensor a = random_tensor(type, {m * k}, random), b = random_tensor(type, {k * n}, random),
-                 c = random_tensor(type, {m * n}, random);
+    const Tensor a = random_tensor(type, {m * k}, random), dense = random_tensor(type, {k * n}, random),
+                 b = is_sparse ? with_zeros(dense, random) : dense, c = random_tensor(type, {m * n}, random);
     MatrixProduct product{m, k, n, round % 2 == 0 ? Matrix{&a, 0, k, 1} : Matrix{&a, 0, 1, m},
                           round % 4 < 2 ? Matrix{&b, 0, n, 1} : Matrix{&b, 0, 1, k}};
     product.alpha = round % 5 == 0 ? 0.3 : 1;
@@ -27,29 +56,36 @@ TEST(MatrixProduct, HasTheBitsOfThePlainLoop) {
     if (round % 5 < 3)
       product.addend =
           Matrix{&c, 0, static_cast<int64_t>(random() % 2), static_cast<int64_t>(random() % 2) * (m > 1 ? 1 : 0)};
-
-    const Array<const double> x = widen<double>(a), y = widen<double>(b), z = widen<double>(c);
-    const auto at = [](const double* values, const Matrix& matrix, int64_t i, int64_t j) {
-      return values[i * matrix.row_stride + j * matrix.column_stride];
-    };
-    const double *left = x.data(), *right = y.data();
-    const Array<double> expected(kFloat64, {m, n});
-    for (int64_t i = 0; i < m; ++i) {
-      for (int64_t j = 0; j < n; ++j) {
-        double sum = 0;
-        for (int64_t p = 0; p < k; ++p)
-          sum = std::fma(at(left, product.left, i, p), at(right, product.right, p, j), sum);
-        expected[i * n + j] = product.addend
-                                  ? std::fma(product.alpha, sum, product.beta * at(z.data(), *product.addend, i, j))
-                                  : product.alpha * sum;
-      }
-    }
-    expect_same_bits_everywhere(expected, [&] {
-      Tensor result(kFloat64, {m, n});
-      multiply(product, result, 0, n);
-      return result;
-    });
+    expect_bits_of_plain_loop(product);
   }
+}
+
+TEST(MatrixProduct, HasTheBitsOfThePlainLoop) {
+  const std::vector<Shape> sizes = {{1, 1, 1},    {1, 300, 333}, {333, 300, 1},  {2, 67, 90}, {3, 0, 5},
+                                    {4, 513, 70}, {1, 40, 1032}, {3, 14000, 16}, {7, 19, 23}, {9, 257, 49},
+                                    {600, 9, 17}, {17, 9, 600},  {64, 270, 66}};
+  try_each_layout(sizes, false);
+}
+
+TEST(MatrixProduct, HasTheBitsOfThePlainLoopWhereItSkipsZeros) {
+  try_each_layout({{64, 64, 32}, {128, 67, 49}, {123, 531, 37}, {59, 130, 445}, {570, 70, 33}}, true);
+}
+
+TEST(MatrixProduct, ZeroTimesInfinityIsNanAndZeroClearsTheSignOfAnUnderflow) {
+  std::mt19937_64 random(3);
+  constexpr int64_t kRows = 128, kDepth = 300, kColumns = 70;
+  const Array<double> a(random_tensor(kFloat64, {kRows * kDepth}, random));
+  const Array<double> b(with_zeros(random_tensor(kFloat64, {kDepth * kColumns}, random), random));
+  const MatrixProduct product{kRows, kDepth, kColumns, {&a, 0, kDepth, 1}, {&b, 0, kColumns, 1}};
+  a[5 * kDepth + 70] = HUGE_VAL;
+  a[100 * kDepth + 299] = NAN;
+  b[3 * kColumns + 9] = NAN;
+  b[200 * kColumns + 10] = -HUGE_VAL;
+  expect_bits_of_plain_loop(product);
+
+  for (double& value : a) value = std::copysign(1e-200, value);
+  for (double& value : b) value = std::copysign(value == 0 ? 0 : 1e-200, value);
+  expect_bits_of_plain_loop(product);
 }
 
 TEST(MatrixProduct, IntegersAreExactAndWrap) {
@@ -107,6 +143,16 @@ TEST(Convolution, HasTheBitsOfThePlainLoop) {
     expect_same_bits_everywhere(
         expected, [&] { return convolve(Tensor(kFloat64, expected.shape()), x, w, &bias, window, groups); });
   }
+}
+
+TEST(Convolution, HasTheBitsOfThePlainLoopWhereItSkipsZeros) {
+  std::mt19937_64 random(4);
+  const Window window{{{7, 3, 1, 1, 1, 1, 7}, {11, 3, 2, 1, 1, 1, 6}}};
+  const Tensor x = with_zeros(random_tensor(kFloat32, {1, 8, 7, 11}, random), random);
+  const Tensor w = random_tensor(kFloat32, {64, 8, 3, 3}, random), bias = random_tensor(kFloat32, {64}, random);
+  const Tensor expected = plain_convolution(widen<double>(x), widen<double>(w), widen<double>(bias), window, 1);
+  expect_same_bits_everywhere(expected.declared_as(kFloat32),
+                              [&] { return convolve(Tensor(kFloat32, expected.shape()), x, w, &bias, window, 1); });
 }
 
 }  // namespace

@@ -12,6 +12,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace assay::HWY_NAMESPACE {
 
+using WordTag = hn::Rebind<uint64_t, Tag>;
+using Words = hn::Vec<WordTag>;
+inline constexpr WordTag kWordTag;
+
 // The tile of sums that stays in registers.
 inline constexpr int64_t kTileRows = kLanes == 8 ? 8 : 4;
 inline constexpr int64_t kPanelWidth = 3 * kLanes;
@@ -23,12 +27,17 @@ inline constexpr int64_t kSumStride = kBlockColumns;
 inline constexpr int64_t kThinStride = kThinColumns + 8;
 inline constexpr int64_t kPanelStride = kBlockDepth * kPanelWidth + 8;
 inline constexpr int64_t kCacheLine = 64;
+// Where zeros are skipped, the rows whose sums stay in registers, and the terms that one word of bits marks.
+inline constexpr int64_t kGroupRows = 8 * kLanes;
+inline constexpr int64_t kGroupDepth = 64;
 
 struct Scratch {
   // The right operand as panels of [depth][kPanelWidth].
   alignas(64) double panels[kPanelStride * kBlockColumns / kPanelWidth];
   // Rows of the left operand.
   alignas(64) double strip[8 * kStripStride];
+  // A part of the left operand as [kGroupDepth][kGroupRows].
+  alignas(64) double group[kGroupDepth * kGroupRows];
   alignas(64) double line[kThinStride];
   alignas(64) double sums[kBlockRows * kSumStride];
 
@@ -124,6 +133,12 @@ HWY_INLINE void for_each_square(const Matrix& right, int64_t first_column, int64
 // Fills the panels with rows [first_k, first_k + depth) of a packed right operand.
 void unpack_panels(const PackedWeights& weights, const MatrixBlock& block, int64_t first_k, int64_t depth,
                    Scratch& scratch);
+
+// Judges by the panels, which hold the block's first `depth` rows of the right operand.
+bool is_worth_skipping_zeros(const MatrixBlock& block, int64_t depth, Scratch& scratch);
+// One pass over the panels. It keeps the sums in its own layout, so it must make all of a block's passes.
+void multiply_skipping_zeros(const MatrixProduct& product, const MatrixBlock& block, int64_t first_k, int64_t depth,
+                             const MatrixTarget& target, Scratch& scratch);
 
 // Applies alpha and the addend to one finished row, and rounds it into the result.
 inline void finish_row(const MatrixProduct& product, int64_t row, const MatrixBlock& block, double* sums,
