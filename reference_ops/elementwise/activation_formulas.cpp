@@ -13,17 +13,19 @@ using In = std::span<const double>;
 using Out = std::span<double>;
 using Elementary = void (*)(const double*, double*, int64_t);
 
-// y = finish(x, function(argument(x))), in blocks, so that each of the three runs on vectors.
-template <class Argument, class Finish>
-void around(Elementary function, In x, Out y, const Argument& argument, const Finish& finish) {
-  constexpr size_t kBlock = 256;
+constexpr size_t kBlock = 256;
+using Block = std::array<double, kBlock>;
+
+// y = finish(x, function(argument(x)), more...), in blocks, so that each of the three runs on vectors.
+template <class Argument, class Finish, class... More>
+void around(Elementary function, In x, Out y, const Argument& argument, const Finish& finish, const More*... more) {
   for (size_t start = 0; start < x.size(); start += kBlock) {
     vectorized([=, in = &x[start], out = &y[start], count = std::min(kBlock, x.size() - start)] {
-      alignas(64) std::array<double, kBlock> inner;
+      alignas(64) Block inner;
       for (size_t i = 0; i < count; ++i) inner[i] = argument(in[i]);
       function(inner.data(), inner.data(), count);
       const Finish local = finish;  // what it captures then stays in registers
-      for (size_t i = 0; i < count; ++i) inner[i] = local(in[i], inner[i]);
+      for (size_t i = 0; i < count; ++i) inner[i] = local(in[i], inner[i], more[start + i]...);
       std::copy_n(inner.data(), count, out);
     });
   }
@@ -39,8 +41,8 @@ struct PowerOfE {
 };
 
 // y = finish(x, e^exponent(x)). One rounding of an exponent near 700 would cost 700 ULP, so it comes in two parts.
-template <class Exponent, class Finish>
-void around_exp(In x, Out y, const Exponent& exponent, const Finish& finish) {
+template <class Exponent, class Finish, class... More>
+void around_exp(In x, Out y, const Exponent& exponent, const Finish& finish, const More*... more) {
   constexpr double kTail = -600;
   // 256 ln 2, split so that adding the first part is exact.
   constexpr double kShiftHigh = 0x1.62e42fefa39ep+7;
@@ -49,11 +51,12 @@ void around_exp(In x, Out y, const Exponent& exponent, const Finish& finish) {
     const double t = exponent(value).high;
     return t < kTail ? t + kShiftHigh : t;
   };
-  around(math::exp, x, y, shifted, [=](double value, double power) {
+  const auto unshifted = [=](double value, double power, More... rest) {
     const DoubleDouble t = exponent(value);
     const double low = power == 0 ? 0 : t.high < kTail ? t.low + kShiftLow : t.low;
-    return finish(value, PowerOfE{{power, power * low}, t.high < kTail ? 0x1p-256 : 1});
-  });
+    return finish(value, PowerOfE{{power, power * low}, t.high < kTail ? 0x1p-256 : 1}, rest...);
+  };
+  around(math::exp, x, y, shifted, unshifted, more...);
 }
 
 // x * sigmoid(gate(x)), where `opens_upward` says that the gate has the sign of x.
@@ -78,8 +81,9 @@ constexpr double kSaturated = 40;
 constexpr double kLinearBelow = 0x1p-60;
 
 // (a + 0.8) e^(a^2/2) P(Z > a) - 0.4 for a standard normal Z and 0 <= a <= 40. It stays under 0.08, so its own
-// roundings hardly show in the sum with 0.4. The polynomial in (a - 5) / (a + 5) interpolates it at 23 Chebyshev nodes.
-double normal_tail_excess(double a) {
+// roundings hardly show in the sum with 0.4. This polynomial in t = (a - 5) / (a + 5) interpolates it at 23 Chebyshev
+// nodes.
+double normal_tail_excess(double t) {
   constexpr std::array<double, 23> kCoefficients = {
       7.985856015219793e-10,  4.092150615360274e-09,   -1.3969545500220078e-11, -3.3070766814769446e-08,
       -1.966157842684859e-08, 2.0663737007850184e-07,  1.0913718115288271e-07,  -1.3585957846615488e-06,
@@ -87,7 +91,6 @@ double normal_tail_excess(double a) {
       0.00019441971215020953, -1.9063676514148694e-05, -0.001719982498424245,   0.006997769527355269,
       -0.016968689512420504,  0.029219743342019683,    -0.035972113423137296,   0.026179127838029743,
       0.007816606048762723,   -0.06286077078120642,    0.046131968855036495};
-  const double t = (a - 5) / (a + 5);
   // Even and odd powers apart, so that the processor has two chains to work on.
   std::array<double, 2> sums = {};
 #pragma GCC unroll 23
@@ -155,11 +158,21 @@ void mish(In x, Out y) {
 void gelu(In x, Out y) {
   const auto magnitude = [](double value) { return std::min(std::fabs(value), kSaturated); };
   const auto exponent = [=](double value) { return exact_product(magnitude(value), magnitude(value) / -2); };
-  around_exp(x, y, exponent, [=](double value, PowerOfE e) {
+  const auto finish = [=](double value, PowerOfE e, double excess) {
     const double a = magnitude(value);
-    const double tail = rounded_quotient(e.scaled * exact_sum(0.4, normal_tail_excess(a)) * a, exact_sum(a, 0.8));
+    const double tail = rounded_quotient(e.scaled * exact_sum(0.4, excess) * a, exact_sum(a, 0.8));
     return a < kLinearBelow ? value / 2 : std::copysign(relu(value) - tail * e.scale, value);
-  });
+  };
+  for (size_t start = 0; start < x.size(); start += kBlock) {
+    const In in = x.subspan(start, std::min(kBlock, x.size() - start));
+    alignas(64) Block excess;
+    // In one loop, the chain of steps would be too long for the processor to overlap with the next element's.
+    vectorized([&excess, in, magnitude] {
+      for (size_t i = 0; i < in.size(); ++i) excess[i] = (magnitude(in[i]) - 5) / (magnitude(in[i]) + 5);
+      for (size_t i = 0; i < in.size(); ++i) excess[i] = normal_tail_excess(excess[i]);
+    });
+    around_exp(in, y.subspan(start), exponent, finish, excess.data());
+  }
 }
 
 // (1 + tanh(u)) / 2 = sigmoid(2u).

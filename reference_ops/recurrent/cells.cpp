@@ -28,12 +28,12 @@ void run(Node& node, const CellKind& kind, FunctionRef<void(TimeStep&)> cell) {
 void run_rnn(Node& node) {
   run(node, kRnnCell, [](TimeStep& step) {
     const Array<double> recurred = step.recur(step.states[0], 0, 1);
-    for (const int64_t b : step.running) {
+    step.for_each_running([&](int64_t b) {
       const Row state = TimeStep::row(step.states[0], b);
       std::ranges::copy(step.gate(b, 0), state.begin());
       add_to(state, TimeStep::row(recurred, b));
       step.activations[0](state);
-    }
+    });
   });
 }
 
@@ -45,20 +45,20 @@ void run_gru(Node& node) {
     const Array<double>& states = step.states[0];
     const Array<double> recurred = step.recur(states, kUpdate, 2);
     const Array<double> reset_states(states.shape());
-    for (const int64_t b : step.running) {
+    step.for_each_running([&](int64_t b) {
       add_to(step.gate(b, kUpdate, 2), TimeStep::row(recurred, b));
       f(step.gate(b, kUpdate, 2));
       std::ranges::transform(TimeStep::row(states, b), step.gate(b, kReset), &reset_states[b * step.hidden],
                              std::multiplies());
-    }
+    });
     const Array<double> memory = step.recur(linear_before_reset ? states : reset_states, kCandidate, 1);
-    for (const int64_t b : step.running) {
+    step.for_each_running([&](int64_t b) {
       const Row update = step.gate(b, kUpdate), candidate = step.gate(b, kCandidate), state = TimeStep::row(states, b);
       if (linear_before_reset) multiply_by(TimeStep::row(memory, b), step.gate(b, kReset));
       add_to(candidate, TimeStep::row(memory, b));
       g(candidate);
       for (int64_t j = 0; j < step.hidden; ++j) state[j] = (1 - update[j]) * candidate[j] + update[j] * state[j];
-    }
+    });
   });
 }
 
@@ -82,7 +82,7 @@ void run_lstm(Node& node) {
     const Activation &f = step.activations[0], &g = step.activations[1];
     const Activation h = clips_cell ? step.activations[2] : step.activations[2].unclipped();
     const Array<double> recurred = step.recur(is_quantized ? quantized_state(step) : step.states[0], 0, 4);
-    for (const int64_t b : step.running) {
+    step.for_each_running([&](int64_t b) {
       const Row state = TimeStep::row(step.states[0], b), cell = TimeStep::row(step.states[1], b);
       const auto open = [&](Gate which) {
         const Row sums = step.gate(b, which);
@@ -103,7 +103,7 @@ void run_lstm(Node& node) {
       std::ranges::copy(cell, state.begin());
       h(state);
       multiply_by(state, open(kOutput));
-    }
+    });
   };
   run(node, kLstmCell, advance);
   clips_cell = !clipped_cell || node.reading(2, kCellClipping) == 0;

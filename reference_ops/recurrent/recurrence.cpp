@@ -50,6 +50,13 @@ Array<double> TimeStep::recur(const Tensor& state, int64_t first, int64_t count)
   return result;
 }
 
+void TimeStep::for_each_running(FunctionRef<void(int64_t)> update) const {
+  constexpr int64_t kActivationCost = 4;
+  parallel_for(std::ssize(running), kActivationCost * gates.dim(1), [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) update(running[i]);
+  });
+}
+
 RecurrentOperands recurrent_operands(const Node& node) {
   return is_quantized_lstm(node) ? dequantized_operands(node)
                                  : RecurrentOperands{node.input(0), node.input(1), node.input(2)};

@@ -28,6 +28,8 @@ struct TimeStep {
   }
   // `state` [batch, hidden] times the columns of R that belong to `count` gates from `first` on, plus their bias.
   Array<double> recur(const Tensor& state, int64_t first, int64_t count) const;
+  // On several threads at once.
+  void for_each_running(FunctionRef<void(int64_t b)> update) const;
 };
 
 struct CellKind {
