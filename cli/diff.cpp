@@ -36,7 +36,7 @@ Command::Action define_diff(Flags& flags) {
     require(given[0] || options.backend.settings.empty(), "--backend-option needs --backend");
     interpreter.apply_memory_limit();
     options.subject.data_set = std::max(data_set, 0);
-    options.every_data_set = data_set < 0;
+    options.subject.every_data_set = data_set < 0;
     options.bounds = bound_settings_for(accumulator);
     const Diff diff = value_or_throw(run_diff(options));
     print_line(diff.verdict);

@@ -34,7 +34,7 @@ Command::Action define_reduce(Flags& flags) {
   return [] {
     require(!options.backend.backend.empty(), "--backend is required");
     catch_interrupts();
-    options.is_one_data_set = data_set.has_value();
+    options.subject.every_data_set = !data_set;
     options.subject.data_set = static_cast<int>(std::min<uint64_t>(data_set.value_or(0), INT_MAX));
     options.search.bounds = bound_settings_for(accumulator);
     const Reduced reduced = value_or_throw(reduce_failure(options));

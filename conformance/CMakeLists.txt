@@ -3,6 +3,7 @@ find_package(pugixml CONFIG REQUIRED)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 
 assay_layer(conformance)
+target_compile_options(conformance PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
 assay_precompile(conformance ${assay_onnx_headers} nlohmann/json.hpp)
 target_link_libraries(conformance PUBLIC interpreter manifests
                                   PRIVATE libzip::zip nlohmann_json::nlohmann_json pugixml::pugixml re2::re2 absl::hash absl::time absl::str_format)

@@ -5,9 +5,11 @@
 #include <unordered_set>
 
 #include "absl/strings/str_format.h"
+#include "reference_ops/base/ulp.h"
 #include "reference_ops/bounds/parts.h"
 #include "reference_ops/primitives/convert.h"
-#include "reference_ops/primitives/parallel.h"
+#include "reference_ops/primitives/lanes/lanes.h"
+#include "reference_ops/primitives/map.h"
 
 namespace assay {
 namespace {
@@ -28,36 +30,55 @@ constexpr int64_t kMajoritySamples = 16;
 constexpr double kLeanDeviations = 5;
 constexpr int64_t kLeanSamples = 1 << 16;
 
+// The formulas on one element. It is a small value, so that their loops run on vectors.
+struct Gauge {
+  UlpOf ulp;
+  double underflow;
+  double half;  // of a step, or zero for whole numbers
+
+  double allowed(double worst) const { return worst + underflow; }
+
+  // Half a step of the type where the backend's unrounded value may lie.
+  double rounding(double exact, double worst) const { return half * ulp(std::fabs(exact) + allowed(worst)); }
+
+  // The error over what is allowed, where all is finite.
+  double ratio(double got, double exact, double worst) const {
+    // Steps halve below a power of two, so half a step of its own would reach the value before it.
+    const bool steps_halve = (worst == 0) & (ulp(got) < ulp(exact));
+    return std::fabs(got - exact) / (allowed(worst) + rounding(exact, worst) * (steps_halve ? 0.5 : 1));
+  }
+
+  // The typical error with its last rounding. Not `rounding`: over a recurrence the worst case dwarfs the values.
+  double spread(double exact, double typical) const {
+    const double with_rounding = typical + ulp(std::fabs(exact) + typical) / 2;
+    return std::isfinite(typical) ? with_rounding : HUGE_VAL;
+  }
+};
+
+Gauge gauge_of(ElementType type, const BoundedOutput& bound) {
+  return {UlpOf(type), is_floating(type) ? bound.underflow : 0, is_floating(type) ? 0.5 : 0};
+}
+
 // The elements of one output, side by side.
 struct Columns {
   ElementType type;
   Array<const double> got;
   Array<const double> exact;
   const BoundedOutput& bound;
+  Gauge gauge = gauge_of(type, bound);
 
-  double allowed(int64_t i) const { return bound.allowance.worst[i] + (is_floating(type) ? bound.underflow : 0); }
+  double allowed(int64_t i) const { return gauge.allowed(bound.allowance.worst[i]); }
+  double spread(int64_t i) const { return gauge.spread(exact[i], (*bound.allowance.typical)[i] + bound.underflow); }
 
-  // Half a step of the type where the backend's unrounded value may lie.
-  double rounding(int64_t i) const { return is_floating(type) ? ulp(type, std::fabs(exact[i]) + allowed(i)) / 2 : 0; }
-
-  double excess(int64_t i) const {
+  // For an element whose ratio is above 1, or NaN.
+  double excess(int64_t i, double ratio) const {
     if (same(got[i], exact[i]) || allowed(i) == HUGE_VAL) return 0;
     if (!std::isfinite(exact[i])) return same(got[i], round_to(type, exact[i])) ? 0 : HUGE_VAL;
-    // Steps halve below a power of two, so half a step of its own would reach the value before it.
-    const bool steps_halve =
-        bound.allowance.worst[i] == 0 && std::isfinite(got[i]) && ulp(type, got[i]) < ulp(type, exact[i]);
-    const double ratio = std::fabs(got[i] - exact[i]) / (allowed(i) + rounding(i) / (steps_halve ? 2 : 1));
     // A type without infinities saturates, or has a NaN, for what it cannot hold.
-    if (!(ratio <= 1) && is_floating(type) && same(got[i], round_to(type, exact[i]))) return 0;
+    if (is_floating(type) && same(got[i], round_to(type, exact[i]))) return 0;
     if (std::isfinite(got[i])) return ratio;
     // An overflow is right if some allowed value overflows so.
     return same(got[i], round_to(type, exact[i] + std::copysign(allowed(i), exact[i]))) ? 0 : HUGE_VAL;
-  }
-
-  // The typical error with its last rounding. Not `rounding`: over a recurrence the worst case dwarfs the values.
-  double spread(int64_t i) const {
-    const double typical = (*bound.allowance.typical)[i] + bound.underflow;
-    return std::isfinite(typical) ? typical + ulp(type, std::fabs(exact[i]) + typical) / 2 : HUGE_VAL;
   }
 
   bool is_measurable(int64_t i) const {
@@ -68,6 +89,13 @@ struct Columns {
 Columns columns_of(const Tensor& got, const BoundedOutput& bound) {
   const Tensor exact = as_reals(bound.exact.tensor());
   return {exact.type(), widen<double>(as_reals(got)), widen<double>(exact), bound};
+}
+
+// `formula` on each element of `first` and of operands that have as many.
+template <class F, class... Rest>
+Array<double> for_elements(const F& formula, const Tensor& first, const Rest&... rest) {
+  return Array<double>(map<double, double, std::conditional_t<true, double, Rest>...>(
+      Tensor(ElementType::kFloat64, first.shape()), formula, first, rest.reshaped(first.shape())...));
 }
 
 std::optional<std::string> mean_square_fault(const Columns& columns) {
@@ -84,7 +112,7 @@ std::optional<std::string> mean_square_fault(const Columns& columns) {
   const double rms = std::sqrt(squares / count);
   if (count == 0 || rms <= test->limit) return std::nullopt;
   return absl::StrFormat(
-      "each element is within its worst-case bound, but together they err %s%.3g times as much as rounding can",
+      "each element is within its bound, but the root mean square error is %s%.3g times its tolerance",
       rms > 0.8 * test->cap ? "over " : "", rms);
 }
 
@@ -101,7 +129,7 @@ std::optional<std::string> majority_fault(const Columns& columns) {
     far += std::fabs(columns.got[i] - columns.exact[i]) <= reach ? 0 : 1;
   }
   if (count < kMajoritySamples || 2 * far <= count) return std::nullopt;
-  return absl::StrFormat("%d of %d elements err more than %g times as much as rounding typically does", far, count,
+  return absl::StrFormat("%d of %d elements have an error of over %g times the typical rounding error", far, count,
                          kMajoritySpreads);
 }
 
@@ -112,8 +140,8 @@ std::optional<std::string> bias_fault(const Columns& columns) {
   double of_rounding = 0;
   double slack = 0;
   for (int64_t i = 0; i < columns.exact.size() && seen.size() < 16 * kBiasSamples; ++i) {
-    const double step = ulp(columns.type, columns.exact[i]);
-    if (!columns.is_measurable(i) || columns.allowed(i) > kBiasWidestUlps * step ||
+    const double step = columns.gauge.ulp(columns.exact[i]);
+    if (columns.allowed(i) > kBiasWidestUlps * step || !columns.is_measurable(i) ||
         !seen.insert(columns.exact[i]).second)
       continue;
     shrinkage += (std::fabs(columns.exact[i]) - std::fabs(columns.got[i])) / step;
@@ -155,8 +183,8 @@ std::optional<std::string> lean_fault(const Columns& columns) {
   const double beyond = std::max(got - most, least - got) - systematic;
   if (seen.size() < kBiasSamples || !(beyond > kLeanDeviations * std::sqrt(variance))) return std::nullopt;
   return absl::StrFormat(
-      "each element is within its bound, but together they are scaled %s, as by a wrong epsilon, by %.3g times what "
-      "chance gives",
+      "each element is within its bound, but the output is systematically scaled %s, as by a wrong epsilon, by %.3g "
+      "standard deviations",
       got > 0 ? "up" : "down", beyond / std::sqrt(variance));
 }
 
@@ -164,10 +192,11 @@ BoundVerdict check_elements(const Tensor& tensor, const BoundedOutput& bound) {
   const Tensor got = as_reals(tensor);
   const Tensor exact = as_reals(bound.exact.tensor());
   const Columns columns = columns_of(got, bound);
-  const Array<double> excess(exact.shape());
-  parallel_for(exact.size(), 16, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) excess[i] = columns.excess(i);
-  });
+  const auto ratio = [gauge = columns.gauge](double a, double b, double worst) { return gauge.ratio(a, b, worst); };
+  const Array<double> excess = for_elements(ratio, columns.got, columns.exact, bound.allowance.worst);
+  for (int64_t i = 0; i < exact.size(); ++i) {
+    if (!(excess[i] <= 1)) excess[i] = columns.excess(i, excess[i]);
+  }
   if (is_integer(exact.type()) && info(exact.type()).bits == 64) {
     // Doubles cannot tell large neighbours apart.
     const Array<const uint64_t> a = widen<uint64_t>(got);
@@ -175,9 +204,12 @@ BoundVerdict check_elements(const Tensor& tensor, const BoundedOutput& bound) {
     for (int64_t i = 0; i < exact.size(); ++i)
       excess[i] = a[i] != b[i] && columns.allowed(i) == 0 ? HUGE_VAL : excess[i];
   }
-  BoundVerdict verdict{describe_excess(got, exact, excess), excess.size() > 0 ? std::ranges::max(excess) : 0, excess};
+  BoundVerdict verdict{std::nullopt, std::max(maximum(excess.span()), 0.0), excess};
+  if (!(verdict.worst_ratio <= 1)) verdict.mismatch = describe_excess(got, exact, excess);
   if (verdict.mismatch) {
-    verdict.mismatch->message += absl::StrFormat(", %.3g times its bound", verdict.worst_ratio);
+    verdict.mismatch->message += verdict.worst_ratio > 1e6
+                                     ? ", over 1e+06 times its bound"
+                                     : absl::StrFormat(", %.3g times its bound", verdict.worst_ratio);
     return verdict;
   }
   std::optional<std::string> fault = mean_square_fault(columns);
@@ -264,17 +296,19 @@ Demand demand_of(const BoundedOutput& bound) {
 
 std::optional<MeanSquareTest> mean_square_test(const BoundedOutput& bound) {
   if (!bound.allowance.typical) return std::nullopt;
-  const Columns columns = columns_of(bound.exact.tensor(), bound);
-  if (!is_floating(columns.type) && !bound.allowance.sampled) return std::nullopt;
-  MeanSquareTest test{Array<double>(columns.exact.shape()), bound.allowance.sampled ? kSampledCap : HUGE_VAL};
-  int64_t count = 0;
-  for (int64_t i = 0; i < columns.exact.size(); ++i) {
-    // What the type cannot hold may have saturated.
-    const bool counts = columns.is_measurable(i) &&
-                        !(is_floating(columns.type) && std::fabs(columns.exact[i]) > info(columns.type).largest);
-    test.spread[i] = counts ? columns.spread(i) : HUGE_VAL;
-    count += test.spread[i] < HUGE_VAL ? 1 : 0;
-  }
+  const Tensor exact = as_reals(bound.exact.tensor());
+  const bool is_real = is_floating(exact.type());
+  if (!is_real && !bound.allowance.sampled) return std::nullopt;
+  // What the type cannot hold may have saturated.
+  const auto spread = [gauge = gauge_of(exact.type(), bound), underflow = bound.underflow,
+                       largest = info(is_real ? exact.type() : ElementType::kFloat64).largest](
+                          double value, double worst, double typical) {
+    const double usual = gauge.spread(value, typical + underflow);
+    return (std::fabs(value) <= largest) & (gauge.allowed(worst) < HUGE_VAL) ? usual : HUGE_VAL;
+  };
+  MeanSquareTest test{for_elements(spread, exact, bound.allowance.worst, *bound.allowance.typical),
+                      bound.allowance.sampled ? kSampledCap : HUGE_VAL};
+  const int64_t count = std::ranges::count_if(test.spread, [](double usual) { return usual < HUGE_VAL; });
   // A few elements may all be unlucky.
   test.limit = 1 + 4 / std::sqrt(std::max<int64_t>(count, 1));
   return test;
@@ -325,7 +359,8 @@ Array<double> absolute_tolerance(const BoundedOutput& bound) {
   const Columns columns = columns_of(rounded(exact), bound);
   for (int64_t i = 0; i < exact.size(); ++i) {
     tolerance[i] = columns.is_measurable(i)
-                       ? columns.allowed(i) + columns.rounding(i) + std::fabs(columns.got[i] - columns.exact[i])
+                       ? columns.allowed(i) + columns.gauge.rounding(columns.exact[i], bound.allowance.worst[i]) +
+                             std::fabs(columns.got[i] - columns.exact[i])
                        : columns.allowed(i);
   }
   return tolerance;

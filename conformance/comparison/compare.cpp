@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstring>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
@@ -116,9 +115,7 @@ std::optional<Mismatch> compare_by_modulus(const Array<const double>& got, const
 
 std::optional<Mismatch> compare_tensors(const Tensor& got, const Tensor& want, const Tolerance& tolerance) {
   if (std::optional<Mismatch> layout = compare_layout(got, want)) return layout;
-  const bool plain_bytes = want.type() != ElementType::kString && got.storage() == want.storage();
-  if (want.size() == 0 || (plain_bytes && std::memcmp(got.bytes(), want.bytes(), want.byte_size()) == 0))
-    return std::nullopt;
+  if (has_same_bits(got, want)) return std::nullopt;
   if (!is_floating(as_reals(want).type())) return describe_excess(got, want, exact_excess(got, want));
   const Array<const double> a = widen<double>(as_reals(got));
   const Array<const double> b = widen<double>(as_reals(want));

@@ -6,6 +6,7 @@
 #include "interpreter/formats/message_file.h"
 #include "interpreter/loading/node_order.h"
 #include "reference_ops/primitives/convert.h"
+#include "support/wording.h"
 
 namespace assay {
 namespace {
@@ -52,8 +53,9 @@ class Comparison {
     diff.is_lossy = matching_.is_lossy();
     diff.output_noise = output_noise;
     if (diff.missing_values > 0) {
-      diff.notes.push_back(text("The other model has no counterpart of ", diff.missing_values,
-                                " of the values, so the nodes around them are judged in groups"));
+      diff.notes.push_back(text("The other model has no match for ",
+                                count_of(diff.missing_values, "intermediate value"),
+                                ", so the nodes around them are judged in groups"));
     }
     return diff;
   }
@@ -108,7 +110,8 @@ class Comparison {
   }
 
   std::vector<NodeVerdict> judge(const std::vector<int>& positions, const Feeds& shown) const {
-    return matching_.is_lossy() ? judge_.measure(positions, shown) : judge_.judge(positions, shown);
+    return matching_.is_lossy() ? judge_.measure(positions, shown, matching_.noise_limit())
+                                : judge_.judge(positions, shown);
   }
 
   // The nodes on the paths from the `faulty` ones to the node at `end`, which is not among them.

@@ -7,11 +7,6 @@
 
 namespace assay {
 
-struct NamedFeeds {
-  std::string name;
-  Feeds feeds;
-};
-
 // Diagnoses the sets in turn, up to the first that has a fault. Gives that one's result, or else the most telling.
 Diff diff_each_set(const std::vector<NamedFeeds>& sets, FunctionRef<Diff(size_t)> diff_of);
 

@@ -34,14 +34,6 @@ int64_t bytes_of(const Value& value) {
   return bytes;
 }
 
-Feeds run_for(const Subject& subject, const Model& model, RunOptions options) {
-  RunResult result =
-      at_place(subject.model_path.native(), [&] { return value_or_throw(model.run(subject.feeds, options)); });
-  Feeds values;
-  for (size_t i = 0; i < options.outputs.size(); ++i) values[options.outputs[i]] = std::move(result.outputs[i]);
-  return values;
-}
-
 }  // namespace
 
 std::string node_name(const onnx::ModelProto& model, int position) {
@@ -119,7 +111,7 @@ void BatchedRun::survey(std::optional<int>& failed) {
     observe(positions[position], ran);
     if (++done < steps.size()) failed = positions[steps[done]];
   };
-  given_ = run_for(runnable_, model_, std::move(options));
+  given_ = named_results(runnable_, model_, options);
   for (const ValueInfo& output : subject_.outline.outputs) outputs_.push_back(given_.at(output.name));
   std::erase_if(given_, [&](const auto& value) {
     return facts(value.first) != nullptr && !foreign_.contains(facts(value.first)->producer);
@@ -227,7 +219,7 @@ void BatchedRun::for_each_batch(FunctionRef<void(const Batch&)> visit) const {
     }
     if (const std::vector<std::string> names = outputs_of(ours); !names.empty()) {
       const Subject part = fed_part(subject_, ours, value_of, names);
-      batch.values = run_for(part, part.load({}), {.outputs = names});
+      batch.values = named_results(part, part.load({}), {.outputs = names});
     }
     visit(batch);
     carried.merge(batch.values);
@@ -248,7 +240,7 @@ Feeds BatchedRun::values(const std::vector<std::string>& names) const {
       absent.push_back(name);
     }
   }
-  if (!absent.empty()) values.merge(run_for(runnable_, model_, {.outputs = absent}));
+  if (!absent.empty()) values.merge(named_results(runnable_, model_, {.outputs = absent}));
   return values;
 }
 

@@ -38,17 +38,19 @@ std::string section(std::string_view heading, std::string_view code) {
 
 std::string describe(const Reduction& reduction, const Dependence& dependence, const BackendOptions& backend) {
   std::vector<std::string> facts;
-  if (reduction.specimen.node_count() == 1) {
+  if (dependence.is_intermittent) {
+    facts.emplace_back("The failure is intermittent: the same model passed in a new process.");
+  } else if (reduction.specimen.node_count() == 1) {
     facts.emplace_back("One node shows the fault, so it does not need fusion.");
   } else if (dependence.needs_fusion) {
     facts.emplace_back(
         *dependence.needs_fusion
-            ? "The fault needs fusion: it goes when the values between the nodes become outputs."
-            : "The fault does not need fusion: it stays when the values between the nodes become outputs.");
+            ? "The fault needs fusion: it disappears when the intermediate values are made graph outputs."
+            : "The fault does not need fusion: it remains when the intermediate values are made graph outputs.");
   }
   if (dependence.goes_unoptimized && backend.backend == "onnxruntime")
     facts.push_back(
-        text("It ", *dependence.goes_unoptimized ? "goes" : "stays", " when the optimizer is switched off."));
+        text("It ", *dependence.goes_unoptimized ? "disappears" : "remains", " when the optimizer is switched off."));
   if (!reduction.specimen.earlier.empty())
     facts.push_back(text("It shows in run ", reduction.specimen.set_count(), " of one prepared model."));
   return facts.empty() ? "" : text("\n", absl::StrJoin(facts, " "), "\n");

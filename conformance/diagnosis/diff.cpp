@@ -18,25 +18,12 @@
 namespace assay {
 namespace {
 
-std::vector<NamedFeeds> data_sets_of(const Subject& subject, const DiffOptions& options) {
-  const SubjectOptions& source = options.subject;
-  if (!options.every_data_set || !source.inputs.empty() || !std::filesystem::is_directory(source.path))
-    return {{"", subject.feeds}};
-  const Case test = Case::open(case_folder_at(source.path));
-  if (test.data_sets.size() < 2) return {{"", subject.feeds}};
-  std::vector<NamedFeeds> sets;
-  for (const DataSet& data : test.data_sets) {
-    sets.push_back({data.name, test.read_inputs(data)});
-    add_seeded_inputs(*subject.model, source.seed.value_or(0), source.dimensions, sets.back().feeds);
-  }
-  return sets;
-}
-
-Diff diff_of(const Subject& subject, std::optional<Worker>& worker, const DiffOptions& options) {
-  if (worker) return diff_on_backend(subject, data_sets_of(subject, options), *worker, options.bounds);
+Diff diff_of(const Subject& subject, const SubjectOptions& source, std::optional<Worker>& worker,
+             const DiffOptions& options) {
+  if (worker) return diff_on_backend(subject, input_sets_of(subject, source), *worker, options.bounds);
   const TimeLimit limit = reference_limit(options.backend);
   if (!options.dump.empty()) return diff_on_dump(subject, options.dump, options.bounds);
-  return diff_against(subject, data_sets_of(subject, options), options.against, options.bounds);
+  return diff_against(subject, input_sets_of(subject, source), options.against, options.bounds);
 }
 
 }  // namespace
@@ -57,7 +44,7 @@ absl::StatusOr<Diff> run_diff(const DiffOptions& options) {
     });
     const Subject subject = opened.get();
     throw_if_error(started);
-    Diff diff = diff_of(subject, worker, options);
+    Diff diff = diff_of(subject, source, worker, options);
     worker.reset();
     diff.verdict = verdict_of(diff);
     const std::string json = diff_json(diff, subject);

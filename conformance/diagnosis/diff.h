@@ -6,7 +6,6 @@ namespace assay {
 
 struct DiffOptions {
   SubjectOptions subject;
-  bool every_data_set = false;  // of a case, in place of the one that `subject` chooses
   // One of these three.
   BackendOptions backend;
   std::filesystem::path dump;     // a folder of tensors

@@ -7,6 +7,7 @@
 #include "conformance/diagnosis/diff_record.h"
 #include "conformance/diagnosis/value_errors.h"
 #include "interpreter/common/status.h"
+#include "interpreter/formats/message_file.h"
 #include "interpreter/value_files.h"
 #include "reference_ops/primitives/convert.h"
 #include "support/files.h"
@@ -25,10 +26,10 @@ Files find_files(const std::filesystem::path& folder, const std::vector<std::str
   Files files;
   for (const std::filesystem::path& file :
        std::set<std::filesystem::path>(std::filesystem::recursive_directory_iterator(folder), {})) {
-    if (file.extension() != ".pb" && file.extension() != ".npy") continue;
+    if (!has_extension(file, ".pb") && !has_extension(file, ".npy")) continue;
     onnx::TensorProto carried;
     std::string name =
-        file.extension() == ".pb" && carried.ParseFromString(value_or_throw(read_file(file))) ? carried.name() : "";
+        has_extension(file, ".pb") && carried.ParseFromString(value_or_throw(read_file(file))) ? carried.name() : "";
     if (!known.contains(name)) name = file.lexically_relative(folder).replace_extension();
     if (!known.contains(name)) {
       const auto [first, last] = by_file_name.equal_range(plain_file_name(name));

@@ -110,10 +110,16 @@ Dependence DependenceProbe::of(const Specimen& specimen, Outcome failure) {
     }
     if (specimen.node_count() == 1) {
       dependence.needs_fusion = false;
-      return;
+    } else {
+      const Specimen exposed = with_values_exposed(specimen, reference);
+      dependence.needs_fusion = is_gone(try_specimen(exposed, ReferenceRun(exposed), worker_, settings_), failure);
     }
-    const Specimen exposed = with_values_exposed(specimen, reference);
-    dependence.needs_fusion = is_gone(try_specimen(exposed, ReferenceRun(exposed), worker_, settings_), failure);
+    // A read of uninitialized memory may go with any change, so a change is credited only if the failure is steady.
+    const bool has_gone = dependence.needs_fusion == true || (unoptimized_ && dependence.goes_unoptimized == true);
+    if (!has_gone) return;
+    Worker control(worker_.options());
+    if (is_gone(try_specimen(specimen, reference, control, settings_), failure) == true)
+      dependence = {.is_intermittent = true};
   }).IgnoreError();
   return dependence;
 }

@@ -21,6 +21,7 @@ struct Dependence {
 
   std::optional<bool> needs_fusion;  // it goes when the values between the nodes become outputs
   std::optional<bool> goes_unoptimized;
+  bool is_intermittent = false;  // it also goes with no change at all, in a new process
 };
 
 // Finds that out. Where the backend's optimizer has a switch, it keeps a second worker that has it off.

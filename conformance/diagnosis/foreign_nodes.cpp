@@ -50,11 +50,7 @@ std::optional<Subject> without_nodes(const Subject& subject, std::set<int>& posi
   for (int position = 0; position < nodes.size(); ++position) {
     if (!positions.contains(position)) *graph.add_node() = nodes[position];
   }
-  for (const std::string& name : needed) {
-    onnx::ValueInfoProto& input = *graph.add_input();
-    input.set_name(name);
-    type_to_proto(type_of(rest.feeds[name] = values.at(name)), *input.mutable_type());
-  }
+  for (const std::string& name : needed) add_fed_input(rest, name, values.at(name));
   return rest;
 }
 

@@ -6,7 +6,6 @@
 
 #include "conformance/diagnosis/value_errors.h"
 #include "interpreter/common/status.h"
-#include "interpreter/loading/schemas.h"
 #include "reference_ops/bounds/lone_node.h"
 #include "reference_ops/core/traits.h"
 #include "reference_ops/primitives/convert.h"
@@ -27,9 +26,8 @@ std::unique_ptr<LoneNode> run_alone(const BatchedRun& run, int position, const F
   }
   std::vector<bool> wanted;
   for (const std::string& name : run.node(position).output()) wanted.push_back(!name.empty());
-  const Kernel& kernel = Registry::built_in().find(qualified_name(spec->domain, spec->op), spec->version)->kernel;
   absl::StatusOr<std::unique_ptr<LoneNode>> alone =
-      guarded([&] { return std::make_unique<LoneNode>(*spec, kernel, inputs, wanted); });
+      guarded([&] { return std::make_unique<LoneNode>(*spec, inputs, wanted); });
   if (absl::IsResourceExhausted(alone.status())) throw_if_error(alone.status());
   return alone.ok() ? *std::move(alone) : nullptr;
 }

@@ -36,33 +36,30 @@ struct Stage {
   bool keeps_data_out = false;  // of the models that are made from it
 };
 
-void read_in(onnx::TensorProto& tensor, const std::filesystem::path& folder) {
-  if (tensor.data_location() != onnx::TensorProto::EXTERNAL) return;
-  const Tensor value = tensor_from_proto(tensor, {nullptr, folder});
-  tensor.clear_external_data();
-  tensor.clear_data_location();
-  tensor_to_proto(value, tensor);
-}
+void visit_tensors(onnx::GraphProto& graph, FunctionRef<void(onnx::TensorProto&)> visit);
 
-void read_in(onnx::GraphProto& graph, const std::filesystem::path& folder);
-
-void read_in(NodeList& nodes, const std::filesystem::path& folder) {
+void visit_tensors(NodeList& nodes, FunctionRef<void(onnx::TensorProto&)> visit) {
   for (onnx::NodeProto& node : nodes) {
     for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-      if (attribute.has_t()) read_in(*attribute.mutable_t(), folder);
-      if (attribute.has_g()) read_in(*attribute.mutable_g(), folder);
+      if (attribute.has_t()) visit(*attribute.mutable_t());
+      if (attribute.has_g()) visit_tensors(*attribute.mutable_g(), visit);
     }
   }
 }
 
-void read_in(onnx::GraphProto& graph, const std::filesystem::path& folder) {
-  for (onnx::TensorProto& tensor : *graph.mutable_initializer()) read_in(tensor, folder);
-  read_in(*graph.mutable_node(), folder);
+void visit_tensors(onnx::GraphProto& graph, FunctionRef<void(onnx::TensorProto&)> visit) {
+  for (onnx::TensorProto& tensor : *graph.mutable_initializer()) visit(tensor);
+  visit_tensors(*graph.mutable_node(), visit);
 }
 
-void read_in(onnx::ModelProto& model, const std::filesystem::path& folder) {
-  read_in(*model.mutable_graph(), folder);
-  for (onnx::FunctionProto& function : *model.mutable_functions()) read_in(*function.mutable_node(), folder);
+void read_in(onnx::ModelProto& model, const fs::path& folder) {
+  for_each_tensor(model, [&](onnx::TensorProto& tensor) {
+    if (tensor.data_location() != onnx::TensorProto::EXTERNAL) return;
+    const Tensor value = tensor_from_proto(tensor, {nullptr, folder});
+    tensor.clear_external_data();
+    tensor.clear_data_location();
+    tensor_to_proto(value, tensor);
+  });
 }
 
 template <class Field, class F>
@@ -213,13 +210,9 @@ Subject fed_part(const Subject& subject, const std::vector<int>& positions,
                  FunctionRef<Value(const std::string&)> value_of, const std::vector<std::string>& outputs) {
   Subject part = bare_part(subject, positions);
   part.model_path = subject.model_path;
-  onnx::GraphProto& graph = *part.model->mutable_graph();
-  for (const std::string& name : names_read_from_outside(subject.model->graph(), positions)) {
-    onnx::ValueInfoProto& input = *graph.add_input();
-    input.set_name(name);
-    type_to_proto(type_of(part.feeds[name] = value_of(name)), *input.mutable_type());
-  }
-  for (const std::string& name : outputs) graph.add_output()->set_name(name);
+  for (const std::string& name : names_read_from_outside(subject.model->graph(), positions))
+    add_fed_input(part, name, value_of(name));
+  for (const std::string& name : outputs) part.model->mutable_graph()->add_output()->set_name(name);
   return part;
 }
 
@@ -313,13 +306,28 @@ void inline_functions(Subject& subject, bool operators_too) {
                                          schema_registry());
 }
 
-Feeds all_values(const Subject& subject, const Model& model, const decltype(RunOptions::observer)& observer) {
-  const RunOptions options{.outputs = model.value_names(), .observer = observer};
+Feeds named_results(const Subject& subject, const Model& model, const RunOptions& options) {
   RunResult result =
       at_place(subject.model_path.native(), [&] { return value_or_throw(model.run(subject.feeds, options)); });
   Feeds values;
   for (size_t i = 0; i < options.outputs.size(); ++i) values[options.outputs[i]] = std::move(result.outputs[i]);
   return values;
+}
+
+Feeds all_values(const Subject& subject, const decltype(RunOptions::observer)& observer) {
+  const Model model = subject.load({});
+  return named_results(subject, model, {.outputs = model.value_names(), .observer = observer});
+}
+
+void add_fed_input(Subject& subject, const std::string& name, const Value& value) {
+  onnx::ValueInfoProto& input = *subject.model->mutable_graph()->add_input();
+  input.set_name(name);
+  type_to_proto(type_of(subject.feeds[name] = value), *input.mutable_type());
+}
+
+void for_each_tensor(onnx::ModelProto& model, FunctionRef<void(onnx::TensorProto&)> visit) {
+  visit_tensors(*model.mutable_graph(), visit);
+  for (onnx::FunctionProto& function : *model.mutable_functions()) visit_tensors(*function.mutable_node(), visit);
 }
 
 }  // namespace assay

@@ -6,6 +6,10 @@
 
 #include "conformance/subjects/subject.h"
 
+namespace onnx {
+class TensorProto;
+}
+
 // Ways to cut a model down or open it up. External data is read into the result, unless there is a lot of it: then the
 // result is staged.
 namespace assay {
@@ -43,7 +47,15 @@ void freeze_input(Subject& subject, const std::string& name);
 // Local functions, and if asked ONNX's own function operators too, replaced by their bodies.
 void inline_functions(Subject& subject, bool operators_too);
 
+// The values that `options` asks for, from a run of the subject's loaded model.
+Feeds named_results(const Subject& subject, const Model& model, const RunOptions& options);
+
 // Every value of the main graph as the reference computes it, inputs and initializers included.
-Feeds all_values(const Subject& subject, const Model& model, const decltype(RunOptions::observer)& observer = {});
+Feeds all_values(const Subject& subject, const decltype(RunOptions::observer)& observer = {});
+
+void add_fed_input(Subject& subject, const std::string& name, const Value& value);
+
+// The initializers and the tensors in attributes, in subgraphs and functions too.
+void for_each_tensor(onnx::ModelProto& model, FunctionRef<void(onnx::TensorProto&)> visit);
 
 }  // namespace assay

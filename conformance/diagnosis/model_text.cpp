@@ -6,6 +6,7 @@
 
 #include <sstream>
 
+#include "conformance/diagnosis/model_edits.h"
 #include "interpreter/formats/tensor_proto.h"
 #include "reference_ops/primitives/convert.h"
 
@@ -13,17 +14,6 @@ namespace assay {
 namespace {
 
 constexpr size_t kLargestModelShown = 100 << 10;
-
-template <class F>
-void for_each_tensor(onnx::GraphProto& graph, const F& visit) {
-  for (onnx::TensorProto& tensor : *graph.mutable_initializer()) visit(tensor);
-  for (onnx::NodeProto& node : *graph.mutable_node()) {
-    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-      if (attribute.has_t()) visit(*attribute.mutable_t());
-      if (attribute.has_g()) for_each_tensor(*attribute.mutable_g(), visit);
-    }
-  }
-}
 
 // The printer shows the raw bytes of only a few types, but the typed fields of all.
 void unpack(onnx::TensorProto& proto) {
@@ -47,7 +37,7 @@ void unpack(onnx::TensorProto& proto) {
 // The parser reads a 16-bit float as the integer of its bits, but the printer shows none. So such a tensor is printed
 // as integers, under a name that tells which type to put back.
 std::string print(onnx::ModelProto model, int digits) {
-  for_each_tensor(*model.mutable_graph(), [](onnx::TensorProto& tensor) {
+  for_each_tensor(model, [](onnx::TensorProto& tensor) {
     const bool is_float16 = tensor.data_type() == onnx::TensorProto::FLOAT16;
     if (!is_float16 && tensor.data_type() != onnx::TensorProto::BFLOAT16) return;
     tensor.set_name(text("assay_bits_of_", is_float16 ? "float16_" : "bfloat16_", tensor.name()));
@@ -67,7 +57,7 @@ std::string print(onnx::ModelProto model, int digits) {
 ModelText ModelText::of(const onnx::ModelProto& model) {
   if (model.ByteSizeLong() > kLargestModelShown) return {"The model is too large to show as text.\n"};
   onnx::ModelProto unpacked = model;
-  for_each_tensor(*unpacked.mutable_graph(), unpack);
+  for_each_tensor(unpacked, [](onnx::TensorProto& tensor) { unpack(tensor); });
   const std::string exact = print(unpacked, 17);
   for (const int digits : {6, 9, 17}) {
     const std::string source = print(unpacked, digits);

@@ -1,5 +1,7 @@
 #include "conformance/diagnosis/node_judge.h"
 
+#include "absl/strings/str_format.h"
+#include "conformance/diagnosis/diff_text.h"
 #include "conformance/diagnosis/error_pattern.h"
 #include "conformance/diagnosis/lone_runs.h"
 #include "conformance/diagnosis/model_edits.h"
@@ -81,7 +83,7 @@ NodeVerdict NodeJudge::judge_node(int position, const Feeds& shown, const Feeds&
   return verdict;
 }
 
-NodeVerdict NodeJudge::measure_node(int position, const Feeds& shown) const {
+NodeVerdict NodeJudge::measure_node(int position, const Feeds& shown, double limit) const {
   NodeVerdict verdict{run_.group_of({position}, is_in(shown))};
   std::vector<std::string> outputs;
   std::ranges::copy_if(run_.node(position).output(), std::back_inserter(outputs), is_in(shown));
@@ -92,13 +94,16 @@ NodeVerdict NodeJudge::measure_node(int position, const Feeds& shown) const {
     if (is_numeric_tensor(theirs) && is_numeric_tensor(ours[i]) &&
         theirs.tensor().shape() == ours[i].tensor().shape()) {
       verdict.noise = std::max(verdict.noise, relative_noise(theirs, ours[i]));
-      if (verdict.noise > kMostNoise && !verdict.fault)
-        verdict.fault = {.output = outputs[i], .message = "the noise that it adds is about as strong as its signal"};
+      if (verdict.noise > limit && !verdict.fault) {
+        verdict.fault = {.output = outputs[i],
+                         .message = absl::StrFormat("its signal-to-noise ratio is %.1f dB, below the limit of %.0f dB",
+                                                    decibels(verdict.noise), decibels(limit))};
+      }
     } else if (const std::optional<Mismatch> mismatch = compare(theirs, ours[i], {})) {
       verdict.fault = {.output = outputs[i], .message = mismatch->message};
     }
   }
-  verdict.local = verdict.noise / kMostNoise;
+  verdict.local = verdict.noise / limit;
   return verdict;
 }
 
@@ -184,8 +189,8 @@ std::vector<NodeVerdict> NodeJudge::judge(const std::vector<int>& positions, con
   return verdicts;
 }
 
-std::vector<NodeVerdict> NodeJudge::measure(const std::vector<int>& positions, const Feeds& shown) const {
-  return for_each_shown(positions, shown, [&](int position) { return measure_node(position, shown); });
+std::vector<NodeVerdict> NodeJudge::measure(const std::vector<int>& positions, const Feeds& shown, double limit) const {
+  return for_each_shown(positions, shown, [&](int position) { return measure_node(position, shown, limit); });
 }
 
 }  // namespace assay

@@ -11,15 +11,10 @@ namespace assay {
 namespace {
 
 Specimen open_specimen(const ReduceOptions& options) {
-  Specimen first{Subject::open(options.subject)};
-  if (options.is_one_data_set || !options.subject.inputs.empty() ||
-      !std::filesystem::is_directory(options.subject.path))
-    return first;
-  const Case test = Case::open(case_folder_at(options.subject.path));
-  if (test.data_sets.size() < 2) return first;
+  const Subject subject = Subject::open(options.subject);
   std::vector<Feeds> data_sets;
-  for (const DataSet& data : test.data_sets) test.check_complete(data, data_sets.emplace_back(test.read_inputs(data)));
-  return Specimen::of(std::move(first.subject), std::move(data_sets));
+  for (NamedFeeds& set : input_sets_of(subject, options.subject)) data_sets.push_back(std::move(set.feeds));
+  return Specimen::of(subject, std::move(data_sets));
 }
 
 int64_t count_input_elements(const Subject& subject) {

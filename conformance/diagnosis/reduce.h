@@ -6,7 +6,6 @@ namespace assay {
 
 struct ReduceOptions {
   SubjectOptions subject;
-  bool is_one_data_set = false;  // the one that `subject` names; otherwise all of a case's
   BackendOptions backend;
   ReductionSettings search;
   bool force = false;

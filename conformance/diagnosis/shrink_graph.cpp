@@ -9,7 +9,7 @@ namespace {
 // Every value of the main graph, and what each node's body is given on its first iteration.
 struct FirstIterations {
   explicit FirstIterations(const Subject& subject) : inputs(subject.model->graph().node_size()) {
-    values = all_values(subject, subject.load({}), [&](int position, const Node& node) {
+    values = all_values(subject, [&](int position, const Node& node) {
       const auto first_inputs = traits_of(node.spec()).first_body_inputs;
       if (first_inputs != nullptr) inputs[position] = first_inputs(node);
     });
@@ -26,7 +26,7 @@ bool drop_nodes(const Subject& subject, Accept accept) {
   const std::vector<int> order = execution_order(subject.model->graph().node());
   const size_t count = order.size();
   if (count < 2) return false;
-  const Feeds values = all_values(subject, subject.load({}));
+  const Feeds values = all_values(subject);
   for (size_t parts = 2; parts < 2 * count; parts *= 2) {
     const size_t grain = std::min(parts, count);
     for (const bool keep : {true, false}) {

@@ -95,7 +95,7 @@ std::vector<int> nodes_behind(const Subject& subject, const std::string& value) 
 bool bypass_nodes(const Subject& subject, Accept accept) {
   const NodeList& nodes = subject.model->graph().node();
   if (nodes.size() < 2) return false;
-  const Feeds values = all_values(subject, subject.load({}));
+  const Feeds values = all_values(subject);
   for (int position = 0; position < nodes.size(); ++position) {
     for (const std::string& output : nodes[position].output()) {
       if (!is_read(subject, output)) continue;
@@ -113,7 +113,7 @@ bool bypass_nodes(const Subject& subject, Accept accept) {
 bool fold_nodes(const Subject& subject, Accept accept) {
   const NodeList& nodes = subject.model->graph().node();
   if (nodes.size() < 2) return false;
-  const Feeds values = all_values(subject, subject.load({}));
+  const Feeds values = all_values(subject);
   for (int position = 0; position < nodes.size(); ++position) {
     const bool is_constant = std::ranges::none_of(names_read(nodes[position]), [&](std::string_view name) {
       return subject.feeds.contains(name) || is_computed(subject, std::string(name));
@@ -134,7 +134,7 @@ bool fold_nodes(const Subject& subject, Accept accept) {
 bool use_stand_ins(const Subject& subject, Accept accept) {
   const NodeList& nodes = subject.model->graph().node();
   if (nodes.size() < 2) return false;
-  const Feeds values = all_values(subject, subject.load({}));
+  const Feeds values = all_values(subject);
   for (int position = 0; position < nodes.size(); ++position) {
     const onnx::NodeProto& node = nodes[position];
     if (is_stand_in(node.op_type()) || node.output_size() == 0 || node.output(0).empty()) continue;

@@ -140,7 +140,7 @@ class Substitution {
 }  // namespace
 
 bool use_like_operators(const Subject& subject, Accept accept) {
-  const Feeds values = all_values(subject, subject.load({}));
+  const Feeds values = all_values(subject);
   for (int position = 0; position < subject.model->graph().node_size(); ++position) {
     if (Substitution(subject, values, position, accept).offer()) return true;
   }

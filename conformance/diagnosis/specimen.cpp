@@ -43,9 +43,4 @@ ReferenceRun::ReferenceRun(const Specimen& specimen) : model(specimen.subject.lo
   }
 }
 
-bool has_nonfinite(const Value& value) {
-  return value.kind() == ValueKind::kTensor && is_floating(value.element_type()) &&
-         !std::ranges::all_of(widen<double>(value.tensor()), [](double x) { return std::isfinite(x); });
-}
-
 }  // namespace assay

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "conformance/subjects/subject.h"
+#include "reference_ops/bounds/parts.h"
 
 namespace assay {
 
@@ -30,7 +31,5 @@ struct ReferenceRun {
   bool is_degenerate = false;  // a value is infinite or NaN, or ONNX leaves one open
   bool bends_rules = false;
 };
-
-bool has_nonfinite(const Value& value);
 
 }  // namespace assay

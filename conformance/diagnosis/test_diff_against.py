@@ -157,3 +157,13 @@ def test_a_factor_may_be_taken_back_in_the_next_batch(tmp_path):
     steps = " ".join(f"a{i} = Mul(v{i}, k) b{i} = Neg(a{i}) v{i + 1} = Div(b{i}, k)" for i in range(10))
     source = f"g (float[256,256] v0) => (float[256,256] v10) <float k = {{2}}> {{ {steps} }}"
     pair(tmp_path, source, source.replace("{2}", "{8}"), "--max-memory", "32M", status=0)
+
+
+@pytest.mark.parametrize(("to", "wrong"), [(onnx.TensorProto.FLOAT16, 1.2), (onnx.TensorProto.BFLOAT16, 1.5)])
+def test_a_16_bit_type_does_not_excuse_wrong_weights(tmp_path, to, wrong):
+    source = LAYERS.replace("[second] c = MatMul(b, w2)", "wide = Cast<to = 1>(w2) [second] c = MatMul(b, wide)")
+    narrow = onnx.helper.tensor_dtype_to_np_dtype(to)
+    assert against(tmp_path, 0, source, w2=WEIGHTS["w2"].astype(narrow))["lossy"]
+    report = against(tmp_path, 1, source, w2=(WEIGHTS["w2"] * wrong).astype(narrow))
+    assert [fault["nodes"] for fault in report["faults"]] == [["second"]]
+    assert report["noise"][0]["snr_db"] == pytest.approx(-20 * np.log10(wrong - 1), abs=0.2)

@@ -45,6 +45,21 @@ def test_an_idle_node_goes_from_the_middle_of_a_chain(tmp_path):
     assert not script_passes(tmp_path, "Tanh+Exp") and script_passes(tmp_path)
 
 
+def test_a_failure_that_a_new_process_does_not_repeat_is_not_blamed_on_fusion(tmp_path):
+    (tmp_path / "once.py").write_text(f"""
+import os, pathlib, sys
+marker = pathlib.Path(__file__).with_name("started")
+os.environ["BUGS"] = "" if marker.exists() else "Tanh+Exp"
+marker.touch()
+sys.path.insert(0, {str(ROOT / "testing")!r})
+from optimizing_backend import prepare
+""")
+    model = save(tmp_path, "g (float[4] x) => (float[4] y) { a = Tanh(x) y = Exp(a) }")
+    assay("reduce", model, "--backend", f"python:{tmp_path}/once.py", "--out", tmp_path / "small")
+    report = (tmp_path / "small/report.md").read_text()
+    assert "The failure is intermittent" in report and "fusion" not in report
+
+
 def test_it_does_not_slide_into_the_bug_of_a_degenerate_constant(tmp_path):
     source = "g (float[6] x) => (float[6] y) <float power = {0.3}> { a = Abs(x) y = Pow(a, power) }"
     graph, _ = reduce(save(tmp_path, source), tmp_path, "Abs+Pow,special_constant")

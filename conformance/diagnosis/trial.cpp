@@ -8,10 +8,7 @@
 namespace assay {
 
 bool has_same_bits(const Value& a, const Value& b) {
-  if (a.kind() != ValueKind::kTensor || b.kind() != ValueKind::kTensor || !is_numeric(a.element_type())) return false;
-  const Tensor& x = a.tensor();
-  const Tensor& y = b.tensor();
-  return !compare_layout(x, y) && std::equal(x.bytes(), x.bytes(x.size()), y.bytes(), y.bytes(y.size()));
+  return a.kind() == ValueKind::kTensor && b.kind() == a.kind() && has_same_bits(a.tensor(), b.tensor());
 }
 
 SpecimenTrial try_specimen(const Specimen& specimen, Worker& worker, DataSetJudge judge) {

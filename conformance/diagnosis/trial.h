@@ -17,7 +17,7 @@ struct SpecimenTrial {
   bool was_judged = false;      // an output carried a demand
 };
 
-// False for anything but tensors of numbers.
+// False for anything but tensors.
 bool has_same_bits(const Value& a, const Value& b);
 
 using DataSetJudge = FunctionRef<Judgement(size_t set, const std::vector<Value>& outputs)>;

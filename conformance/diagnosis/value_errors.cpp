@@ -15,7 +15,6 @@ namespace {
 constexpr double kMasked = -9000;
 
 constexpr int64_t kPairBlock = 1024;
-constexpr size_t kTermsAtOnce = 128;
 
 // In blocks, so that no large tensor is widened whole.
 template <class F>
@@ -39,17 +38,12 @@ void for_each_pair(const Value& a, const Value& b, const F& visit) {
 }
 
 // The largest magnitude of `term(i)`, or NaN if one is NaN. Magnitudes order as their bits do, and a compiler turns
-// the maximum of a fixed number of integers into vector code.
+// a maximum of integers into vector code.
 template <class F>
 double largest_term(size_t count, const F& term) {
   return vectorized([&] {
     int64_t largest = 0;
-    const auto add = [&](size_t i) { largest = std::max(largest, std::bit_cast<int64_t>(term(i)) & INT64_MAX); };
-    size_t start = 0;
-    for (; start + kTermsAtOnce <= count; start += kTermsAtOnce) {
-      for (size_t i = 0; i < kTermsAtOnce; ++i) add(start + i);
-    }
-    for (; start < count; ++start) add(start);
+    for (size_t i = 0; i < count; ++i) largest = std::max(largest, std::bit_cast<int64_t>(term(i)) & INT64_MAX);
     return std::bit_cast<double>(largest);
   });
 }

@@ -44,7 +44,7 @@ std::optional<KnownCauses::Match> KnownCauses::recognize(const Specimen& whole, 
   std::optional<Feeds> values;
   for (const Known& known : suspects) {
     for (const std::vector<int>& positions : parts_like(whole.subject.model->graph(), known.ops, known.nodes)) {
-      if (!values) values = all_values(whole.subject, whole.subject.load({}));
+      if (!values) values = all_values(whole.subject);
       Specimen part{extract_nodes(whole.subject, positions, *values)};
       const std::optional<Reply> reply = try_on_backend(part.subject, worker, bounds);
       if (reply && reply->outcome == cause.first && failure_cause(part, {*reply}) == cause.second)

@@ -86,4 +86,18 @@ Model Subject::load(const LoadOptions& options) const {
   return at_place(model_path.native(), [&] { return value_or_throw(Model::from_proto(model, options, folder())); });
 }
 
+std::vector<NamedFeeds> input_sets_of(const Subject& subject, const SubjectOptions& options) {
+  if (!options.every_data_set || !options.inputs.empty() || !std::filesystem::is_directory(options.path))
+    return {{"", subject.feeds}};
+  const Case test = Case::open(case_folder_at(options.path));
+  if (test.data_sets.size() < 2) return {{"", subject.feeds}};
+  std::vector<NamedFeeds> sets;
+  for (const DataSet& data : test.data_sets) {
+    Feeds& feeds = sets.emplace_back(data.name, test.read_inputs(data)).feeds;
+    if (options.seed) add_seeded_inputs(*subject.model, *options.seed, options.dimensions, feeds);
+    test.check_complete(data, feeds);
+  }
+  return sets;
+}
+
 }  // namespace assay

@@ -13,6 +13,7 @@ struct SubjectOptions {
   std::optional<uint64_t> seed;  // for the inputs that are still missing
   DimensionSizes dimensions;
   int data_set = 0;
+  bool every_data_set = false;  // for `input_sets_of`
 };
 
 // A model with one set of inputs: what `run`, `golden`, `diff` and `reduce` work on.
@@ -41,5 +42,14 @@ struct Subject {
   Feeds feeds;
   std::vector<std::string> guessed_dimensions;
 };
+
+struct NamedFeeds {
+  std::string name;
+  Feeds feeds;
+};
+
+// All of a case's data sets if the options ask for them and replace no input. Otherwise the subject's own, with no
+// name.
+std::vector<NamedFeeds> input_sets_of(const Subject& subject, const SubjectOptions& options);
 
 }  // namespace assay

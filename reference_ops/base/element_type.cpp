@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "reference_ops/base/error.h"
+#include "reference_ops/base/ulp.h"
 
 namespace assay {
 
@@ -74,18 +75,7 @@ uint64_t largest_integer(ElementType type) {
   return ~uint64_t{0} >> (64 - info(type).bits + (is_signed(type) ? 1 : 0));
 }
 
-double ulp(ElementType type, double value) {
-  if (!is_floating(type)) return 1;
-  const TypeInfo& format = info(type);
-  // By the exponent's own bits: bounds ask this of every element.
-  constexpr int kBias = 1023;
-  const double magnitude = std::fabs(value) < format.largest ? std::fabs(value) : format.largest;
-  const int exponent =
-      std::max(static_cast<int>(std::bit_cast<uint64_t>(magnitude) >> 52) - kBias, format.min_exponent) -
-      format.fraction_bits;
-  return exponent > -kBias ? std::bit_cast<double>(static_cast<uint64_t>(exponent + kBias) << 52)
-                           : std::ldexp(1.0, exponent);
-}
+double ulp(ElementType type, double value) { return UlpOf(type)(value); }
 
 void refuse_arithmetic(ElementType type) { unsupported("cannot compute with elements of type ", type); }
 

@@ -1,6 +1,7 @@
 #include "reference_ops/base/memory.h"
 
 #include <mimalloc.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -34,7 +35,15 @@ void* acquire(size_t bytes) { return operator new(bytes, std::align_val_t{kCache
 void release(void* block) { operator delete(block, std::align_val_t{kCacheLine}); }
 #else
 // glibc returns large blocks to the system at once, so every node would fault its output in page by page.
-void* acquire(size_t bytes) { return mi_malloc_aligned(bytes, kCacheLine); }
+void* acquire(size_t bytes) {
+  // mimalloc maps the largest blocks by themselves, and does not ask for huge pages there.
+  constexpr size_t kLargeBlock = 16 << 20;
+  constexpr size_t kPage = 4096;
+  if (bytes < kLargeBlock) return mi_malloc_aligned(bytes, kCacheLine);
+  void* block = mi_malloc_aligned(bytes, kPage);
+  if (block != nullptr) madvise(block, bytes, MADV_HUGEPAGE);
+  return block;
+}
 void release(void* block) { mi_free(block); }
 #endif
 

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference_ops/base/ulp.h"
 #include "reference_ops/bounds/lone_node.h"
 #include "reference_ops/bounds/storage_rounding.h"
 #include "reference_ops/core/traits.h"
+#include "reference_ops/primitives/any_element.h"
 #include "reference_ops/primitives/convert.h"
+#include "reference_ops/primitives/map.h"
 
 namespace assay {
 namespace {
@@ -18,17 +21,14 @@ std::optional<Array<double>> uncertainty_of(const BoundedInput& input) {
   const bool hides_precision = input.computed && info(type).bits == 16;
   // Processors flush only the formats that they compute in.
   const double flushed_below = info(type).min_exponent <= -126 && info(type).bits > 8 ? smallest_normal(type) : 0;
-  const Array<const double> x = widen<double>(input.value.tensor());
-  const auto is_flushed = [=](double value) { return value != 0 && std::fabs(value) < flushed_below; };
-  if (!hides_precision && std::ranges::none_of(x, is_flushed)) return std::nullopt;
-  Array<double> delta(x.shape());
-  for (int64_t i = 0; i < x.size(); ++i) {
-    delta[i] = is_flushed(x[i]) ? std::fabs(x[i]) : hides_precision && std::isfinite(x[i]) ? ulp(type, x[i]) / 2 : 0;
-  }
-  return delta;
+  const Tensor& x = input.value.tensor();
+  const auto is_flushed = [=](double value) { return (value != 0) & (std::fabs(value) < flushed_below); };
+  if (!hides_precision && !any_element(x, is_flushed)) return std::nullopt;
+  const auto delta = [=, ulp = UlpOf(type)](double value) {
+    return is_flushed(value) ? std::fabs(value) : hides_precision && std::isfinite(value) ? ulp(value) / 2 : 0;
+  };
+  return Array<double>(map<double, double>(Tensor(ElementType::kFloat64, x.shape()), delta, x));
 }
-
-std::string qualified(const NodeSpec& spec) { return spec.domain.empty() ? spec.op : text(spec.domain, ".", spec.op); }
 
 bool is_inexact(ElementType type) { return is_floating(type) || info(type).kind == TypeKind::kComplex; }
 
@@ -51,8 +51,8 @@ class BoundDerivation {
   static NodeBounds derive(const NodeSpec& spec, const std::vector<BoundedInput>& inputs,
                            const std::vector<bool>& wanted, const BoundSettings& settings,
                            std::optional<double> worst_order) {
-    const std::string op = qualified(spec);
-    const Kernel& kernel = Registry::built_in().find(op, spec.version)->kernel;
+    const std::string op = qualified_op(spec);
+    const Kernel& kernel = kernel_of(spec);
     std::vector<Value> values;
     values.reserve(inputs.size());
     for (const BoundedInput& input : inputs) values.push_back(input.value);
@@ -100,7 +100,7 @@ class BoundDerivation {
 };
 
 bool has_bound_rule(const NodeSpec& spec) {
-  const std::string op = qualified(spec);
+  const std::string op = qualified_op(spec);
   const bool has_subgraph = std::ranges::any_of(spec.attributes, [](const auto& attribute) {
     return std::holds_alternative<std::shared_ptr<const Subgraph>>(attribute.second);
   });

@@ -23,6 +23,12 @@ Tensor squares(const Tensor& x) {
   return map<double, double>(reals_like(x), [](double value) { return value * value; }, x);
 }
 
+// Stored as `x` is where that can hold them, since weights are large.
+Tensor compact_magnitudes(const Tensor& x) {
+  const Tensor result = is_floating(x.storage()) ? Tensor::like(x, x.shape()) : reals_like(x);
+  return map<double, double>(result, [](double value) { return std::fabs(value); }, x);
+}
+
 // How far `moved` lies from `exact`, or `so_far` if that is more.
 Tensor widest_gap(const Tensor& so_far, const Tensor& moved, const Tensor& exact) {
   if (moved.shape() != exact.shape()) return make_scalar(ElementType::kFloat64, kInfinity);
@@ -136,7 +142,7 @@ void ErrorBudget::sum_of_products(const std::vector<int>& factors, const std::ve
   for (const std::vector<int>* group : {&factors, &addends}) {
     for (const int i : *group) {
       if (!node_.has_input(i)) continue;
-      absolute.emplace_back(i, magnitudes(node_.input(i)));
+      absolute.emplace_back(i, compact_magnitudes(node_.input(i)));
       widest.push_back(absolute.back());
       if (!uncertainty(i)) continue;
       widest.back().second =

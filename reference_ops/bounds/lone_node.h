@@ -5,6 +5,17 @@
 
 namespace assay {
 
+// The name under which its kernel and its rule are registered.
+inline std::string qualified_op(const NodeSpec& spec) {
+  return spec.domain.empty() ? spec.op : text(spec.domain, ".", spec.op);
+}
+
+inline const Kernel& kernel_of(const NodeSpec& spec) {
+  const Registry::Entry* entry = Registry::built_in().find(qualified_op(spec), spec.version);
+  if (entry == nullptr) unsupported("operator ", spec.op, " has no kernel");
+  return entry->kernel;
+}
+
 // One node, run by itself in double precision.
 class LoneNode final : public Runtime {
  public:
@@ -15,6 +26,9 @@ class LoneNode final : public Runtime {
     for (size_t i = 0; i < wanted.size(); ++i) output_links_.push_back(wanted[i] ? &outputs_[i] : nullptr);
     kernel(node_.emplace(spec, input_links_, output_links_, *this));
   }
+  // With the built-in kernel.
+  LoneNode(const NodeSpec& spec, std::vector<Value> inputs, const std::vector<bool>& wanted)
+      : LoneNode(spec, kernel_of(spec), std::move(inputs), wanted) {}
   LoneNode(const LoneNode&) = delete;
   LoneNode& operator=(const LoneNode&) = delete;
 

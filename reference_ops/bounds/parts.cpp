@@ -1,7 +1,10 @@
 #include "reference_ops/bounds/parts.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 
+#include "reference_ops/primitives/any_element.h"
 #include "reference_ops/primitives/convert.h"
 #include "reference_ops/primitives/copying/complex_parts.h"
 #include "reference_ops/primitives/copying/copy.h"
@@ -44,6 +47,18 @@ std::vector<Tensor> parts_of(const Value& value) {
   std::vector<Tensor> parts;
   add_parts(value, parts);
   return parts;
+}
+
+bool has_nonfinite(const Value& value) {
+  return value.kind() == ValueKind::kTensor && is_floating(value.element_type()) &&
+         any_element(value.tensor(), [](double x) { return !std::isfinite(x); });
+}
+
+bool has_same_bits(const Tensor& a, const Tensor& b) {
+  if (a.type() != b.type() || a.shape() != b.shape()) return false;
+  if (a.type() == ElementType::kString) return std::ranges::equal(a.strings(), b.strings());
+  return a.size() == 0 || (a.storage() == b.storage() &&
+                           (a.bytes() == b.bytes() || std::memcmp(a.bytes(), b.bytes(), a.byte_size()) == 0));
 }
 
 bool same_structure(const Value& a, const Value& b) {

@@ -36,8 +36,7 @@ Tensor carried_through(const NodeSpec& spec, const std::vector<BoundedInput>& in
     std::vector<Value> moved = {
         each([sign](double v, double e) { return v + sign * e; }, x, error).declared_as(x.type())};
     for (size_t i = 1; i < inputs.size(); ++i) moved.push_back(inputs[i].value);
-    const Kernel& kernel = Registry::built_in().find(spec.op, spec.version)->kernel;
-    return LoneNode(spec, kernel, std::move(moved), {true}).output(0).tensor();
+    return LoneNode(spec, std::move(moved), {true}).output(0).tensor();
   };
   const auto gap = [](double e, double r, double below, double above) {
     if (!(e < kNoDemand)) return kNoDemand;

@@ -27,9 +27,7 @@ Variant& Variant::change(std::initializer_list<std::string_view> names, double (
 Array<const double> Variant::run(const Tensor& x, int output) const {
   const NodeSpec& own = node_.spec();
   const NodeSpec spec{.op = own.op, .domain = own.domain, .version = own.version, .attributes = attributes_};
-  const std::string op = own.domain.empty() ? own.op : text(own.domain, ".", own.op);
-  const LoneNode run(spec, Registry::built_in().find(op, own.version)->kernel, {x},
-                     std::vector<bool>(output + 1, true));
+  const LoneNode run(spec, {x}, std::vector<bool>(output + 1, true));
   return widen<double>(run.output(output).tensor());
 }
 

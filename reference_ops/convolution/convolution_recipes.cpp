@@ -54,8 +54,7 @@ void fused_conv(Draft& draft) {
   if (!draft.vary()) return;
   const NodeSpec spec{
       .op = "Conv", .version = 22, .attributes = {draft.attributes().begin(), draft.attributes().end()}};
-  const LoneNode plain(spec, Registry::built_in().find(spec.op, spec.version)->kernel,
-                       {draft.inputs()[0].value, draft.inputs()[1].value}, {true});
+  const LoneNode plain(spec, {draft.inputs()[0].value, draft.inputs()[1].value}, {true});
   draft.fill(3, plain.output(0).tensor().shape());
 }
 

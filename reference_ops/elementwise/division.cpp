@@ -60,7 +60,7 @@ void mod(Node& node) {
   require(fmod == 0 || fmod == 1, "attribute 'fmod' is ", fmod, ", not 0 or 1");
   if (fmod == 1) return divide(node, [](auto a, auto b) { return truncated_remainder(a, b); });
   if (is_floating(node.input(0).type()) && node.version() < 28)
-    node.deviation("floats need fmod=1; the remainder takes the divisor's sign");
+    node.deviation("floating-point operands require fmod=1; with fmod=0 the remainder takes the divisor's sign");
   divide(node, [](auto a, auto b) { return floored_remainder(a, b); });
 }
 

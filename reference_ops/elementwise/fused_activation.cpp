@@ -68,7 +68,7 @@ void add_activation(const Node& node, Stages& stages) {
   const auto known = std::ranges::find(kFusable, name, &Activation::name);
   if (known == kFusable.end()) unsupported("'", name, "' is not an activation that onnxruntime fuses");
   const ElementType type = node.input(0).type();
-  if (!is_floating(type) && name != "Relu") unsupported("the activation ", name, " has no meaning for ", type);
+  if (!is_floating(type) && name != "Relu") unsupported("the activation ", name, " is not defined for ", type);
 
   const std::vector<double> listed =
       node.has("activation_params") ? node.reals("activation_params") : std::vector<double>();

@@ -49,7 +49,8 @@ void shift(Node& node, bool left) {
   Watch too_far(
       [width = static_cast<uint64_t>(info(in.a.type()).bits)](T, uint64_t amount) { return amount >= width; });
   node.output(too_far.template map<uint64_t, T, uint64_t>(Tensor(in.a.type(), in.shape), formula, in.a, in.b));
-  if (too_far.met() && node.version() < 28) node.unspecified("a shift by the type's width or more moves every bit out");
+  if (too_far.met() && node.version() < 28)
+    node.unspecified("a shift by the type's width or more shifts out every bit");
 }
 
 void bit_shift(Node& node) {

@@ -48,7 +48,7 @@ void extremum(Node& node) {
     node.output(fold<T>(node, [&](const Tensor& result, const Tensor& a, const Tensor& b, bool) {
       return nan.template map<T, T, T>(result, [](T x, T y) { return winner<Beats>(x, y); }, a, b);
     }));
-    if (nan.met()) node.unspecified("NaN wins over any number");
+    if (nan.met()) node.unspecified("the result is NaN if any operand is NaN");
   });
 }
 
@@ -91,7 +91,8 @@ void sum(Node& node) {
 void mean(Node& node) {
   const ElementType type = node.input(0).type();
   // A double holds the sum of narrower integers exactly, and their mean closely enough to truncate it.
-  if (!is_floating(type) && !(is_integer(type) && info(type).bits <= 32)) unsupported("there is no mean of ", type);
+  if (!is_floating(type) && !(is_integer(type) && info(type).bits <= 32))
+    unsupported("the mean is not defined for ", type);
   if (is_integer(type)) node.unspecified("the mean of integers is truncated");
   node.output(sum_over(node, node.input_count()));
 }

@@ -20,7 +20,7 @@ const NodeSpec& dynamic_quantization_spec() {
 
 DynamicCodes quantize_dynamically(const Tensor& x) {
   const NodeSpec& spec = dynamic_quantization_spec();
-  const LoneNode run(spec, Registry::built_in().find(spec.op, spec.version)->kernel, {x}, {true, true, true});
+  const LoneNode run(spec, {x}, {true, true, true});
   return {run.output(0).tensor(), {run.output(1).tensor(), run.output(2).tensor()}};
 }
 

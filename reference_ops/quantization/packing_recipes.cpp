@@ -43,8 +43,7 @@ void unpack(Draft& draft) {
   packing.attributes.assign(draft.attributes().begin(), draft.attributes().end());
   packing.attributes.emplace_back("axis", axis);
   packing.attributes.emplace_back("output_type", int64_t{static_cast<int>(draft.type(0))});
-  const Kernel& kernel = Registry::built_in().find(packing.op, packing.version)->kernel;
-  draft.input(0, rounded(LoneNode(packing, kernel, {codes}, {true}).output(0)));
+  draft.input(0, rounded(LoneNode(packing, {codes}, {true}).output(0)));
   draft.set("count", codes.dim(axis));
 }
 

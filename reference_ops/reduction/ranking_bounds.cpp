@@ -97,10 +97,9 @@ void top_k(ErrorBudget& budget) {
   const Ints axes = {normalize_axis(node.integer("axis"), node.input(0).rank())};
   const Array<const double> peaks = widen<double>(fold<double>(budget.input(0), axes, Fold::kMaximum));
   if (!std::ranges::all_of(peaks, [](double peak) { return std::isnan(peak); })) {
-    const Kernel& kernel = Registry::built_in().find("TopK", node.version())->kernel;
     std::vector<Value> inputs = {node.value(0)};
     if (node.has_input(1)) inputs.push_back(node.value(1));
-    const Ints positions = to_integers(LoneNode(node.spec(), kernel, inputs, {true, true}).output(1).tensor());
+    const Ints positions = to_integers(LoneNode(node.spec(), inputs, {true, true}).output(1).tensor());
     budget.demand(SameSelection{lanes, k, value_keys(node.input(0)), peaks, positions, !budget.uncertainty(0)});
   }
   // In any order, a value is one of the k, and an index lies on the axis.

@@ -34,8 +34,7 @@ double limit_of(const ErrorBudget& budget) {
 Tensor run_on_reals(const Node& node, const Tensor& x) {
   std::vector<Value> inputs = {converted(x, ElementType::kFloat64)};
   if (node.has_input(1)) inputs.push_back(node.value(1));
-  const Kernel& kernel = Registry::built_in().find(node.spec().op, node.version())->kernel;
-  return LoneNode(node.spec(), kernel, inputs, {true}).output(0).tensor();
+  return LoneNode(node.spec(), inputs, {true}).output(0).tensor();
 }
 
 // Only the integers that may not fit their type are open.

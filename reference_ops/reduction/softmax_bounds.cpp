@@ -29,10 +29,15 @@ Tensor softmax_error(ErrorBudget& budget, const Lanes& lanes, Figure figure, boo
     for (size_t i = 0; i < x.size(); ++i) of_total += probability[i] * of_term(i);
     // Some subtract the greatest value and the sum's logarithm in one go.
     const double of_logarithm = u * (std::fabs(top) + 10 * math::log(x.size()));
-    for (size_t i = 0; i < x.size(); ++i) {
-      const double relative = of_term(i) + of_total;
-      error[i] = logarithm ? relative + of_logarithm : probability[i] * math::expm1(std::min(relative, 700.0));
+    std::vector<double> relative(x.size());
+    for (size_t i = 0; i < x.size(); ++i) relative[i] = of_term(i) + of_total;
+    if (logarithm) {
+      for (size_t i = 0; i < x.size(); ++i) error[i] = relative[i] + of_logarithm;
+      return;
     }
+    for (double& share : relative) share = std::min(share, 700.0);
+    math::expm1(relative.data(), relative.data(), std::ssize(relative));
+    for (size_t i = 0; i < x.size(); ++i) error[i] = probability[i] * relative[i];
   };
   return map_lanes<double, double>(Tensor::like(delta, delta.shape()), budget.input(0), lanes, lane_error);
 }

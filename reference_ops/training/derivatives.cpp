@@ -16,10 +16,8 @@ using Attributes = decltype(NodeSpec::attributes);
 
 Tensor run_kernel(std::string_view op, std::vector<Value> operands, const Attributes& attributes) {
   constexpr int kOpset = 21;
-  const Registry::Entry* entry = Registry::built_in().find(op, kOpset);
-  if (entry == nullptr) unsupported("operator ", op, " has no kernel");
   const NodeSpec spec{.op = std::string(op), .version = kOpset, .attributes = attributes};
-  return LoneNode(spec, entry->kernel, std::move(operands), {true}).output(0).tensor();
+  return LoneNode(spec, std::move(operands), {true}).output(0).tensor();
 }
 
 // Records a linear function of `x`, whose pullback is its adjoint.

@@ -33,11 +33,6 @@ constexpr int kRunAtZero = 5;
 bool is_tensor(const Value& value) { return value.kind() == ValueKind::kTensor; }
 bool is_wide_floating(ElementType type) { return is_floating(type) && info(type).bits >= 16; }
 
-bool holds_nonfinite(const Value& value) {
-  return is_tensor(value) && is_floating(value.element_type()) &&
-         !std::ranges::all_of(widen<double>(value.tensor()), [](double x) { return std::isfinite(x); });
-}
-
 bool holds_sizes(const Tensor& x) {
   return x.size() <= kMostSizes && std::ranges::all_of(widen<double>(x), [](double v) { return v == std::trunc(v); });
 }
@@ -180,7 +175,7 @@ Site::Output Site::describe_output(const Node& node, int i, const Allowance& all
   }
   output.has_open_elements |= output.is_wholly_open;
   for (int k = 0; k < node.input_count() && output.has_open_elements; ++k)
-    has_nonfinite_input_ |= node.has_input(k) && holds_nonfinite(node.value(k));
+    has_nonfinite_input_ |= node.has_input(k) && has_nonfinite(node.value(k));
   if (facts_.follows_overflow && has_nonfinite_input_ && !facts_.is_noted)
     output.has_open_elements = output.is_wholly_open = false;
   if (is_bounded && (output.has_steps || output.has_open_elements)) output.allowed = allowance.worst;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <numeric>
 
 #include "reference_ops/bounds/parts.h"
@@ -21,12 +20,6 @@ double gap(double a, double b) {
   return std::isnan(a - b) ? HUGE_VAL : a - b;
 }
 
-bool has_same_bytes(const Tensor& a, const Tensor& b) {
-  if (a.type() == ElementType::kString) return std::ranges::equal(a.strings(), b.strings());
-  return a.size() == 0 || (a.storage() == b.storage() &&
-                           (a.bytes() == b.bytes() || std::memcmp(a.bytes(), b.bytes(), a.byte_size()) == 0));
-}
-
 }  // namespace
 
 Spread::Spread(const Tensor& centre) : centre_(as_reals(centre)), stride_(centre_.size() / kSampledElements | 1) {}
@@ -35,7 +28,7 @@ bool Spread::add(const Tensor& tensor) {
   const Tensor x = as_reals(tensor);
   if (x.type() != centre_.type() || x.shape() != centre_.shape()) return false;
   ++runs_;
-  if (has_same_bytes(x, centre_)) return true;
+  if (has_same_bits(x, centre_)) return true;
   if (!has_moved()) {
     for (Array<double>* totals : {&largest_, &magnitudes_, &squares_}) *totals = Array<double>(x.shape());
   }

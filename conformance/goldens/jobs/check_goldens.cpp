@@ -83,7 +83,7 @@ Fault judge_json_output(const StatedOutput& output, const Value& result, const B
 }
 
 // JSON keeps every bit but a NaN's.
-bool has_same_bits(const Tensor& stored, const Tensor& ours) {
+bool is_stored_exactly(const Tensor& stored, const Tensor& ours) {
   if (!is_floating(stored.type())) return !compare(stored, ours, kEqual);
   return std::ranges::equal(widen<double>(stored), widen<double>(ours), [](double a, double b) {
     return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
@@ -200,7 +200,7 @@ class Checker {
       has_values |= output.stored.has_value();
       if (!ours.ok() || !output.stored || test.has_own_fill) continue;
       const std::string key = text(place, ": outputs.", output.key);
-      if (provenance && !has_same_bits(*output.stored, *ours)) checked_.stale.push_back(text(key, kOtherBits));
+      if (provenance && !is_stored_exactly(*output.stored, *ours)) checked_.stale.push_back(text(key, kOtherBits));
       const auto fault_under = [&](const Reading& reading) {
         return judge_json_output(output, result, reading.outputs[k], golden.is_unspecified());
       };
