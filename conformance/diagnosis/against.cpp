@@ -110,7 +110,7 @@ class Comparison {
   }
 
   std::vector<NodeVerdict> judge(const std::vector<int>& positions, const Feeds& shown) const {
-    return matching_.is_lossy() ? judge_.measure(positions, shown, matching_.noise_limit())
+    return matching_.is_lossy() ? judge_.measure(positions, shown, matching_.narrowest())
                                 : judge_.judge(positions, shown);
   }
 

@@ -28,6 +28,14 @@ Fault describe_fault(const std::string& output, const Value& got, const BoundedO
   return fault;
 }
 
+// Rounding to float16 leaves about 65 dB and to bfloat16 about 47, so 20 and 10 dB have ample room for cancellation. A
+// result that underflows loses more.
+double noise_limit(const Tensor& exact, ElementType narrowest) {
+  if (!is_floating(narrowest) || info(narrowest).bits < 16) return kMostNoise;
+  const double of_rounding = relative_noise(converted(exact, narrowest), exact);
+  return std::clamp(4 * of_rounding, narrowest == ElementType::kBfloat16 ? 0.3 : 0.1, kMostNoise);
+}
+
 auto is_in(const Feeds& values) {
   return [&values](const std::string& name) { return values.contains(name); };
 }
@@ -83,7 +91,7 @@ NodeVerdict NodeJudge::judge_node(int position, const Feeds& shown, const Feeds&
   return verdict;
 }
 
-NodeVerdict NodeJudge::measure_node(int position, const Feeds& shown, double limit) const {
+NodeVerdict NodeJudge::measure_node(int position, const Feeds& shown, ElementType narrowest) const {
   NodeVerdict verdict{run_.group_of({position}, is_in(shown))};
   std::vector<std::string> outputs;
   std::ranges::copy_if(run_.node(position).output(), std::back_inserter(outputs), is_in(shown));
@@ -93,17 +101,19 @@ NodeVerdict NodeJudge::measure_node(int position, const Feeds& shown, double lim
     const Value& theirs = shown.at(outputs[i]);
     if (is_numeric_tensor(theirs) && is_numeric_tensor(ours[i]) &&
         theirs.tensor().shape() == ours[i].tensor().shape()) {
-      verdict.noise = std::max(verdict.noise, relative_noise(theirs, ours[i]));
-      if (verdict.noise > limit && !verdict.fault) {
+      const double noise = relative_noise(theirs, ours[i]);
+      const double limit = noise_limit(ours[i].tensor(), narrowest);
+      verdict.noise = std::max(verdict.noise, noise);
+      verdict.local = std::max(verdict.local, noise / limit);
+      if (noise > limit && !verdict.fault) {
         verdict.fault = {.output = outputs[i],
                          .message = absl::StrFormat("its signal-to-noise ratio is %.1f dB, below the limit of %.0f dB",
-                                                    decibels(verdict.noise), decibels(limit))};
+                                                    decibels(noise), decibels(limit))};
       }
     } else if (const std::optional<Mismatch> mismatch = compare(theirs, ours[i], {})) {
       verdict.fault = {.output = outputs[i], .message = mismatch->message};
     }
   }
-  verdict.local = verdict.noise / limit;
   return verdict;
 }
 
@@ -189,8 +199,9 @@ std::vector<NodeVerdict> NodeJudge::judge(const std::vector<int>& positions, con
   return verdicts;
 }
 
-std::vector<NodeVerdict> NodeJudge::measure(const std::vector<int>& positions, const Feeds& shown, double limit) const {
-  return for_each_shown(positions, shown, [&](int position) { return measure_node(position, shown, limit); });
+std::vector<NodeVerdict> NodeJudge::measure(const std::vector<int>& positions, const Feeds& shown,
+                                            ElementType narrowest) const {
+  return for_each_shown(positions, shown, [&](int position) { return measure_node(position, shown, narrowest); });
 }
 
 }  // namespace assay

@@ -6,6 +6,9 @@
 
 namespace assay {
 
+// Of the signal: 3 dB, which is worse than weights of one bit.
+inline constexpr double kMostNoise = 0.7;
+
 struct NodeVerdict {
   std::vector<int> group;  // the nodes that were judged together, ending with this one; empty if none were
   double local = 0;        // the largest error over its bound
@@ -25,8 +28,8 @@ class NodeJudge {
 
   // `positions` are in the order of execution.
   std::vector<NodeVerdict> judge(const std::vector<int>& positions, const Feeds& shown) const;
-  // For a form that is lossy on purpose: only noise above `limit`, as a share of the signal, is a fault.
-  std::vector<NodeVerdict> measure(const std::vector<int>& positions, const Feeds& shown, double limit) const;
+  // For a form that is lossy on purpose: only far more noise than its narrowest type explains is a fault.
+  std::vector<NodeVerdict> measure(const std::vector<int>& positions, const Feeds& shown, ElementType narrowest) const;
 
  private:
   struct Bounded {
@@ -42,7 +45,7 @@ class NodeJudge {
   // `shown` decides the group, and `inputs` has its values.
   Bounded bound_node(int position, const Feeds& shown, const Feeds& inputs) const;
   NodeVerdict judge_node(int position, const Feeds& shown, const Feeds& inputs) const;
-  NodeVerdict measure_node(int position, const Feeds& shown, double limit) const;
+  NodeVerdict measure_node(int position, const Feeds& shown, ElementType narrowest) const;
   bool reads_narrow_result(const std::vector<int>& group, const Feeds& shown, int bits) const;
   // `shown` less the overflowed 16-bit values that lead up to a node. Empty if there are none.
   std::optional<Feeds> without_overflows(int position, const Feeds& shown) const;

@@ -167,3 +167,13 @@ def test_a_16_bit_type_does_not_excuse_wrong_weights(tmp_path, to, wrong):
     report = against(tmp_path, 1, source, w2=(WEIGHTS["w2"] * wrong).astype(narrow))
     assert [fault["nodes"] for fault in report["faults"]] == [["second"]]
     assert report["noise"][0]["snr_db"] == pytest.approx(-20 * np.log10(wrong - 1), abs=0.2)
+
+
+def test_a_layer_whose_result_underflows_in_float16_is_not_at_fault(tmp_path):
+    source = LAYERS.replace("d = Relu(c)", "d = Mul(c, tiny)")
+    half = source.replace("d = Mul(c, tiny)", "p = Mul(c, tiny) h = Cast<to = 10>(p) d = Cast<to = 1>(h)")
+    tiny = np.float32(1e-7)
+    plain, other = save(tmp_path / "plain.onnx", source, tiny=tiny), save(tmp_path / "half.onnx", half, tiny=tiny)
+    assay("diff", plain, "--against", other, "--out", tmp_path / "out")
+    noisiest = json.loads((tmp_path / "out/diff.json").read_text())["noise"][0]
+    assert 3 < noisiest["snr_db"] < 20

@@ -32,12 +32,6 @@ bool holds_only_flags(const Tensor& tensor) {
   return true;
 }
 
-// Rounding to float16 leaves about 65 dB and to bfloat16 about 47, so 20 and 10 dB have ample room for cancellation.
-double noise_limit_of(ElementType type) {
-  if (!is_floating(type) || info(type).bits < 16) return kMostNoise;
-  return type == ElementType::kBfloat16 ? 0.3 : 0.1;
-}
-
 // Those in which a model holds real numbers with fewer bits than float64 has. A mask of bytes is no such use.
 std::set<ElementType> narrow_types(const BatchedRun& run) {
   std::set<ElementType> types;
@@ -96,8 +90,9 @@ std::vector<size_t> pair_up(const std::vector<ValueInfo>& wanted, const std::vec
 ValueMatching::ValueMatching(const BatchedRun& first, const BatchedRun& other) : first_(first), other_(other) {
   const std::set<ElementType> ours = narrow_types(first), theirs = narrow_types(other);
   is_lossy_ = ours != theirs;
+  const auto precision = [](ElementType type) { return is_floating(type) ? info(type).fraction_bits : 0; };
   for (const auto* types : {&ours, &theirs}) {
-    for (const ElementType type : *types) noise_limit_ = std::max(noise_limit_, noise_limit_of(type));
+    for (const ElementType type : *types) narrowest_ = std::ranges::min(narrowest_, type, {}, precision);
   }
   if (is_lossy_) find_scales();
   match_outputs();

@@ -4,9 +4,6 @@
 
 namespace assay {
 
-// Of the signal: 3 dB, which is worse than weights of one bit.
-inline constexpr double kMostNoise = 0.7;
-
 // Finds the values of a model in another form of it: by name, and else by their contents.
 class ValueMatching {
  public:
@@ -14,8 +11,8 @@ class ValueMatching {
 
   // Whether one of the two computes or stores in a narrow type that the other does not use.
   bool is_lossy() const { return is_lossy_; }
-  // What one layer of a lossy form may add, as a share of its signal.
-  double noise_limit() const { return noise_limit_; }
+  // The least precise type of either.
+  ElementType narrowest() const { return narrowest_; }
   bool has_match(const std::string& name) const { return matches_.contains(name); }
   // The other model's values, under the first model's names and in its types and shapes.
   Feeds values(const std::vector<std::string>& names) const;
@@ -42,7 +39,7 @@ class ValueMatching {
   const BatchedRun& first_;
   const BatchedRun& other_;
   bool is_lossy_ = false;
-  double noise_limit_ = 0;
+  ElementType narrowest_ = ElementType::kFloat64;
   std::map<std::string, Scale> scales_;
   std::map<std::string, std::string> matches_;
 };
