@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reference_ops/bounds/parts.h"
+#include "reference_ops/primitives/any_element.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -27,6 +28,8 @@ class Items {
   Array<double> reals(const Shape& shape) {
     const Tensor& tensor = next();
     require(tensor.type() == kFloat64 && tensor.shape() == shape, "item ", next_ - 1, " has the wrong type or shape");
+    // No error exceeds a bound that is NaN.
+    require(!any_element(tensor, [](double x) { return !(x >= 0); }), "item ", next_ - 1, " is negative or NaN");
     return Array<double>(tensor);
   }
 
@@ -37,7 +40,7 @@ class Items {
 
 BoundedOutput unpack_output(Items& items) {
   const Array<double> fields = items.reals({kFieldCount});
-  const ElementType type = element_type_from_number(static_cast<int64_t>(fields[kType]));
+  const ElementType type = element_type_from_number(static_cast<int64_t>(std::min(fields[kType], 0x1p31)));
   const Tensor& centre = items.next();
   require(centre.type() == (is_floating(type) ? kFloat64 : type), "a centre has the wrong type");
   BoundedOutput bound{centre.declared_as(type), {}, fields[kUnderflow], fields[kSignedZeros] != 0};

@@ -136,6 +136,19 @@ def test_stored_bounds_serve_until_the_case_or_the_settings_change(tmp_path):
     assert outcome(case, "y * 0.9")["outcome"] == "mismatch"
 
 
+def test_stored_bounds_that_are_nan_are_computed_again(tmp_path):
+    case, _ = golden_of(tmp_path, LAYER)
+    file = case / "test_data_set_0/assay_bounds.pb"
+    packed = onnx.SequenceProto.FromString(file.read_bytes())
+    packed.tensor_values[-2].CopyFrom(onnx.numpy_helper.from_array(np.full((8, 64), np.nan)))
+    file.write_bytes(packed.SerializeToString())
+    provenance = load(case / "provenance.json")
+    provenance["sha256"]["test_data_set_0/assay_bounds.pb"] = hashlib.sha256(file.read_bytes()).hexdigest()
+    (case / "provenance.json").write_text(json.dumps(provenance))
+    assert outcome(case)["outcome"] == "pass"
+    assert outcome(case, "y * 0.9")["outcome"] == "mismatch"
+
+
 def test_stored_bounds_do_not_outlive_an_input_that_has_a_default(tmp_path):
     model = parse("g (float[4] x, float[4] k = {1, 1, 1, 1}) => (float[4] y) { p = Mul(x, k) y = Exp(p) }")
     x = np.float32([0.1, 0.2, 0.3, 0.4])
