@@ -99,7 +99,8 @@ void gather_block_quantized(Draft& draft) {
 
   Shape shape(rank);
   for (int64_t& dim : shape) dim = draft.size() + 1;
-  shape[axis] = std::max<int64_t>(block, 16) * draft.between(1, 3) - (draft.vary() ? 4 * draft.between(1, 3) : 0);
+  shape[axis] = std::max<int64_t>(block, 16) * draft.between(1, 3);
+  if (draft.vary()) shape[axis] -= 4 * draft.between(1, 3);
   Shape blocks = shape;
   for (int64_t& dim : blocks) dim = is_floating(type) && draft.vary() ? 1 : dim;
   blocks[axis] = block == 0 ? 1 : ceil_divide(shape[axis], block);
@@ -107,7 +108,8 @@ void gather_block_quantized(Draft& draft) {
   shape.back() /= per_element;
   draft.constant(0, draft.ordinary(type, shape, -reach, reach));
   const Shape indices = draft.is(Flavour::kLarge) ? Shape{2, draft.size()} : draft.shape(0, 2);
-  draft.input(1, draft.ordinary(draft.type(1), indices, draft.vary() ? -size : 0, size - 1));
+  const double lowest = draft.vary() ? -size : 0;
+  draft.input(1, draft.ordinary(draft.type(1), indices, lowest, size - 1));
   draft.constant(2, scales(draft, 2, blocks, 0.05));
   blocks.back() = ceil_divide(blocks.back(), per_element);
   if (!is_floating(type) && draft.vary()) draft.constant(3, draft.ordinary(type, blocks, -reach, reach));

@@ -93,7 +93,10 @@ void q_gemm(Draft& draft) {
     draw_zero_point(draft, 5, {size[2]});
   }
   if (draft.vary()) draft.set("alpha", draft.pick({0.5, -1.25}));
-  if (draft.vary()) draft.input(6, draft.ordinary(draft.type(6), draft.broadcastable({size[0], size[2]}), -9999, 9999));
+  if (draft.vary()) {
+    const Shape bias = draft.broadcastable({size[0], size[2]});
+    draft.input(6, draft.ordinary(draft.type(6), bias, -9999, 9999));
+  }
   if (draft.pick({false, true})) return;
   draw_scale(draft, 7, {}, 0.1 * size[1] + 0.1);
   draft.input(8, draft.ordinary(draft.type(0), {}, -100, 100));

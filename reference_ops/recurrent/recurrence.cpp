@@ -92,7 +92,7 @@ std::vector<Tensor> run_recurrence(const Node& node, const CellKind& kind, Funct
         time_first(shaped_input(node, kFirstStateInput + s, s == 0 ? "initial_h" : "initial_c", state_shape)));
     final_states.emplace_back(x.type(), Shape{directions, batch, hidden});
   }
-  const Array<double> y(x.type(), {steps, directions, batch, hidden});
+  Array<double> y(x.type(), {steps, directions, batch, hidden});
   const Ints lengths = hidden > 0 ? read_lengths(node, steps, batch) : Ints();
 
   parallel_for(y.size() > 0 ? directions : 0, steps * width * hidden, [&](int64_t begin, int64_t end) {
@@ -126,9 +126,9 @@ std::vector<Tensor> run_recurrence(const Node& node, const CellKind& kind, Funct
         }
         cell(step);
         for (const int64_t b : step.running) {
-          std::copy_n(&step.states[0][b * hidden], hidden, &y[((step.times[b] * directions + d) * batch + b) * hidden]);
+          write(TimeStep::row(step.states[0], b), y, ((step.times[b] * directions + d) * batch + b) * hidden);
           for (int s = 0; s < kind.states && done == lengths[b] - 1; ++s) {
-            std::copy_n(&step.states[s][b * hidden], hidden, &final_states[s][(d * batch + b) * hidden]);
+            write(TimeStep::row(step.states[s], b), final_states[s], (d * batch + b) * hidden);
           }
         }
       }
