@@ -65,6 +65,12 @@ Pairs pairs_in(const std::vector<std::filesystem::path>& suites) {
 
 }  // namespace
 
+std::vector<const onnx::OpSchema*> current_schemas(bool newer_too, bool vendors_too) {
+  std::vector<const onnx::OpSchema*> schemas = all_schemas(newer_too, vendors_too);
+  std::erase_if(schemas, [](const onnx::OpSchema* schema) { return schema->deprecated(); });
+  return schemas;
+}
+
 std::vector<std::string> first_types(const onnx::OpSchema& schema) {
   std::vector<std::string> types;
   for (const std::string* type : (schema.inputs().empty() ? schema.outputs() : schema.inputs()).front().GetTypes())
@@ -80,8 +86,7 @@ absl::StatusOr<std::string> coverage_table(const std::vector<std::filesystem::pa
     std::string table = "| Operator | Version | Types covered | Not covered |\n|---|---|---|---|\n";
     size_t covered = 0;
     size_t total = 0;
-    for (const onnx::OpSchema* schema : all_schemas(newer_too, vendors_too)) {
-      if (schema->deprecated()) continue;
+    for (const onnx::OpSchema* schema : current_schemas(newer_too, vendors_too)) {
       std::vector<std::string> missing = first_types(*schema);
       const size_t allowed = missing.size();
       const size_t used =

@@ -12,6 +12,9 @@ class OpSchema;
 
 namespace assay {
 
+// `all_schemas` without the deprecated ones.
+std::vector<const onnx::OpSchema*> current_schemas(bool newer_too, bool vendors_too);
+
 // The types that a schema allows for its first input, or for its first output if it has no input; sorted.
 std::vector<std::string> first_types(const onnx::OpSchema& schema);
 

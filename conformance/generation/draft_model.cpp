@@ -54,6 +54,21 @@ std::vector<OperatorForm::Parameter> parameters_of(const std::vector<onnx::OpSch
 
 }  // namespace
 
+std::shared_ptr<onnx::ModelProto> empty_model(int opset, const std::string& name) {
+  auto model = std::make_shared<onnx::ModelProto>();
+  model->set_ir_version(ir_version_of(opset));
+  model->set_producer_name("onnx-assay");
+  model->add_opset_import()->set_version(opset);
+  model->mutable_graph()->set_name(name);
+  return model;
+}
+
+void declare_as(const std::string& name, const ValueType& type, onnx::ValueInfoProto& proto) {
+  proto.set_name(name);
+  proto.clear_type();
+  type_to_proto(type, *proto.mutable_type());
+}
+
 OperatorForm form_of(const onnx::OpSchema& schema) {
   OperatorForm form{.name = schema.Name(),
                     .version = schema.since_version(),
@@ -84,18 +99,13 @@ void write_attributes(const Draft& draft, const onnx::OpSchema& schema, onnx::No
 
 std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const onnx::OpSchema& schema,
                                                  const std::string& name, Feeds& feeds) {
-  auto model = std::make_shared<onnx::ModelProto>();
-  const int opset = companion_opset(schema);
-  model->set_ir_version(ir_version_of(opset));
-  model->set_producer_name("onnx-assay");
-  model->add_opset_import()->set_version(opset);
+  auto model = empty_model(companion_opset(schema), name);
   if (!schema.domain().empty()) {
     auto& import = *model->add_opset_import();
     import.set_domain(schema.domain());
     import.set_version(schema.since_version());
   }
   onnx::GraphProto& graph = *model->mutable_graph();
-  graph.set_name(name);
   onnx::NodeProto& node = *graph.add_node();
   node.set_op_type(schema.Name());
   if (!schema.domain().empty()) node.set_domain(schema.domain());
@@ -107,10 +117,8 @@ std::shared_ptr<onnx::ModelProto> draft_to_model(const Draft& draft, const onnx:
       tensor_to_proto(value.tensor(), *graph.add_initializer());
       graph.mutable_initializer()->rbegin()->set_name(node.input(i));
     } else if (value.present()) {
-      onnx::ValueInfoProto& input = *graph.add_input();
-      input.set_name(node.input(i));
-      type_to_proto(type_of(value), *input.mutable_type());
-      feeds[input.name()] = value;
+      declare_as(node.input(i), type_of(value), *graph.add_input());
+      feeds[node.input(i)] = value;
     }
   }
   for (int i = 0; i < draft.output_count(); ++i) {

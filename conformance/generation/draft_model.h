@@ -6,9 +6,15 @@
 namespace onnx {
 class NodeProto;
 class OpSchema;
+class ValueInfoProto;
 }  // namespace onnx
 
 namespace assay {
+
+// A model that imports the default domain and has an empty graph of that name.
+std::shared_ptr<onnx::ModelProto> empty_model(int opset, const std::string& name);
+// Replaces any earlier declaration.
+void declare_as(const std::string& name, const ValueType& type, onnx::ValueInfoProto& proto);
 
 OperatorForm form_of(const onnx::OpSchema& schema);
 

@@ -53,8 +53,8 @@ DrawnCase complete(Draft& draft, const CaseOrder& order, uint64_t seed) {
   Subject& subject = drawn.subject;
   subject.model = draft_to_model(draft, *order.schema, order.name, subject.feeds);
   subject.outline = outline_of(*subject.model);
-  drawn.golden = compute_golden(subject, drawn.settings);
-  declare_outputs(*subject.model, drawn.golden.output_values());
+  drawn.goldens.push_back(compute_golden(subject, drawn.settings));
+  declare_outputs(*subject.model, drawn.goldens[0].output_values());
   if (order.staging == Staging::kSymbolic && !add_data_sets(drawn, draft, order, Random(draft.random().bits())))
     Draft::skip();
   return drawn;
@@ -71,12 +71,6 @@ Worth worth_of(const Golden& golden) {
 
 }  // namespace
 
-std::vector<Golden> DrawnCase::goldens() const {
-  std::vector<Golden> all = {golden};
-  all.insert(all.end(), later_goldens.begin(), later_goldens.end());
-  return all;
-}
-
 std::string suite_name(const onnx::OpSchema& schema) {
   return is_vendors(schema) ? qualified_name(schema.domain(), schema.Name()) : schema.Name();
 }
@@ -87,25 +81,20 @@ std::vector<CaseOrder> case_orders(const onnx::OpSchema& schema, const std::stri
   const std::string op = absl::StrReplaceAll(absl::AsciiStrToLower(suite_name(schema)), {{".", "_"}});
   const std::string stem = text("test_", op, "_v", schema.since_version(), "_", type_label(type), "_");
   std::vector<CaseOrder> orders;
-  const auto add = [&](int flavour, int number, bool may_be_open = false) {
-    orders.push_back({&schema, type, static_cast<Flavour>(flavour),
-                      text(stem, kFlavourNames[flavour], number > 1 ? text(number) : ""), may_be_open});
+  const auto add = [&](std::string_view kind, int number, Flavour flavour = Flavour::kVaried) -> CaseOrder& {
+    return orders.emplace_back(&schema, type, flavour, text(stem, kind, number > 1 ? text(number) : ""));
   };
   const int64_t other = Random(0, stem).integer(1, kFlavourCount - 1);
   for (int round = 1; round <= rounds; ++round) {
     for (int flavour = 0; flavour < kFlavourCount; ++flavour) {
-      if (flavour == 0 ? round == 1 : is_main || flavour == other || round > 1) add(flavour, round);
+      if (flavour == 0 ? round == 1 : is_main || flavour == other || round > 1)
+        add(kFlavourNames[flavour], round, static_cast<Flavour>(flavour));
     }
   }
-  for (int more = 1; is_main && more < kVariedForMainType; ++more)
-    add(static_cast<int>(Flavour::kVaried), rounds + more, true);
-  const auto add_staged = [&](Staging staging, std::string_view kind, int number) {
-    orders.push_back(
-        {&schema, type, Flavour::kVaried, text(stem, kind, number > 1 ? text(number) : ""), false, staging});
-  };
+  for (int more = 1; is_main && more < kVariedForMainType; ++more) add("varied", rounds + more).may_be_open = true;
   for (int round = 1; round <= rounds; ++round) {
-    if (!traits_for(schema).weights.empty()) add_staged(Staging::kWeights, "weights", round);
-    if (!schema.inputs().empty() && (is_main || round > 1)) add_staged(Staging::kSymbolic, "symbolic", round);
+    if (!traits_for(schema).weights.empty()) add("weights", round).staging = Staging::kWeights;
+    if (!schema.inputs().empty() && (is_main || round > 1)) add("symbolic", round).staging = Staging::kSymbolic;
   }
   return orders;
 }
@@ -120,7 +109,7 @@ std::optional<DrawnCase> draw_case(const CaseOrder& order, uint64_t seed) {
     try {
       Draft draft(form, order.type, order.flavour, Random(seed, text(order.name, "/", attempt)), special_share);
       DrawnCase drawn = complete(draft, order, seed);
-      const Worth worth = worth_of(drawn.golden);
+      const Worth worth = worth_of(drawn.goldens[0]);
       if (worth >= (order.may_be_open ? Worth::kUnjudged : Worth::kJudged)) return drawn;
       if (!best || worth > best_worth) std::tie(best, best_worth) = std::pair(std::move(drawn), worth);
       special_share = std::max(special_share * 0.75, kLeastSpecialShare);

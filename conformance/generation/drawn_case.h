@@ -36,13 +36,9 @@ std::vector<CaseOrder> case_orders(const onnx::OpSchema& schema, const std::stri
 
 // A case in memory. Its subject can go to a running worker as it is, and `case_files` turns it into a folder's files.
 struct DrawnCase {
-  // Of every data set.
-  std::vector<Golden> goldens() const;
-
-  Subject subject;  // with its outputs declared, and with the feeds of the first data set
-  Golden golden;
+  Subject subject;              // with its outputs declared, and with the feeds of the first data set
+  std::vector<Golden> goldens;  // of each data set
   GoldenSettings settings;
-  std::vector<Golden> later_goldens;  // of a symbolic case
 };
 
 // The first of several drafts that demands values and that wrong zeros fail, or else the best of them. Empty if the

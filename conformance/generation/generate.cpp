@@ -23,7 +23,7 @@ struct Job {
 FileSet files_for(Job& job, uint64_t seed) {
   try {
     const std::optional<DrawnCase> drawn = draw_case(job.order, seed);
-    return drawn ? case_files(drawn->subject, drawn->goldens(), drawn->settings) : FileSet();
+    return drawn ? case_files(drawn->subject, drawn->goldens, drawn->settings) : FileSet();
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
@@ -40,15 +40,10 @@ bool is_called(const onnx::OpSchema& schema, const std::string& name) {
 }
 
 std::vector<const onnx::OpSchema*> chosen_schemas(const GenerateOptions& options) {
-  const auto current = [](bool newer_too, bool vendors_too) {
-    std::vector<const onnx::OpSchema*> schemas = all_schemas(newer_too, vendors_too);
-    std::erase_if(schemas, [](const onnx::OpSchema* schema) { return schema->deprecated(); });
-    return schemas;
-  };
-  if (options.ops.empty()) return current(options.newer_too, options.vendors_too);
+  if (options.ops.empty()) return current_schemas(options.newer_too, options.vendors_too);
 
-  const std::vector<const onnx::OpSchema*> of_onnx = current(true, false);
-  std::vector<const onnx::OpSchema*> schemas = current(options.newer_too, true);
+  const std::vector<const onnx::OpSchema*> of_onnx = current_schemas(true, false);
+  std::vector<const onnx::OpSchema*> schemas = current_schemas(options.newer_too, true);
   std::set<const onnx::OpSchema*> chosen;
   for (const std::string& op : options.ops) {
     const auto is_it = [&](const onnx::OpSchema* schema) { return is_called(*schema, op); };

@@ -4,6 +4,7 @@
 #include <onnx/shape_inference/implementation.h>
 
 #include "conformance/generation/data_sets.h"
+#include "conformance/generation/draft_model.h"
 #include "conformance/subjects/model_building.h"
 #include "interpreter/formats/type_proto.h"
 #include "interpreter/loading/schemas.h"
@@ -107,17 +108,15 @@ class DataSetDrawer {
       differs |= has_other_shape(fed->second, inputs[i].value);
       fed->second = inputs[i].value;
     }
-    for (onnx::ValueInfoProto& input : *graph.mutable_input()) {
-      input.clear_type();
-      type_to_proto(type_of(subject.feeds.at(input.name())), *input.mutable_type());
-    }
+    for (onnx::ValueInfoProto& input : *graph.mutable_input())
+      declare_as(input.name(), type_of(subject.feeds.at(input.name())), input);
     for (onnx::ValueInfoProto& output : *graph.mutable_output()) output.clear_type();
     try {
       Golden golden = compute_golden(subject, drawn_.settings);
       const std::vector<Value> outputs = golden.output_values();
-      const std::vector<Value> first = drawn_.golden.output_values();
+      const std::vector<Value> first = drawn_.goldens[0].output_values();
       if (!std::ranges::equal(outputs, first, has_same_form) || golden.demands_no_values() ||
-          vanishes(traits_, subject.feeds, outputs) || golden.notes.size() > drawn_.golden.notes.size())
+          vanishes(traits_, subject.feeds, outputs) || golden.notes.size() > drawn_.goldens[0].notes.size())
         return std::nullopt;
       declare_outputs(*subject.model, outputs);
       onnx::shape_inference::InferShapes(*subject.model, schema_registry(),
@@ -143,8 +142,7 @@ void declare_for_all(const std::vector<Golden>& goldens, NamedValues Golden::* v
     std::vector<Value> sets;
     sets.reserve(goldens.size());
     for (const Golden& golden : goldens) sets.push_back((golden.*values)[i].second);
-    declarations[i].clear_type();
-    type_to_proto(common_type(sets, symbols), *declarations[i].mutable_type());
+    declare_as(declarations[i].name(), common_type(sets, symbols), declarations[i]);
   }
 }
 
@@ -155,12 +153,12 @@ bool add_data_sets(DrawnCase& drawn, const Draft& draft, const CaseOrder& order,
   for (const int64_t size : {1, 0}) {
     std::optional<Golden> golden = drawer.draw(size);
     if (!golden) return false;
-    drawn.later_goldens.push_back(*std::move(golden));
+    drawn.goldens.push_back(*std::move(golden));
   }
   onnx::GraphProto& graph = *drawn.subject.model->mutable_graph();
   Symbols symbols;
-  declare_for_all(drawn.goldens(), &Golden::inputs, &symbols, *graph.mutable_input());
-  declare_for_all(drawn.goldens(), &Golden::outputs, &symbols, *graph.mutable_output());
+  declare_for_all(drawn.goldens, &Golden::inputs, &symbols, *graph.mutable_input());
+  declare_for_all(drawn.goldens, &Golden::outputs, &symbols, *graph.mutable_output());
   drawn.subject.outline = outline_of(*drawn.subject.model);
   return true;
 }

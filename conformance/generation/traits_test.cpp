@@ -7,7 +7,6 @@
 #include "conformance/generation/coverage.h"
 #include "conformance/generation/drawn_case.h"
 #include "interpreter/common/status.h"
-#include "interpreter/loading/schemas.h"
 #include "reference_ops/primitives/convert.h"
 
 namespace assay {
@@ -17,8 +16,8 @@ namespace {
 int for_each_drawn_node(FunctionRef<bool(const Traits&)> wanted,
                         FunctionRef<void(const Node&, const DrawnCase&)> check) {
   int nodes = 0;
-  for (const onnx::OpSchema* schema : all_schemas(true, true)) {
-    if (schema->deprecated() || !wanted(traits_of(schema->domain(), schema->Name()))) continue;
+  for (const onnx::OpSchema* schema : current_schemas(true, true)) {
+    if (!wanted(traits_of(schema->domain(), schema->Name()))) continue;
     const std::vector<std::string> types = first_types(*schema);
     const std::string type = std::ranges::count(types, "tensor(float)") > 0 ? "tensor(float)" : types.front();
     for (const CaseOrder& order : case_orders(*schema, type, 1)) {

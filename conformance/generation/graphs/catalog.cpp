@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "absl/strings/str_split.h"
+#include "conformance/generation/coverage.h"
 #include "conformance/generation/draft_model.h"
 #include "interpreter/loading/functions.h"
 
@@ -67,9 +68,9 @@ bool Operator::takes_first(const std::string& type) const {
 
 Catalog::Catalog(int opset) {
   std::map<std::string, int> mentions = count_mentions();
-  for (const onnx::OpSchema* schema : all_schemas(false)) {
+  for (const onnx::OpSchema* schema : current_schemas(false, false)) {
     const std::string& name = schema->Name();
-    if (!schema->domain().empty() || schema->deprecated() || find_schema("", name, opset) != schema) continue;
+    if (!schema->domain().empty() || find_schema("", name, opset) != schema) continue;
     const Traits& traits = traits_of(name);
     if (traits.random.always()) continue;
     const Operator* op = &(operators_[name] = {schema, form_of(*schema), &traits, &Recipes::find(name)});

@@ -1,8 +1,8 @@
 #include "conformance/generation/graphs/finished_model.h"
 
 #include "absl/strings/str_join.h"
+#include "conformance/generation/draft_model.h"
 #include "interpreter/formats/tensor_proto.h"
-#include "interpreter/formats/type_proto.h"
 #include "interpreter/loading/node_order.h"
 #include "interpreter/loading/onnx_checker.h"
 
@@ -11,11 +11,6 @@ namespace {
 
 using Origin = GraphValue::Origin;
 using Names = std::set<std::string_view>;
-
-void declare(const std::string& name, const ValueType& type, onnx::ValueInfoProto& proto) {
-  proto.set_name(name);
-  type_to_proto(type, *proto.mutable_type());
-}
 
 ValueType computed_type(const GraphValue& value, const GraphStyle& style) {
   ValueType type = value.declared_type();
@@ -38,7 +33,7 @@ void add_sources(GrowingGraph& graph, const Names& read, DrawnGraph& drawn) {
   for (const GraphValue& value : graph.values()) {
     if (!read.contains(value.name)) continue;
     if (value.origin == Origin::kInput) {
-      declare(value.name, common_type(value.sets, &symbols), *proto.add_input());
+      declare_as(value.name, common_type(value.sets, &symbols), *proto.add_input());
       for (size_t set = 0; set < value.sets.size(); ++set) drawn.feeds[set][value.name] = value.sets[set];
     } else if (value.is_constant() && constant != nullptr && proto.node_size() + graph.node_count() < kMostNodes &&
                graph.allows(*constant, type_spelling(value.type()))) {
@@ -86,7 +81,7 @@ bool add_nodes(GrowingGraph& graph, const Names& read, onnx::GraphProto& proto) 
       // A node's further outputs are at times left unused.
       const bool is_output =
           read.contains(name) ? value.is_shown || random.chance(0.02) : !is_used || random.chance(0.7);
-      declare(name, computed_type(value, graph.style()), is_output ? *proto.add_output() : *proto.add_value_info());
+      declare_as(name, computed_type(value, graph.style()), is_output ? *proto.add_output() : *proto.add_value_info());
       is_used |= is_output;
       is_worth_judging |= is_output && !value.is_dull && value.is_tame;
     }
@@ -102,10 +97,8 @@ std::optional<DrawnGraph> finish_model(GrowingGraph& graph, const std::string& n
     for (const std::string_view input : names_read(node)) read.insert(input);
   }
   read.erase("");
-  DrawnGraph drawn{.subject = {.name = name, .model = empty_model(graph.style().opset)}};
+  DrawnGraph drawn{.subject = {.name = name, .model = empty_model(graph.style().opset, name)}};
   onnx::ModelProto& model = *drawn.subject.model;
-  model.set_producer_name("onnx-assay");
-  model.mutable_graph()->set_name(name);
   model.set_doc_string(absl::StrJoin(graph.patterns(), " "));
   add_sources(graph, read, drawn);
   if (!add_nodes(graph, read, *model.mutable_graph()) || model.graph().input().empty() || checker_objection(model))

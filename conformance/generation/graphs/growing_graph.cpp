@@ -3,8 +3,7 @@
 #include <cmath>
 
 #include "absl/strings/numbers.h"
-#include "conformance/subjects/model_building.h"
-#include "interpreter/formats/type_proto.h"
+#include "conformance/generation/draft_model.h"
 #include "interpreter/loading/functions.h"
 #include "interpreter/loading/node_order.h"
 #include "reference_ops/primitives/convert.h"
@@ -50,13 +49,6 @@ bool is_same_in_all_sets(const std::vector<Value>& sets) {
 std::string type_spelling(ElementType type, ValueKind kind) {
   const std::string tensor = text("tensor(", info(type).onnx_name, ")");
   return kind == ValueKind::kSequence ? text("seq(", tensor, ")") : tensor;
-}
-
-std::shared_ptr<onnx::ModelProto> empty_model(int opset) {
-  auto model = std::make_shared<onnx::ModelProto>();
-  model->set_ir_version(ir_version_of(opset));
-  model->add_opset_import()->set_version(opset);
-  return model;
 }
 
 bool GraphValue::varies(int64_t axis) const {
@@ -133,9 +125,8 @@ const GraphValue& GrowingGraph::add_input_beside(const Tensor& first, const Grap
 }
 
 std::vector<std::vector<Value>> GrowingGraph::run(const onnx::NodeProto& node, const RunOptions& options) {
-  const std::shared_ptr<onnx::ModelProto> proto = empty_model(style_.opset);
+  const std::shared_ptr<onnx::ModelProto> proto = empty_model(style_.opset, "trial");
   onnx::GraphProto& graph = *proto->mutable_graph();
-  graph.set_name("trial");
   onnx::NodeProto& copy = *graph.add_node() = node;
   std::vector<const GraphValue*> inputs;
   for (const std::string_view name : names_read(node)) {
@@ -144,9 +135,7 @@ std::vector<std::vector<Value>> GrowingGraph::run(const onnx::NodeProto& node, c
     if (value == nullptr || value->is_hidden) return {};
     if (std::ranges::count(inputs, value) > 0) continue;
     inputs.push_back(value);
-    onnx::ValueInfoProto& input = *graph.add_input();
-    input.set_name(value->name);
-    type_to_proto(value->declared_type(), *input.mutable_type());
+    declare_as(value->name, value->declared_type(), *graph.add_input());
   }
   for (int i = 0; i < copy.output_size(); ++i) {
     if (copy.output(i).empty()) continue;

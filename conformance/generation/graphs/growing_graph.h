@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <span>
 
 #include "conformance/generation/data_sets.h"
 #include "conformance/generation/graphs/catalog.h"
@@ -16,7 +17,7 @@ auto one_of(Random& random, const List& list) {
 }
 template <class T>
 T one_of(Random& random, std::initializer_list<T> list) {
-  return list.begin()[random.integer(0, std::ssize(list) - 1)];
+  return one_of(random, std::span(list));
 }
 
 // What is drawn once for a whole graph.
@@ -122,7 +123,5 @@ class GrowingGraph {
 
 // As a schema spells it: "tensor(float)", "seq(tensor(int8))".
 std::string type_spelling(ElementType type, ValueKind kind = ValueKind::kTensor);
-// With no graph yet.
-std::shared_ptr<onnx::ModelProto> empty_model(int opset);
 
 }  // namespace assay

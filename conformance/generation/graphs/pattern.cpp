@@ -1,9 +1,9 @@
 #include "conformance/generation/graphs/pattern.h"
 
+#include "conformance/generation/draft_model.h"
 #include "conformance/generation/graphs/drafted_node.h"
 #include "conformance/generation/graphs/idiom_values.h"
 #include "conformance/generation/graphs/near_miss.h"
-#include "interpreter/formats/type_proto.h"
 #include "interpreter/loading/node_order.h"
 #include "reference_ops/primitives/convert.h"
 
@@ -196,7 +196,7 @@ class Copier {
     for (int i = 0; i < source.input_size(); ++i) {
       inputs.push_back(&graph_.add_value(GraphValue::Origin::kBodyInput, graph_.find(holder.input(i))->sets));
       bind(source.input(i).name(), inputs.back());
-      declare(*inputs.back(), *body.add_input());
+      declare_as(inputs.back()->name, inputs.back()->declared_type(), *body.add_input());
     }
     const bool folded = std::exchange(folds_, false);
     const bool is_copied = copy_nodes(source.node());
@@ -207,15 +207,10 @@ class Copier {
       // The outputs that are carried round follow the inputs, less the iteration number.
       const GraphValue* carried = i + 1 < std::ssize(inputs) ? inputs[i + 1] : output;
       if (carried->type() != output->type() || carried->tensor().shape() != output->tensor().shape()) return false;
-      declare(*output, *body.add_output());
+      declare_as(output->name, output->declared_type(), *body.add_output());
     }
     graph_.move_to_subgraph(before, body);
     return is_copied;
-  }
-
-  static void declare(const GraphValue& value, onnx::ValueInfoProto& proto) {
-    proto.set_name(value.name);
-    type_to_proto(value.declared_type(), *proto.mutable_type());
   }
 
   GrowingGraph& graph_;
