@@ -29,7 +29,7 @@ absl::StatusOr<std::string> read_file(const std::filesystem::path& path) {
   struct stat info{};
   if (fstat(file, &info) != 0) return read_error(path);
 
-  // One spare byte lets the first read of a regular file be followed by its end; a pipe reports no size.
+  // One spare byte shows whether a regular file has grown; a pipe reports no size.
   std::string content(info.st_size + 1, '\0');
   size_t filled = 0;
   while (true) {
@@ -37,6 +37,7 @@ absl::StatusOr<std::string> read_file(const std::filesystem::path& path) {
     if (count == 0) break;
     if (count < 0 && errno != EINTR) return read_error(path);
     if (count > 0) filled += count;
+    if (S_ISREG(info.st_mode) && filled > 0 && filled == info.st_size) break;
     if (filled == content.size()) content.resize(2 * filled + 4096);
   }
   content.resize(filled);

@@ -16,7 +16,8 @@ std::vector<FolderEntry> list_folder(const std::filesystem::path& folder) {
     const dirent* entry = readdir(listing.get());
     if (entry == nullptr) break;
     const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") entries.push_back({std::string(name), entry->d_type == DT_REG});
+    if (name != "." && name != "..")
+      entries.push_back({std::string(name), entry->d_type == DT_REG, entry->d_type == DT_DIR});
   }
   if (const std::error_code cause(errno, std::generic_category()); cause)
     throw std::filesystem::filesystem_error("cannot list", folder, cause);

@@ -8,7 +8,8 @@ namespace assay {
 
 struct FolderEntry {
   std::string name;
-  bool is_plain_file = false;  // as far as the listing tells: no folder, link or device
+  bool is_plain_file = false;    // as far as the listing tells: no folder, link or device
+  bool is_plain_folder = false;  // likewise: no link
 };
 
 // Sorted by name. It takes a fraction of the time of a directory_iterator, which builds a path for every entry.

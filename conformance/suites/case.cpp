@@ -79,13 +79,13 @@ std::vector<Value> archived_values(const fs::path& archive, const std::string& k
 
 Case Case::open(const CaseFolder& folder) {
   require(fs::is_directory(folder.path), folder.path.native(), ": it is a broken symbolic link, or no longer exists");
-  refuse_newer_golden(folder.path);
-  refuse_lost_data_sets(folder.path);
+  refuse_unusable_golden(folder.path);
+  const FolderEntries entries = entries_of(folder.path);
   Case test{folder};
   test.model_path = model_file_of(folder.path);
-  const fs::path settings = settings_file_of(folder.path);
+  const fs::path settings = settings_file_of(folder.path, entries);
   const std::string light_model = !settings.empty() ? read_settings(settings, test.settings) : "";
-  test.data_sets = data_sets_of(folder.path);
+  test.data_sets = data_sets_of(folder.path, entries);
   const bool is_light = !light_model.empty() && test.data_sets.empty();
   if (is_light) test.model_path = folder.path.parent_path().parent_path() / "light" / light_model;
 

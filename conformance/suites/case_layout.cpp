@@ -11,7 +11,6 @@
 #include "absl/strings/str_join.h"
 #include "interpreter/common/status.h"
 #include "interpreter/formats/message_file.h"
-#include "support/folder_entries.h"
 #include "support/own_files.h"
 
 namespace assay {
@@ -19,28 +18,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using Entries = std::vector<FolderEntry>;
-
 constexpr std::array<std::string_view, 3> kMarksOfACase = {"model.onnx", "model.onnxtxt", "data.json"};
 
 bool is_hidden(std::string_view name) { return name.starts_with('.') || name == "__MACOSX"; }
 
-Entries entries_of(const fs::path& folder) {
-  Entries entries = list_folder(folder);
-  std::erase_if(entries, [](const FolderEntry& entry) { return is_hidden(entry.name); });
-  return entries;
-}
-
-bool holds(const Entries& entries, std::string_view name) {
+bool holds(const FolderEntries& entries, std::string_view name) {
   return std::ranges::binary_search(entries, name, std::less<>(), &FolderEntry::name);
 }
 
-bool has_model_or_settings(const fs::path& folder) {
+bool has_model_or_settings_at(const fs::path& folder) {
   return std::ranges::any_of(kMarksOfACase, [&](std::string_view name) { return is_taken(folder / name); });
-}
-
-bool has_model_or_settings(const Entries& entries) {
-  return std::ranges::any_of(kMarksOfACase, [&](std::string_view name) { return holds(entries, name); });
 }
 
 bool is_archived_set(std::string_view name) {
@@ -53,11 +40,11 @@ bool is_named_as_data_set(std::string_view name) {
 }
 
 // Outputs that `assay run` has put beside its inputs are no expectation.
-bool holds_inputs_and_outputs(const Entries& entries) {
+bool holds_inputs_and_outputs(const FolderEntries& entries) {
   return holds(entries, "input_0.pb") && holds(entries, "output_0.pb") && !holds(entries, "run.json");
 }
 
-std::vector<fs::path> numbered_files(const fs::path& folder, const Entries& entries, const std::string& prefix) {
+std::vector<fs::path> numbered_files(const fs::path& folder, const FolderEntries& entries, const std::string& prefix) {
   static const LazyRE2 kNumbered = {R"([a-z]+_(\d{1,9})\.pb)"};
   std::map<int, std::string_view> found;
   for (const FolderEntry& entry : entries) {
@@ -86,17 +73,17 @@ std::optional<DataSet> data_set_at(const fs::path& folder, const FolderEntry& en
   const bool is_named = is_named_as_data_set(entry.name);
   if (entry.is_plain_file && !is_named) return std::nullopt;
   const fs::path path = folder / entry.name;
-  if (std::error_code unknown; !fs::is_directory(path, unknown)) {
+  if (std::error_code unknown; !entry.is_plain_folder && !fs::is_directory(path, unknown)) {
     if (is_archived_set(entry.name)) return DataSet{.name = entry.name, .archive = path};
     require(!is_named, path.native(), ": it is named like a data set, but is not a folder");
     return std::nullopt;
   }
-  const Entries files = entries_of(path);
+  const FolderEntries files = entries_of(path);
   // onnxruntime's runner takes a folder of any name.
   if (has_model_or_settings(files) || !(is_named || holds_inputs_and_outputs(files))) return std::nullopt;
   for (const FolderEntry& below : files) {
     if (std::error_code unknown; below.is_plain_file || !fs::is_directory(path / below.name, unknown)) continue;
-    const Entries inner = entries_of(path / below.name);
+    const FolderEntries inner = entries_of(path / below.name);
     require(!holds_inputs_and_outputs(inner) || has_model_or_settings(inner), (path / below.name).native(),
             ": it would not be read: a data set belongs in the case's own folder");
   }
@@ -111,20 +98,30 @@ int number_of(const DataSet& data) {
 
 }  // namespace
 
+FolderEntries entries_of(const fs::path& folder) {
+  FolderEntries entries = list_folder(folder);
+  std::erase_if(entries, [](const FolderEntry& entry) { return is_hidden(entry.name); });
+  return entries;
+}
+
+bool has_model_or_settings(const FolderEntries& entries) {
+  return std::ranges::any_of(kMarksOfACase, [&](std::string_view name) { return holds(entries, name); });
+}
+
 bool is_passed_over(const fs::path& path) { return is_hidden(path.filename().native()); }
 
 bool is_case_folder(const fs::path& path) {
-  if (has_model_or_settings(path)) return true;
+  if (has_model_or_settings_at(path)) return true;
   std::error_code unknown;
   if (!fs::is_directory(path, unknown)) return false;
-  const Entries entries = entries_of(path);
+  const FolderEntries entries = entries_of(path);
   const bool has_model = std::ranges::any_of(
       entries, [](const FolderEntry& entry) { return absl::EndsWithIgnoreCase(entry.name, ".onnx"); });
   return std::ranges::any_of(entries, [&](const FolderEntry& entry) {
-    if (is_named_as_data_set(entry.name)) return !has_model_or_settings(path / entry.name);
+    if (is_named_as_data_set(entry.name)) return !has_model_or_settings_at(path / entry.name);
     // Beside a model, a data set may have any name.
     return has_model && !entry.is_plain_file && fs::is_directory(path / entry.name, unknown) &&
-           holds_inputs_and_outputs(entries_of(path / entry.name)) && !has_model_or_settings(path / entry.name);
+           holds_inputs_and_outputs(entries_of(path / entry.name)) && !has_model_or_settings_at(path / entry.name);
   });
 }
 
@@ -147,9 +144,9 @@ fs::path model_file_of(const fs::path& folder) {
   return folder / (models.empty() ? "model.onnx" : models.front());
 }
 
-fs::path settings_file_of(const fs::path& folder) {
+fs::path settings_file_of(const fs::path& folder, const FolderEntries& entries) {
   fs::path found;
-  for (const FolderEntry& entry : entries_of(folder)) {
+  for (const FolderEntry& entry : entries) {
     if (!absl::EqualsIgnoreCase(entry.name, "data.json")) continue;
     const fs::path file = folder / entry.name;
     require(found.empty(), file.native(), ": the case has ", found.filename().native(), " too");
@@ -158,8 +155,7 @@ fs::path settings_file_of(const fs::path& folder) {
   return found;
 }
 
-std::vector<DataSet> data_sets_of(const fs::path& folder) {
-  const Entries entries = entries_of(folder);
+std::vector<DataSet> data_sets_of(const fs::path& folder, const FolderEntries& entries) {
   require(!holds_inputs_and_outputs(entries), folder.native(),
           "/output_0.pb: it would not be read: inputs and outputs belong in a folder such as test_data_set_0");
   std::vector<DataSet> sets;

@@ -11,7 +11,7 @@ inline constexpr const char* kProvenanceFile = "provenance.json";
 // Another tool's provenance.json is left alone.
 void refuse_newer_golden(const std::filesystem::path& folder);
 
-// Throws if a data set that the golden was written with is gone, since the others would pass for the whole.
-void refuse_lost_data_sets(const std::filesystem::path& folder);
+// Also throws if a data set that the golden was written with is gone, since the others would pass for the whole.
+void refuse_unusable_golden(const std::filesystem::path& folder);
 
 }  // namespace assay

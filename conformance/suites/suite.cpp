@@ -46,7 +46,7 @@ class Search {
     const auto is_tensor = [](const FolderEntry& entry) { return entry.is_plain_file && entry.name.ends_with(".pb"); };
     // Half of all folders are data sets, which need no closer look.
     if (is_within_case && std::ranges::all_of(entries, is_tensor)) return;
-    if (is_case_folder(folder)) {
+    if (has_model_or_settings(entries) || is_case_folder(folder)) {
       add(folder);
       is_within_case = true;
     }
@@ -54,7 +54,8 @@ class Search {
       if (entry.name == kUnfinishedFile) refuse_unfinished(folder, resumed_);
       if (entry.is_plain_file || is_passed_over(entry.name)) continue;
       const fs::path path = folder / entry.name;
-      const fs::file_status status = fs::symlink_status(path);
+      const fs::file_status status =
+          entry.is_plain_folder ? fs::file_status(fs::file_type::directory) : fs::symlink_status(path);
       if (fs::is_symlink(status) && !is_within_case) follow(path);
       if (fs::is_directory(status)) visit(path, is_within_case);
     }

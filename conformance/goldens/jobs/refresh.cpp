@@ -52,7 +52,8 @@ void refresh_case(const Case& test, const Subject& subject, const std::vector<Go
     if (!owners.ours.contains(file.lexically_relative(folder))) leave(file);
   };
   leave(test.model_path);
-  if (const fs::path own = settings_file_of(folder); !own.empty() && !owners.ours.contains(own.filename())) {
+  if (const fs::path own = settings_file_of(folder, entries_of(folder));
+      !own.empty() && !owners.ours.contains(own.filename())) {
     files.erase("data.json");
     leave(own);
   }
