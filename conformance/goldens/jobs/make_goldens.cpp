@@ -93,7 +93,10 @@ class Maker {
       made_.interrupted = !status.ok() && settings_.is_interrupted();
       if (!status.ok() && !made_.interrupted) made_.failures.push_back(status);
       has_write_failed |= !status.ok() && is_write_failure(status);
+      // A failed write leaves its draft behind.
+      if (!status.ok()) writer_.emplace();
     }
+    writer_.reset();
     if (!made_.interrupted && !has_write_failed) suite.finish();
     return made_;
   }
@@ -170,7 +173,7 @@ class Maker {
     add_model(subject, goldens, files);
     const FileCopies copies = external_files(subject);
     add_provenance(goldens, settings_, files, copies);
-    write_case_folder(folder, files, options_.force, copies);
+    writer_->write(folder, files, options_.force, copies);
     count_written(goldens, folder);
   }
 
@@ -199,6 +202,7 @@ class Maker {
   const GoldenOptions& options_;
   GoldenSettings settings_;
   MadeGoldens made_;
+  std::optional<CaseWriter> writer_{std::in_place};
 };
 
 }  // namespace
