@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,12 @@ def _settings(options: dict[str, Any]) -> dict[str, Any]:
     return {key: options[key] for key in ("precision", "strict", "timeout", "max_depth") if key in options}
 
 
+# Making a class takes far longer than running a small model.
+@functools.lru_cache
+def _outputs_class(*names: str) -> type[tuple[Any, ...]]:
+    return namedtupledict("Outputs", names)
+
+
 class PreparedModel(BackendRep):
     def __init__(self, evaluator: ReferenceEvaluator) -> None:
         self.evaluator = evaluator
@@ -34,8 +41,7 @@ class PreparedModel(BackendRep):
             names = self.evaluator.required_input_names
             inputs = dict(zip(names if len(values) <= len(names) else self.evaluator.input_names, values, strict=False))
         names = [name for name in self.evaluator.output_names if name]
-        outputs: tuple[Any, ...] = namedtupledict("Outputs", names)(*self.evaluator.run(names, inputs))
-        return outputs
+        return _outputs_class(*names)(*self.evaluator.run(names, inputs))
 
 
 class AssayBackend(Backend):
