@@ -222,7 +222,10 @@ TABLE: dict[tuple[str, int], list[Row]] = {
     ("graphs", 200): [
         ("assay generate --graphs SIZE --out suite; assay generate --graphs SIZE", TEST),
         ("assay hunt --backend reference --graphs SIZE", "assay generate --graphs SIZE"),
-        ("assay hunt --backend onnxruntime --graphs SIZE", f"assay generate --graphs SIZE --out suite; {TEST_ORT}"),
+        (
+            "assay hunt --backend onnxruntime --graphs SIZE --timeout 1",
+            f"assay generate --graphs SIZE --out suite; {TEST_ORT}",
+        ),
     ],
     ("repeats", 200): [
         ("ReferenceEvaluator, Loop", "onnx.reference's Loop"),
