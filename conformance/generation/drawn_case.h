@@ -41,8 +41,8 @@ struct DrawnCase {
   GoldenSettings settings;
 };
 
-// The first of several drafts that demands values and that wrong zeros fail, or else the best of them. Empty if the
-// recipe skips every draft. If none runs for another reason, it throws the last error.
+// The first of several drafts that is judged and that wrong all-zero outputs would fail, or else the best of them.
+// Empty if the recipe skips every draft. If none runs for another reason, it throws the last error.
 std::optional<DrawnCase> draw_case(const CaseOrder& order, uint64_t seed);
 
 }  // namespace assay

@@ -24,7 +24,7 @@ struct Generated {
   int64_t cases = 0;
   int64_t pairs = 0;  // of operator version and first-input type
   int64_t covered_pairs = 0;
-  std::vector<std::string> left_out;  // "name: why", for each case that no draft served
+  std::vector<std::string> left_out;  // "name: why", for each case whose drafts all failed
 };
 
 // Writes seeded one-node cases with their goldens, a folder for each operator.

@@ -4,7 +4,7 @@
 
 namespace assay {
 
-// How a backend would fare that computes nothing, and gives zeros of the right shapes.
+// The verdict on a backend that only returns zeros of the right shapes.
 struct ZerosTrial {
   bool are_wrong = false;
   Judgement judgement;

@@ -18,7 +18,7 @@ constexpr size_t kLongestOperatorList = 100;
 constexpr size_t kDigestLength = 6;
 constexpr int kLongPattern = 5;
 
-// An invalid model can be objected to in many ways, which tell nothing of the rewrite that made it.
+// The checker's many messages about an invalid model do not identify the rewrite that made it.
 std::string cause_digest(const Reduction& reduction) {
   const std::string cause = failure_cause(reduction.specimen, reduction.failure);
   return sha256(cause.starts_with(kInvalidTransform) ? kInvalidTransform : root_of(cause)).substr(0, kDigestLength);

@@ -19,9 +19,9 @@ struct HuntFinding {
   int64_t hits = 1;
   int64_t first_graph = 0;
   bool is_reduced = true;
-  bool is_slight = false;  // its case might be a matter of rounding, and gives way to the first that is not
+  bool is_slight = false;  // its error might be rounding, so the first hit with a larger error replaces its case
   Dependence dependence;
-  std::set<std::string> other_ops;  // those that gave way to the case's own, in any hit
+  std::set<std::string> other_ops;  // operators that failed alike in any hit, and were replaced by the case's own
 };
 
 // What a hunt has seen so far.

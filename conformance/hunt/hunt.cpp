@@ -12,6 +12,7 @@
 #include "conformance/installation.h"
 #include "conformance/reports/run_reports.h"
 #include "conformance/runs/suite_run.h"
+#include "conformance/suites/case.h"
 #include "interpreter/common/status.h"
 #include "reference_ops/base/random.h"
 #include "reference_ops/primitives/parallel.h"
@@ -19,20 +20,13 @@
 namespace assay {
 namespace {
 
-// To find the nodes at fault. A name depends on that, so it may run a little past the hunt's budget.
+// The time for finding the faulty nodes. A finding's name depends on them, so this may exceed the budget a little.
 constexpr double kReductionSeconds = 120;
 constexpr double kLeastGraceSeconds = 10;
 constexpr double kGraceShare = 0.05;
-// To shrink the tensors of a new finding, which only makes it easier to read.
+// The time for shrinking the tensors of a new finding, which only makes it easier to read.
 constexpr double kPolishSeconds = 3;
 constexpr double kOneNodePolishSeconds = 1;
-constexpr size_t kLongestMessage = 4000;
-
-TestFacts facts_of(const std::string& name, const ModelOutline& outline) {
-  TestFacts facts{name, std::string(kFindingsFolder), outline.ops, {}, outline.opset};
-  for (const ElementType type : outline.types) facts.types.emplace_back(info(type).name);
-  return facts;
-}
 
 class Hunt {
  public:
@@ -40,8 +34,6 @@ class Hunt {
       : options_(std::move(options)), bounds_(bound_settings_for(options_.accumulator)) {}
 
   HuntRecord run() {
-    const Shard shard = options_.shard;
-    const bool shard_exists = shard.index >= 1 && shard.index <= shard.count;
     record_.seed = options_.seed;
     record_.run = {
         .assay_version = assay_version(),
@@ -51,12 +43,12 @@ class Hunt {
         .started = utc_now(),
         .night = options_.night,
         .repeat_flags = repeat_flags({.backend = options_.backend, .compare = {.accumulator = options_.accumulator}}),
-        .shard = shard_exists ? shard : Shard(),
+        .shard = options_.shard.exists() ? options_.shard : Shard(),
         .selection = "hunt",
         .unfinished = "the hunt did not finish"};
     if (is_report_in(options_.judge.baseline, options_.out)) options_.judge.baseline = options_.out;
     folder_.emplace(options_.out, record_);
-    require(shard_exists, "shard ", shard.index, "/", shard.count, " does not exist: shards count from 1");
+    options_.shard.check();
     require(!options_.backend.backend.empty(), "--backend is required");
     check_backend(options_.backend);
 
@@ -131,7 +123,9 @@ class Hunt {
   void try_graph(Job& job) {
     const double caution = Random(options_.seed, text("caution ", job.graph)).real(0, 1);
     const std::optional<DrawnGraph> graph = draw_graph(options_.seed, job.graph, steering_.filter(caution));
-    if (!graph || !judge_->classifier().plan(facts_of(graph_name(job.graph), graph->subject.outline)).run) return;
+    if (!graph ||
+        !judge_->classifier().plan(facts_of(graph_name(job.graph), kFindingsFolder, graph->subject.outline)).run)
+      return;
     Specimen specimen = Specimen::of(graph->subject, graph->feeds);
     const SpecimenTrial trial = try_specimen(specimen, job.worker, [&](size_t set, const std::vector<Value>& outputs) {
       const Subject& subject = specimen.subject;
@@ -148,7 +142,7 @@ class Hunt {
     if (!is_known(job, specimen, trial)) examine(job, specimen, trial);
   }
 
-  // If so, it counts the hit.
+  // Counts a hit if the failure has a known cause.
   bool is_known(const Job& job, const Specimen& specimen, const SpecimenTrial& trial) {
     const std::optional<KnownCauses::Match> match = known_.recognize(specimen, trial, job.worker, bounds_);
     if (!match) return false;
@@ -174,7 +168,7 @@ class Hunt {
     return known != record_.findings.end() && known->second.is_slight && !is_slight(reduction.failure);
   }
 
-  // Only a new fault is worth more than finding its nodes.
+  // A known fault is reduced only until its nodes are found. A new one has its tensors shrunk too.
   std::optional<Reduction> reduce(const Job& job, const Specimen& specimen, std::string& first_name) {
     const auto seconds_to_polish = [&](const Reduction& found) {
       first_name = finding_name(found);
@@ -250,7 +244,7 @@ class Hunt {
   void add_finding(const Job& job, const std::string& first_name, const std::string& name, const Reduction& reduction,
                    const Dependence& dependence, bool is_flaky) {
     const FileSet files = bug_report_files(reduction, dependence, job.worker, bounds_);
-    HuntFinding finding{.result = {.facts = facts_of(name, reduction.specimen.subject.outline),
+    HuntFinding finding{.result = {.facts = facts_of(name, kFindingsFolder, reduction.specimen.subject.outline),
                                    .outcome = reduction.outcome(),
                                    .message = reduction.message().substr(0, kLongestMessage),
                                    .log = reduction.failure.reply.log,

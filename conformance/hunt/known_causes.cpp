@@ -26,7 +26,7 @@ std::vector<std::vector<int>> parts_like(const onnx::GraphProto& graph, const st
 
 void KnownCauses::remember(const Specimen& whole, const SpecimenTrial& trial, const Reduction& reduction,
                            const std::string& name) {
-  // Wrong values say too little of their cause.
+  // A mismatch has no message that would identify its cause.
   if (trial.outcome() == Outcome::kMismatch || !reduction.has_fewest_nodes) return;
   const Specimen& found = reduction.as_found();
   Known known{found.node_count(), {}, name};

@@ -7,7 +7,7 @@
 
 namespace assay {
 
-// Tells an error, a crash or a hang that has been reduced before in one trial. A reduction takes dozens, and each of
+// Recognizes in one trial an error, crash or hang that was reduced before. A reduction takes dozens, and each of
 // them that crashes or hangs costs a new worker. Any number of threads may use it.
 class KnownCauses {
  public:

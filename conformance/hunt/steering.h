@@ -8,7 +8,7 @@
 
 namespace assay {
 
-// Learns which single nodes a backend refuses or gets wrong, and keeps their like out of most graphs. It counts passes
+// Learns which single nodes a backend refuses or gets wrong, and keeps such nodes out of most graphs. It counts passes
 // and failures for each feature of a node: its version and types, each attribute's value, each input's rank. A feature
 // that only ever fails soon becomes rare, while the operator's other uses go on. Any number of threads may use it.
 class Steering {

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
+#include "reference_ops/base/error.h"
 
 namespace assay {
 
@@ -15,6 +16,8 @@ bool is_all_unjudged(const Results& run) {
 }
 
 }  // namespace
+
+void Shard::check() const { require(exists(), "shard ", index, "/", count, " does not exist: shards count from 1"); }
 
 std::string_view to_string(Change change) {
   constexpr std::array<std::string_view, 5> kNames = {"", "broke", "fixed", "fails_differently", "new"};

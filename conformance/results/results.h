@@ -13,6 +13,9 @@
 
 namespace assay {
 
+// A result keeps this many bytes of its message.
+inline constexpr size_t kLongestMessage = 4000;
+
 // How a case differs from the baseline.
 enum class Change { kNone, kBroke, kFixed, kFailsDifferently, kNew };
 
@@ -52,6 +55,10 @@ struct CaseResult {
 };
 
 struct Shard {
+  bool exists() const { return index >= 1 && index <= count; }
+  // Throws unless it exists.
+  void check() const;
+
   int index = 1;  // from 1
   int count = 1;
 };

@@ -175,8 +175,7 @@ Results results_from_json(const Json& json) {
   for_each_run_field(results, reader(json));
   for_each_rare_run_field(results, reader(json));
   require(results.planned >= std::ssize(results.cases), "it holds more cases than were planned");
-  require(results.shard.index >= 1 && results.shard.index <= results.shard.count, "shard ", results.shard.index, "/",
-          results.shard.count, " does not exist");
+  require(results.shard.exists(), "shard ", results.shard.index, "/", results.shard.count, " does not exist");
   return results;
 }
 

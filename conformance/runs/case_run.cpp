@@ -16,7 +16,6 @@
 namespace assay {
 namespace {
 
-constexpr size_t kLongestMessage = 4000;
 // Bounds take a dozen runs of a model, which is too much to spend unasked on a large one.
 constexpr int64_t kMostElementsToBound = 1 << 20;
 

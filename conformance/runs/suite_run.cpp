@@ -40,7 +40,7 @@ class SuiteRun {
                 .night = options_.night,
                 .repeat_flags = repeat_flags(options_),
                 .has_baseline = !options_.judge.baseline.empty(),
-                .shard = shard_exists() ? options_.shard : Shard(),
+                .shard = options_.shard.exists() ? options_.shard : Shard(),
                 .filters = options_.filters};
     for (const std::filesystem::path& suite : options_.suites)
       results_.suite += text(results_.suite.empty() ? "" : ", ", case_folder_at(suite).name);
@@ -78,8 +78,6 @@ class SuiteRun {
   }
 
  private:
-  bool shard_exists() const { return options_.shard.index >= 1 && options_.shard.index <= options_.shard.count; }
-
   // Before anything that can fail or take long, so that an earlier run's reports never pass for this one's.
   void take_folder() {
     lock_.emplace(options_.out);
@@ -88,8 +86,7 @@ class SuiteRun {
   }
 
   void select_cases() {
-    require(shard_exists(), "shard ", options_.shard.index, "/", options_.shard.count,
-            " does not exist: shards count from 1");
+    options_.shard.check();
     const bool official = options_.suites.empty();
     if (official) options_.suites = {official_suite()};
     for (const std::filesystem::path& suite : options_.suites)

@@ -141,8 +141,8 @@ void Case::check_complete(const DataSet& data, const Feeds& feeds) const {
   }
 }
 
-TestFacts Case::facts() const {
-  TestFacts facts{folder.name, folder.group, outline.ops, {}, outline.opset};
+TestFacts facts_of(const std::string& name, std::string_view group, const ModelOutline& outline) {
+  TestFacts facts{name, std::string(group), outline.ops, {}, outline.opset};
   for (const ElementType type : outline.types) facts.types.emplace_back(info(type).name);
   return facts;
 }

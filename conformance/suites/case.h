@@ -19,6 +19,8 @@ struct CaseSettings {
   std::string compare;  // the comparison that the case asks for, if any
 };
 
+TestFacts facts_of(const std::string& name, std::string_view group, const ModelOutline& outline);
+
 // A case, read as far as its model and the names of its files. Whatever is broken throws, naming the file.
 struct Case {
   static Case open(const CaseFolder& folder);
@@ -28,7 +30,7 @@ struct Case {
   std::vector<Value> read_outputs(const DataSet& data) const;
   // Throws if the data set lacks an input that the model needs.
   void check_complete(const DataSet& data, const Feeds& feeds) const;
-  TestFacts facts() const;
+  TestFacts facts() const { return facts_of(folder.name, folder.group, outline); }
 
   CaseFolder folder;
   CaseSettings settings;

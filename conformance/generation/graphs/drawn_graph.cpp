@@ -71,7 +71,7 @@ void grow(GrowingGraph& graph) {
   }
 }
 
-// False if too little of the outputs carries a demand, or if zeros would pass the first data set.
+// False if too few output elements are judged, or if zeros would pass the first data set.
 bool add_goldens(DrawnGraph& drawn) {
   Subject subject = drawn.subject;
   for (const Feeds& feeds : drawn.feeds) {

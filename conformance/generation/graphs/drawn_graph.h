@@ -18,7 +18,7 @@ struct ProposedNode {
   const std::vector<Value>& outputs;
 };
 
-// How a caller steers round what a backend lacks or gets wrong. Where a member is empty, anything is allowed.
+// Lets a caller avoid what a backend lacks or gets wrong. Where a member is empty, anything is allowed.
 struct GraphFilter {
   // Asked first and often, so that no time goes to an operator version and type that is ruled out.
   std::function<bool(const onnx::OpSchema& schema, const std::string& type)> allows_operator;

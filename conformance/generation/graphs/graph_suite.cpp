@@ -17,7 +17,7 @@ constexpr int64_t kMostGraphs = 1'000'000;
 
 GeneratedGraphs generate(const GenerateOptions& options, int64_t count) {
   require(options.ops.empty() && options.rounds == 1 && !options.newer_too && !options.vendors_too,
-          "--op, --rounds, --newer and --vendor choose one-node cases, and cannot be combined with --graphs");
+          "--op, --rounds, --newer and --vendor apply only to one-node cases, and cannot be combined with --graphs");
   require(count <= kMostGraphs, "--graphs is at most ", kMostGraphs, ": use another seed for more");
   std::vector<std::filesystem::path> folders(count);
   for (int64_t i = 0; i < count; ++i) folders[i] = text("graphs/", graph_name(i));
