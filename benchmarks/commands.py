@@ -44,13 +44,14 @@ def feeds() -> dict[str, Any]:
 
 
 def on_onnxruntime(pattern: str) -> Work:
-    def run(model: Path) -> None:
-        session = onnxruntime.InferenceSession(model)
-        for data_set in model.parent.glob("test_data_set_*"):
-            inputs = enumerate(session.get_inputs())
-            session.run(None, {value.name: read_tensor(data_set / f"input_{i}.pb") for i, value in inputs})
+    def work() -> None:
+        for model in Path().glob(pattern):
+            session = onnxruntime.InferenceSession(model)
+            for data_set in model.parent.glob("test_data_set_*"):
+                inputs = enumerate(session.get_inputs())
+                session.run(None, {value.name: read_tensor(data_set / f"input_{i}.pb") for i, value in inputs})
 
-    return lambda: [run(model) for model in Path().glob(pattern)]
+    return work
 
 
 def reading(*folders: str) -> Work:
@@ -68,7 +69,7 @@ def evaluating(package: Any, **options: Any) -> Work:
 
 def with_new_op(package: Any) -> Work:
     class Sigmoid(OpRun):
-        def _run(self, x: Any) -> tuple[Any]:  # type: ignore[override]
+        def _run(self, x: Any) -> tuple[Any]:
             return (1 / (1 + np.exp(-x)),)
 
     model, given = onnx.load(MODEL), feeds()
