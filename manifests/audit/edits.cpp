@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "manifests/audit/narrower_globs.h"
 #include "manifests/readers/dialect.h"
 #include "manifests/readers/reasons.h"
 
@@ -105,10 +106,18 @@ class EditChooser {
       return;
     }
     if (!is_disproved(id) || !is_editable(audit)) return;
-    const Regex pattern(to_regex(entry.pattern));
+    std::vector<int> passing;
+    std::vector<int> wanted;
     for (const int test : coverage_.tests_of(id)) {
-      if (records_[test].passed() || is_overruled(entry, test)) continue;
-      std::string name = manifest_.dialect->spell(pattern, entry, records_[test].facts);
+      if (records_[test].passed()) passing.push_back(test);
+      if (!records_[test].passed() && !is_overruled(entry, test)) wanted.push_back(test);
+    }
+    const Dialect& dialect = *manifest_.dialect;
+    const Regex pattern(to_regex(entry.pattern));
+    const std::vector<std::string> globs = narrower_globs(manifest_, entry, records_, wanted, passing);
+    for (size_t i = 0; i < wanted.size(); ++i) {
+      std::string name = globs[i].empty() ? dialect.spell(pattern, entry, records_[wanted[i]].facts) : globs[i];
+      if (dialect.quote != nullptr) name = dialect.quote(name);
       if (spelled_.insert(key(entry, name)).second) audit.narrowed_to.push_back(std::move(name));
     }
     audit.edit = audit.narrowed_to.empty() ? Edit::kRemove : Edit::kNarrow;

@@ -303,16 +303,22 @@ bool recognises_yaml(const Manifest& manifest) {
 }
 
 std::string spell_in_yaml(const Regex& pattern, const Entry& entry, const TestFacts& test) {
+  return (entry.pattern.syntax == Syntax::kRegexSearch ? spell_device_regex : spell_listed_name)(pattern, entry, test);
+}
+
+std::string quote_in_yaml(std::string_view name) {
   // YAML's own words, such as null and false, are shorter than this.
   static const LazyRE2 kPlainScalar = {R"([A-Za-z_][\w./-]{5,})"};
-  const bool is_regex = entry.pattern.syntax == Syntax::kRegexSearch;
-  std::string name = (is_regex ? spell_device_regex : spell_listed_name)(pattern, entry, test);
-  if (RE2::FullMatch(name, *kPlainScalar)) return name;
+  if (RE2::FullMatch(name, *kPlainScalar)) return std::string(name);
   return absl::StrCat("'", absl::StrReplaceAll(name, {{"'", "''"}}), "'");
 }
 
 }  // namespace
 
-const Dialect kAssayDialect = {"assay", recognises_yaml, read_yaml_list, spell_in_yaml};
+const Dialect kAssayDialect = {.name = "assay",
+                               .recognises = recognises_yaml,
+                               .read = read_yaml_list,
+                               .spell = spell_in_yaml,
+                               .quote = quote_in_yaml};
 
 }  // namespace assay

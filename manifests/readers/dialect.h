@@ -30,6 +30,10 @@ struct Dialect {
   // For a format whose allow lists can look like a plain skip list: whether this file can be nothing else.
   bool (*is_unmistakable)(const Manifest&) = nullptr;
   std::string_view comment_marker = "#";
+  // How the format reads a name or glob.
+  Pattern (*pattern_of)(std::string_view text) = listed_name;
+  // Applied to whatever is written at Entry::name. Null where it is written as it is.
+  std::string (*quote)(std::string_view name) = nullptr;
 };
 
 extern const Dialect kAssayDialect;

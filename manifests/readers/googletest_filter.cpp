@@ -12,10 +12,12 @@
 namespace assay {
 namespace {
 
-// GoogleTest compares with Suite.name. A pattern that is plainly about an ONNX case needs no suite.
+// GoogleTest compares with Suite.name. A pattern that is plainly about an ONNX case, by its name, its device or a
+// class of ONNX's runner, matches any spelling of that case.
 Pattern pattern_of(std::string_view text) {
-  const bool is_case = (text.starts_with("test_") && !absl::StrContains(text, '.')) || text.ends_with("_cpu");
-  return is_case ? listed_name(text) : Pattern{std::string(text), glob_or_exact(text), NameForm::kGoogleTest};
+  static const LazyRE2 kCase = {R"(^test_[^.]*$|_cpu$|test_.*_cpu\*$|^OnnxBackend.*\.|ModelTest\.)"};
+  return RE2::PartialMatch(text, *kCase) ? listed_name(text)
+                                         : Pattern{std::string(text), glob_or_exact(text), NameForm::kGoogleTest};
 }
 
 void read_filter_list(Manifest& manifest) {
@@ -90,6 +92,7 @@ const Dialect kGoogleTestDialect = {.name = "gtest",
                                     .read = read_filter_list,
                                     .spell = spell_listed_name,
                                     .has_reasons = false,
-                                    .is_unmistakable = is_surely_filter};
+                                    .is_unmistakable = is_surely_filter,
+                                    .pattern_of = pattern_of};
 
 }  // namespace assay

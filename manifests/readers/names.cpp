@@ -43,9 +43,13 @@ void read_allowed_names(Manifest& manifest) {
   read_names(manifest);
 }
 
+Pattern frontend_pattern(std::string_view text) {
+  return {std::string(text), glob_or_exact(text), NameForm::kGoogleTest};
+}
+
 void read_frontend(Manifest& manifest) {
   read_names(manifest);
-  for (Entry& entry : manifest.entries) entry.pattern = {entry.text, entry.pattern.syntax, NameForm::kGoogleTest};
+  for (Entry& entry : manifest.entries) entry.pattern = frontend_pattern(entry.text);
   for (const Line& line : split_lines(manifest.text)) {
     if (line.code.empty() || line.code == line.text) continue;
     add_problem(manifest, line.number, line.text, "OpenVINO takes the comment for part of the name");
@@ -77,6 +81,10 @@ bool recognises_frontend(const Manifest& manifest) {
 
 const Dialect kNamesDialect = {"names", recognises_names, read_names, spell_listed_name};
 const Dialect kAllowedNamesDialect = {"allowed-names", [](const Manifest&) { return false; }, read_allowed_names};
-const Dialect kOpenvinoFrontendDialect = {"openvino-frontend", recognises_frontend, read_frontend, spell_listed_name};
+const Dialect kOpenvinoFrontendDialect = {.name = "openvino-frontend",
+                                          .recognises = recognises_frontend,
+                                          .read = read_frontend,
+                                          .spell = spell_listed_name,
+                                          .pattern_of = frontend_pattern};
 
 }  // namespace assay

@@ -63,6 +63,42 @@ TEST(Rewrite, NeverMakesARegressionWhateverPasses) {
   }
 }
 
+std::string narrowed(const std::string& name, const std::string& text, const std::vector<TestRecord>& run) {
+  const ScratchFile file(name, text);
+  value_of(triage(file.path(), run, kWrite));
+  return file.content();
+}
+
+TestRecord in_group(const char* group, const char* name, Outcome outcome) { return {{name, group}, outcome}; }
+
+TEST(Rewrite, KeepsWorkingInTheListsOwnRunner) {
+  using enum Outcome;
+  const std::vector<TestRecord> run = {in_group("node", "test_elu", kError), in_group("node", "test_elu_a", kPass),
+                                       in_group("node", "test_elu_b", kError)};
+  EXPECT_EQ(narrowed("a.filter", "-*test_elu*", run), "-*test_elu:*test_elu_b*");
+  EXPECT_EQ(narrowed("a.filter", "-*.test_elu*:*.test_x_cpu", run), "-*.test_elu_cpu:*.test_elu_b*:*.test_x_cpu");
+  EXPECT_EQ(narrowed("a.filter", "-*elu_?_cpu", run), "-*test_elu_b_cpu");
+  EXPECT_EQ(narrowed("a.filter", "-OnnxBackendNodeModelTest.test_elu*", run),
+            "-OnnxBackendNodeModelTest.test_elu:OnnxBackendNodeModelTest.test_elu_b*");
+  EXPECT_EQ(narrowed("a.txt", "*.test_elu_?\n", run), "*.test_elu_b\n");
+  EXPECT_EQ(narrowed("a.txt", "t.py::OnnxBackendNodeModelTest::test_e*\n", run),
+            "t.py::OnnxBackendNodeModelTest::test_elu_cpu\nt.py::OnnxBackendNodeModelTest::test_elu_b*\n");
+  EXPECT_EQ(narrowed("a.yaml", "entries: [{tests: ['*elu*'], status: disabled}]", run),
+            "entries: [{tests: [test_elu, test_elu_b], status: disabled}]");
+  // Only the suite tells these apart.
+  EXPECT_EQ(narrowed("a.filter", "-*.add*", {in_group("Cpu", "add", kPass), in_group("Gpu", "add", kError)}),
+            "-Gpu.add");
+}
+
+TEST(Rewrite, NarrowsToAShorterGlobWhereNoPassMatchesIt) {
+  using enum Outcome;
+  std::vector<TestRecord> run = {in_group("node", "test_sub", kPass), in_group("node", "test_sin_a", kPass)};
+  for (const char* name :
+       {"test_sce_a", "test_sce_b", "test_sce_b_c", "test_sin_b", "test_sin_c", "test_sin_d", "test_sce"})
+    run.push_back(in_group("node", name, kError));
+  EXPECT_EQ(narrowed("a.txt", "test_s*\n", run), "test_sce*\ntest_sin_b\ntest_sin_c\ntest_sin_d\n");
+}
+
 TEST(Rewrite, ShowsADiffAndLeavesTheFile) {
   const std::string text = "test_abs\n#1\n#2\n#3\n#4\n#5\n#6\n#7\ntest_cast_*";
   const ScratchFile file("list.txt", text);
