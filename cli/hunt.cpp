@@ -27,7 +27,8 @@ Command::Action define(Flags& flags) {
   static HuntOptions options{.backend = {.backend = "", .timeout_seconds = kTimeoutSeconds}};
   add_backend_flags(flags, options.backend);
   flags.option("--budget", options.budget_seconds, "S", "How many seconds to search; 600 by default.").at_least(0);
-  flags.option("--graphs", options.most_graphs, "N", "Stop after this many graphs, even if time is left.");
+  flags.option("--graphs", options.most_graphs, "N",
+               "Stop after this many attempts to generate a graph, even if time is left.");
   flags.option("--seed", options.seed, "N", "The seed for the graphs; 0 by default. Use a different one each night.");
   add_shard_flag(flags, options.shard);
   add_jobs_flag(flags, options.jobs);

@@ -45,7 +45,8 @@ Command::Action define_init(Flags& flags) {
     settle_evidence_flags(evidence);
     require(evidence.is_live() || !evidence.results.empty(), "give --results or --backend");
     destination.check();  // before a long run
-    return destination.write(initial_manifest(value_or_throw(gather_evidence(evidence)).records));
+    const TestEvidence gathered = value_or_throw(gather_evidence(evidence));
+    return destination.write(initial_manifest(gathered.records, gathered.is_of_hunt));
   };
 }
 

@@ -28,7 +28,11 @@ void print_triage(const Triage& triage) {
   if (missing.size() > kMissingShown)
     print_line(text(triage.file, ": missing: ", missing.size() - kMissingShown, " more, which triage.json lists"));
   for (size_t i = 0; i < std::min(kCausesShown, triage.causes.size()); ++i) {
-    print_line(text("cause: ", triage.causes[i].title, ": ", count_of(std::ssize(triage.causes[i].tests), "test")));
+    const Cause& cause = triage.causes[i];
+    print_line(text("cause: ", cause.title, ": ", count_of(cause.unlocks, "test"),
+                    cause.unlocks == cause.tests.size()
+                        ? ""
+                        : text(", and ", cause.tests.size() - cause.unlocks, " more with a second cause")));
   }
   print_text(triage.diff);
   if (!triage.diff.empty())

@@ -37,7 +37,7 @@ constexpr Report kReports[] = {
     {"index.html", R"(<!doctype html>\n(?s:.*)</head>\n<body>\n<header class="\w+">\n<p class="subject">)"},
     {"summary.md", R"(# (?:PASS: \d|FAIL: |UNJUDGED: ).*\n\n.*, .*\n)"},
     {"summary.md", R"(# (?:PASS|FAIL|UNJUDGED): .*\n\n## Backends \(\d+\)\n)"},
-    {"summary.md", R"(# .* among \d+ entries\n\n)"},
+    {"summary.md", R"(# .* among \d+ entries(?:; .*)?\n\n)"},
     {"support.md", R"(# Operator support: .*\n\nMeasured by onnx-assay\. )"},
     {"nodes.csv", R"(Op,None,Passing cases,Cases\n)"},
     {"report.md", R"((?:# .*\n\n)?The failure:\n\n    )"},

@@ -85,7 +85,8 @@ TestEvidence gather(const EvidenceOptions& options) {
     listed = list_suite(options.suite.suites.empty() ? std::vector{official_suite()} : options.suite.suites);
   }
 
-  TestEvidence evidence{for_run(results, options.suite.judge.manifest_options), results.records()};
+  TestEvidence evidence{for_run(results, options.suite.judge.manifest_options), results.records(),
+                        results.is_of_hunt()};
   std::unordered_set<std::string> seen;
   for (const CaseResult& result : results.cases) seen.insert(result.facts.name);
   for (CaseResult& test : listed) {

@@ -15,6 +15,7 @@ struct EvidenceOptions {
 struct TestEvidence {
   ManifestOptions reading;  // with the backend and the provider that ran
   std::vector<TestRecord> records;
+  bool is_of_hunt = false;  // the tests are findings, each a bug of its own
 };
 
 // Every test of the suite, with its outcome where there is one. It also asks the reference whether a failing

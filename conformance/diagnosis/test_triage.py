@@ -144,3 +144,10 @@ assay_add_cases(suite PREFIX bare.)
     subprocess.run(["cmake", "-GNinja", "-B", "build", f"-DASSAY_PROGRAM={ASSAY}"], cwd=tmp_path, check=True)
     printed = subprocess.run(["ctest", "--test-dir", "build"], cwd=tmp_path, capture_output=True, text=True).stdout
     assert "1 tests failed out of 10" in printed and "bare.test_stored_wrong (Failed)" in printed
+
+
+def test_the_verdict_counts_the_failures_that_no_entry_covers(tmp_path, suite):
+    manifest = write_manifest(tmp_path / "m.yaml", {"tests": ["test_stored_*"], "status": "disabled", "reason": "a"})
+    for _ in range(2):  # the second run must know the first one's summary for its own
+        printed = assay("triage", manifest, "--suite", suite, "--backend", UNRULY, "--out", tmp_path / "out", status=1)
+        assert "no entry covers 2 failing tests" in printed

@@ -39,8 +39,10 @@ std::string triage_headline(const Triage& triage) {
     if (triage.count(kind) > 0) parts.push_back(text(triage.count(kind), " ", to_string(kind)));
   }
   const size_t missing = triage.unlisted_passing.size();
+  const size_t unlisted = triage.unlisted_failing.size();
   return text(parts.empty() ? "No finding" : absl::StrJoin(parts, ", "), " among ", triage.entries.size(), " entries",
-              missing == 0 ? "" : text("; the allow list lacks ", count_of(missing, "passing test")));
+              missing == 0 ? "" : text("; the allow list lacks ", count_of(missing, "passing test")),
+              unlisted == 0 ? "" : text("; no entry covers ", count_of(unlisted, "failing test")));
 }
 
 absl::StatusOr<Triage> run_triage(const TriageRunOptions& options) {

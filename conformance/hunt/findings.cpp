@@ -56,7 +56,7 @@ Results HuntRecord::results() const {
   Results results = run;
   for (const auto& [name, finding] : findings) results.cases.push_back(finding.result);
   if (passed > 0) {
-    CaseResult& rest = results.cases.emplace_back(CaseResult{{"(the graphs that passed)", "hunt"}});
+    CaseResult& rest = results.cases.emplace_back(CaseResult{{std::string(kPassingGraphs), "hunt"}});
     rest.outcome = Outcome::kPass;
     rest.notes = {text(passed, " of ", graphs, " graphs passed")};
   }

@@ -90,7 +90,7 @@ class Hunt {
     if (judge_ || failed_) return;
     record_.run.backend = greeting.name;
     record_.run.backend_version = greeting.version;
-    Judge judge(options_.judge, record_.run);
+    Judge judge(options_.judge, record_.run, options_.out);
     for (const std::string& warning : greeting.warnings) warn(warning);
     for (const std::string& warning : judge.warnings()) warn(warning);
     // A hunt that misses an earlier finding has not shown that it is gone.

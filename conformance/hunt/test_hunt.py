@@ -33,6 +33,11 @@ def reduce(model):
             sizes = [1] * (1 + len(model.SerializeToString()) % 5)
             raise RuntimeError(f"{op} has lost its axes in {sizes}, and" + " so on" * 100)
 
+def pairs(model):
+    if "Mul" in ops(model) and len(set(ops(model)) & {"Add", "Sub", "Div"}) > 0:
+        raise RuntimeError("cannot fuse")
+    reduce(model)
+
 def lack(model):
     if "Mul" in ops(model):
         raise NotImplementedError("no rule")
@@ -91,6 +96,17 @@ def test_a_fault_is_reported_once_under_a_name_that_a_manifest_can_list(tool, tm
     # A later hunt neither mixes them with its own findings nor loses them.
     assert hunt(tmp_path / "out", "--backend", "reference", "--graphs", 5, status=0)["findings"] == []
     assert not any(suite.iterdir()) and (tmp_path / "out/earlier_findings" / finding["name"] / "model.onnx").exists()
+
+
+def test_a_first_list_names_each_finding_and_the_verdict_counts_graphs(tool, tmp_path):
+    found = hunt(tmp_path / "out", *tool("pairs"), "--graphs", 100, status=1)
+    assert f"({found['passed']} graphs passing)" in results_in(tmp_path / "out")["verdict"]
+    names = sorted(finding["name"] for finding in found["findings"])
+    assert len(names) >= 3
+    assay("test", tmp_path / "out/findings", *tool("pairs"), "--out", tmp_path / "run", status=1)
+    for results in ("out", "run"):
+        listed = assay("manifest", "init", tmp_path / results)
+        assert "ops:" not in listed and "*" not in listed and all(name in listed for name in names)
 
 
 def test_a_rewrite_that_strikes_several_operators_is_one_finding(tool, tmp_path):

@@ -9,6 +9,7 @@
 #include "conformance/reports/blamed_operators.h"
 #include "conformance/reports/gist.h"
 #include "manifests/audit/causes.h"
+#include "manifests/audit/failure_message.h"
 #include "reference_ops/base/error.h"
 #include "support/wording.h"
 
@@ -120,26 +121,36 @@ class FailureRanking {
       names.reserve(members.subjects.size());
       for (const auto& [name, count] : members.subjects) names.push_back(name);
       std::ranges::stable_sort(names, std::greater(), [&](const std::string& name) { return members.subjects[name]; });
-      std::string title = some_of(names, ", ") + (names.size() == 1 ? scope_of(names.front(), members.cases) : "");
+      std::string title = some_of(names, ", ") + scope_of(names, members.cases);
       groups.push_back({.title = std::move(title), .passes_with = key[2], .cases = std::move(members.cases)});
       choose_example(groups.back(), names.front());
     }
     return groups;
   }
 
-  // " with float64" or " at opset 1-7", if that sets all the failures apart from every pass of the operator.
-  std::string scope_of(const std::string& op, const std::vector<size_t>& failures) const {
-    const auto found = passes_.find(op);
-    if (found == passes_.end() || failures.size() < 2) return "";
-    const std::vector<const TestFacts*>& passes = found->second;
-    const auto failing = std::views::transform(failures, [&](size_t i) { return &results_.cases[i].facts; });
-    for (const std::string& type : failing.front()->types) {
-      const auto has_type = [&](const TestFacts* test) { return std::ranges::count(test->types, type) > 0; };
-      if (std::ranges::all_of(failing, has_type) && std::ranges::none_of(passes, has_type)) return " with " + type;
+  // " with float64" or " at opset 1-7", if that sets all the failures apart from every pass of the operators.
+  std::string scope_of(const std::vector<std::string>& ops, const std::vector<size_t>& failures) const {
+    std::vector<const TestFacts*> passes;
+    for (const std::string& op : ops) {
+      if (const auto found = passes_.find(op); found != passes_.end())
+        passes.insert(passes.end(), found->second.begin(), found->second.end());
     }
+    if (passes.empty() || failures.size() < 2) return "";
+    const auto failing = std::views::transform(failures, [&](size_t i) { return &results_.cases[i].facts; });
     const int first = std::ranges::min(failing, {}, &TestFacts::opset)->opset;
     const int last = std::ranges::max(failing, {}, &TestFacts::opset)->opset;
     const auto is_within = [&](const TestFacts* test) { return test->opset >= first && test->opset <= last; };
+    const auto is_silent_on_types = [&](size_t i) {
+      return results_.cases[i].outcome == Outcome::kError && !speaks_of_types(results_.cases[i].message);
+    };
+    // The few tests of one version of an operator may share a type by chance, and fail for an attribute.
+    const bool is_type_incidental =
+        first == last && !std::ranges::all_of(passes, is_within) && std::ranges::all_of(failures, is_silent_on_types);
+    for (const std::string& type : failing.front()->types) {
+      const auto has_type = [&](const TestFacts* test) { return std::ranges::count(test->types, type) > 0; };
+      if (!is_type_incidental && std::ranges::all_of(failing, has_type) && std::ranges::none_of(passes, has_type))
+        return " with " + type;
+    }
     if (first <= 0 || std::ranges::any_of(passes, is_within)) return "";
     return text(" at opset ", first, first == last ? "" : text("-", last));
   }

@@ -188,3 +188,11 @@ def test_a_setting_is_named_only_if_the_whole_case_passes_with_it(tmp_path):
     settings = {name: result.get("passes_with") for name, result in cases_in(tmp_path / "out").items()}
     assert settings == {"honest": "--accumulator float16", "wrong_later": None}
     assert "PASS: 1 passing" in assay(*test, "--filter", "honest", "--accumulator", "float16")
+
+
+def test_a_title_names_a_type_only_on_evidence(tmp_path):
+    ops = ("MatMul", "Gemm", "Einsum")
+    cases = [case(f"pass_{op}", op, "pass") for op in (*ops, "Add")] + [case("old", "Add", "pass", opset=6)]
+    cases += [case(f"add_{i}", "Add", "error", "no argument broadcast", "float64", 6) for i in range(9)]
+    cases += [case(f"crash_{op}", op, "error", "no weights of U64", "uint64") for op in ops]
+    assert [row[1] for row in rows(report(tmp_path, cases))] == ["Add", "Einsum, Gemm, MatMul with uint64"]

@@ -28,6 +28,12 @@ std::vector<StoredRun> runs_in(const fs::path& folder) {
   return runs;
 }
 
+bool is_same_backend(const Results& a, const Results& b) {
+  return a.backend == b.backend && a.backend_options == b.backend_options;
+}
+
+bool has_cases(const StoredRun& run) { return run.case_count > 0; }
+
 // In order of time.
 std::vector<StoredRun> earlier_runs_below(const fs::path& top, const Results& run) {
   std::vector<StoredRun> parts;
@@ -36,14 +42,11 @@ std::vector<StoredRun> earlier_runs_below(const fs::path& top, const Results& ru
     for (StoredRun& stored : runs_in(folder)) {
       const Results& part = stored.header;
       const bool is_this_run = part.started == run.started && stored.case_count == 0;
-      if (part.backend == run.backend && part.backend_options == run.backend_options && !is_this_run &&
-          (run.night.empty() || part.label() < run.night) &&
+      if (is_same_backend(part, run) && !is_this_run && (run.night.empty() || part.label() < run.night) &&
           seen.emplace(part.selection, part.started, part.seconds, part.shard.index).second)
         parts.push_back(std::move(stored));
     }
   }
-  require(!parts.empty(), top.native(), ": it contains no results.json for ", run.backend,
-          options_note(run.backend_options), run.night.empty() ? "" : " from before ", run.night);
   const auto is_other_suite = [&](const StoredRun& part) { return part.header.suite != run.suite; };
   if (!std::ranges::all_of(parts, is_other_suite)) std::erase_if(parts, is_other_suite);
   return merge_shards(std::move(parts));
@@ -54,6 +57,37 @@ std::vector<StoredRun> candidates(const fs::path& path, const Results& run) {
   if (!folder.empty() && holds_run(folder)) return runs_in(folder);
   if (fs::is_directory(path)) return earlier_runs_below(path, run);
   return {open_results(path, import_results)};
+}
+
+bool lies_within(const fs::path& folder, const fs::path& top) {
+  if (folder.empty() || !fs::is_directory(top)) return false;
+  const fs::path relative = fs::relative(folder, top);
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+std::string lack_of_runs(const fs::path& top, const Results& run) {
+  return text(top.native(), ": it contains no results for ", run.backend, options_note(run.backend_options),
+              run.night.empty() ? "" : " from before ", run.night);
+}
+
+// A history that began without this backend, or that has it on a later night, suggests a mistake in the arguments.
+void check_starts_history(const fs::path& top, const Results& run) {
+  std::vector<StoredRun> all;
+  for (const fs::path& folder : find_run_folders(top)) std::ranges::move(runs_in(folder), std::back_inserter(all));
+  std::string first_try = run.label();
+  for (const StoredRun& stored : all) {
+    // A backend that never started has not given its name.
+    const bool has_same_flags = !run.repeat_flags.empty() && stored.header.repeat_flags == run.repeat_flags;
+    if (!has_cases(stored) && (has_same_flags || is_same_backend(stored.header, run)))
+      first_try = std::min(first_try, stored.header.label());
+  }
+  for (const StoredRun& stored : all) {
+    const Results& other = stored.header;
+    const bool is_later_night = is_same_backend(other, run) && !other.label().starts_with(run.night);
+    require(!has_cases(stored) || (other.label() >= first_try && !is_later_night), lack_of_runs(top, run),
+            ", but has a run of ", other.backend, options_note(other.backend_options), " from ", other.label(),
+            "; check --backend and --night, or leave out --baseline once to add a new backend");
+  }
 }
 
 // Of a run that cannot be the baseline.
@@ -72,7 +106,8 @@ bool ends_in_incomplete_run(const fs::path& folder, const Results& baseline, con
 // For want of a run that covers this one's tests.
 Baseline partial_baseline(const std::vector<StoredRun>& runs, const fs::path& path, const Results& run) {
   const auto complete = std::find_if(runs.rbegin(), runs.rend(), std::mem_fn(&StoredRun::is_complete));
-  Results best = (complete == runs.rend() ? runs.front() : *complete).read();
+  const auto started = std::ranges::find_if(runs, has_cases);
+  Results best = (complete != runs.rend() ? *complete : started != runs.end() ? *started : runs.front()).read();
   const std::string flaw = text(path.native(), ": the baseline ", flaw_of(best));
   // The first run of all has no better one before it. An imported one does not say whether it was the first.
   const bool is_first = !best.has_baseline && (best.is_complete() || !best.backend.empty());
@@ -91,8 +126,13 @@ std::string shard_warning(const Results& baseline, const fs::path& path, const R
 
 }  // namespace
 
-Baseline read_baseline(const fs::path& path, const Results& run) {
+Baseline read_baseline(const fs::path& path, const Results& run, const fs::path& out) {
   const std::vector<StoredRun> runs = candidates(path, run);
+  if (std::ranges::none_of(runs, has_cases) && lies_within(out, path)) {
+    check_starts_history(path, run);
+    return {.warning = lack_of_runs(path, run) + ", so this first run has no baseline", .exists = false};
+  }
+  require(!runs.empty(), lack_of_runs(path, run), "; to start a history there, put --out inside it");
   for (auto stored = runs.rbegin(); stored != runs.rend(); ++stored) {
     if (!stored->is_complete() || (!stored->header.filters.empty() && stored->header.filters != run.filters)) continue;
     Results earlier = stored->read();

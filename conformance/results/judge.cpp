@@ -3,6 +3,7 @@
 #include "conformance/results/baseline.h"
 #include "interpreter/common/status.h"
 #include "manifests/audit/causes.h"
+#include "manifests/entries/vocabulary.h"
 #include "manifests/readers/read_manifest.h"
 
 namespace assay {
@@ -10,7 +11,10 @@ namespace assay {
 namespace {
 
 Classifier load_for(const Results& run, const JudgeOptions& options) {
-  const ManifestOptions reading = for_run(run, options.manifest_options);
+  ManifestOptions reading = for_run(run, options.manifest_options);
+  // An earlier night does not bring an expired entry back to life.
+  if (reading.today.empty())
+    reading.today = std::max(current_date(), canonical_date(run.night.substr(0, 10)).value_or(""));
   if (!options.manifests.empty()) return value_or_throw(Classifier::load(options.manifests, reading));
   std::vector<Manifest> defaults;
   defaults.reserve(options.default_manifests.size());
@@ -28,10 +32,11 @@ ManifestOptions for_run(const Results& run, ManifestOptions options) {
   return options;
 }
 
-Judge::Judge(const JudgeOptions& options, const Results& run)
+Judge::Judge(const JudgeOptions& options, const Results& run, const std::filesystem::path& out)
     : options_(options), classifier_(load_for(run, options)), warnings_(classifier_.warnings()) {
   if (options.baseline.empty()) return;
-  Baseline baseline = read_baseline(options.baseline, run);
+  Baseline baseline = read_baseline(options.baseline, run, out);
+  has_baseline_ = baseline.exists;
   if (!baseline.warning.empty()) warnings_.push_back(baseline.warning);
   for (CaseResult& result : baseline.cases) {
     std::string name = result.facts.name;
@@ -63,7 +68,7 @@ void Judge::judge(CaseResult& result) const {
     result.verdict = {TestClass::kRegression};
   result.change = Change::kNone;
   if (old == nullptr) {
-    if (!options_.baseline.empty()) result.change = Change::kNew;
+    if (has_baseline_) result.change = Change::kNew;
   } else if (passed_before != (result.outcome == Outcome::kPass)) {
     result.change = passed_before ? Change::kBroke : Change::kFixed;
   } else if (is_failure(result.outcome) && !old->flaky && !failed_before(result)) {
@@ -77,7 +82,7 @@ void Judge::annotate(Results& results, FunctionRef<bool(const std::string&)> is_
     if (options_.manifests.empty()) results.manifests.push_back(manifest.name);
   }
   results.strict = options_.strict;
-  results.has_baseline = !options_.baseline.empty();
+  results.has_baseline = has_baseline_;
   // With no new baseline, those that an earlier one showed are still gone.
   if (results.has_baseline) results.vanished.clear();
   for (auto old = baseline_.begin(); old != baseline_.end(); old = baseline_.upper_bound(old->first)) {

@@ -28,8 +28,8 @@ ManifestOptions for_run(const Results& run, ManifestOptions options);
 // Says what outcomes mean, under the manifests and against the baseline.
 class Judge {
  public:
-  // `run` says whose outcomes they are: its backend, suite, night and shard.
-  Judge(const JudgeOptions& options, const Results& run);
+  // `run` says whose outcomes they are: its backend, suite, night and shard. `out` is the folder for its reports.
+  Judge(const JudgeOptions& options, const Results& run, const std::filesystem::path& out);
 
   const Classifier& classifier() const { return classifier_; }
   // About the manifests and the baseline.
@@ -48,6 +48,7 @@ class Judge {
   JudgeOptions options_;
   Classifier classifier_;
   std::vector<std::string> warnings_;
+  bool has_baseline_ = false;
   std::multimap<std::string, CaseResult> baseline_;
 };
 

@@ -92,10 +92,13 @@ StoredRun join(const std::vector<StoredRun*>& shards) {
     whole.seconds += part.seconds;
     if (whole.unfinished.empty()) whole.unfinished = part.unfinished;
     whole.strict |= part.strict;
-    whole.has_baseline |= part.has_baseline;
     joined.case_count += shards[i]->case_count;
     loads.push_back(shards[i]->load);
   }
+  // A shard that never started does not know whether its baseline held a run.
+  whole.has_baseline = std::ranges::any_of(shards, [&](const StoredRun* shard) {
+    return shard->header.has_baseline && (shard->case_count > 0 || joined.case_count == 0);
+  });
   if (const int64_t missing = whole.shard.count - std::ssize(shards); missing > 0) {
     int index = 1;
     while (by_index.contains(index)) ++index;

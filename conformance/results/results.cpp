@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "reference_ops/base/error.h"
+#include "support/wording.h"
 
 namespace assay {
 
@@ -13,6 +15,16 @@ namespace {
 // The backend ran, but nothing could be demanded of it. That is no pass, and a failure only under --strict.
 bool is_all_unjudged(const Results& run) {
   return run.count(Outcome::kUnjudged) > 0 && std::ranges::none_of(run.cases, is_judged, &CaseResult::outcome);
+}
+
+int64_t passing_graphs(const Results& run) {
+  int64_t graphs = 0;
+  for (const CaseResult& result : run.cases) {
+    if (result.facts.name != kPassingGraphs || result.notes.empty()) continue;
+    const std::string& note = result.notes.front();
+    if (int64_t count = 0; absl::SimpleAtoi(note.substr(0, note.find(' ')), &count)) graphs += count;
+  }
+  return graphs;
 }
 
 }  // namespace
@@ -61,7 +73,9 @@ std::string Results::tally() const {
   std::vector<std::string> parts;
   for (const TestClass test_class : kTestClasses) {
     const int64_t n = count(test_class);
-    if (n > 0 && test_class != TestClass::kRegression) parts.push_back(text(n, " ", to_string(test_class)));
+    if (n == 0 || test_class == TestClass::kRegression) continue;
+    const int64_t graphs = test_class == TestClass::kPassing ? passing_graphs(*this) : 0;
+    parts.push_back(text(graphs > 0 ? count_of(graphs, "graph") : text(n), " ", to_string(test_class)));
   }
   return parts.empty() ? "0 passing" : absl::StrJoin(parts, ", ");
 }

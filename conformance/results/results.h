@@ -28,6 +28,8 @@ using TestKey = std::pair<std::string, std::string>;
 inline constexpr std::string_view kUnfinishedTest = "(the run)";
 // The imported test that stands for a failure in a suite's or a program's set-up.
 inline constexpr std::string_view kOutsideAnyTest = "(outside any test)";
+// The case that stands for all the graphs that passed in a hunt. Its note begins with their number.
+inline constexpr std::string_view kPassingGraphs = "(the graphs that passed)";
 
 struct CaseResult {
   TestFacts facts;
@@ -94,6 +96,8 @@ struct Results {
   bool is_complete() const { return std::ssize(cases) == planned && unfinished.empty(); }
   // Whether it speaks for the whole suite, or for its shard of it.
   bool is_full() const { return is_complete() && filters.empty() && !judged_nothing(); }
+  // A hunt, or a run of the folder of its findings.
+  bool is_of_hunt() const { return suite == "hunt" || suite == "findings"; }
   // Whether it has cases, and none of them has passed or failed.
   bool judged_nothing() const;
   int64_t count(TestClass test_class) const;

@@ -77,7 +77,7 @@ absl::StatusOr<Results> classify_results(const ClassifyOptions& options) {
     if (results.backend.empty()) results.backend = "imported";
     if (!options.night.empty()) results.night = options.night;
 
-    const Judge judge(judging, results);
+    const Judge judge(judging, results, options.out);
     if (options.on_warning) std::ranges::for_each(judge.warnings(), options.on_warning);
     std::unordered_set<std::string> names;
     for (CaseResult& result : results.cases) {

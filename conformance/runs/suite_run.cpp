@@ -121,7 +121,7 @@ class SuiteRun {
     results_.backend = greeting.name;
     results_.backend_version = greeting.version;
     failure_ = guarded([&] {
-      const Judge& judge = judge_.emplace(options_.judge, results_);
+      const Judge& judge = judge_.emplace(options_.judge, results_, options_.out);
       for (const std::string& warning : greeting.warnings) warn(warning);
       for (const std::string& warning : judge.warnings()) warn(warning);
       judge.annotate(results_, [&](const std::string& name) {

@@ -52,6 +52,16 @@ TEST(Causes, BlamesTheTypeThatIsLackingAndNotItsPartner) {
   EXPECT_THAT(summary(records), ElementsAre("Cast with int8 1/1"));
 }
 
+TEST(Causes, DoesNotBlameATypeThatOneVersionsErrorsShareByChance) {
+  const auto with_message = [](const char* message) {
+    TestRecord failure = ran(kError, {"Add"}, "float64", 6);
+    failure.message = message;
+    return summary({ran(kPass, {"Add"}), ran(kPass, {"Add"}, "int64", 6), failure, failure});
+  };
+  EXPECT_THAT(with_message("TypeError: unexpected argument 'broadcast'"), ElementsAre("some tests of Add 2/2"));
+  EXPECT_THAT(with_message("double is not handled"), ElementsAre("float64 2/2"));
+}
+
 TEST(Causes, FallsBackOnVariantsOperatorsAndMessages) {
   std::vector<TestRecord> records = {ran(kPass, {"Resize"}),
                                      ran(kMismatch, {"Resize"}),

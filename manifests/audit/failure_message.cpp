@@ -59,6 +59,13 @@ std::string_view without_place(std::string_view message) {
   return message;
 }
 
+bool speaks_of_types(std::string_view message) {
+  static const LazyRE2 kTypeWord = {
+      R"((?i)\b(d|data|datum)?types?\b|implementation|kernel|\b(cv_\d|[fiu]\d\d?\b|b?float|u?int\d|bool|double|string))",
+      RE2::Latin1};
+  return RE2::PartialMatch(message, *kTypeWord);
+}
+
 std::string on_one_line(std::string_view text) {
   static const LazyRE2 kBreaks = {R"(\s+(?:\|(?: >)?(?: :)?(?:\s+|$))*)", RE2::Latin1};
   std::string line = absl::StrCat(" ", text);

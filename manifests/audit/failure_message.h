@@ -18,4 +18,7 @@ std::string_view without_place(std::string_view message);
 // Also drops the " | " with which a worker joins lines.
 std::string on_one_line(std::string_view text);
 
+// Whether the message names an element type, or has a word such as "dtype" or "kernel".
+bool speaks_of_types(std::string_view message);
+
 }  // namespace assay

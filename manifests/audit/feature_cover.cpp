@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "manifests/audit/failure_message.h"
 #include "manifests/entries/vocabulary.h"
 
 namespace assay {
@@ -157,6 +158,8 @@ class FeatureCover {
       const auto [found, is_new] = numbers.try_emplace(std::pair(key.signature, key.named), kinds_.size());
       if (is_new) kinds_.push_back(std::move(key));
       Kind& kind = kinds_[found->second];
+      kind.may_be_of_type |=
+          record.outcome != Outcome::kError || record.message.empty() || speaks_of_types(record.message);
       record.passed() ? static_cast<void>(++kind.passes) : kind.failures.push_back(index);
     }
   }
@@ -178,6 +181,7 @@ class FeatureCover {
         queue.emplace(count, plainness, features);
         continue;
       }
+      if (features.type != 0 && is_type_incidental(voters.at(features))) continue;
       for (const int number : voters.at(features)) kinds_[number].cause = kinds_[number].cause.value_or(causes.size());
       for (const int number : candidates.at(features)) ++kinds_[number].explanations;
       const Rule rule = vocabulary_.rule(features);
@@ -204,6 +208,7 @@ class FeatureCover {
     std::vector<int> named;
     size_t passes = 0;
     std::vector<size_t> failures;
+    bool may_be_of_type = false;  // it has a failure other than an error that is silent about types
     int explanations = 0;
     std::optional<size_t> cause;
   };
@@ -243,6 +248,20 @@ class FeatureCover {
     const double lowest = pass_rate(std::ranges::min(own, {}, pass_rate));
     std::erase_if(own, [&](const Features& features) { return features.type != 0 && pass_rate(features) > lowest; });
     return own;
+  }
+
+  // The few tests of one version of an operator may share a type by chance, and fail for an attribute.
+  bool is_type_incidental(const std::vector<int>& kinds) const {
+    std::optional<Signature> failing;
+    for (const int number : kinds) {
+      const Kind& kind = kinds_[number];
+      if (kind.cause) continue;
+      if (!failing) failing = kind.signature;
+      if (kind.may_be_of_type || kind.signature != *failing) return false;
+    }
+    return failing && std::ranges::any_of(kinds_, [&](const Kind& kind) {
+             return kind.passes > 0 && kind.signature.ops == failing->ops && kind.signature.opset != failing->opset;
+           });
   }
 
   size_t open_failures(const std::vector<int>& kinds) const {

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "manifests/audit/causes.h"
-#include "re2/re2.h"
+#include "manifests/audit/failure_message.h"
 
 namespace assay {
 namespace {
@@ -35,11 +35,13 @@ std::vector<TestRecord> evidence_for_rules(const std::vector<TestRecord>& record
   return evidence;
 }
 
-bool speaks_of_types(std::string_view message) {
-  static const LazyRE2 kTypeWord = {
-      R"((?i)\b(d|data|datum)?types?\b|implementation|kernel|\b(cv_\d|[fiu]\d\d?\b|b?float|u?int\d|bool|double|string))",
-      RE2::Latin1};
-  return RE2::PartialMatch(message, *kTypeWord);
+// The failures of one operator say nothing of a type or an opset in the others.
+Rule supported_rule(const Cause& cause, const std::vector<TestRecord>& records) {
+  Rule rule = cause.features;
+  const std::vector<std::string>& ops = records[cause.tests.front()].facts.ops;
+  if (ops.size() == 1 && std::ranges::all_of(cause.tests, [&](size_t test) { return records[test].facts.ops == ops; }))
+    rule.ops = ops;
+  return rule;
 }
 
 size_t typical_test(const std::vector<size_t>& tests, const std::vector<FailureReason>& reasons) {
@@ -87,7 +89,7 @@ std::vector<Entry> first_rules(const std::vector<TestRecord>& records, const std
   for (const Cause& cause : group_failures(evidence_for_rules(records))) {
     // A rule asks for any of its operators, so it cannot name a pair.
     if (cause.evidence == Evidence::kFeatures && cause.features.ops.size() <= 1) {
-      drafts.push_back({cause.features, typical_test(cause.tests, reasons), cause.tests.size()});
+      drafts.push_back({supported_rule(cause, records), typical_test(cause.tests, reasons), cause.tests.size()});
     } else {
       for (const size_t test : cause.tests) unexplained.emplace(records[test].facts.ops, reasons[test].key);
     }

@@ -73,12 +73,12 @@ std::vector<Entry> entries_for(const AlikeFailures& failures, const std::vector<
 
 }  // namespace
 
-std::string initial_manifest(const std::vector<TestRecord>& records) {
+std::string initial_manifest(const std::vector<TestRecord>& records, bool only_names) {
   std::vector<FailureReason> reasons(records.size());
   for (size_t test = 0; test < records.size(); ++test) {
     if (records[test].failed()) reasons[test] = reason_for(records[test]);
   }
-  std::vector<Entry> rules = first_rules(records, reasons);
+  std::vector<Entry> rules = only_names ? std::vector<Entry>() : first_rules(records, reasons);
   std::set<size_t> rules_in_use;
   split_by_operator(records, reasons);
   std::map<std::string_view, AlikeFailures> by_reason;
@@ -100,7 +100,7 @@ std::string initial_manifest(const std::vector<TestRecord>& records) {
         is_refusal ? "Unsupported operators, opsets and types"
                    : "Operators, opsets and types that always raise an error";
   }
-  const NameCover names(records);
+  const NameCover names(records, only_names);
   for (const auto& [outcome, section] : kNamedSections) {
     std::vector<std::vector<Entry>> groups;
     for (const auto& [key, alike] : by_reason) {

@@ -60,7 +60,8 @@ void add_globs(std::string_view name, std::set<NameGlob>& globs) {
 
 }  // namespace
 
-NameCover::NameCover(const std::vector<TestRecord>& records) : records_(records) {
+NameCover::NameCover(const std::vector<TestRecord>& records, bool only_names)
+    : records_(records), only_names_(only_names) {
   for (size_t test = 0; test < records.size(); ++test) {
     families_[family_of(records[test].facts.name)].push_back(test);
     ++uses_[records[test].facts.name];
@@ -75,7 +76,9 @@ std::string NameCover::exact_name(size_t test) const {
 
 std::vector<std::string> NameCover::cover(const std::vector<size_t>& wanted, const std::vector<size_t>& allowed) const {
   std::set<NameGlob> globs;
-  for (const size_t test : wanted) add_globs(records_[test].facts.name, globs);
+  for (const size_t test : wanted) {
+    if (!only_names_) add_globs(records_[test].facts.name, globs);
+  }
   std::set<size_t> left(wanted.begin(), wanted.end());
 
   // The one that covers most comes first, and then the one that says most of the names.

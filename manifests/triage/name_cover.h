@@ -13,7 +13,7 @@ namespace assay {
 class NameCover {
  public:
   // The records must outlive it.
-  explicit NameCover(const std::vector<TestRecord>& records);
+  NameCover(const std::vector<TestRecord>& records, bool only_names);
 
   // Sorted patterns that match all of `wanted`, and nothing outside `allowed`. Both are ascending indices.
   std::vector<std::string> cover(const std::vector<size_t>& wanted, const std::vector<size_t>& allowed) const;
@@ -22,6 +22,7 @@ class NameCover {
   std::string exact_name(size_t test) const;
 
   const std::vector<TestRecord>& records_;
+  bool only_names_;
   std::map<std::string_view, std::vector<size_t>> families_;  // by the first two words
   std::map<std::string_view, int> uses_;                      // of each name
 };

@@ -43,7 +43,8 @@ absl::StatusOr<Triage> triage(const std::filesystem::path& file, const std::vect
 std::string triage_json(const Triage& triage, const std::vector<TestRecord>& records);
 
 // assay manifest init: the text of a manifest under which this run has no regression.
-std::string initial_manifest(const std::vector<TestRecord>& records);
+// With `only_names` it has no rule or glob, which would also excuse tests that come later.
+std::string initial_manifest(const std::vector<TestRecord>& records, bool only_names = false);
 
 struct Conversion {
   std::string text;
@@ -60,7 +61,7 @@ struct Explanation {
   std::string text;  // all but the warnings, for a terminal
 };
 
-// assay manifest explain: the lines that catch a test.
+// assay manifest explain: the entries that match a test.
 absl::StatusOr<Explanation> explain_test(const std::vector<std::filesystem::path>& files, const TestFacts& test,
                                          const ManifestOptions& options);
 

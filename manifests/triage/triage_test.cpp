@@ -84,6 +84,8 @@ TEST(Init, JoinsRulesAndBlamesNoTypeForWhatAnInputCauses) {
   for (const std::string variant : {"a", "b", "c"}) {
     for (const std::string type : {"int4", "uint4"})
       run.push_back(ran_on("Abs", type, variant, kRefused, "no " + type));
+    run.push_back(ran_on("Pad", "int4", variant, kRefused, "no int4"));
+    run.push_back(ran_on("Pad", "uint4", variant, kRefused, "no uint4"));
     for (const std::string op : {"If", "Loop"})
       run.push_back(ran_on(op, "float32", variant, kRefused, op + " is unknown"));
     for (const char* type : {"bool", "float32"})
@@ -92,6 +94,17 @@ TEST(Init, JoinsRulesAndBlamesNoTypeForWhatAnInputCauses) {
   EXPECT_THAT(texts_of(parsed("a.yaml", initial_manifest(run))),
               testing::ElementsAre("ops: [If, Loop]", "types: [int4, uint4]", "test_Pad_bool_*", "test_Pad_float32_a",
                                    "test_Pad_float32_b", "test_Pad_float32_c"));
+}
+
+TEST(Init, DoesNotExcuseATypeInAllOperatorsForTheFailuresOfOne) {
+  std::vector<TestRecord> run = {ran_on("Add", "float32", "a", Outcome::kPass)};
+  for (const char* variant : {"a", "b", "c"})
+    run.push_back(ran_on("Add", "float64", variant, Outcome::kError, "no double"));
+  const Manifest manifest = parsed("a.yaml", initial_manifest(run));
+  EXPECT_EQ(class_of(manifest, ran_on("Add", "float64", "new", Outcome::kError).facts), "disabled");
+  EXPECT_EQ(class_of(manifest, ran_on("Mul", "float64", "a", Outcome::kError).facts), "regression");
+  EXPECT_THAT(texts_of(parsed("a.yaml", initial_manifest(run, true))),
+              testing::ElementsAre("test_Add_float64_a", "test_Add_float64_b", "test_Add_float64_c"));
 }
 
 TEST(Init, KeepsTheOperatorsNameInALongMessage) {
