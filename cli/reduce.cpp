@@ -46,7 +46,8 @@ Command::Action define_reduce(Flags& flags) {
                     reduction.message()));
     if (!reduction.specimen.earlier.empty())
       print_line(text("The fault needs ", reduction.specimen.set_count(), " data sets on one prepared model."));
-    print_line(text("The case is ", options.out.native(), "; its report.md is ready to paste into a bug report."));
+    print_line(text("Wrote the case to ", (options.out / "").native(),
+                    "; its report.md is ready to paste into a bug report."));
     return kAllWell;
   };
 }

@@ -66,13 +66,18 @@ void add_shard_flag(Flags& flags, Shard& shard) {
 }
 
 void add_input_flags(Flags& flags, SubjectOptions& subject) {
-  flags.each("--input", "NAME=FILE",
-             "An input, as .pb or .npy; or FILE.npz, whose arrays feed the inputs of their names.",
-             [&](const std::string& given) {
-               const bool is_archive = absl::EndsWithIgnoreCase(given, ".npz") &&
-                                       (!absl::StrContains(given, '=') || std::filesystem::exists(given));
-               subject.inputs.emplace_back(is_archive ? std::pair(std::string(), given) : split_assignment(given));
-             });
+  flags.each(
+      "--input", "NAME=FILE", "An input, as .pb or .npy; or FILE.npz, whose arrays feed the inputs of their names.",
+      [&](const std::string& given) {
+        const bool is_archive = absl::EndsWithIgnoreCase(given, ".npz") &&
+                                (!absl::StrContains(given, '=') || std::filesystem::exists(given));
+        const auto [name, file] = is_archive ? std::pair(std::string(), given) : split_assignment(given);
+        if (!is_archive && std::ranges::any_of(subject.inputs, [&](const auto& input) { return input.first == name; }))
+          print_warning(
+              text("--input ", name, " is given again, so ", file,
+                   " replaces the earlier file; for several sets of inputs, use a case with several data sets"));
+        subject.inputs.emplace_back(name, file);
+      });
   flags.option("--seed", subject.seed, "N", "Fill the inputs that are not given with seeded random values.");
   flags.each("--dim", "NAME=SIZE", "The size of a symbolic dimension of a seeded input; 1 by default.",
              [&](const std::string& given) {

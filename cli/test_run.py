@@ -86,3 +86,12 @@ def test_extensions_may_be_in_capitals(tmp_path, model):
     (tmp_path / "a.npy").rename(tmp_path / "A.NPY")
     assay("run", tmp_path / "M.ONNXTXT", "--input", f"a={tmp_path}/A.NPY", "--seed", 0, "--out", tmp_path)
     assert read_tensor(tmp_path / "output_0.pb").shape == (2, 3)
+
+
+def test_a_repeated_input_overrides_with_a_warning(tmp_path, model):
+    np.save(tmp_path / "first.npy", np.ones((5, 3), np.float32))
+    assert "warning: --input a is given again" in assay(
+        "run", model, "--input", f"a={tmp_path}/first.npy", *inputs(tmp_path)
+    )
+    assert read_tensor(tmp_path / "out/output_0.pb").shape == (2, 3)
+    assert "warning" not in assay("run", model, *inputs(tmp_path))

@@ -314,9 +314,9 @@ std::optional<MeanSquareTest> mean_square_test(const BoundedOutput& bound) {
   return test;
 }
 
-double smallest_caught_error(const BoundedOutput& bound) {
+double smallest_caught_error(const BoundedOutput& bound, bool is_shared) {
   double least = HUGE_VAL;
-  for (const BoundedOutput& part : bound.parts) least = std::min(least, smallest_caught_error(part));
+  for (const BoundedOutput& part : bound.parts) least = std::min(least, smallest_caught_error(part, is_shared));
   if (bound.exact.kind() != ValueKind::kTensor || !is_floating(as_reals(bound.exact.tensor()).type())) return least;
   const Array<const double> exact = widen<double>(as_reals(bound.exact.tensor()));
   const Array<double> allowed = absolute_tolerance(bound);
@@ -324,7 +324,7 @@ double smallest_caught_error(const BoundedOutput& bound) {
   std::vector<double> shares;
   for (int64_t i = 0; i < exact.size(); ++i) {
     if (!std::isfinite(exact[i]) || exact[i] == 0 || allowed[i] == HUGE_VAL) continue;
-    const double together = test && test->limit < test->cap ? test->limit * test->spread[i] : HUGE_VAL;
+    const double together = is_shared && test && test->limit < test->cap ? test->limit * test->spread[i] : HUGE_VAL;
     shares.push_back(std::max(std::min(allowed[i], together), ulp(exact.type(), exact[i])) / std::fabs(exact[i]));
   }
   if (shares.empty()) return least;

@@ -45,7 +45,8 @@ Demand demand_of(const BoundedOutput& bound);
 std::optional<MeanSquareTest> mean_square_test(const BoundedOutput& bound);
 
 // The relative error that is just too much for the median element of a floating output. Infinite if there is none.
-double smallest_caught_error(const BoundedOutput& bound);
+// The test of the mean square catches a smaller one, if it `is_shared` by all the elements.
+double smallest_caught_error(const BoundedOutput& bound, bool is_shared);
 
 bool is_same_bound(const BoundedOutput& a, const BoundedOutput& b);
 

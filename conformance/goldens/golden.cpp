@@ -121,10 +121,10 @@ Array<double> Golden::element_tolerance(size_t output) const {
   return tolerance_around(outputs[output].second.tensor(), bounds.outputs()[output]);
 }
 
-double Golden::smallest_caught_error() const {
+double Golden::smallest_caught_error(bool is_shared) const {
   double least = 0;
   for (const BoundedOutput& bound : bounds.outputs()) {
-    const double own = assay::smallest_caught_error(bound);
+    const double own = assay::smallest_caught_error(bound, is_shared);
     if (own < HUGE_VAL) least = std::max(least, own);
   }
   return least > 0 ? least : HUGE_VAL;

@@ -37,8 +37,9 @@ struct Golden {
   Array<double> element_tolerance(size_t output) const;
   // The share of the output elements that carry a demand.
   double judged() const { return demand_of(bounds).judged(); }
-  // About the least relative error that fails in every floating output; infinite if there is none.
-  double smallest_caught_error() const;
+  // About the least relative error that fails in every floating output, in a typical element or shared by all of
+  // them. Infinite if there is none.
+  double smallest_caught_error(bool is_shared) const;
   // For each output, how far rounding moves the stored value from the exact one, at most.
   std::vector<double> rounding_drift() const;
   // Whether the run met something that ONNX leaves open.

@@ -203,6 +203,14 @@ class DataSetRuns {
   bool has_failed_to_run_ = false;
 };
 
+std::string_view lack_of_data_sets(const std::filesystem::path& folder) {
+  std::error_code unknown;
+  const bool is_other_format = std::filesystem::exists(folder / "check.c", unknown) ||
+                               std::filesystem::exists(folder / "data_set_0.npz", unknown);
+  return is_other_format ? "it is a golden for C or numpy; to run it here, write it with --format onnx"
+                         : "it has no test_data_set_0";
+}
+
 }  // namespace
 
 Tolerance choose_tolerance(const CompareOptions& options, const CaseSettings& settings, const TestPlan& plan) {
@@ -234,7 +242,7 @@ CaseResult run_case(const CaseFolder& folder, Worker& worker, const Classifier& 
     Reply reply = run_expecting_error(*test, worker);
     record(reply, result);
   } else if (test->data_sets.empty()) {
-    mark_broken(absl::NotFoundError(text(folder.path.native(), ": it has no test_data_set_0")), result);
+    mark_broken(absl::NotFoundError(text(folder.path.native(), ": ", lack_of_data_sets(folder.path))), result);
   } else {
     DataSetRuns(*test, worker, options, plan).run(result);
   }

@@ -58,7 +58,8 @@ std::vector<fs::path> numbered_files(const fs::path& folder, const FolderEntries
     } else {
       // A copy for numpy's users may lie beside the file that counts.
       require(is_npy && holds(entries, fs::path(name).replace_extension(".pb").native()), (folder / name).native(),
-              ": it would not be read: a data set holds ", prefix, "0.pb, ", prefix, "1.pb and so on");
+              ": it would not be read: a data set holds ", prefix, "0.pb, ", prefix, "1.pb and so on",
+              is_npy ? "; convert the array with onnx.numpy_helper.from_array" : "");
     }
   }
   std::vector<fs::path> files;

@@ -1,10 +1,14 @@
 import os
+import re
 import subprocess
 import zipfile
 
 import numpy as np
 import pytest
 from golden_command import FIXTURES, golden, load, save_cases, save_model, stored, tensor
+from harness import assay
+
+import onnx_assay
 
 STRICT_C = [os.environ.get("CC", "gcc"), "-std=c99", "-Wall", "-Wextra", "-Werror"]
 
@@ -28,6 +32,27 @@ def test_npz_loads_in_numpy(tmp_path):
     assert (arrays["bound_0"] < 1e-4).all()
     with zipfile.ZipFile(tmp_path / "m/data_set_0.npz") as archive:
         assert {entry.date_time for entry in archive.infolist()} == {(1980, 1, 1, 0, 0, 0)}
+
+
+@pytest.mark.parametrize("format", ["npz", "c"])
+def test_assay_test_names_the_format_that_it_needs(tmp_path, format):
+    model = save_model(tmp_path / "m.onnx", "g (float[2] x) => (float[2] y) { y = Exp(x) }")
+    golden(model, "--format", format, "--out", tmp_path / "goldens")
+    assert "--format onnx" in assay("test", tmp_path / "goldens", "--out", tmp_path / "out", status=1)
+
+
+def test_the_printed_errors_are_those_that_the_format_catches(tmp_path):
+    graph = "g (float[8, 64] x, float[64, 64] w) => (float[8, 64] y) { p = MatMul(x, w) y = Softmax(p) }"
+    model = save_model(tmp_path / "m.onnx", graph)
+    printed = {form: assay("golden", model, "--format", form, "--out", tmp_path / form) for form in ("npz", "onnx")}
+    alone, shared = map(float, re.search(r"about (\S+) in one element or (\S+) in all", printed["onnx"]).groups())
+    assert f"{alone:.1e} in one element\n" in printed["npz"]
+    arrays = np.load(tmp_path / "npz/m/data_set_0.npz")
+    assert alone == pytest.approx(np.median(arrays["bound_0"] / arrays["output_0"]), rel=0.05)
+    scaled = arrays["output_0"] * np.float32(1 + 1.5 * shared)
+    assert (abs(scaled - arrays["output_0"]) <= arrays["bound_0"]).all()
+    feeds = {"x": arrays["input_0"], "w": arrays["input_1"]}
+    assert "root mean square" in onnx_assay.check_against_bounds((tmp_path / "m.onnx").read_bytes(), feeds, [scaled])
 
 
 def test_json_is_filled_in_and_the_rest_kept(tmp_path):

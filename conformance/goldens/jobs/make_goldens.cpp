@@ -54,15 +54,19 @@ bool is_write_failure(const absl::Status& status) {
          absl::StrContains(status.message(), ": cannot make a scratch folder");
 }
 
-std::string describe_demand(const Golden& golden, const Demand& demand) {
+std::string describe_demand(const Golden& golden, const Demand& demand, GoldenFormat format) {
   if (demand.judged() == 0)
     return "unjudged: its outputs are unspecified or dominated by rounding error, so it cannot show that a backend is "
            "correct";
   std::string line = demand.judged() == 1 ? "judges every output element"
                                           : absl::StrFormat("judges %d of %d output elements (%.1f%%)", demand.demanded,
                                                             demand.elements, std::floor(1000 * demand.judged()) / 10);
-  if (const double least = golden.smallest_caught_error(); least < HUGE_VAL)
-    line += absl::StrFormat(", and catches a relative error of about %.1e", least);
+  if (const double alone = golden.smallest_caught_error(false); alone < HUGE_VAL) {
+    line += absl::StrFormat(", and catches a relative error of about %.1e in one element", alone);
+    const bool tests_mean_square = format == GoldenFormat::kOnnx || format == GoldenFormat::kC;
+    if (const double shared = golden.smallest_caught_error(true); tests_mean_square && shared < 0.9 * alone)
+      line += absl::StrFormat(" or %.1e in all", shared);
+  }
   if (golden.bounds.readings.size() == 1) return line;
   line += text("; any of ", golden.bounds.readings.size(), " readings passes");
   if (golden.bounds.overflows.empty()) return line;
@@ -186,7 +190,7 @@ class Maker {
       written.judged = std::min(written.judged.value_or(1), demand.judged());
       written.notes.insert(written.notes.end(), golden.notes.begin(), golden.notes.end());
       for (const Note& note : golden.notes) made_.notes.push_back(text(folder.filename().native(), ": ", note));
-      made_.notes.push_back(text(folder.filename().native(), ": ", describe_demand(golden, demand)));
+      made_.notes.push_back(text(folder.filename().native(), ": ", describe_demand(golden, demand, options_.format)));
     }
   }
 
