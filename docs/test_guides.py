@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from harness import ASSAY, ROOT
 
+import onnx_assay
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -16,7 +18,8 @@ def test_a_guides_commands_work_word_for_word(tmp_path, guide):
     commands = re.findall(r"```sh\n(.*?)```", guide.read_text(), flags=re.DOTALL)
     assert commands
     path = f"{Path(ASSAY).parent}:{os.environ['PATH']}"
-    subprocess.run(["bash", "-euc", "".join(commands)], cwd=tmp_path, env={**os.environ, "PATH": path}, check=True)
+    environment = {**os.environ, "PATH": path, "PYTHONPATH": str(Path(onnx_assay.__file__).parents[1])}
+    subprocess.run(["bash", "-euc", "".join(commands)], cwd=tmp_path, env=environment, check=True)
 
 
 def anchors(page):
