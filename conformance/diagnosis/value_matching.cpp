@@ -3,6 +3,7 @@
 #include <onnx/onnx_pb.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "conformance/comparison/bounded.h"
 #include "conformance/diagnosis/model_edits.h"
@@ -70,6 +71,46 @@ double distance(const std::vector<double>& a, const std::vector<double>& b) {
   }
   return std::max(std::sqrt(apart / size), kRounding);
 }
+
+// Finds the nearest of many sketches of one size without measuring the distance to each. Two sketches are at least as
+// far apart as their projections on a line, so the search goes outward along that line until nothing can be nearer.
+class NearestSearch {
+ public:
+  void add(size_t place, const std::vector<double>& samples) {
+    line_.emplace(projection(samples), std::pair(place, &samples));
+  }
+
+  // The distance and the place; of equally near ones, the first. Infinity if none is within `kFarthestMatch`.
+  std::pair<double, size_t> nearest(const std::vector<double>& samples) const {
+    const double own = projection(samples);
+    // A match is less than twice as long, so `distance` divides by less than this.
+    const double scale = 3 * std::sqrt(std::inner_product(samples.begin(), samples.end(), samples.begin(), 0.0));
+    std::pair<double, size_t> best(kFarthestMatch, SIZE_MAX);
+    const auto may_be_nearer = [&](const auto& item) {
+      if (std::fabs(item.first - own) > best.first * scale) return false;
+      const std::pair found(distance(samples, *item.second.second), item.second.first);
+      if (found < best) best = found;
+      return true;
+    };
+    auto above = line_.lower_bound(own);
+    auto below = std::make_reverse_iterator(above);
+    while (above != line_.end() || below != line_.rend()) {
+      if (above != line_.end()) above = may_be_nearer(*above) ? std::next(above) : line_.end();
+      if (below != line_.rend()) below = may_be_nearer(*below) ? std::next(below) : line_.rend();
+    }
+    return best.second == SIZE_MAX ? std::pair(HUGE_VAL, best.second) : best;
+  }
+
+ private:
+  static double projection(const std::vector<double>& samples) {
+    Random signs(0, "line");
+    double sum = 0;
+    for (const double sample : samples) sum += signs.chance() ? sample : -sample;
+    return sum / std::sqrt(samples.size());
+  }
+
+  std::multimap<double, std::pair<size_t, const std::vector<double>*>> line_;
+};
 
 }  // namespace
 
@@ -187,34 +228,30 @@ void ValueMatching::drop_other_shapes() {
 // quantizer has given a convolution's result the name of the activation that it removed, and
 // drops a namesake that is the counterpart of another value, as where a tool has numbered the values anew.
 void ValueMatching::match_contents(const std::vector<Sketch>& ours, const std::vector<Sketch>& theirs) {
-  std::map<int64_t, std::vector<size_t>> by_size;
-  for (size_t j = 0; j < theirs.size(); ++j) by_size[theirs[j].size].push_back(j);
-  std::vector<double> nearest_to_theirs(theirs.size(), HUGE_VAL);
-  struct Nearest {
-    double distance = HUGE_VAL;
-    size_t place = 0;
-    double namesake = HUGE_VAL;
-  };
-  std::vector<Nearest> nearest(ours.size());
-  for (size_t i = 0; i < ours.size(); ++i) {
-    for (const size_t j : by_size[ours[i].size]) {
-      const double apart = distance(ours[i].samples, theirs[j].samples);
-      nearest_to_theirs[j] = std::min(nearest_to_theirs[j], apart);
-      if (ours[i].name == theirs[j].name) nearest[i].namesake = apart;
-      if (apart < nearest[i].distance) nearest[i] = {apart, j, nearest[i].namesake};
-    }
+  std::map<int64_t, NearestSearch> among_ours;  // by size
+  std::map<int64_t, NearestSearch> among_theirs;
+  std::map<std::pair<std::string_view, int64_t>, const Sketch*> by_name;
+  for (size_t i = 0; i < ours.size(); ++i) among_ours[ours[i].size].add(i, ours[i].samples);
+  for (size_t j = 0; j < theirs.size(); ++j) {
+    among_theirs[theirs[j].size].add(j, theirs[j].samples);
+    by_name[{theirs[j].name, theirs[j].size}] = &theirs[j];
   }
+  const auto to_namesake = [&](const Sketch& sketch) {
+    const auto found = by_name.find({sketch.name, sketch.size});
+    return found == by_name.end() ? HUGE_VAL : distance(sketch.samples, found->second->samples);
+  };
   std::map<std::string, double> taken;  // those of theirs that were matched by their contents, with the distance
   for (size_t i = 0; i < ours.size(); ++i) {
-    const auto& [apart, j, namesake] = nearest[i];
-    if (apart > kFarthestMatch || apart > nearest_to_theirs[j]) continue;
-    if (has_match(ours[i].name) && namesake <= kFarthestNamesake * apart) continue;
+    const auto [apart, j] = among_theirs[ours[i].size].nearest(ours[i].samples);
+    if (apart > kFarthestMatch || (has_match(ours[i].name) && to_namesake(ours[i]) <= kFarthestNamesake * apart))
+      continue;
+    if (apart > among_ours[ours[i].size].nearest(theirs[j].samples).first) continue;
     taken[theirs[j].name] = apart;
     if (!first_.facts(ours[i].name)->is_output) matches_[ours[i].name] = theirs[j].name;
   }
   for (size_t i = 0; i < ours.size(); ++i) {
     const std::string& name = ours[i].name;
-    if (taken.contains(name) && nearest[i].namesake > kFarthestNamesake * taken[name] && has_match(name) &&
+    if (taken.contains(name) && to_namesake(ours[i]) > kFarthestNamesake * taken[name] && has_match(name) &&
         matches_[name] == name && !first_.facts(name)->is_output)
       matches_.erase(name);
   }
