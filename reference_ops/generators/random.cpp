@@ -10,11 +10,17 @@
 namespace assay {
 namespace {
 
+ElementType type_of_draws(const Node& node, ElementType fallback) {
+  const ElementType type = dtype_or(node, fallback);
+  require(type != ElementType::kFloat8E8M0, "the result cannot be of type ", type, ", which has no zero and no sign");
+  return type;
+}
+
 // The uninitialised result of an operator that takes its shape from an attribute or, if its name ends in Like, an
 // input.
 Tensor real_result(const Node& node) {
   const bool like = node.has_input(0);
-  const ElementType type = dtype_or(node, like ? node.input(0).type() : ElementType::kFloat32);
+  const ElementType type = type_of_draws(node, like ? node.input(0).type() : ElementType::kFloat32);
   require(is_floating(type), "the result must be of a floating-point type, not ", type, "; attribute 'dtype' sets it");
   return node.allocate(type, like ? node.input(0).shape() : node.integers("shape"));
 }
@@ -51,7 +57,7 @@ void bernoulli(Node& node) {
     node.deviation("a probability lies outside [0, 1], and is clamped to that range");
   }
   RandomStream stream(node);
-  node.output(generate(Tensor(dtype_or(node, chances.type()), chances.shape()),
+  node.output(generate(Tensor(type_of_draws(node, chances.type()), chances.shape()),
                        [&](int64_t i) { return stream.uniform() < chances[i] ? 1.0 : 0.0; }));
 }
 

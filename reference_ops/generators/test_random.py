@@ -75,6 +75,8 @@ def test_bounds_fix_only_the_shape_and_type_of_draws():
         ("Multinomial", [np.float32([[np.nan, 1]])], {}, "NaN"),
         ("Multinomial", [numbered(1, 0)], {}, "for every class"),
         ("Dropout", [numbered(1), np.float32(1), np.True_], {}, "ratio is 1"),
+        ("Bernoulli", [np.float32([0.5])], {"dtype": 24}, "no zero"),
+        ("RandomNormal", [], {"shape": [2], "dtype": 24}, "no zero"),
     ],
 )
 def test_errors(op, operands, attributes, message):
