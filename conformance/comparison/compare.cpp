@@ -147,8 +147,9 @@ double ulp_distance(ElementType type, double a, double b) {
   if (!is_floating(type)) return std::fabs(a - b);
   if (type == ElementType::kFloat8E8M0) return std::fabs(std::log2(a / b));
   // The codes of a sign's values count upwards from zero.
-  const auto rank = [type](double value) {
+  const auto rank = [type](double value) -> uint64_t {
     const double magnitude = std::fabs(value);
+    if (type == ElementType::kFloat32) return std::bit_cast<uint32_t>(static_cast<float>(magnitude));
     uint64_t code = 0;
     encode(&magnitude, 1, type, reinterpret_cast<std::byte*>(&code));
     return code;
