@@ -30,7 +30,7 @@ class EditChooser {
     for (int id = 0; id < entries_.size(); ++id) {
       EntryAudit& audit = entries_[id];
       if (audit.find(kStale) && is_disproved(id) && is_editable(audit) && audit.edit == Edit::kKeep) retire(id);
-      if (audit.edit == Edit::kKeep && !audit.find(kTooBroad)) spelled_.insert(key(audit.entry, audit.entry.text));
+      if (audit.edit == Edit::kKeep && !audit.find(kTooBroad)) spelled_.emplace(key(audit.entry, audit.entry.text), id);
     }
     for (int id = 0; id < entries_.size(); ++id) {
       if (entries_[id].find(kTooBroad) && entries_[id].edit == Edit::kKeep) narrow(id);
@@ -98,6 +98,11 @@ class EditChooser {
     return !have_same_effect(winner, entry) && (!is_conditional || scope_of(winner) == scope_of(entry));
   }
 
+  static void take_from(EntryAudit& audit, const std::string& name) {
+    std::erase(audit.narrowed_to, name);
+    if (audit.edit == Edit::kNarrow && audit.narrowed_to.empty()) audit.edit = Edit::kRemove;
+  }
+
   void narrow(int id) {
     EntryAudit& audit = entries_[id];
     const Entry& entry = audit.entry;
@@ -118,7 +123,11 @@ class EditChooser {
     for (size_t i = 0; i < wanted.size(); ++i) {
       std::string name = globs[i].empty() ? dialect.spell(pattern, entry, records_[wanted[i]].facts) : globs[i];
       if (dialect.quote != nullptr) name = dialect.quote(name);
-      if (spelled_.insert(key(entry, name)).second) audit.narrowed_to.push_back(std::move(name));
+      const auto [known, is_new] = spelled_.emplace(key(entry, name), id);
+      // An exact name wins wherever it stands. A glob must stay in its last place, to override those in between.
+      const bool moves = !is_new && known->second < id && globs[i].find_first_of("*?") != std::string::npos;
+      if (moves) take_from(entries_[std::exchange(known->second, id)], name);
+      if (is_new || moves) audit.narrowed_to.push_back(std::move(name));
     }
     audit.edit = audit.narrowed_to.empty() ? Edit::kRemove : Edit::kNarrow;
   }
@@ -127,8 +136,8 @@ class EditChooser {
   const std::vector<TestRecord>& records_;
   const Coverage& coverage_;
   std::vector<EntryAudit>& entries_;
-  absl::flat_hash_map<int, int> survivors_;  // by the first of a set of duplicates
-  absl::flat_hash_set<std::string> spelled_;
+  absl::flat_hash_map<int, int> survivors_;        // by the first of a set of duplicates
+  absl::flat_hash_map<std::string, int> spelled_;  // with the entry that has it
 };
 
 }  // namespace

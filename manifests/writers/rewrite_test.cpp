@@ -99,6 +99,20 @@ TEST(Rewrite, NarrowsToAShorterGlobWhereNoPassMatchesIt) {
   EXPECT_EQ(narrowed("a.txt", "test_s*\n", run), "test_sce*\ntest_sin_b\ntest_sin_c\ntest_sin_d\n");
 }
 
+TEST(Rewrite, ANarrowedGlobStillOverridesTheEntriesBeforeIt) {
+  using enum Outcome;
+  std::vector<TestRecord> run = {in_group("node", "test_add_y", kPass)};
+  for (const char* name : {"test_add_x_a", "test_add_x_b", "test_add_x_c"})
+    run.push_back(in_group("node", name, kError));
+  const std::string between = "- {tests: ['test_add_x*'], status: unsupported}\n";
+  for (const char* first : {"test_add_*", "test_add_x_*"}) {
+    const std::string list = absl::StrCat("entries:\n- {tests: ['", first, "'], status: disabled}\n", between,
+                                          "- {tests: ['*add*'], status: disabled}\n");
+    const std::string after = narrowed("a.yaml", list, run);
+    EXPECT_NE(after.find("test_add_x_*", after.find(between)), std::string::npos) << after;
+  }
+}
+
 TEST(Rewrite, ShowsADiffAndLeavesTheFile) {
   const std::string text = "test_abs\n#1\n#2\n#3\n#4\n#5\n#6\n#7\ntest_cast_*";
   const ScratchFile file("list.txt", text);
