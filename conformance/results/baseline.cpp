@@ -6,6 +6,7 @@
 #include "conformance/results/import.h"
 #include "conformance/results/merge.h"
 #include "interpreter/common/status.h"
+#include "interpreter/formats/message_file.h"
 
 namespace assay {
 namespace {
@@ -70,23 +71,42 @@ std::string lack_of_runs(const fs::path& top, const Results& run) {
               run.night.empty() ? "" : " from before ", run.night);
 }
 
+// Results that are stored in a way that `find_run_folders` does not see.
+void check_has_only_run_folders(const fs::path& top, const std::vector<fs::path>& folders, const fs::path& out,
+                                const Results& run) {
+  for (auto entry = fs::recursive_directory_iterator(top); entry != fs::end(entry); ++entry) {
+    const fs::path& path = entry->path();
+    const bool is_known = std::ranges::count(folders, path) > 0 || fs::relative(path, out) == ".";
+    if (is_known) entry.disable_recursion_pending();
+    require(is_known || !(entry->is_symlink() || has_extension(path, ".json") || has_extension(path, ".xml")),
+            lack_of_runs(top, run), ", but has ", path.native(),
+            "; a history must hold each run as a real folder, as --out writes it");
+  }
+}
+
 // A history that began without this backend, or that has it on a later night, suggests a mistake in the arguments.
-void check_starts_history(const fs::path& top, const Results& run) {
+void check_starts_history(const fs::path& top, const Results& run, const fs::path& out) {
+  const std::vector<fs::path> folders = find_run_folders(top);
+  if (fs::relative(top, out) != ".") check_has_only_run_folders(top, folders, out, run);
   std::vector<StoredRun> all;
-  for (const fs::path& folder : find_run_folders(top)) std::ranges::move(runs_in(folder), std::back_inserter(all));
+  for (const fs::path& folder : folders) {
+    if (fs::relative(folder, out) != ".") std::ranges::move(runs_in(folder), std::back_inserter(all));
+  }
+  // A backend that never started has not given its name. Its flags stand for it, unless they have since worked.
+  const auto has_same_flags = [&](const StoredRun& stored) { return stored.header.repeat_flags == run.repeat_flags; };
+  const auto has_worked = [&](const StoredRun& stored) { return has_cases(stored) && has_same_flags(stored); };
+  const bool goes_by_flags = !run.repeat_flags.empty() && std::ranges::none_of(all, has_worked);
   std::string first_try = run.label();
   for (const StoredRun& stored : all) {
-    // A backend that never started has not given its name.
-    const bool has_same_flags = !run.repeat_flags.empty() && stored.header.repeat_flags == run.repeat_flags;
-    if (!has_cases(stored) && (has_same_flags || is_same_backend(stored.header, run)))
+    if (!has_cases(stored) && ((goes_by_flags && has_same_flags(stored)) || is_same_backend(stored.header, run)))
       first_try = std::min(first_try, stored.header.label());
   }
   for (const StoredRun& stored : all) {
     const Results& other = stored.header;
-    const bool is_later_night = is_same_backend(other, run) && !other.label().starts_with(run.night);
-    require(!has_cases(stored) || (other.label() >= first_try && !is_later_night), lack_of_runs(top, run),
-            ", but has a run of ", other.backend, options_note(other.backend_options), " from ", other.label(),
-            "; check --backend and --night, or leave out --baseline once to add a new backend");
+    const bool is_other_shard = other.label().starts_with(run.night) && other.shard.index != run.shard.index;
+    require(!has_cases(stored) || (other.label() >= first_try && (!is_same_backend(other, run) || is_other_shard)),
+            lack_of_runs(top, run), ", but has a run of ", other.backend, options_note(other.backend_options), " from ",
+            other.label(), "; check --backend and --night, or leave out --baseline once to add a new backend");
   }
 }
 
@@ -129,7 +149,7 @@ std::string shard_warning(const Results& baseline, const fs::path& path, const R
 Baseline read_baseline(const fs::path& path, const Results& run, const fs::path& out) {
   const std::vector<StoredRun> runs = candidates(path, run);
   if (std::ranges::none_of(runs, has_cases) && lies_within(out, path)) {
-    check_starts_history(path, run);
+    check_starts_history(path, run, out);
     return {.warning = lack_of_runs(path, run) + ", so this first run has no baseline", .exists = false};
   }
   require(!runs.empty(), lack_of_runs(path, run), "; to start a history there, put --out inside it");

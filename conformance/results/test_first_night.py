@@ -71,3 +71,35 @@ def test_an_entry_expires_by_the_later_of_today_and_the_night(tmp_path, expires,
     manifest = write_manifest(tmp_path / "m.yaml", {"tests": ["a"], "status": "disabled", "expires": expires})
     flags = ["--manifest", manifest, "--strict", "--night", night, "--out", tmp_path / "out"]
     assay("test", write_neg_case(tmp_path / "a", 1), *flags, status=status)
+
+
+@pytest.mark.parametrize("form", ["link", "file"])
+def test_results_that_are_stored_another_way_are_no_empty_history(tmp_path, run, form):
+    run("1", night=1)
+    night = (tmp_path / "history/1").rename(tmp_path / "elsewhere")
+    if form == "link":
+        (tmp_path / "history/1").symlink_to(night)
+    else:
+        (night / "results.json").rename(tmp_path / "history/1.json")
+    assert "must hold each run as a real folder" in run("2", night=2, status=2)
+
+
+def test_a_night_that_never_advances_is_no_first_night(run):
+    run("1", night=1)
+    run("1", night=1)
+    assert "check --backend and --night" in run("2", night=1, status=2)
+
+
+def test_a_failed_start_does_not_excuse_a_mistyped_backend(tmp_path, run):
+    assay("test", tmp_path / "suite", "--out", tmp_path / "made")
+    history = tmp_path / "history"
+
+    def classify(source, backend, night, status):
+        flags = ["--manifest", tmp_path / "m.yaml", "--baseline", history, "--night", f"2027-01-0{night}"]
+        return assay("classify", source, "--backend", backend, *flags, "--out", history / str(night), status=status)
+
+    (tmp_path / "m.yaml").rename(tmp_path / "aside.yaml")
+    run("1", night=1, status=2)
+    (tmp_path / "aside.yaml").rename(tmp_path / "m.yaml")
+    classify(tmp_path / "made/junit.xml", "mine", 2, 0)
+    assert "check --backend and --night" in classify(tmp_path / "made/junit.xml", "mien", 3, 2)
