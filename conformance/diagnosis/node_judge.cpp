@@ -28,12 +28,22 @@ Fault describe_fault(const std::string& output, const Value& got, const BoundedO
   return fault;
 }
 
-// Rounding to float16 leaves about 65 dB and to bfloat16 about 47, so 20 and 10 dB have ample room for cancellation. A
-// result that underflows loses more.
-double noise_limit(const Tensor& exact, ElementType narrowest) {
+// Rounding to float16 leaves about 65 dB and to bfloat16 about 47, so 20 and 10 dB have ample room for cancellation.
+double usual_noise_limit(ElementType narrowest) {
   if (!is_floating(narrowest) || info(narrowest).bits < 16) return kMostNoise;
-  const double of_rounding = relative_noise(converted(exact, narrowest), exact);
-  return std::clamp(4 * of_rounding, narrowest == ElementType::kBfloat16 ? 0.3 : 0.1, kMostNoise);
+  return narrowest == ElementType::kBfloat16 ? 0.3 : 0.1;
+}
+
+// A result or a weight that underflows loses more.
+double noise_limit(const Value& result, const Feeds& operands, ElementType narrowest) {
+  double limit = usual_noise_limit(narrowest);
+  const auto allow_for = [&](const Value& value) {
+    if (limit < kMostNoise && is_numeric_tensor(value) && is_floating(value.element_type()))
+      limit = std::max(limit, 4 * relative_noise(converted(value.tensor(), narrowest), value));
+  };
+  allow_for(result);
+  for (const auto& [name, value] : operands) allow_for(value);
+  return std::min(limit, kMostNoise);
 }
 
 auto is_in(const Feeds& values) {
@@ -102,7 +112,8 @@ NodeVerdict NodeJudge::measure_node(int position, const Feeds& shown, ElementTyp
     if (is_numeric_tensor(theirs) && is_numeric_tensor(ours[i]) &&
         theirs.tensor().shape() == ours[i].tensor().shape()) {
       const double noise = relative_noise(theirs, ours[i]);
-      const double limit = noise_limit(ours[i].tensor(), narrowest);
+      const double usual = usual_noise_limit(narrowest);
+      const double limit = noise > usual ? noise_limit(ours[i], part.feeds, narrowest) : usual;
       verdict.noise = std::max(verdict.noise, noise);
       verdict.local = std::max(verdict.local, noise / limit);
       if (noise > limit && !verdict.fault) {

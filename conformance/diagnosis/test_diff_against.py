@@ -177,3 +177,14 @@ def test_a_layer_whose_result_underflows_in_float16_is_not_at_fault(tmp_path):
     assay("diff", plain, "--against", other, "--out", tmp_path / "out")
     noisiest = json.loads((tmp_path / "out/diff.json").read_text())["noise"][0]
     assert 3 < noisiest["snr_db"] < 20
+
+
+def test_a_layer_whose_weights_underflow_in_float16_is_not_at_fault(tmp_path):
+    source = LAYERS.replace("[second] c = MatMul(b, w2)", "large = Mul(b, gain) [second] c = MatMul(large, w2)")
+    half = source.replace("[second] c = MatMul(large, w2)", "wide = Cast<to = 1>(w2) [second] c = MatMul(large, wide)")
+    gain, tiny = np.float32(1000), WEIGHTS["w2"] * np.float32(5e-7)
+    plain = save(tmp_path / "plain.onnx", source, gain=gain, w2=tiny)
+    other = save(tmp_path / "half.onnx", half, gain=gain, w2=tiny.astype(np.float16))
+    assay("diff", plain, "--against", other, "--out", tmp_path / "out")
+    noisiest = json.loads((tmp_path / "out/diff.json").read_text())["noise"][0]
+    assert noisiest["node"] == "second" and 3 < noisiest["snr_db"] < 20
