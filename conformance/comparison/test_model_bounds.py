@@ -448,3 +448,9 @@ def test_a_functions_tail_may_be_exactly_zero():
     feeds = {"x": np.float32([-22, -5])}
     assert verdict(source, feeds, np.float32([np.nan, 1])) is None
     assert "'y'" in verdict(source, feeds, np.float32([1, np.nan]))
+
+
+def test_a_node_without_outputs_changes_no_bound():
+    source = "g (float[16,64] x) => (float[16,64] y) { = Tanh(x) a = Exp(x) y = Neg(a) }"
+    assert fault(source, {"x": X}, lambda y: [y]) is None
+    assert fault(source, {"x": X}, lambda y: [y * np.float32(1.001)])

@@ -59,6 +59,7 @@ const Family kFusedGelu("activations", [](Registry& registry) {
 }  // namespace
 
 Stage scaling(ElementType type, double factor) {
+  if (!is_floating(type)) unsupported("scaling by 'alpha' is not defined for ", type);
   return {"Mul", 14, {}, {{make_scalar(ElementType::kFloat64, factor).declared_as(type)}}};
 }
 

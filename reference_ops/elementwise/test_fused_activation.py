@@ -157,3 +157,8 @@ def test_a_vector_is_its_own_transpose():
 def test_errors(op, shapes, attributes, message):
     with pytest.raises(AssayError, match=message):
         run(op, *(np.ones(shape, np.float32) for shape in shapes), **VENDOR, **attributes)
+
+
+def test_integers_cannot_be_scaled():
+    with pytest.raises(AssayError, match="not defined for int16"):
+        run("FusedMatMul", np.int16([[1]]), np.int16([[2]]), alpha=0.5, **VENDOR)

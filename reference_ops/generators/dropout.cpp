@@ -33,6 +33,7 @@ void dropout(Node& node) {
     return;
   }
   require(is_floating(data.type()), "training needs floating-point data, not ", data.type());
+  require(data.type() != ElementType::kFloat8E8M0, "training needs a type that has a zero, not ", data.type());
   RandomStream stream(node);
   const Tensor mask =
       generate(Tensor(mask_type, data.shape()), [&](int64_t) { return stream.uniform() >= ratio ? 1.0 : 0.0; });

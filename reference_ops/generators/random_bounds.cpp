@@ -61,7 +61,7 @@ void random_uniform(ErrorBudget& budget) {
 void random_normal(ErrorBudget& budget) {
   if (!free_draws(budget)) return;
   const ElementType type = budget.exact().type();
-  const double mean = budget.node().real("mean"), scale = budget.node().real("scale");
+  const double mean = budget.node().real("mean"), scale = std::fabs(budget.node().real("scale"));  // it may be -0
   // Any of n draws lies beyond z deviations with a probability of at most n exp(-z^2 / 2).
   const double reach = scale * std::sqrt(2 * math::log(budget.exact().size() / kFalseAlarm));
   const double moved = 2 * rounding_at(type, std::fabs(mean) + 2 * scale);

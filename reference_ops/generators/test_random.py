@@ -1,3 +1,4 @@
+import ml_dtypes
 import numpy as np
 import pytest
 from numpy.random import RandomState
@@ -76,6 +77,7 @@ def test_bounds_fix_only_the_shape_and_type_of_draws():
         ("Multinomial", [numbered(1, 0)], {}, "for every class"),
         ("Dropout", [numbered(1), np.float32(1), np.True_], {}, "ratio is 1"),
         ("Bernoulli", [np.float32([0.5])], {"dtype": 24}, "no zero"),
+        ("Dropout", [np.ones(2, ml_dtypes.float8_e8m0fnu), np.float32(0.5), np.True_], {}, "has a zero"),
         ("RandomNormal", [], {"shape": [2], "dtype": 24}, "no zero"),
     ],
 )

@@ -88,3 +88,9 @@ def test_dropout_may_scale_in_the_type_of_its_ratio(rng):
     x, ratio = rng.normal(size=400).astype(np.float32), np.float16(0.25)
     y = x * (np.float16(1) / (1 - ratio)) * (rng.uniform(size=400) >= ratio)
     assert bound_fault(y, "Dropout", x, ratio, np.True_) is None
+
+
+def test_a_deviation_of_minus_zero_gives_the_mean():
+    like = np.zeros(50, np.float32)
+    assert bound_fault(like + 2, "RandomNormalLike", like, mean=2.0, scale=-0.0) is None
+    assert bound_fault(like, "RandomNormalLike", like, mean=2.0, scale=-0.0)

@@ -121,6 +121,7 @@ std::vector<Value> PerturbedRuns::run_centre() {
 }
 
 void PerturbedRuns::record(Node& node, const Kernel& kernel) {
+  if (node.output_count() == 0) return kernel(node);
   const NodeSpec& spec = node.spec();
   const bool is_noted = survey_.noted.contains(spec.label);
   // One reader of a 16-bit value may see it rounded, and another not. In a deep graph that drowns in the other errors.
