@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "manifests/readers/read_manifest.h"
 #include "manifests/testing/testing.h"
