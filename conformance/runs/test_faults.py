@@ -97,7 +97,9 @@ def wait_until(condition):
 
 def assert_whole(out, before, withdrawn):
     after = contents(out)
-    assert before.keys() - after.keys() <= {"journal.jsonl", "last_complete.json"} | withdrawn
+    for name in before.keys() - after.keys() - {"journal.jsonl", "assay-unfinished.txt"} - withdrawn:
+        # The run that was set aside goes only when a complete one has taken its place.
+        assert Path(name).name == "last_complete.json" and results_in((out / name).parent)["complete"]
     for name, content in after.items():
         if name.endswith(".json"):
             json.loads(content)

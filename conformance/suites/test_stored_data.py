@@ -185,7 +185,7 @@ def test_a_packed_suite_is_named_for_what_it_is(downloaded, tmp_path, form, word
 
 def kill_after_one_case(out, *words):
     with subprocess.Popen([ASSAY, *words, "--out", out]) as process:
-        while process.poll() is None and not list(out.glob("[!.]*/**/provenance.json")):
+        while process.poll() is None and not any(out.glob("[!.]*/**/provenance.json")):
             time.sleep(0.002)
         process.send_signal(signal.SIGKILL)
     assert process.returncode == -signal.SIGKILL
@@ -193,7 +193,7 @@ def kill_after_one_case(out, *words):
 
 def test_a_killed_generate_leaves_no_suite(tmp_path):
     out = tmp_path / "suite"
-    kill_after_one_case(out, "generate", "--op", "Abs", "--op", "Conv", "--rounds", "9", "--threads", "1")
+    kill_after_one_case(out, "generate", "--op", "Abs", "--op", "Conv", "--rounds", "200", "--threads", "1")
     assay("generate", "--op", "Not", "--out", out)
     (tmp_path / "linked").mkdir()
     (tmp_path / "linked/abs").symlink_to(out / "Abs")
