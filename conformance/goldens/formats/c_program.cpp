@@ -1,10 +1,11 @@
 #include "conformance/goldens/formats/c_program.h"
 
+#include <charconv>
 #include <cmath>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
-#include "absl/strings/str_format.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "interpreter/common/status.h"
@@ -33,26 +34,40 @@ std::string c_type(ElementType type) {
   unsupported("C has no type for ", type);
 }
 
-std::string literal(double value) {
-  if (std::isfinite(value)) return absl::StrFormat("%a", value);
-  return std::isnan(value) ? "NAN" : value > 0 ? "INFINITY" : "-INFINITY";
+// Hexadecimal, because every compiler reads that exactly.
+void append_literal(std::string& source, double value) {
+  if (std::signbit(value) && !std::isnan(value)) source += '-';
+  source += std::isnan(value) ? "NAN" : std::isinf(value) ? "INFINITY" : "0x";
+  if (!std::isfinite(value)) return;
+  char digits[24];
+  source.append(digits, std::to_chars(digits, std::end(digits), std::fabs(value), std::chars_format::hex).ptr - digits);
 }
-std::string literal(int64_t value) { return value == INT64_MIN ? "INT64_MIN" : text(value); }
-std::string literal(uint64_t value) { return text(value, "u"); }
+void append_literal(std::string& source, int64_t value) { source += value == INT64_MIN ? "INT64_MIN" : text(value); }
+void append_literal(std::string& source, uint64_t value) { source += text(value, "u"); }
+
+std::string literal(double value) {
+  std::string source;
+  append_literal(source, value);
+  return source;
+}
 
 // C has no empty array.
 std::string declaration(const std::string& name, const Tensor& tensor) {
   return text(c_type(tensor.type()), " ", name, "[", std::max<int64_t>(tensor.size(), 1), "]");
 }
 
-std::string definition(const std::string& name, const Tensor& tensor) {
-  std::string source = text("static const ", declaration(name, tensor), " = {");
+void append_definition(std::string& source, const std::string& name, const Tensor& tensor) {
+  source += text("static const ", declaration(name, tensor), " = {");
   with_arithmetic(tensor.type(), [&]<class T>() {
     const Array<const T> values = widen<T>(tensor);
-    for (int64_t i = 0; i < values.size(); ++i)
-      source += text(i % kValuesPerLine == 0 ? "\n    " : " ", literal(values[i]), ",");
+    for (int64_t i = 0; i < values.size(); ++i) {
+      if (i % kValuesPerLine == 0) source += "\n   ";
+      source += ' ';
+      append_literal(source, values[i]);
+      source += ',';
+    }
   });
-  return source + (tensor.size() == 0 ? "0};\n" : "\n};\n");
+  source += tensor.size() == 0 ? "0};\n" : "\n};\n";
 }
 
 std::string parameter(const std::string& name, const Tensor& tensor) {
@@ -68,7 +83,7 @@ const Tensor& as_array(const Value& value) {
 class Program {
  public:
   void add_input(size_t k, const Tensor& tensor) {
-    data_ += definition(text("assay_input_", k), tensor);
+    append_definition(data_, text("assay_input_", k), tensor);
     parameters_.push_back("const " + parameter(text("input_", k), tensor));
     arguments_.push_back(text("(const void*)assay_input_", k));
   }
@@ -113,11 +128,11 @@ class Program {
   }
 
   std::string source(const std::string& case_name, const std::string& function) const {
-    return text(kChecks, "\nvoid ", function, "(", absl::StrJoin(parameters_, ", "), ");\n\n", data_, functions_,
-                "\nint main(void) {\n  bool (*const readings[])(void) = {", absl::StrJoin(readings_, ", "),
-                "};\n  /* An element that is never written must not pass. */\n", before_, "  ", function, "(",
-                absl::StrJoin(arguments_, ", "), ");\n  return assay_verdict(", quoted(case_name), ", readings, ",
-                readings_.size(), ");\n}\n");
+    return absl::StrCat(kChecks, "\nvoid ", function, "(", absl::StrJoin(parameters_, ", "), ");\n\n", data_,
+                        functions_, "\nint main(void) {\n  bool (*const readings[])(void) = {",
+                        absl::StrJoin(readings_, ", "), "};\n  /* An element that is never written must not pass. */\n",
+                        before_, "  ", function, "(", absl::StrJoin(arguments_, ", "), ");\n  return assay_verdict(",
+                        quoted(case_name), ", readings, ", readings_.size(), ");\n}\n");
   }
 
  private:
@@ -131,7 +146,7 @@ class Program {
     if (expected.size() == 0) return "";
     const auto define = [&](std::string_view role, const Tensor& values) {
       const std::string name = text("assay_", role, "_", k, suffix);
-      data_ += definition(name, values);
+      append_definition(data_, name, values);
       return name + "[i]";
     };
     const std::string got = text("assay_output_", k, "[i]");

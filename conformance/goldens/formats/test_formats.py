@@ -127,6 +127,19 @@ def test_c_holds_each_type_exactly(tmp_path, x, c_type, fault, status):
     assert run_check(tmp_path / "one", kernel).returncode == status
 
 
+def test_c_literals_are_the_values_that_the_compiler_reads_from_decimal(tmp_path):
+    x = tensor([-0.0, -0.1, -5e-324, 1.7976931348623157e308, "Infinity", "-Infinity", "NaN"], "float64")
+    file = save_cases(tmp_path, "Identity", {"inputs": {"x": x}, "outputs": {"y": {}}})
+    golden(file, "--format", "c", "--out", tmp_path)
+    kernel = """void entry(const double x[7], double y[7]) {
+      const double known[] = {-0.0, -0.1, -5e-324, 1.7976931348623157e308, INFINITY, -INFINITY, NAN};
+      for (int i = 0; i < 7; ++i) y[i] = known[i];
+      (void)x;
+    }"""
+    assert run_check(tmp_path / "one", kernel).returncode == 0
+    assert run_check(tmp_path / "one", kernel.replace("-0.0", "0.0")).returncode == 1
+
+
 def test_c_refuses_what_it_cannot_hold(tmp_path):
     file = save_cases(tmp_path, "Identity", {"inputs": {"x": tensor(["a"], "string")}, "outputs": {"y": {}}})
     assert "C has no type for" in golden(file, "--format", "c", "--out", tmp_path, status=2)
