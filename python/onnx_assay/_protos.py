@@ -82,8 +82,10 @@ def resolve_links(nodes: Iterable[onnx.NodeProto], values: Mapping[str, Any]) ->
                 link.CopyFrom(_attribute(link, value))
 
 
-def _untyped(names: Iterable[str]) -> list[onnx.ValueInfoProto]:
-    return [onnx.ValueInfoProto(name=name) for name in dict.fromkeys(names) if name]
+def _declare(values: Any, names: Iterable[str]) -> None:
+    """Adds each name to a graph's inputs or outputs, without a type."""
+    for name in filter(None, dict.fromkeys(names)):
+        values.add(name=name)
 
 
 def model_of(
@@ -93,18 +95,28 @@ def model_of(
     attributes: Mapping[str, Any],
 ) -> onnx.ModelProto:
     """Whatever `proto` reads without defining it becomes an input, so that a subgraph can run by itself."""
+    # It is built in place: onnx.helper's copies would take longer than running a node.
+    model = onnx.ModelProto(ir_version=onnx.IR_VERSION, functions=functions)
+    graph = model.graph
+    for domain, version in opsets.items():
+        model.opset_import.add(domain=domain, version=version)
     if isinstance(proto, onnx.NodeProto):
-        proto = helper.make_graph([proto], proto.op_type, [], _untyped(proto.output))
+        graph.name = proto.op_type
+        graph.node.append(proto)
+        _declare(graph.output, proto.output)
     elif isinstance(proto, onnx.FunctionProto):
         attributes = {default.name: default for default in proto.attribute_proto} | {
             name: value for name, value in attributes.items() if value is not None
         }
-        inputs, outputs = _untyped(proto.input), _untyped(proto.output)
-        proto = helper.make_graph(proto.node, proto.name, inputs, outputs, value_info=proto.value_info)
-    imports = [helper.make_opsetid(domain, version) for domain, version in opsets.items()]
-    model = helper.make_model(proto, opset_imports=imports, functions=list(functions))
-    resolve_links(model.graph.node, attributes)
-    model.graph.input.extend(_untyped(free_names(model.graph)))
+        graph.name = proto.name
+        graph.node.extend(proto.node)
+        graph.value_info.extend(proto.value_info)
+        _declare(graph.input, proto.input)
+        _declare(graph.output, proto.output)
+    else:
+        graph.CopyFrom(proto)
+    resolve_links(graph.node, attributes)
+    _declare(graph.input, free_names(graph))
     return model
 
 
