@@ -304,7 +304,7 @@ std::optional<MeanSquareTest> mean_square_test(const BoundedOutput& bound) {
                        largest = info(is_real ? exact.type() : ElementType::kFloat64).largest](
                           double value, double worst, double typical) {
     const double usual = gauge.spread(value, typical + underflow);
-    return (std::fabs(value) <= largest) & (gauge.allowed(worst) < HUGE_VAL) ? usual : HUGE_VAL;
+    return ((std::fabs(value) <= largest) & (gauge.allowed(worst) < HUGE_VAL)) ? usual : HUGE_VAL;
   };
   MeanSquareTest test{for_elements(spread, exact, bound.allowance.worst, *bound.allowance.typical),
                       bound.allowance.sampled ? kSampledCap : HUGE_VAL};

@@ -84,7 +84,7 @@ Noise::Noise(const Tensor& exact, const std::optional<Array<double>>& deviation,
         const bool is_noisy = is_finite & (total > 0) & (total < HUGE_VAL);
         const uint32_t hash = scramble(static_cast<uint32_t>(bits >> 24) ^ static_cast<uint32_t>(bits >> 56)) >> 18;
         codes[i] = is_noisy ? (static_cast<uint32_t>(std::bit_cast<uint64_t>(total) >> 32) & ~kValueBits) | hash : 0;
-        flags |= (is_noisy ? 1 : 0) | (is_finite & (size >= threshold) ? 2 : 0) | (own[i] == HUGE_VAL ? 4 : 0);
+        flags |= (is_noisy ? 1 : 0) | ((is_finite & (size >= threshold)) ? 2 : 0) | (own[i] == HUGE_VAL ? 4 : 0);
       }
       return static_cast<int>(flags);
     });
@@ -127,7 +127,7 @@ Tensor Noise::added_to(const Tensor& x, uint64_t seed, bool narrow, bool may_ove
         const double moved = deviation > 0 ? in[i] + deviation * g : in[i];
         // An error that is smaller than the value, as that of rounding is, never changes its sign.
         const bool stops = (std::copysign(1.0, in[i]) * moved < 0) & (deviation <= 1.05 * std::fabs(in[i]));
-        const double kept = stops | (std::fabs(in[i]) < zero_within * deviation) ? 0 : moved;
+        const double kept = (stops | (std::fabs(in[i]) < zero_within * deviation)) ? 0 : moved;
         sums[i] = std::fabs(kept) >= threshold ? std::copysign(HUGE_VAL, kept) : kept;
       }
     });
