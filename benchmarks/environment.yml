@@ -15,3 +15,7 @@ dependencies:
   - pytest
   - threadpoolctl
   - transformers
+  - pip
+  - pip:
+      - nnsmith==0.1.0
+      - z3-solver==4.12.*  # NNSmith's own checks fail with version 5
