@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "conformance/results/import.h"
 #include "conformance/results/merge.h"
 #include "interpreter/common/status.h"
@@ -84,8 +86,19 @@ void check_has_only_run_folders(const fs::path& top, const std::vector<fs::path>
   }
 }
 
+// Such a folder is new every night, so that no run would ever have a baseline.
+bool is_named_after_night(const fs::path& folder, const Results& run) {
+  const auto without_separators = [](std::string_view name) {
+    return absl::StrReplaceAll(name, {{"-", ""}, {"_", ""}, {".", ""}, {"/", ""}});
+  };
+  const std::string date = run.label().substr(0, std::string_view("YYYY-MM-DD").size());
+  return !date.empty() && absl::StrContains(without_separators(folder.native()), without_separators(date));
+}
+
 // A history that began without this backend, or that has it on a later night, suggests a mistake in the arguments.
 void check_starts_history(const fs::path& top, const Results& run, const fs::path& out) {
+  require(!is_named_after_night(top, run), lack_of_runs(top, run),
+          ", and is named after tonight; give --baseline the folder that holds all nights, or leave it out once");
   const std::vector<fs::path> folders = find_run_folders(top);
   if (fs::relative(top, out) != ".") check_has_only_run_folders(top, folders, out, run);
   std::vector<StoredRun> all;

@@ -103,3 +103,12 @@ def test_a_failed_start_does_not_excuse_a_mistyped_backend(tmp_path, run):
     (tmp_path / "aside.yaml").rename(tmp_path / "m.yaml")
     classify(tmp_path / "made/junit.xml", "mine", 2, 0)
     assert "check --backend and --night" in classify(tmp_path / "made/junit.xml", "mien", 3, 2)
+
+
+@pytest.mark.parametrize(
+    ("baseline", "out"),
+    [("2027-01-02", "2027-01-02"), ("2027-01-02", "2027-01-02/x"), ("run-20270102/x", "run-20270102/x")],
+)
+def test_a_folder_named_after_tonight_starts_no_history(tmp_path, baseline, out):
+    test = ["test", write_neg_case(tmp_path / "a"), "--night", "2027-01-02"]
+    assert "named after tonight" in refusal(*test, "--baseline", tmp_path / baseline, "--out", tmp_path / out)
