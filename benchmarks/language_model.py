@@ -3,8 +3,8 @@
 Usage: language_model.py FOLDER, which holds the models `smollm2` (float32) and `smollm2_int4`. To make them:
 
     build="python -m onnxruntime_genai.models.builder -m HuggingFaceTB/SmolLM2-135M-Instruct -e cpu"
-    $build -p fp32 -o FOLDER/smollm2
-    $build -p int4 -o FOLDER/smollm2_int4
+    $build -p fp32 -o FOLDER/smollm2 --extra_options hf_token=false
+    $build -p int4 -o FOLDER/smollm2_int4 --extra_options hf_token=false
 """
 
 import copy
