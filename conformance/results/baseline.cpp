@@ -91,7 +91,7 @@ bool is_named_after_night(const fs::path& folder, const Results& run) {
   const auto without_separators = [](std::string_view name) {
     return absl::StrReplaceAll(name, {{"-", ""}, {"_", ""}, {".", ""}, {"/", ""}});
   };
-  const std::string date = run.label().substr(0, std::string_view("YYYY-MM-DD").size());
+  const std::string date = date_of(run.label());
   return !date.empty() && absl::StrContains(without_separators(folder.native()), without_separators(date));
 }
 

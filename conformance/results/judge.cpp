@@ -13,8 +13,7 @@ namespace {
 Classifier load_for(const Results& run, const JudgeOptions& options) {
   ManifestOptions reading = for_run(run, options.manifest_options);
   // An earlier night does not bring an expired entry back to life.
-  if (reading.today.empty())
-    reading.today = std::max(current_date(), canonical_date(run.night.substr(0, 10)).value_or(""));
+  if (reading.today.empty()) reading.today = std::max(current_date(), canonical_date(date_of(run.night)).value_or(""));
   if (!options.manifests.empty()) return value_or_throw(Classifier::load(options.manifests, reading));
   std::vector<Manifest> defaults;
   defaults.reserve(options.default_manifests.size());

@@ -118,8 +118,10 @@ void Results::sort_cases() {
 
 std::string utc_now() { return absl::FormatTime("%Y-%m-%dT%H:%M:%E3SZ", absl::Now(), absl::UTCTimeZone()); }
 
+std::string date_of(const std::string& label) { return label.substr(0, 10); }
+
 void check_night(const std::string& label) {
-  const std::string date = label.substr(0, 10);
+  const std::string date = date_of(label);
   absl::CivilDay day;
   require(absl::ParseCivilTime(date, &day) && absl::FormatCivilTime(day) == date && date.size() == 10,
           "it must begin with a date written as YYYY-MM-DD");

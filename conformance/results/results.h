@@ -129,5 +129,7 @@ std::string options_note(const std::map<std::string, std::string>& backend_optio
 std::string utc_now();
 // Nights are put in order as text, so a label must begin with YYYY-MM-DD.
 void check_night(const std::string& label);
+// The date that a night or a start time begins with.
+std::string date_of(const std::string& label);
 
 }  // namespace assay
