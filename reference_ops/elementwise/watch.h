@@ -27,17 +27,7 @@ class Watch {
   // As `assay::map`.
   template <Arithmetic Out, Arithmetic... In, class F, class... Tensors>
   Tensor map(Tensor result, const F& formula, const Tensors&... operands) {
-    const auto loop = [&](int64_t count, Out* __restrict out, const In*... in) {
-      const F local = formula;
-      const Condition condition = condition_;
-      int64_t hits = 0;
-      for (int64_t i = 0; i < count; ++i) {
-        out[i] = static_cast<Out>(local(in[i]...));
-        hits += condition(in[i]...) ? 1 : 0;
-      }
-      if (hits != 0) met_ = true;
-    };
-    return map_blocks<Out, In...>(std::move(result), loop, operands...);
+    return map_watching<Out, In...>(std::move(result), formula, condition_, [this] { met_ = true; }, operands...);
   }
 
  private:

@@ -75,9 +75,9 @@ void decode_floating(ElementType storage, const std::byte* from, int64_t count, 
 }
 
 void encode_floating(const double* from, int64_t count, ElementType storage, std::byte* to) {
-  const auto one_nan = [](double value) { return std::isnan(value) ? kNan : value; };
-  if (storage == kFloat32) return transform<double, float>(from, count, to, one_nan);
-  if (storage == kFloat64) return transform<double, double>(from, count, to, one_nan);
+  if (storage == kFloat32)
+    return transform<double, float>(from, count, to, [](double x) { return with_one_nan(static_cast<float>(x)); });
+  if (storage == kFloat64) return transform<double, double>(from, count, to, [](double x) { return with_one_nan(x); });
   if (storage == kFloat8E8M0)
     return transform<double, uint8_t>(from, count, to, [](double value) { return encode_e8m0(value); });
   const int64_t done = storage == kFloat16 ? encode_float16_vectors(from, count, to) : 0;

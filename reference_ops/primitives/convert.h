@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cmath>
+#include <limits>
+
 #include "reference_ops/base/value.h"
 
 // Type conversion: the only code that knows how each element type is encoded.
@@ -8,6 +11,11 @@
 // An integer too wide for its type wraps. A real becomes an integer by truncation, then wraps; NaN becomes 0.
 // Anything but zero is true.
 namespace assay {
+
+template <class T>
+T with_one_nan(T value) {
+  return std::isnan(value) ? std::numeric_limits<T>::quiet_NaN() : value;
+}
 
 template <Arithmetic T>
 void decode(ElementType storage, const std::byte* from, int64_t count, T* to);

@@ -1,6 +1,7 @@
 #include "reference_ops/primitives/map.h"
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 
 #include "reference_ops/primitives/copying/copy.h"
@@ -16,16 +17,38 @@ TEST(BroadcastMap, HasTheBitsOfThePlainLoop) {
   std::mt19937_64 random(3);
   const Shape full = {3, 5, 49, 67};
   for (const Shape& shape : std::vector<Shape>{full, {}, {67}, {5, 1, 1}, {3, 1, 49, 1}, {3, 5, 1, 67}}) {
-    const Tensor a = random_tensor(kFloat32, full, random), b = random_tensor(kFloat16, shape, random);
-    const Array<const double> x = widen<double>(a), y = widen<double>(b);
-    const Ints strides = broadcast_strides(shape, full);
-    const auto formula = [](double u, double v) { return u * v + u; };
-    const Array<double> expected(kFloat32, full);
-    for_each_index(full, [&](const Ints& index, int64_t flat) {
-      expected[flat] = formula(x[flat], y[offset_of(index, strides)]);
-    });
-    expect_same_bits_everywhere(expected,
-                                [&] { return map<double, double, double>(Tensor(kFloat32, full), formula, a, b); });
+    for (const ElementType type : {kFloat16, kFloat32}) {
+      const Tensor a = random_tensor(kFloat32, full, random), b = random_tensor(type, shape, random);
+      const Array<const double> x = widen<double>(a), y = widen<double>(b);
+      const Ints strides = broadcast_strides(shape, full);
+      const auto formula = [](double u, double v) { return u * v + u; };
+      const Array<double> expected(kFloat32, full);
+      for_each_index(full, [&](const Ints& index, int64_t flat) {
+        expected[flat] = formula(x[flat], y[offset_of(index, strides)]);
+      });
+      expect_same_bits_everywhere(expected,
+                                  [&] { return map<double, double, double>(Tensor(kFloat32, full), formula, a, b); });
+    }
+  }
+}
+
+TEST(BroadcastMap, WritesOneFloat32NanAndReportsEachBlockWithAHit) {
+  constexpr uint32_t kOne = 0x3F800000, kMinusOne = 0xBF800000, kQuietNan = 0x7FC00000;
+  std::vector<uint32_t> in(3 * kMapBlock + 1, kOne), expected(in.size(), kMinusOne), out(in.size());
+  for (const auto& [index, nan] : {std::pair(size_t{5}, 0x7FC01234U), {6, 0xFFC00000}, {in.size() - 1, 0x7F800001}}) {
+    in[index] = nan;
+    expected[index] = kQuietNan;
+  }
+  Tensor x(kFloat32, {std::ssize(in)});
+  std::memcpy(x.mutable_bytes(), in.data(), x.byte_size());
+  for (const InstructionSet set : available_instruction_sets()) {
+    use_instruction_set(set);
+    std::atomic<int> blocks = 0;
+    const Tensor y = map_watching<double, double>(
+        Tensor(kFloat32, x.shape()), std::negate(), [](double u) { return std::isnan(u); }, [&] { ++blocks; }, x);
+    std::memcpy(out.data(), y.bytes(), y.byte_size());
+    EXPECT_EQ(out, expected) << to_string(set);
+    EXPECT_EQ(blocks, 2) << to_string(set);
   }
 }
 

@@ -26,12 +26,7 @@ Tensor map_words(Tensor result, const F& formula, const Tensors&... operands) {
     const F local = formula;
     for (int64_t i = 0; i < count; ++i) out[i] = static_cast<Out>(local(in[i]...));
   };
-  const MapOperand list[] = {{&operands, operands.storage()}...};
-  map_untyped(result, result.storage(), list, [&](int64_t count, void* out, const void* const* in) {
-    [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
-      vectorized([&] { loop(count, static_cast<Out*>(out), static_cast<const In*>(in[kIndex])...); });
-    }(std::index_sequence_for<In...>());
-  });
+  map_typed<Out, In...>(result, result.storage(), {{&operands, operands.storage()}...}, loop);
   return result;
 }
 
